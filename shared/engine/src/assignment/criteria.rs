@@ -1,0 +1,191 @@
+//! The rubric: a tree of weighted tests.
+
+use crate::json::{Field, Invalid, Kind, Object, quote};
+use crate::language::Language;
+use crate::limits::{Ceilings, Limits, StatedLimits};
+use crate::results::paths::UniquePaths;
+use crate::template::{Check, Template, TestType};
+
+const MAX_DEPTH: usize = 32;
+const MAX_NAME_CHARS: usize = 1000;
+const DEFAULT_TEST_WEIGHT: f64 = 100.0;
+/// The keys of a test that are not inline parameters.
+const TEST_KEYS: [&str; 7] = ["name", "type", "weight", "file", "parameters", "hidden", "limits"];
+/// What a test receives when it runs. Parameters with these names are dropped.
+const RUNTIME_NAMES: [&str; 8] = [
+    "evaluation_scope",
+    "file_metadata",
+    "submission_language",
+    "locale",
+    "files",
+    "sandbox",
+    "structural_analysis",
+    "pre_computed_results",
+];
+
+#[derive(Debug)]
+pub struct Criteria {
+    pub base: Group,
+    pub bonus: Option<Group>,
+    pub penalty: Option<Group>,
+}
+
+/// A category or a subject.
+#[derive(Debug)]
+pub struct Group {
+    pub name: String,
+    /// As written for a category; balanced for a subject.
+    pub weight: f64,
+    pub subjects: Vec<Group>,
+    pub tests: Vec<Test>,
+}
+
+#[derive(Debug)]
+pub struct Test {
+    pub name: String,
+    /// Its key in the score vector.
+    pub path: String,
+    /// Balanced: a group's subjects and tests add up to 100.
+    pub weight: f64,
+    pub file: Option<String>,
+    pub hidden: bool,
+    pub limits: Limits,
+    pub check: Box<dyn Check>,
+}
+
+/// What the rest of the assignment gives its tests.
+pub(super) struct Vocabulary<'a> {
+    pub templates: &'a [&'static Template],
+    pub languages: &'a [Language],
+    pub limits: StatedLimits,
+    pub ceilings: &'a Ceilings,
+}
+
+impl Criteria {
+    pub(super) fn read(field: &Field, vocabulary: &Vocabulary) -> Result<Self, Invalid> {
+        let root = field.object()?;
+        let mut reader = Reader { vocabulary, paths: UniquePaths::default() };
+        let mut category =
+            |name: &str, field: &Field| reader.group(&field.object()?, name.to_owned(), name, 0);
+        Ok(Self {
+            base: category("base", root.required("base")?)?,
+            bonus: root.optional("bonus", |field| category("bonus", field))?,
+            penalty: root.optional("penalty", |field| category("penalty", field))?,
+        })
+    }
+
+    /// Base, bonus, then penalty; in each group its subjects, then its own tests.
+    pub fn tests_in_tree_order(&self) -> Vec<&Test> {
+        fn collect<'a>(group: &'a Group, tests: &mut Vec<&'a Test>) {
+            group.subjects.iter().for_each(|subject| collect(subject, tests));
+            tests.extend(&group.tests);
+        }
+        let mut tests = Vec::new();
+        for category in [Some(&self.base), self.bonus.as_ref(), self.penalty.as_ref()] {
+            category.into_iter().for_each(|category| collect(category, &mut tests));
+        }
+        tests
+    }
+}
+
+struct Reader<'a> {
+    vocabulary: &'a Vocabulary<'a>,
+    paths: UniquePaths,
+}
+
+impl Reader<'_> {
+    fn group(
+        &mut self,
+        node: &Object,
+        name: String,
+        path: &str,
+        depth: usize,
+    ) -> Result<Group, Invalid> {
+        if depth > MAX_DEPTH {
+            return Err(node.whole.invalid(format!("is more than {MAX_DEPTH} subjects deep")));
+        }
+        let weight = node.required("weight")?.number(0.0, 100.0)?;
+        let mut subjects = node.list("subjects", |subject| {
+            let subject = subject.object()?;
+            let name = subject.required("subject_name")?.string_up_to(MAX_NAME_CHARS)?;
+            let path = format!("{path}/{name}");
+            self.group(&subject, name, &path, depth + 1)
+        })?;
+        let mut tests = node.list("tests", |test| self.test(&test.object()?, path))?;
+
+        let subjects_weight = node.optional("subjects_weight", |field| field.integer(0, 100))?;
+        let subjects_share = match (subjects.is_empty(), tests.is_empty()) {
+            (true, true) => return Err(node.missing("tests", "or subjects must have an entry")),
+            (true, false) => 0.0,
+            (false, true) => 100.0,
+            (false, false) => subjects_weight.ok_or_else(|| {
+                node.missing("subjects_weight", "is required where there are subjects and tests")
+            })? as f64,
+        };
+        balance(subjects.iter_mut().map(|subject| &mut subject.weight).collect(), subjects_share);
+        balance(tests.iter_mut().map(|test| &mut test.weight).collect(), 100.0 - subjects_share);
+        Ok(Group { name, weight, subjects, tests })
+    }
+
+    fn test(&mut self, test: &Object, parent_path: &str) -> Result<Test, Invalid> {
+        let Vocabulary { languages, limits, ceilings, .. } = self.vocabulary;
+        let name = test.required("name")?.string_up_to(MAX_NAME_CHARS)?;
+        let weight = test.optional("weight", |field| field.number(0.0, f64::INFINITY))?;
+        let file = test.optional("file", Field::string)?;
+        Ok(Test {
+            path: self.paths.claim(format!("{parent_path}/{name}")),
+            name,
+            weight: weight.unwrap_or(DEFAULT_TEST_WEIGHT),
+            file: file.filter(|file| !file.is_empty() && file != "all"),
+            hidden: test.flag("hidden", false)?,
+            limits: limits.overridden_by(test.get("limits"), ceilings)?.resolve(ceilings),
+            check: (self.test_type(test)?.read)(&parameters(test)?, languages)?,
+        })
+    }
+
+    fn test_type(&self, test: &Object) -> Result<&'static TestType, Invalid> {
+        let field = match test.get("type") {
+            Some(field) if !field.string()?.is_empty() => field,
+            _ => test.required("name")?,
+        };
+        let wanted = field.string()?;
+        let known = self.vocabulary.templates.iter().flat_map(|template| template.tests);
+        known.clone().find(|known| known.name == wanted).ok_or_else(|| {
+            let names = known.map(|known| known.name).collect::<Vec<_>>().join(", ");
+            field.invalid(format!("is {}, but the test types are: {names}", quote(&wanted)))
+        })
+    }
+}
+
+/// A test's listed and inline parameters as one object.
+fn parameters<'a>(test: &Object<'a>) -> Result<Object<'a>, Invalid> {
+    let mut members = match test.get("parameters") {
+        None => Default::default(),
+        Some(object) if object.kind() == Kind::Object => object.object()?.members,
+        Some(list) => list.each(named_parameter)?.into_iter().collect(),
+    };
+    let inline = test.members.iter().filter(|(key, _)| !TEST_KEYS.contains(&key.as_str()));
+    let given = inline.filter(|(_, value)| value.kind() != Kind::Null);
+    members.extend(given.map(|(key, value)| (key.clone(), value.clone())));
+    members.retain(|key, _| !RUNTIME_NAMES.contains(&key.as_str()));
+    Ok(Object { members, whole: test.whole.clone() })
+}
+
+/// A listed parameter, placed under its name so that a refusal names it.
+fn named_parameter<'a>(item: &Field<'a>) -> Result<(String, Field<'a>), Invalid> {
+    let item = item.object()?;
+    let name = item.required("name")?.string()?;
+    let value = item.members.get("value").ok_or_else(|| item.missing("value", "is required"))?;
+    Ok((name.clone(), value.clone().renamed(name)))
+}
+
+/// Scales weights so that they add up to `share`; if all are 0, they split it equally.
+fn balance(weights: Vec<&mut f64>, share: f64) {
+    // Weights have no upper limit, and their sum must stay finite.
+    let scale = if weights.iter().any(|weight| **weight > 1e290) { 1e-20 } else { 1.0 };
+    let sum: f64 = weights.iter().map(|weight| **weight * scale).sum();
+    let count = weights.len() as f64;
+    for weight in weights {
+        *weight = if sum > 0.0 { share * (*weight * scale) / sum } else { share / count };
+    }
+}

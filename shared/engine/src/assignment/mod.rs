@@ -1,0 +1,125 @@
+//! An assignment, checked once and ready to grade with.
+
+pub mod criteria;
+pub(crate) mod report_options;
+pub mod setup;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use self::criteria::Criteria;
+use self::report_options::ReportOptions;
+use self::setup::Setup;
+use crate::json::{Field, Invalid, quote};
+use crate::language::Language;
+use crate::limits::Ceilings;
+use crate::template::{self, Template};
+
+/// What assignments may use.
+#[derive(Debug, Clone)]
+pub struct Rules {
+    pub templates: Vec<&'static Template>,
+    pub ceilings: Ceilings,
+}
+
+impl Rules {
+    pub fn new(ceilings: Ceilings) -> Self {
+        Self { templates: template::BUILT_IN.to_vec(), ceilings }
+    }
+}
+
+#[derive(Debug)]
+pub struct Assignment {
+    pub external_id: String,
+    /// Never empty. The first is the default.
+    pub languages: Vec<Language>,
+    pub templates: Vec<&'static Template>,
+    pub criteria: Criteria,
+    /// Already merged with what the templates contribute.
+    pub setup: Setup,
+    pub include_feedback: bool,
+    pub(crate) report: ReportOptions,
+    pub(crate) time_per_submission: Duration,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("language '{asked}' is not one of this assignment's: {}", Language::list(.offered))]
+pub struct LanguageNotOffered {
+    asked: Language,
+    offered: Vec<Language>,
+}
+
+impl Assignment {
+    /// Reads the body of `POST /configs`.
+    pub fn read(field: &Field, rules: &Rules) -> Result<Self, Invalid> {
+        let body = field.object()?;
+        let id_field = body.required("external_assignment_id")?;
+        let external_id = id_field.string_up_to(255)?;
+        if external_id.is_empty() {
+            return Err(id_field.invalid("must not be empty"));
+        }
+        let templates = read_templates(body.required("template_name")?, rules)?;
+        let languages = read_languages(body.required("languages")?)?;
+        let mut setup = Setup::read(body.get("setup_config"), &rules.ceilings)?;
+        templates.iter().for_each(|template| setup.merge(template.setup));
+        let criteria = Criteria::read(
+            body.required("criteria_config")?,
+            &criteria::Vocabulary {
+                templates: &templates,
+                languages: &languages,
+                limits: setup.test_limits,
+                ceilings: &rules.ceilings,
+            },
+        )?;
+        body.list("webhooks", |name| -> Result<(), _> {
+            let name_given = quote(&name.string()?);
+            Err(name.invalid(format!("is {name_given}, and no webhook has that name")))
+        })?;
+        Ok(Self {
+            external_id,
+            languages,
+            templates,
+            criteria,
+            setup,
+            include_feedback: body.flag("include_feedback", true)?,
+            report: body.optional("feedback_config", ReportOptions::read)?.unwrap_or_default(),
+            time_per_submission: Duration::from_secs(rules.ceilings.submission_s),
+        })
+    }
+
+    /// The language in which a submission is graded.
+    pub fn language_for(&self, asked: Option<Language>) -> Result<Language, LanguageNotOffered> {
+        match asked {
+            None => Ok(self.languages[0]),
+            Some(asked) if self.languages.contains(&asked) => Ok(asked),
+            Some(asked) => Err(LanguageNotOffered { asked, offered: self.languages.clone() }),
+        }
+    }
+}
+
+fn read_templates(field: &Field, rules: &Rules) -> Result<Vec<&'static Template>, Invalid> {
+    let known = || rules.templates.iter().map(|known| known.name).collect::<Vec<_>>().join(", ");
+    let mut templates: Vec<&Template> = Vec::new();
+    for name in field.string_up_to(100)?.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        let template = rules.templates.iter().find(|template| template.answers_to(name));
+        let template = template.ok_or_else(|| {
+            field.invalid(format!("names {}, but the templates are: {}", quote(name), known()))
+        })?;
+        if !templates.iter().any(|listed| listed.name == template.name) {
+            templates.push(template);
+        }
+    }
+    if templates.is_empty() {
+        return Err(field.invalid(format!("must name at least one of: {}", known())));
+    }
+    Ok(templates)
+}
+
+fn read_languages(field: &Field) -> Result<Vec<Language>, Invalid> {
+    let languages: indexmap::IndexSet<_> = field.each(Language::read)?.into_iter().collect();
+    if languages.is_empty() {
+        return Err(field.invalid("must name at least one language"));
+    }
+    Ok(languages.into_iter().collect())
+}

@@ -1,0 +1,110 @@
+//! The Markdown that a student reads.
+
+use crate::assignment::report_options::ReportOptions;
+use crate::locale::{Locale, text};
+use crate::markdown::{code, inline, labelled_block, link};
+use crate::pipeline::{FailedCommand, Failure, StepError};
+use crate::results::{Fault, Focus, TestResult};
+
+pub fn of_grade(options: &ReportOptions, focus: &Focus, score: f64, locale: Locale) -> String {
+    let stated_or = |stated: Option<&String>, key: &str| {
+        stated.map_or_else(|| text!(locale, key), |stated| inline(stated))
+    };
+    let tests = focus.categories().flat_map(|(_, entries)| entries).map(|entry| &entry.test_result);
+    let (passed, failed): (Vec<_>, Vec<_>) = tests.partition(|test| test.passed());
+
+    let mut parts = vec![format!("# {}", stated_or(options.title.as_ref(), "report-title"))];
+    if options.show_summary {
+        let total = passed.len() + failed.len();
+        parts.push(text!(
+            locale,
+            "summary",
+            total = total,
+            passed = passed.len(),
+            failed = failed.len()
+        ));
+        let hidden = failed.iter().filter(|test| test.hidden).count();
+        parts.extend((hidden > 0).then(|| text!(locale, "summary-hidden", count = hidden)));
+    }
+    for (category, entries) in focus.categories() {
+        let listed: Vec<String> = (entries.iter().map(|entry| &entry.test_result))
+            .filter(|test| options.show_passed_tests || !test.passed())
+            .map(|test| of_test(test.clone(), locale))
+            .collect();
+        if !listed.is_empty() {
+            let heading = stated_or(options.headings.get(category), &format!("heading-{category}"));
+            parts.push(format!("## {heading}"));
+            parts.extend(listed);
+        }
+    }
+    if options.show_score {
+        parts.push(text!(locale, "final-score", score = format!("{score:.2}")));
+    }
+    let has_failed = |name: &String| failed.iter().any(|test| test.name == *name);
+    let links: Vec<String> = (options.links.iter())
+        .filter(|entry| entry.tests.is_empty() || entry.tests.iter().any(has_failed))
+        .map(|entry| format!("- {}", link(&entry.description, &entry.url)))
+        .collect();
+    if !links.is_empty() {
+        parts.extend([format!("## {}", text!(locale, "heading-links")), links.join("\n")]);
+    }
+    parts.join("\n\n") + "\n"
+}
+
+fn of_test(mut test: TestResult, locale: Locale) -> String {
+    test.conceal_if_hidden(locale);
+    let heading = if test.passed() { "test-passed" } else { "test-failed" };
+    let mut parts = vec![format!("### {}", text!(locale, heading, name = inline(&test.name)))];
+    parts.extend(test.file_target.map(|[file]| text!(locale, "test-file", file = code(&file))));
+    parts.push(text!(locale, "test-score", score = test.score));
+    parts.push(test.report);
+    parts.join("\n\n")
+}
+
+pub fn of_failure(failure: &Failure, locale: Locale) -> String {
+    let not_graded = |cause: &str, message: &str| {
+        let remedy = match failure.fault {
+            Fault::Assignment => "assignment-at-fault",
+            Fault::Student | Fault::Platform => "platform-at-fault",
+        };
+        vec![
+            format!("# {}", text!(locale, "not-graded-title")),
+            format!("{} {}", text!(locale, cause), text!(locale, remedy)),
+            labelled_block(locale, &text!(locale, "label-details"), message),
+        ]
+    };
+    let parts = match &failure.error {
+        StepError::RequiredFileMissing { missing_files, .. } => {
+            let items = missing_files.iter().map(|name| format!("- {}", code(name)));
+            vec![
+                format!("# {}", text!(locale, "missing-files-title")),
+                text!(locale, "missing-files-advice", count = missing_files.len()),
+                items.collect::<Vec<_>>().join("\n"),
+            ]
+        }
+        StepError::SetupCommandFailed { command_name, failed_command, limit } => {
+            of_command(command_name, failed_command, limit.as_deref(), locale)
+        }
+        StepError::AssetInjectionFailed { message } => not_graded("asset-failed", message),
+        StepError::SandboxCreationFailed { message } => not_graded("sandbox-failed", message),
+        StepError::InternalError { message } => not_graded("internal-error", message),
+    };
+    parts.join("\n\n") + "\n"
+}
+
+fn of_command(name: &str, run: &FailedCommand, limit: Option<&str>, locale: Locale) -> Vec<String> {
+    let mut parts = vec![
+        format!("# {}", text!(locale, "command-failed-title")),
+        text!(locale, "command-failed-advice", name = inline(name), code = run.exit_code),
+    ];
+    parts.extend(limit.map(str::to_owned));
+    let blocks = [
+        ("label-command", &run.command),
+        ("label-stderr", &run.stderr),
+        ("label-stdout", &run.stdout),
+    ];
+    for (label, content) in blocks.into_iter().filter(|(_, content)| !content.is_empty()) {
+        parts.push(labelled_block(locale, &text!(locale, label), content));
+    }
+    parts
+}

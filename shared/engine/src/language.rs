@@ -1,0 +1,67 @@
+//! The programming languages that can be graded.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::{Field, Invalid, quote};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    Python,
+    Java,
+    Node,
+    Cpp,
+    C,
+}
+
+impl Language {
+    pub const ALL: [Self; 5] = [Self::Python, Self::Java, Self::Node, Self::Cpp, Self::C];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Python => "python",
+            Self::Java => "java",
+            Self::Node => "node",
+            Self::Cpp => "cpp",
+            Self::C => "c",
+        }
+    }
+
+    /// What `CMD` stands for.
+    pub fn default_command(self) -> &'static str {
+        match self {
+            Self::Python => "python3 main.py",
+            Self::Java => "java Main",
+            Self::Node => "node index.js",
+            Self::Cpp | Self::C => "./a.out",
+        }
+    }
+
+    pub fn list(languages: &[Self]) -> String {
+        languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn read(field: &Field) -> Result<Self, Invalid> {
+        field.string()?.parse().map_err(|message: String| field.invalid(message))
+    }
+}
+
+impl FromStr for Language {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| {
+            format!("must be one of {}, not {}", Self::list(&Self::ALL), quote(name))
+        })
+    }
+}
+
+impl fmt::Display for Language {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}

@@ -1,0 +1,21 @@
+//! Grading itself: assignments, the pipeline, templates, scoring and feedback.
+//!
+//! The engine knows no broker, Redis, Docker, HTTP server or git. Its callers hand it the traits
+//! of [`platform`].
+
+pub mod assignment;
+mod feedback;
+pub mod json;
+pub mod language;
+pub mod limits;
+pub mod locale;
+mod markdown;
+pub mod pipeline;
+pub mod platform;
+pub mod results;
+pub mod submission;
+pub mod syntax;
+pub mod template;
+
+#[cfg(test)]
+mod testing;

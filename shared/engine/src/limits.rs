@@ -1,0 +1,92 @@
+//! What one run of a program may use.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::json::{Field, Invalid};
+
+const DEFAULT_WALL_S: f64 = 30.0;
+const DEFAULT_MEMORY_MB: u64 = 512;
+const DEFAULT_OUTPUT_KB: u64 = 8 * 1024;
+/// Below this the shell that starts a program does not fit beside the agent.
+const MIN_MEMORY_MB: u64 = 8;
+const MIN_SECONDS: f64 = 0.001;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    pub cpu: Option<Duration>,
+    pub wall: Duration,
+    pub memory_mb: u64,
+    pub output_kb: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            cpu: None,
+            wall: Duration::from_secs_f64(DEFAULT_WALL_S),
+            memory_mb: DEFAULT_MEMORY_MB,
+            output_kb: DEFAULT_OUTPUT_KB,
+        }
+    }
+}
+
+/// The most that an assignment may ask for. These come from the operator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ceilings {
+    pub max_run_s: u64,
+    pub max_memory_mb: u64,
+    pub max_output_kb: u64,
+    /// The time that all commands of one submission share.
+    pub submission_s: u64,
+}
+
+impl Default for Ceilings {
+    fn default() -> Self {
+        Self { max_run_s: 600, max_memory_mb: 4096, max_output_kb: 64 * 1024, submission_s: 600 }
+    }
+}
+
+/// A `limits` object as written: each key overrides the level above.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct StatedLimits {
+    cpu_s: Option<f64>,
+    wall_s: Option<f64>,
+    memory_mb: Option<u64>,
+    output_kb: Option<u64>,
+}
+
+impl StatedLimits {
+    pub fn overridden_by(self, field: Option<&Field>, max: &Ceilings) -> Result<Self, Invalid> {
+        let Some(stated) = field.map(Field::object).transpose()? else { return Ok(self) };
+        let seconds = |field: &Field| field.number(MIN_SECONDS, max.max_run_s as f64);
+        let memory = |field: &Field| field.integer(MIN_MEMORY_MB, max.max_memory_mb);
+        let output = |field: &Field| field.integer(1, max.max_output_kb);
+        Ok(Self {
+            cpu_s: stated.optional("cpu_s", seconds)?.or(self.cpu_s),
+            wall_s: stated.optional("wall_s", seconds)?.or(self.wall_s),
+            memory_mb: stated.optional("memory_mb", memory)?.or(self.memory_mb),
+            output_kb: stated.optional("output_kb", output)?.or(self.output_kb),
+        })
+    }
+
+    pub fn resolve(self, max: &Ceilings) -> Limits {
+        // An unstated wall limit must leave room for the stated CPU time.
+        let default_wall_s = DEFAULT_WALL_S.max(2.0 * self.cpu_s.unwrap_or_default());
+        let wall_s = self.wall_s.unwrap_or(default_wall_s.min(max.max_run_s as f64));
+        Limits {
+            cpu: self.cpu_s.map(Duration::from_secs_f64),
+            wall: Duration::from_secs_f64(wall_s),
+            memory_mb: self.memory_mb.unwrap_or(DEFAULT_MEMORY_MB.min(max.max_memory_mb)),
+            output_kb: self.output_kb.unwrap_or(DEFAULT_OUTPUT_KB.min(max.max_output_kb)),
+        }
+    }
+
+    /// A compiler needs more than the program it builds, so tight limits are for tests only.
+    pub fn for_setup_commands(self, max: &Ceilings) -> Limits {
+        let defaults = Self::default().resolve(max);
+        Limits { memory_mb: defaults.memory_mb.max(self.memory_mb.unwrap_or(0)), ..defaults }
+    }
+}

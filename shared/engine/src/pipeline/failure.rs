@@ -1,0 +1,110 @@
+//! Why a step ended the run, and whose fault that is.
+
+use serde::{Deserialize, Serialize};
+
+use super::Category;
+use crate::locale::{Locale, text};
+use crate::platform::PlatformError;
+use crate::results::Fault;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub fault: Fault,
+    pub error: StepError,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "error_type", rename_all = "snake_case")]
+pub enum StepError {
+    RequiredFileMissing {
+        missing_file: String,
+        missing_files: Vec<String>,
+    },
+    SetupCommandFailed {
+        command_name: String,
+        failed_command: Box<FailedCommand>,
+        /// A sentence on the limit that stopped the command, if one did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        limit: Option<String>,
+    },
+    AssetInjectionFailed {
+        message: String,
+    },
+    SandboxCreationFailed {
+        message: String,
+    },
+    InternalError {
+        message: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedCommand {
+    pub command: String,
+    pub exit_code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ErrorDetails {
+    #[serde(flatten)]
+    pub error: StepError,
+    pub phase: String,
+}
+
+impl Failure {
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self { fault: Fault::Platform, error: StepError::InternalError { message: message.into() } }
+    }
+
+    /// The assignment cannot be applied as written, so trying again is no use.
+    pub fn of_assignment(message: impl Into<String>) -> Self {
+        Self { fault: Fault::Assignment, ..Self::internal(message) }
+    }
+
+    pub(super) fn details(&self, category: Category) -> ErrorDetails {
+        let phase = match self.error {
+            StepError::RequiredFileMissing { .. } => "required_files",
+            StepError::SetupCommandFailed { .. } => "setup_commands",
+            StepError::AssetInjectionFailed { .. } => "asset_injection",
+            StepError::SandboxCreationFailed { .. } => "sandbox",
+            StepError::InternalError { .. } => category.name(),
+        };
+        ErrorDetails { error: self.error.clone(), phase: phase.to_owned() }
+    }
+
+    /// One line, for the trail and the log.
+    pub(super) fn summary(&self, locale: Locale) -> String {
+        let with_cause = |key, cause| format!("{} ({cause})", text!(locale, key));
+        let summary = match &self.error {
+            StepError::RequiredFileMissing { missing_files, .. } => {
+                text!(locale, "missing-files", names = missing_files.join(", "))
+            }
+            StepError::SetupCommandFailed { command_name, failed_command, .. } => {
+                text!(
+                    locale,
+                    "command-failed",
+                    name = command_name,
+                    code = failed_command.exit_code
+                )
+            }
+            StepError::AssetInjectionFailed { message } => with_cause("asset-failed", message),
+            StepError::SandboxCreationFailed { message } => with_cause("sandbox-failed", message),
+            StepError::InternalError { message } => with_cause("internal-error", message),
+        };
+        summary.replace(char::is_control, " ")
+    }
+}
+
+impl From<PlatformError> for Failure {
+    fn from(error: PlatformError) -> Self {
+        Self::internal(error.to_string())
+    }
+}
+
+impl From<tokio::task::JoinError> for Failure {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::internal(error.to_string())
+    }
+}

@@ -1,0 +1,102 @@
+//! The steps that turn a prepared submission into a score and a report.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use tracing::Instrument;
+
+use super::{Failure, Job, Progress, StepResult, TestProgress, counted};
+use crate::feedback;
+use crate::results::{Comparison, Focus, ResultTree, Verdict};
+use crate::syntax::{self, Analysis};
+use crate::template::Context;
+
+impl Job<'_> {
+    pub(super) async fn parse_sources(&mut self) -> StepResult {
+        let (submission, language) = (self.submission, self.language);
+        let sources = submission.files.iter().filter(|file| syntax::is_code(file));
+        let sources: Vec<_> = sources.filter(|file| submission.in_scope(file)).cloned().collect();
+        let analysis =
+            tokio::task::spawn_blocking(move || Analysis::of(&sources, language)).await?;
+
+        let mut message = format!("Parsed {}", counted(analysis.trees.len(), "file"));
+        for (count, state) in [
+            (analysis.files_with_errors(), "with syntax errors"),
+            (analysis.skipped.len(), "too large to parse"),
+        ] {
+            message.extend((count > 0).then(|| format!("; {count} {state}")));
+        }
+        self.analysis = Arc::new(analysis);
+        Ok(message + ".")
+    }
+
+    pub(super) async fn run_tests(&mut self) -> StepResult {
+        let submission = self.submission;
+        let by_name: HashMap<_, _> =
+            submission.files.iter().map(|file| (&file.name, file)).collect();
+        let total = self.run_order.len();
+        for (index, &test) in self.run_order.iter().enumerate() {
+            let context = Context {
+                files: match &test.file {
+                    Some(name) => by_name.get(name).map_or(&[], |&file| std::slice::from_ref(file)),
+                    None => &submission.files,
+                },
+                scope: submission.scope.as_ref(),
+                analysis: &self.analysis,
+                language: self.language,
+                locale: submission.locale,
+                limits: test.limits,
+                workspace: &mut self.workspace,
+            };
+            let span = tracing::info_span!("test", path = test.path);
+            let mark = test.check.run(context).instrument(span).await?;
+            let verdict = mark.metadata.get(Verdict::KEY).and_then(|verdict| verdict.as_str());
+            self.platform.trail.record(Progress::TestFinished(TestProgress {
+                path: test.path.clone(),
+                name: test.name.clone(),
+                score: mark.score,
+                verdict: verdict.map(str::to_owned),
+                number: index + 1,
+                total,
+            }));
+            self.marks.insert(&test.path, mark);
+        }
+        Ok(self.score())
+    }
+
+    fn score(&mut self) -> String {
+        let criteria = &self.assignment.criteria;
+        let tree = ResultTree::new(criteria, &self.marks);
+        let final_score = tree.final_score;
+        let scores: IndexMap<_, _> = (criteria.tests_in_tree_order().into_iter())
+            .map(|test| (test.path.clone(), self.marks[test.path.as_str()].score))
+            .collect();
+        let passed = tree.tests().into_iter().filter(|test| test.passed()).count();
+        let message = format!(
+            "Passed {passed} of {}; score {final_score:.2}.",
+            counted(scores.len(), "test")
+        );
+
+        let baseline = self.submission.baseline.as_deref();
+        self.outcome.comparison =
+            baseline.and_then(|old| Comparison::new(old, final_score, &scores));
+        self.outcome.final_score = Some(final_score);
+        self.outcome.score_vector = Some(scores);
+        self.outcome.result_tree = Some(tree);
+        message
+    }
+
+    pub(super) fn rank_tests(&mut self) -> StepResult {
+        self.outcome.focus = Some(Focus::new(&self.assignment.criteria, &self.marks));
+        Ok("Ranked the tests by points lost.".to_owned())
+    }
+
+    pub(super) fn write_feedback(&mut self) -> StepResult {
+        let graded = self.outcome.focus.as_ref().zip(self.outcome.final_score);
+        let (focus, score) = graded.ok_or_else(|| Failure::internal("nothing was graded"))?;
+        let (options, locale) = (&self.assignment.report, self.submission.locale);
+        self.outcome.feedback = Some(feedback::of_grade(options, focus, score, locale));
+        Ok("Wrote the report.".to_owned())
+    }
+}

@@ -1,0 +1,125 @@
+//! Takes one submission through the planned steps, in order, until one does not succeed.
+
+mod failure;
+mod grading;
+mod record;
+mod setup;
+mod step;
+#[cfg(test)]
+mod tests;
+mod workspace;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::FutureExt;
+use tracing::Instrument;
+
+pub use self::failure::{ErrorDetails, FailedCommand, Failure, StepError};
+pub use self::record::{
+    PipelineExecution, PipelineStatus, Progress, StepRecord, StepStatus, TestProgress,
+};
+pub use self::step::{Category, Step};
+pub use self::workspace::Workspace;
+pub(crate) use self::workspace::limit_reached;
+use crate::assignment::Assignment;
+use crate::assignment::criteria::Test;
+use crate::language::Language;
+use crate::platform::Platform;
+use crate::results::{Marks, Outcome, Status};
+use crate::submission::Submission;
+use crate::syntax::Analysis;
+
+/// A step's message for the trail, or why it ended the run.
+type StepResult = Result<String, Failure>;
+
+/// One submission on its way through the steps, and what they hand to each other.
+struct Job<'a> {
+    assignment: &'a Assignment,
+    submission: &'a Submission,
+    language: Language,
+    platform: Platform<'a>,
+    run_order: Vec<&'a Test>,
+    workspace: Workspace,
+    analysis: Arc<Analysis>,
+    marks: Marks<'a>,
+    outcome: Outcome,
+}
+
+/// Always gives an outcome: a fault of the platform is one without a score.
+pub async fn grade(
+    assignment: &Assignment,
+    submission: &Submission,
+    language: Language,
+    platform: Platform<'_>,
+) -> Outcome {
+    let started = Instant::now();
+    let plan = Step::plan(assignment);
+    let mut job = Job {
+        assignment,
+        submission,
+        language,
+        platform,
+        run_order: Vec::new(),
+        workspace: Workspace::new(assignment.time_per_submission),
+        analysis: Arc::default(),
+        marks: Marks::new(),
+        outcome: Outcome::empty(Status::Completed),
+    };
+    let mut records = Vec::new();
+    for &step in &plan {
+        platform.trail.record(Progress::StepStarted(step));
+        let (record, failure) =
+            job.record(step).instrument(tracing::info_span!("step", %step)).await;
+        platform.trail.record(Progress::StepFinished(record.clone()));
+        records.push(record);
+        if let Some(failure) = failure {
+            let execution = PipelineExecution::failed(plan.len(), records, started.elapsed());
+            return Outcome::failed(&failure, execution, submission.locale);
+        }
+    }
+    let execution = PipelineExecution::succeeded(records, started.elapsed());
+    Outcome { pipeline_execution: Some(execution), ..job.outcome }
+}
+
+impl Job<'_> {
+    async fn perform(&mut self, step: Step) -> StepResult {
+        match step {
+            Step::LoadTemplate => self.load_templates(),
+            Step::BuildTree => self.order_tests(),
+            Step::FileCheck => self.check_files(),
+            Step::Sandbox => self.take_sandbox().await,
+            Step::AssetInjection => self.inject_assets().await,
+            Step::SetupCommands => self.run_setup_commands().await,
+            Step::StructuralAnalysis => self.parse_sources().await,
+            Step::Grade => self.run_tests().await,
+            Step::Focus => self.rank_tests(),
+            Step::Feedback => self.write_feedback(),
+        }
+    }
+
+    async fn record(&mut self, step: Step) -> (StepRecord, Option<Failure>) {
+        let started = Instant::now();
+        // The panic itself is logged by the panic hook.
+        let result = AssertUnwindSafe(self.perform(step)).catch_unwind().await;
+        let result = result.unwrap_or_else(|_| Err(Failure::internal("the grader panicked")));
+        let elapsed = started.elapsed();
+        match result {
+            Ok(message) => {
+                tracing::info!(?elapsed, "{message}");
+                (StepRecord::succeeded(step, message, elapsed), None)
+            }
+            Err(failure) => {
+                let record = StepRecord::failed(step, &failure, self.submission.locale, elapsed);
+                tracing::warn!(?elapsed, fault = ?failure.fault, "{}", record.message);
+                (record, Some(failure))
+            }
+        }
+    }
+}
+
+/// `1 file`, `2 files`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,110 @@
+//! The account that the pipeline gives of itself, while it runs and afterwards.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Category, ErrorDetails, Failure, Step, StepError};
+use crate::locale::Locale;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Progress {
+    StepStarted(Step),
+    StepFinished(StepRecord),
+    TestFinished(TestProgress),
+}
+
+/// Holds nothing that a hidden test must not show.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestProgress {
+    pub path: String,
+    pub name: String,
+    pub score: f64,
+    pub verdict: Option<String>,
+    /// From 1, in the order of running.
+    pub number: usize,
+    pub total: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStatus {
+    Success,
+    /// A foreseen failure.
+    Fail,
+    /// An internal error.
+    Interrupted,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepRecord {
+    pub name: Step,
+    pub category: Category,
+    pub status: StepStatus,
+    pub message: String,
+    pub duration_ms: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_details: Option<ErrorDetails>,
+}
+
+impl StepRecord {
+    pub(super) fn succeeded(step: Step, message: String, elapsed: Duration) -> Self {
+        Self {
+            name: step,
+            category: step.category(),
+            status: StepStatus::Success,
+            message,
+            duration_ms: elapsed.as_millis() as u64,
+            error_details: None,
+        }
+    }
+
+    pub fn failed(step: Step, failure: &Failure, locale: Locale, elapsed: Duration) -> Self {
+        let status = match failure.error {
+            StepError::InternalError { .. } => StepStatus::Interrupted,
+            _ => StepStatus::Fail,
+        };
+        let error_details = Some(failure.details(step.category()));
+        Self { status, error_details, ..Self::succeeded(step, failure.summary(locale), elapsed) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PipelineStatus {
+    Success,
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PipelineExecution {
+    pub status: PipelineStatus,
+    pub failed_at_step: Option<Step>,
+    pub total_steps_planned: usize,
+    pub steps_completed: usize,
+    pub execution_time_ms: u64,
+    pub steps: Vec<StepRecord>,
+}
+
+impl PipelineExecution {
+    pub(super) fn succeeded(steps: Vec<StepRecord>, elapsed: Duration) -> Self {
+        Self {
+            status: PipelineStatus::Success,
+            failed_at_step: None,
+            total_steps_planned: steps.len(),
+            steps_completed: steps.len(),
+            execution_time_ms: elapsed.as_millis() as u64,
+            steps,
+        }
+    }
+
+    /// The last of `steps`, if there is one, ended the run.
+    pub fn failed(planned: usize, steps: Vec<StepRecord>, elapsed: Duration) -> Self {
+        Self {
+            status: PipelineStatus::Failed,
+            failed_at_step: steps.last().map(|step| step.name),
+            total_steps_planned: planned,
+            ..Self::succeeded(steps, elapsed)
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The steps that come before any test.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+
+use super::{FailedCommand, Failure, Job, StepError, StepResult, counted, limit_reached};
+use crate::json::quote;
+use crate::locale::text;
+use crate::platform::{End, Owner, PlatformError, SandboxFile};
+use crate::results::Fault;
+
+const MAX_COMMAND_OUTPUT_BYTES: usize = 64 * 1024;
+
+impl Job<'_> {
+    /// The templates were looked up when the assignment was read, once for all its submissions.
+    pub(super) fn load_templates(&self) -> StepResult {
+        let names: Vec<_> =
+            self.assignment.templates.iter().map(|template| template.name).collect();
+        Ok(format!("Loaded {}.", names.join(", ")))
+    }
+
+    /// Hidden tests run last, so that a program cannot keep their input and print it later.
+    pub(super) fn order_tests(&mut self) -> StepResult {
+        self.run_order = self.assignment.criteria.tests_in_tree_order();
+        self.run_order.sort_by_key(|test| test.hidden);
+        Ok(format!("Built the criteria tree, with {}.", counted(self.run_order.len(), "test")))
+    }
+
+    pub(super) fn check_files(&self) -> StepResult {
+        let submitted: HashSet<_> = self.submission.files.iter().map(|file| &file.name).collect();
+        let required: IndexSet<_> =
+            self.assignment.setup.block(self.language).required_files.iter().collect();
+        let missing_files: Vec<String> = required
+            .iter()
+            .filter(|&name| !submitted.contains(name))
+            .map(|&name| name.clone())
+            .collect();
+        match missing_files.first().cloned() {
+            None if required.is_empty() => {
+                Ok(format!("No file is required for {}.", self.language))
+            }
+            None => Ok(format!("Found {}.", counted(required.len(), "required file"))),
+            Some(missing_file) => Err(Failure {
+                fault: Fault::Student,
+                error: StepError::RequiredFileMissing { missing_file, missing_files },
+            }),
+        }
+    }
+
+    pub(super) async fn take_sandbox(&mut self) -> StepResult {
+        let failed = |error: PlatformError| Failure {
+            fault: Fault::Platform,
+            error: StepError::SandboxCreationFailed { message: error.to_string() },
+        };
+        let files = self.submission.files.iter().map(|file| SandboxFile {
+            path: file.path(),
+            content: file.content.clone(),
+            owner: Owner::Student,
+            // A submission carries no modes, and a script is meant to be run.
+            mode: if file.content.starts_with(b"#!") { 0o755 } else { 0o644 },
+        });
+        let files = files.collect();
+        let sandbox = self.platform.sandboxes.take(self.language).await.map_err(failed)?;
+        self.workspace.sandbox.insert(sandbox).put(files).await.map_err(failed)?;
+        let copied = counted(self.submission.files.len(), "file");
+        Ok(format!("Took a {} sandbox and copied in {copied}.", self.language))
+    }
+
+    pub(super) async fn inject_assets(&mut self) -> StepResult {
+        let assets = &self.assignment.setup.assets;
+        for asset in assets {
+            let failed = |error: PlatformError| Failure {
+                fault: match error {
+                    PlatformError::Refused(_) => Fault::Assignment,
+                    PlatformError::Unavailable(_) => Fault::Platform,
+                },
+                error: StepError::AssetInjectionFailed {
+                    message: format!("asset {}: {error}", quote(&asset.source)),
+                },
+            };
+            let file = SandboxFile {
+                path: asset.target.clone(),
+                content: self.platform.assets.fetch(&asset.source).await.map_err(failed)?,
+                owner: Owner::Root,
+                mode: if asset.read_only { 0o444 } else { 0o644 },
+            };
+            self.workspace.sandbox()?.put(vec![file]).await.map_err(failed)?;
+        }
+        Ok(format!("Injected {}.", counted(assets.len(), "asset")))
+    }
+
+    pub(super) async fn run_setup_commands(&mut self) -> StepResult {
+        let (setup, locale) = (&self.assignment.setup, self.submission.locale);
+        let commands = &setup.block(self.language).commands;
+        for (index, command) in commands.iter().enumerate() {
+            let run = self.workspace.run(&command.line, &[], setup.command_limits, None).await?;
+            if run.end == End::Exited(0) {
+                continue;
+            }
+            let by_position = || text!(locale, "command-default-name", position = index + 1);
+            let error = StepError::SetupCommandFailed {
+                command_name: command.name.clone().unwrap_or_else(by_position),
+                failed_command: Box::new(FailedCommand {
+                    command: command.line.clone(),
+                    exit_code: run.end.exit_code(),
+                    stdout: start_of(&run.stdout),
+                    stderr: start_of(&run.stderr),
+                }),
+                limit: limit_reached(run.end, setup.command_limits, locale),
+            };
+            return Err(Failure { fault: Fault::Student, error });
+        }
+        Ok(match commands.len() {
+            0 => format!("There is no setup command for {}.", self.language),
+            count => format!("Ran {}.", counted(count, "setup command")),
+        })
+    }
+}
+
+/// A compiler's first errors are the ones that matter.
+fn start_of(output: &[u8]) -> String {
+    let text = String::from_utf8_lossy(output);
+    text[..text.floor_char_boundary(MAX_COMMAND_OUTPUT_BYTES)].to_owned()
+}

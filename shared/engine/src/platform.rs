@@ -1,0 +1,131 @@
+//! What the engine needs from whoever runs it.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::language::Language;
+use crate::limits::Limits;
+use crate::pipeline::Progress;
+
+/// The largest artifact that a test reads back.
+pub const MAX_ARTIFACT_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Platform<'a> {
+    pub sandboxes: &'a dyn Sandboxes,
+    pub assets: &'a dyn Assets,
+    pub trail: &'a dyn Trail,
+}
+
+#[async_trait]
+pub trait Sandboxes: Send + Sync {
+    /// A sandbox that holds nothing of any other submission. Dropping it gives it up.
+    async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError>;
+}
+
+#[async_trait]
+pub trait Sandbox: Send {
+    async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError>;
+
+    /// Whatever the program does is an `Ok`.
+    async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError>;
+}
+
+#[async_trait]
+pub trait Assets: Send + Sync {
+    async fn fetch(&self, source: &str) -> Result<Bytes, PlatformError>;
+}
+
+/// Hears of each step and test as it happens. It must not block.
+pub trait Trail: Send + Sync {
+    fn record(&self, progress: Progress);
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum PlatformError {
+    /// Asking again would get the same answer, as for an asset that does not exist.
+    #[error("{0}")]
+    Refused(String),
+    /// Asking again later may work.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SandboxFile {
+    /// Absolute, or relative to the working directory.
+    pub path: String,
+    pub content: Bytes,
+    pub owner: Owner,
+    pub mode: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    Student,
+    Root,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Command<'a> {
+    /// For `/bin/sh -c`.
+    pub line: &'a str,
+    pub stdin: &'a [u8],
+    pub limits: Limits,
+    /// What is left of the submission's time.
+    pub cutoff: Duration,
+    /// A file to read back, if this run writes to it.
+    pub artifact: Option<&'a str>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Execution {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub artifact: Artifact,
+    pub cpu: Duration,
+    pub wall: Duration,
+    pub memory_kb: u64,
+}
+
+/// How a run ended, as measured. What the program printed has no part in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Exited(i32),
+    Signalled(i32),
+    CpuLimit,
+    WallLimit,
+    /// The submission's time ran out, during the run or before it.
+    Cutoff,
+    MemoryLimit,
+    OutputLimit,
+}
+
+impl Default for End {
+    fn default() -> Self {
+        Self::Exited(0)
+    }
+}
+
+impl End {
+    /// The status that a shell, or `timeout`, would report.
+    pub fn exit_code(self) -> i32 {
+        match self {
+            Self::Exited(code) => code,
+            Self::Signalled(signal) => 128 + signal,
+            Self::CpuLimit | Self::WallLimit | Self::Cutoff => 124,
+            Self::MemoryLimit | Self::OutputLimit => 137,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Artifact {
+    #[default]
+    Missing,
+    TooLarge,
+    Content(Vec<u8>),
+}

@@ -1,0 +1,64 @@
+//! Tests ranked by the points that they cost.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Marks, TestResult, rounded};
+use crate::assignment::criteria::{Criteria, Group};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Focus {
+    pub base: Vec<FocusEntry>,
+    pub penalty: Option<Vec<FocusEntry>>,
+    pub bonus: Option<Vec<FocusEntry>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FocusEntry {
+    pub test_result: TestResult,
+    /// Points of the final score, before clamping.
+    pub diff_score: f64,
+}
+
+impl Focus {
+    pub(crate) fn new(criteria: &Criteria, marks: &Marks) -> Self {
+        let weighted = |category: &Group| ranked(category, category.weight / 100.0, marks);
+        Self {
+            base: ranked(&criteria.base, 1.0, marks),
+            penalty: criteria.penalty.as_ref().map(weighted),
+            bonus: criteria.bonus.as_ref().map(weighted),
+        }
+    }
+
+    /// The configured categories by name, in the order of the report.
+    pub fn categories(&self) -> impl Iterator<Item = (&'static str, &[FocusEntry])> {
+        let lists = [Some(self.base.as_slice()), self.penalty.as_deref(), self.bonus.as_deref()];
+        ["base", "penalty", "bonus"]
+            .into_iter()
+            .zip(lists)
+            .filter_map(|(name, list)| Some((name, list?)))
+    }
+
+    pub(super) fn tests_mut(&mut self) -> impl Iterator<Item = &mut TestResult> {
+        let lists = [&mut self.base].into_iter().chain(&mut self.penalty).chain(&mut self.bonus);
+        lists.flatten().map(|entry| &mut entry.test_result)
+    }
+}
+
+fn ranked(category: &Group, share: f64, marks: &Marks) -> Vec<FocusEntry> {
+    let mut entries = Vec::new();
+    collect(category, share, marks, &mut entries);
+    // The sort is stable, so ties keep tree order.
+    entries.sort_by_cached_key(|entry| (rounded(entry.diff_score, 6) * -1e6).round() as i64);
+    entries
+}
+
+fn collect(group: &Group, share: f64, marks: &Marks, entries: &mut Vec<FocusEntry>) {
+    for subject in &group.subjects {
+        collect(subject, share * subject.weight / 100.0, marks, entries);
+    }
+    entries.extend(group.tests.iter().map(|test| {
+        let mark = &marks[test.path.as_str()];
+        let diff_score = (100.0 - mark.score) * share * test.weight / 100.0;
+        FocusEntry { test_result: TestResult::new(test, mark), diff_score }
+    }));
+}

@@ -1,0 +1,117 @@
+//! What grading produces. These types are stored and sent, so their JSON form is a promise.
+
+mod comparison;
+mod focus;
+pub(crate) mod paths;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use self::comparison::{Change, Comparison, TestDelta};
+pub use self::focus::{Focus, FocusEntry};
+pub(crate) use self::tree::Marks;
+pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
+use crate::locale::Locale;
+use crate::pipeline::{Failure, PipelineExecution};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Processing,
+    Completed,
+    Failed,
+}
+
+/// Who is to blame for a failed submission. Only a student's fault is scored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Student,
+    Assignment,
+    Platform,
+}
+
+/// The result of one run of the pipeline; all empty but `status` while there is none yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    pub fault: Option<Fault>,
+    pub final_score: Option<f64>,
+    pub feedback: Option<String>,
+    pub result_tree: Option<ResultTree>,
+    pub focus: Option<Focus>,
+    pub score_vector: Option<IndexMap<String, f64>>,
+    pub comparison: Option<Comparison>,
+    pub pipeline_execution: Option<PipelineExecution>,
+}
+
+impl Outcome {
+    pub fn empty(status: Status) -> Self {
+        Self {
+            status,
+            fault: None,
+            final_score: None,
+            feedback: None,
+            result_tree: None,
+            focus: None,
+            score_vector: None,
+            comparison: None,
+            pipeline_execution: None,
+        }
+    }
+
+    pub fn failed(failure: &Failure, execution: PipelineExecution, locale: Locale) -> Self {
+        Self {
+            fault: Some(failure.fault),
+            final_score: (failure.fault == Fault::Student).then_some(0.0),
+            feedback: Some(crate::feedback::of_failure(failure, locale)),
+            pipeline_execution: Some(execution),
+            ..Self::empty(Status::Failed)
+        }
+    }
+
+    /// Takes out what hidden tests must not show.
+    pub fn into_student_view(mut self, locale: Locale) -> Self {
+        let in_tree = self.result_tree.iter_mut().flat_map(ResultTree::tests_mut);
+        let in_focus = self.focus.iter_mut().flat_map(Focus::tests_mut);
+        in_tree.chain(in_focus).for_each(|test| test.conceal_if_hidden(locale));
+        self
+    }
+}
+
+/// How a test that ran a program ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Accepted,
+    WrongAnswer,
+    RuntimeError,
+    TimeLimit,
+    MemoryLimit,
+    OutputLimit,
+}
+
+impl Verdict {
+    /// Where it stands in a test's metadata.
+    pub const KEY: &str = "verdict";
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::WrongAnswer => "wrong_answer",
+            Self::RuntimeError => "runtime_error",
+            Self::TimeLimit => "time_limit",
+            Self::MemoryLimit => "memory_limit",
+            Self::OutputLimit => "output_limit",
+        }
+    }
+}
+
+/// Rounds the exact decimal value, which scaling by a power of ten would disturb.
+fn rounded(value: f64, decimals: usize) -> f64 {
+    // Adding zero turns -0 into 0.
+    format!("{value:.decimals$}").parse().unwrap_or(value) + 0.0
+}

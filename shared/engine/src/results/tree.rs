@@ -1,0 +1,173 @@
+//! The result tree, and the score formula.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Verdict, rounded};
+use crate::assignment::criteria::{Criteria, Group, Test};
+use crate::locale::{Locale, text};
+use crate::template::Mark;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ResultTree {
+    /// Not rounded, unlike the scores of the nodes.
+    pub final_score: f64,
+    pub children: RootResult,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeType {
+    Root,
+    Category,
+    Subject,
+    Test,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RootResult {
+    pub name: String,
+    pub r#type: NodeType,
+    pub score: f64,
+    pub metadata: Map<String, Value>,
+    pub base: GroupResult,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bonus: Option<GroupResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<GroupResult>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GroupResult {
+    pub name: String,
+    pub r#type: NodeType,
+    pub weight: f64,
+    pub score: f64,
+    pub subjects: Vec<GroupResult>,
+    pub tests: Vec<TestResult>,
+    pub metadata: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestResult {
+    pub name: String,
+    pub r#type: NodeType,
+    pub score: f64,
+    pub weight: f64,
+    pub report: String,
+    pub file_target: Option<[String; 1]>,
+    pub parameters: Map<String, Value>,
+    pub metadata: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
+}
+
+/// The mark of every test of a rubric, by the test's path.
+pub type Marks<'a> = std::collections::HashMap<&'a str, Mark>;
+
+impl ResultTree {
+    pub(crate) fn new(criteria: &Criteria, marks: &Marks) -> Self {
+        let category = |group| GroupResult::new(group, NodeType::Category, marks);
+        let (base, base_score) = category(&criteria.base);
+        let bonus = criteria.bonus.as_ref().map(category);
+        let penalty = criteria.penalty.as_ref().map(category);
+
+        let added = bonus.as_ref().map_or(0.0, |(bonus, score)| score * bonus.weight / 100.0);
+        let taken = penalty
+            .as_ref()
+            .map_or(0.0, |(penalty, score)| (100.0 - score) * penalty.weight / 100.0);
+        let final_score = (base_score + added - taken).clamp(0.0, 100.0);
+        let children = RootResult {
+            name: "root".to_owned(),
+            r#type: NodeType::Root,
+            score: rounded(final_score, 2),
+            metadata: Map::new(),
+            base,
+            bonus: bonus.map(|(bonus, _)| bonus),
+            penalty: penalty.map(|(penalty, _)| penalty),
+        };
+        Self { final_score, children }
+    }
+
+    /// Every test, in tree order.
+    pub fn tests(&self) -> Vec<&TestResult> {
+        fn within(group: &GroupResult) -> Vec<&TestResult> {
+            group.subjects.iter().flat_map(within).chain(&group.tests).collect()
+        }
+        let RootResult { base, bonus, penalty, .. } = &self.children;
+        [base].into_iter().chain(bonus).chain(penalty).flat_map(within).collect()
+    }
+
+    pub(super) fn tests_mut(&mut self) -> Vec<&mut TestResult> {
+        fn within(group: &mut GroupResult) -> Vec<&mut TestResult> {
+            group.subjects.iter_mut().flat_map(within).chain(&mut group.tests).collect()
+        }
+        let RootResult { base, bonus, penalty, .. } = &mut self.children;
+        [base].into_iter().chain(bonus).chain(penalty).flat_map(within).collect()
+    }
+}
+
+impl GroupResult {
+    /// The node and its unrounded score.
+    fn new(group: &Group, r#type: NodeType, marks: &Marks) -> (Self, f64) {
+        let (subjects, subject_scores): (Vec<_>, Vec<_>) = group
+            .subjects
+            .iter()
+            .map(|subject| Self::new(subject, NodeType::Subject, marks))
+            .unzip();
+        let mark = |test: &Test| &marks[test.path.as_str()];
+        let weighted: Vec<(f64, f64)> = (subject_scores.into_iter())
+            .zip(subjects.iter().map(|subject| subject.weight))
+            .chain(group.tests.iter().map(|test| (mark(test).score, test.weight)))
+            .filter(|&(_, weight)| weight > 0.0)
+            .collect();
+        // Thirds and sevenths do not add up to exactly 100, and full marks must.
+        let score = if weighted.iter().all(|&(score, _)| score == 100.0) {
+            100.0
+        } else {
+            weighted.iter().map(|(score, weight)| score * weight).sum::<f64>() / 100.0
+        };
+        let node = Self {
+            name: group.name.clone(),
+            r#type,
+            weight: group.weight,
+            score: rounded(score, 2),
+            subjects,
+            tests: group.tests.iter().map(|test| TestResult::new(test, mark(test))).collect(),
+            metadata: Map::new(),
+        };
+        (node, score)
+    }
+}
+
+impl TestResult {
+    pub(crate) fn new(test: &Test, mark: &Mark) -> Self {
+        Self {
+            name: test.name.clone(),
+            r#type: NodeType::Test,
+            score: rounded(mark.score, 2),
+            weight: test.weight,
+            report: mark.report.clone(),
+            file_target: test.file.clone().map(|file| [file]),
+            parameters: Map::new(),
+            metadata: mark.metadata.clone(),
+            hidden: test.hidden,
+        }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.score == 100.0
+    }
+
+    pub fn verdict(&self) -> Option<&str> {
+        self.metadata.get(Verdict::KEY)?.as_str()
+    }
+
+    pub(crate) fn conceal_if_hidden(&mut self, locale: Locale) {
+        if self.hidden {
+            self.report = text!(locale, "hidden-test");
+            self.parameters.clear();
+            self.metadata.retain(|key, _| key == Verdict::KEY);
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! What a student hands in.
+
+use std::collections::{BTreeSet, HashSet};
+
+use base64::Engine;
+use bytes::Bytes;
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
+use crate::json::{Field, Invalid, Object, quote};
+use crate::language::Language;
+use crate::locale::Locale;
+
+pub const MAX_FILES: usize = 10_000;
+const MAX_NAME_CHARS: usize = 255;
+const MAX_PATH_BYTES: usize = 1024;
+const MAX_PATH_PART_BYTES: usize = 255;
+
+#[derive(Debug, Clone)]
+pub struct Submission {
+    pub external_assignment_id: String,
+    pub external_user_id: String,
+    pub username: String,
+    pub files: Vec<File>,
+    pub language: Option<Language>,
+    pub locale: Locale,
+    /// The caller's own. Grading never reads it.
+    pub metadata: Option<Box<RawValue>>,
+    /// The names of the files that are the subject; `None` means all.
+    pub scope: Option<BTreeSet<String>>,
+    pub baseline: Option<Box<RawValue>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct File {
+    pub name: String,
+    pub content: Bytes,
+    /// `None` means unknown, which is not the same as no line.
+    pub changed_lines: Option<BTreeSet<u64>>,
+    pub metadata: Option<Box<RawValue>>,
+}
+
+impl Submission {
+    /// Reads the body of `POST /submissions`.
+    pub fn read(field: &Field) -> Result<Self, Invalid> {
+        let body = field.object()?;
+        let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
+        Ok(Self {
+            external_assignment_id: body.required("external_assignment_id")?.string()?,
+            external_user_id: name("external_user_id")?,
+            username: name("username")?,
+            files: read_files(body.required("files")?)?,
+            language: body.optional("language", Language::read)?,
+            locale: Locale::named(&body.optional("locale", Field::string)?.unwrap_or_default()),
+            metadata: body.optional("metadata", Field::opaque_object)?,
+            scope: body.optional("evaluation_scope", read_scope)?,
+            baseline: body.optional("baseline_result_tree", Field::opaque_object)?,
+        })
+    }
+
+    pub fn in_scope(&self, file: &File) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.contains(&file.name))
+    }
+}
+
+fn read_scope(field: &Field) -> Result<BTreeSet<String>, Invalid> {
+    field.object()?.required("scoped_files")?.typed("a list of file names")
+}
+
+/// Reads a `files` list. Of two files with one name, the later is kept.
+pub fn read_files(list: &Field) -> Result<Vec<File>, Invalid> {
+    let mut files = IndexMap::new();
+    list.each(|item| {
+        let file = read_file(&item.object()?)?;
+        files.insert(file.name.clone(), file);
+        if files.len() > MAX_FILES {
+            return Err(list.invalid(format!("has more than {MAX_FILES} files")));
+        }
+        Ok(())
+    })?;
+
+    let paths: HashSet<String> = files.values().map(File::path).collect();
+    let mut folders = HashSet::new();
+    for path in &paths {
+        folders.extend(path.match_indices('/').map(|(end, _)| &path[..end]));
+        if folders.len() > MAX_FILES {
+            return Err(list.invalid(format!("has more than {MAX_FILES} folders")));
+        }
+    }
+    if let Some(both) = folders.into_iter().filter(|&folder| paths.contains(folder)).min() {
+        return Err(list.invalid(format!("uses {} as both a file and a folder", quote(both))));
+    }
+    Ok(files.into_values().collect())
+}
+
+fn read_file(file: &Object) -> Result<File, Invalid> {
+    let name_field = file.required("filename")?;
+    let name = name_field.string()?;
+    inside_working_directory(&name)
+        .map_err(|reason| name_field.invalid(format!("is {}, which {reason}", quote(&name))))?;
+    let lines = |field: &Field| field.each(|line| line.integer(1, u64::MAX));
+    Ok(File {
+        name,
+        content: read_content(file)?,
+        changed_lines: file.optional("changed_lines", lines)?.map(BTreeSet::from_iter),
+        metadata: file.optional("file_metadata", Field::opaque_object)?,
+    })
+}
+
+fn read_content(file: &Object) -> Result<Bytes, Invalid> {
+    let field = file.required("content")?;
+    let mut content = field.string()?.into_bytes();
+    let Some(encoding) = file.get("encoding") else { return Ok(content.into()) };
+    match encoding.string()?.to_ascii_lowercase().as_str() {
+        "utf-8" | "utf8" => Ok(content.into()),
+        "base64" => {
+            // The `base64` command wraps its lines.
+            content.retain(|byte| !byte.is_ascii_whitespace());
+            let decoded = base64::prelude::BASE64_STANDARD.decode(content);
+            decoded
+                .map(Bytes::from)
+                .map_err(|error| field.invalid(format!("is not base64: {error}")))
+        }
+        _ => Err(encoding.mistyped("'utf-8' or 'base64'")),
+    }
+}
+
+impl File {
+    /// Where the file goes, relative to the working directory.
+    pub fn path(&self) -> String {
+        inside_working_directory(&self.name).unwrap_or_else(|_| self.name.clone())
+    }
+}
+
+/// A relative path without its `.`, `..` and empty parts, or why it cannot name a file.
+pub(crate) fn inside_working_directory(name: &str) -> Result<String, &'static str> {
+    if name.starts_with('/') {
+        return Err("is absolute");
+    }
+    if name.contains('\0') {
+        return Err("holds a NUL character");
+    }
+    if name.len() > MAX_PATH_BYTES || name.split('/').any(|part| part.len() > MAX_PATH_PART_BYTES) {
+        return Err("is too long for a path (1024 bytes, and 255 for each part)");
+    }
+    let mut parts = Vec::new();
+    for part in name.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop().ok_or("leaves the working directory")?),
+            _ => parts.push(part),
+        }
+    }
+    if matches!(name.rsplit('/').next(), Some("" | "." | "..")) {
+        return Err("does not end in a file name");
+    }
+    Ok(parts.join("/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn files(list: Value) -> Result<Vec<File>, String> {
+        let text = list.to_string();
+        read_files(&Field::parse(text.as_bytes()).unwrap()).map_err(|invalid| invalid.to_string())
+    }
+
+    fn named(names: &[&str]) -> Result<Vec<File>, String> {
+        files(names.iter().map(|name| json!({"filename": name, "content": ""})).collect())
+    }
+
+    #[test]
+    fn names_that_no_sandbox_could_hold_are_refused_with_the_reason() {
+        let long = "x".repeat(256);
+        for (names, reason) in [
+            (&["../up.py"][..], "'../up.py', which leaves the working directory"),
+            (&["a/../../up.py"], "leaves the working directory"),
+            (&["/etc/passwd"], "is absolute"),
+            (&[""], "does not end in a file name"),
+            (&["src/"], "does not end in a file name"),
+            (&["a\0b"], "NUL"),
+            (&[&long], "too long"),
+            (&["pkg/a.py", "./pkg"], "'pkg' as both a file and a folder"),
+        ] {
+            let refusal = named(names).unwrap_err();
+            assert!(refusal.contains(reason), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn a_name_is_kept_as_sent_and_placed_without_detours() {
+        let file = &named(&["./src//old/../a..b.py"]).unwrap()[0];
+        assert_eq!(
+            (file.name.as_str(), file.path().as_str()),
+            ("./src//old/../a..b.py", "src/a..b.py")
+        );
+    }
+
+    #[test]
+    fn base64_gives_the_exact_bytes_and_the_later_of_two_files_wins() {
+        let read = files(json!([
+            {"filename": "a", "content": "old"},
+            {"filename": "a", "content": "AP/+\nCg==\n", "encoding": "base64"},
+        ]));
+        let contents: Vec<_> = read.unwrap().into_iter().map(|file| file.content).collect();
+        assert_eq!(contents, [&b"\x00\xff\xfe\n"[..]]);
+
+        let broken = files(json!([{"filename": "a", "content": "*", "encoding": "base64"}]));
+        assert!(broken.unwrap_err().starts_with("[0].content is not base64"));
+    }
+}

@@ -1,0 +1,54 @@
+//! Whether a program's text is the expected one.
+
+use fancy_regex::Regex;
+
+use crate::pipeline::Failure;
+
+#[derive(Debug)]
+pub struct Matcher {
+    /// Already normalised, if `normalise` is set.
+    pub expected: String,
+    pub mode: Mode,
+    normalise: bool,
+}
+
+#[derive(Debug)]
+pub enum Mode {
+    Exact,
+    Contains,
+    Pattern(Regex),
+}
+
+impl Matcher {
+    pub fn exact(expected: String, normalise: bool) -> Self {
+        let expected = if normalise { normalised(&expected) } else { expected };
+        Self { expected, mode: Mode::Exact, normalise }
+    }
+
+    /// The text as it was compared, if it does not match.
+    pub fn mismatch(&self, actual: &str) -> Result<Option<String>, Failure> {
+        let actual = if self.normalise { normalised(actual) } else { actual.to_owned() };
+        let matches = match &self.mode {
+            Mode::Exact => actual == self.expected,
+            Mode::Contains => actual.contains(&self.expected),
+            // An unfinished search says nothing about the program, so it must not become a zero.
+            Mode::Pattern(pattern) => pattern.is_match(&actual).map_err(|error| {
+                Failure::of_assignment(format!("a test's pattern is too costly to match: {error}"))
+            })?,
+        };
+        Ok((!matches).then_some(actual))
+    }
+}
+
+fn normalised(text: &str) -> String {
+    let is_blank =
+        |character: char| character.is_whitespace() || matches!(character, '\x1c'..='\x1f');
+    let mut lines = String::with_capacity(text.len());
+    for line in text.trim_matches(is_blank).split("\r\n").flat_map(|part| part.split(['\n', '\r']))
+    {
+        lines.push_str(line.trim_end_matches(is_blank));
+        lines.push('\n');
+    }
+    lines.pop();
+    lines
+}

@@ -1,0 +1,110 @@
+//! Reads the parameters of the three tests.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::compare::{Matcher, Mode};
+use super::{Expectation, ProgramTest, pattern};
+use crate::assignment::setup::{command_line, plain_path};
+use crate::json::{Field, Invalid, Kind, Object};
+use crate::language::Language;
+use crate::template::Check;
+
+type Read = Result<Box<dyn Check>, Invalid>;
+
+pub fn expect_output(parameters: &Object, languages: &[Language]) -> Read {
+    let matcher = exact_matcher(parameters, "expected_output")?;
+    program_test(parameters, languages, inputs(parameters)?, Expectation::Stdout(matcher))
+}
+
+pub fn dont_fail(parameters: &Object, languages: &[Language]) -> Read {
+    let line = parameters.get("user_input").or(parameters.get("input"));
+    let inputs = line.map(|field| Ok((field, vec![text(field)?]))).transpose()?;
+    program_test(parameters, languages, inputs, Expectation::Nothing)
+}
+
+pub fn expect_file_artifact(parameters: &Object, languages: &[Language]) -> Read {
+    let path_field = parameters.required("artifact_path")?;
+    let path = plain_path(path_field, &path_field.string()?)?;
+    let mut matcher = exact_matcher(parameters, "expected_content")?;
+    if let Some(mode) = parameters.get("match_mode") {
+        matcher.mode = match mode.string()?.as_str() {
+            "exact" => Mode::Exact,
+            "contains" => Mode::Contains,
+            "regex" => Mode::Pattern(pattern::compile(&matcher.expected).map_err(|error| {
+                let field = parameters.get("expected_content").unwrap_or(mode);
+                field.invalid(format!("is not a valid pattern: {error}"))
+            })?),
+            _ => return Err(mode.mistyped("'exact', 'contains' or 'regex'")),
+        };
+    }
+    let expectation = Expectation::Artifact { path, matcher };
+    program_test(parameters, languages, inputs(parameters)?, expectation)
+}
+
+/// Input lines, with the field that they came from.
+type Inputs<'a> = Option<(&'a Field<'a>, Vec<String>)>;
+
+fn inputs<'a>(parameters: &'a Object) -> Result<Inputs<'a>, Invalid> {
+    let Some(field) = parameters.get("inputs") else { return Ok(None) };
+    let lines = if field.kind() == Kind::List { field.each(text)? } else { vec![text(field)?] };
+    Ok(Some((field, lines)))
+}
+
+fn program_test(
+    parameters: &Object,
+    languages: &[Language],
+    inputs: Inputs,
+    expectation: Expectation,
+) -> Read {
+    let (commands, typed_in) = match (parameters.get("program_command"), inputs) {
+        (Some(field), inputs) => {
+            let lines = inputs.map(|(_, lines)| lines).unwrap_or_default();
+            (commands(field, languages)?, lines.join("\n") + "\n")
+        }
+        (None, Some((field, words))) if words.iter().any(|word| !word.trim().is_empty()) => {
+            let line = command_line(field, words.join(" "))?;
+            (languages.iter().map(|&language| (language, line.clone())).collect(), String::new())
+        }
+        (None, _) => {
+            let reason = "is required, unless the inputs are the command to run";
+            return Err(parameters.missing("program_command", reason));
+        }
+    };
+    let stdin = parameters.optional("stdin", text)?.unwrap_or(typed_in);
+    Ok(Box::new(ProgramTest { commands, stdin, expectation: Arc::new(expectation) }))
+}
+
+fn commands(field: &Field, languages: &[Language]) -> Result<BTreeMap<Language, String>, Invalid> {
+    let by_language = match field.kind() {
+        Kind::String => None,
+        Kind::Object => Some(field.object()?),
+        _ => return Err(field.mistyped("a command line, or an object of them by language")),
+    };
+    let mut commands = BTreeMap::new();
+    for &language in languages {
+        let entry = by_language.as_ref().map_or(Some(field), |all| all.get(language.name()));
+        let Some(entry) = entry else { continue };
+        let line = match entry.string()? {
+            line if line == "CMD" => language.default_command().to_owned(),
+            line => command_line(entry, line)?,
+        };
+        commands.insert(language, line);
+    }
+    Ok(commands)
+}
+
+fn exact_matcher(parameters: &Object, key: &str) -> Result<Matcher, Invalid> {
+    let expected = parameters.optional(key, text)?.unwrap_or_default();
+    Ok(Matcher::exact(expected, parameters.flag("normalization", true)?))
+}
+
+/// A string, or an integer of any length standing for its digits.
+fn text(field: &Field) -> Result<String, Invalid> {
+    let written = field.raw().get();
+    match field.kind() {
+        Kind::String => field.string(),
+        Kind::Number if !written.contains(['.', 'e', 'E']) => Ok(written.to_owned()),
+        _ => Err(field.mistyped("a string in quotes or an integer")),
+    }
+}

@@ -1,0 +1,74 @@
+//! Templates: named sets of test types.
+
+mod input_output;
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Map, Value};
+
+use crate::assignment::setup::Contribution;
+use crate::json::{Invalid, Object};
+use crate::language::Language;
+use crate::limits::Limits;
+use crate::locale::Locale;
+use crate::pipeline::{Failure, Workspace};
+use crate::submission::File;
+use crate::syntax::Analysis;
+
+pub static BUILT_IN: &[&Template] = &[&input_output::TEMPLATE];
+
+#[derive(Debug)]
+pub struct Template {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub needs_sandbox: bool,
+    pub setup: &'static [Contribution],
+    pub tests: &'static [TestType],
+}
+
+impl Template {
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name == name || self.aliases.contains(&name)
+    }
+}
+
+#[derive(Debug)]
+pub struct TestType {
+    pub name: &'static str,
+    pub read: ReadCheck,
+}
+
+/// Checks a test's parameters once, when its assignment is read.
+pub type ReadCheck = fn(&Object, &[Language]) -> Result<Box<dyn Check>, Invalid>;
+
+/// A test with its parameters.
+#[async_trait]
+pub trait Check: Debug + Send + Sync {
+    /// A wrong program is an `Ok`. `Err` means that it could not be graded.
+    async fn run(&self, context: Context<'_>) -> Result<Mark, Failure>;
+}
+
+/// What a test receives.
+pub struct Context<'a> {
+    /// Those that its `file` selects, with their changed lines and metadata, in scope or not.
+    pub files: &'a [File],
+    pub scope: Option<&'a BTreeSet<String>>,
+    pub analysis: &'a Arc<Analysis>,
+    pub language: Language,
+    pub locale: Locale,
+    pub limits: Limits,
+    pub workspace: &'a mut Workspace,
+}
+
+/// What a test gives.
+#[derive(Debug, Clone, Default)]
+pub struct Mark {
+    /// From 0 to 100.
+    pub score: f64,
+    /// Markdown, for the student.
+    pub report: String,
+    pub metadata: Map<String, Value>,
+}
