@@ -1,0 +1,74 @@
+//! Files going in, and artifacts coming out. No student process is alive during any of this.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use gradefleet_agent::{STUDENT_ID, WriteFile};
+
+use crate::sys;
+
+pub fn write(file: &WriteFile, content: &mut impl Read) -> io::Result<()> {
+    sys::with_file_access_of(file.owner as u32, || {
+        let path = Path::new(&file.path);
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        // An earlier file of this name may be read-only. Any other obstacle fails the creation.
+        let _ = fs::remove_file(path);
+        let mut created = File::create_new(path)?;
+        io::copy(content, &mut created)?;
+        created.set_permissions(Permissions::from_mode(file.mode as u32))
+    })
+}
+
+pub enum Artifact {
+    Missing,
+    TooLarge,
+    Content(Vec<u8>),
+}
+
+/// Tells whether a run wrote to a file, without removing what was there before.
+pub struct ArtifactWatch<'a> {
+    path: &'a str,
+    before: Option<(u64, SystemTime)>,
+}
+
+impl<'a> ArtifactWatch<'a> {
+    pub fn start(path: &'a str) -> Self {
+        let before = sys::with_file_access_of(STUDENT_ID, || {
+            let modified = regular_file(path)?.modified().ok()?;
+            // File times move in ticks of some milliseconds, and a quick program can rewrite the
+            // file within one. Setting the time back makes every write show.
+            let _ = File::open(path).and_then(|file| file.set_modified(a_second_before(modified)));
+            identity(&regular_file(path)?)
+        });
+        Self { path, before }
+    }
+
+    pub fn collect(self, max_bytes: u64) -> Artifact {
+        sys::with_file_access_of(STUDENT_ID, || match regular_file(self.path) {
+            Some(file) if identity(&file) == self.before => Artifact::Missing,
+            Some(file) if file.len() > max_bytes => Artifact::TooLarge,
+            Some(_) => fs::read(self.path).map_or(Artifact::Missing, Artifact::Content),
+            None => Artifact::Missing,
+        })
+    }
+}
+
+fn a_second_before(time: SystemTime) -> SystemTime {
+    time.checked_sub(Duration::from_secs(1)).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// Links out of the working directory's file system are not followed: `/proc` has "regular"
+/// files, some of them the agent's own.
+fn regular_file(path: &str) -> Option<Metadata> {
+    let device = fs::metadata(".").ok()?.dev();
+    fs::symlink_metadata(path).ok().filter(|file| file.is_file() && file.dev() == device)
+}
+
+fn identity(file: &Metadata) -> Option<(u64, SystemTime)> {
+    Some((file.ino(), file.modified().ok()?))
+}

@@ -1,0 +1,56 @@
+//! The agent's end of the attach stream.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Take, Write};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+
+use gradefleet_agent::{HEADER_BYTES, Header, Reply, Request, Wire, frame_head};
+
+pub struct Link {
+    /// Limited to what is left of the current frame.
+    input: Take<File>,
+    output: BufWriter<File>,
+    channel: u32,
+}
+
+impl Link {
+    pub fn open() -> io::Result<Self> {
+        let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let output = BufWriter::with_capacity(64 * 1024, output);
+        Ok(Self { input: input.take(0), output, channel: 0 })
+    }
+
+    /// `None` when the worker has hung up.
+    pub fn next_request(&mut self) -> io::Result<Option<Request>> {
+        self.output.flush()?;
+        // A refused request leaves its body unread.
+        io::copy(&mut self.input, &mut io::sink())?;
+
+        let mut header = [0; HEADER_BYTES];
+        match self.input.get_mut().read_exact(&mut header) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+            read => read?,
+        }
+        let header = Header::decode(header);
+        let mut message = vec![0; header.message_bytes];
+        self.input.get_mut().read_exact(&mut message)?;
+        self.input.set_limit(header.body_bytes as u64);
+        self.channel = header.channel;
+        Request::take(&mut message.as_slice()).map(Some)
+    }
+
+    pub fn body(&mut self) -> &mut impl Read {
+        &mut self.input
+    }
+
+    pub fn input_fd(&self) -> RawFd {
+        self.input.get_ref().as_raw_fd()
+    }
+
+    /// Replies are buffered until the next request is awaited, so a short run costs one write.
+    pub fn send(&mut self, reply: Reply, body: &[u8]) -> io::Result<()> {
+        self.output.write_all(&frame_head(self.channel, &reply, body.len()))?;
+        self.output.write_all(body)
+    }
+}

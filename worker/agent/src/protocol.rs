@@ -1,0 +1,220 @@
+//! The frames that a worker and its agent exchange over a container's attach stream.
+//!
+//! A frame is a header (channel, length of the message, length of the body), a message and a
+//! body of raw bytes. The body comes last so that the agent can stream it without holding it.
+//! A reply carries its request's channel. Both ends come from one build, so nothing is versioned.
+
+use std::io;
+
+/// The user and group that own `/app` and run every command.
+pub const STUDENT_ID: u32 = 65534;
+pub const WORK_DIR: &str = "/app";
+pub const HEADER_BYTES: usize = 12;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Header {
+    pub channel: u32,
+    pub message_bytes: usize,
+    pub body_bytes: usize,
+}
+
+impl Header {
+    pub fn decode(bytes: [u8; HEADER_BYTES]) -> Self {
+        let (words, _) = bytes.as_chunks::<4>();
+        let word = |index: usize| u32::from_be_bytes(words[index]);
+        Self { channel: word(0), message_bytes: word(1) as usize, body_bytes: word(2) as usize }
+    }
+}
+
+/// Everything of a frame but its body, which the caller sends next.
+pub fn frame_head(channel: u32, message: &impl Wire, body_bytes: usize) -> Vec<u8> {
+    let mut encoded = Vec::new();
+    message.put(&mut encoded);
+    let header = [channel, encoded.len() as u32, body_bytes as u32];
+    header.into_iter().flat_map(u32::to_be_bytes).chain(encoded).collect()
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Request {
+    /// The body is the file's content.
+    Write(WriteFile),
+    /// The body is the command's standard input.
+    Run(Run),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WriteFile {
+    pub path: String,
+    pub owner: u64,
+    pub mode: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Run {
+    pub command: String,
+    pub cpu_ms: Option<u64>,
+    /// With `cpu_ms`, time spent waiting for a core does not count towards this limit.
+    pub wall_ms: u64,
+    /// The run ends here whatever the other limits say.
+    pub cutoff_ms: u64,
+    pub output_bytes: u64,
+    /// A file to send back if this run writes to it.
+    pub artifact: Option<String>,
+    pub artifact_bytes: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reply {
+    Ready,
+    Written,
+    /// The request could not be carried out; the agent goes on.
+    Refused(String),
+    Stdout,
+    Stderr,
+    Artifact,
+    ArtifactTooLarge,
+    /// The last reply to a run.
+    Ran(Ran),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ran {
+    pub end: End,
+    pub cpu_ms: u64,
+    pub wall_ms: u64,
+    pub memory_kb: u64,
+    /// What files in memory-backed folders take up after the run.
+    pub stored_bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Exited(u64),
+    Signalled(u64),
+    CpuLimit,
+    WallLimit,
+    Cutoff,
+    MemoryLimit,
+    OutputLimit,
+}
+
+/// A value with a binary form.
+pub trait Wire: Sized {
+    fn put(&self, out: &mut Vec<u8>);
+    fn take(input: &mut &[u8]) -> io::Result<Self>;
+}
+
+fn malformed() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "malformed agent frame")
+}
+
+impl Wire for u64 {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.extend(self.to_be_bytes());
+    }
+
+    fn take(input: &mut &[u8]) -> io::Result<Self> {
+        let (bytes, rest) = input.split_first_chunk().ok_or_else(malformed)?;
+        *input = rest;
+        Ok(Self::from_be_bytes(*bytes))
+    }
+}
+
+impl Wire for String {
+    fn put(&self, out: &mut Vec<u8>) {
+        (self.len() as u64).put(out);
+        out.extend(self.as_bytes());
+    }
+
+    fn take(input: &mut &[u8]) -> io::Result<Self> {
+        let length = u64::take(input)? as usize;
+        let bytes = input.split_off(..length).ok_or_else(malformed)?;
+        Self::from_utf8(bytes.to_vec()).map_err(|_| malformed())
+    }
+}
+
+impl<T: Wire> Wire for Option<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        u64::from(self.is_some()).put(out);
+        self.iter().for_each(|value| value.put(out));
+    }
+
+    fn take(input: &mut &[u8]) -> io::Result<Self> {
+        (u64::take(input)? != 0).then(|| T::take(input)).transpose()
+    }
+}
+
+macro_rules! wire_struct {
+    ($name:ident: $($field:ident),+) => {
+        impl Wire for $name {
+            fn put(&self, out: &mut Vec<u8>) {
+                $(self.$field.put(out);)+
+            }
+
+            fn take(input: &mut &[u8]) -> io::Result<Self> {
+                Ok(Self { $($field: Wire::take(input)?),+ })
+            }
+        }
+    };
+}
+
+macro_rules! wire_enum {
+    ($name:ident: $($tag:literal => $variant:ident $(($value:ident))?),+) => {
+        impl Wire for $name {
+            fn put(&self, out: &mut Vec<u8>) {
+                match self {
+                    $(Self::$variant $(($value))? => {
+                        out.push($tag);
+                        $($value.put(out);)?
+                    })+
+                }
+            }
+
+            fn take(input: &mut &[u8]) -> io::Result<Self> {
+                match input.split_off_first() {
+                    $(Some($tag) => {
+                        $(let $value = Wire::take(input)?;)?
+                        Ok(Self::$variant $(($value))?)
+                    })+
+                    _ => Err(malformed()),
+                }
+            }
+        }
+    };
+}
+
+wire_struct!(WriteFile: path, owner, mode);
+wire_struct!(Run: command, cpu_ms, wall_ms, cutoff_ms, output_bytes, artifact, artifact_bytes);
+wire_struct!(Ran: end, cpu_ms, wall_ms, memory_kb, stored_bytes);
+wire_enum!(Request: 0 => Write(file), 1 => Run(run));
+wire_enum!(Reply: 0 => Ready, 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
+    5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran));
+wire_enum!(End: 0 => Exited(code), 1 => Signalled(signal), 2 => CpuLimit, 3 => WallLimit,
+    4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_survives_framing_and_no_prefix_of_it_decodes() {
+        let request = Request::Run(Run {
+            command: "python3 ação.py".into(),
+            cpu_ms: None,
+            wall_ms: 30_000,
+            cutoff_ms: u64::MAX,
+            output_bytes: 1,
+            artifact: Some("out/sum.txt".into()),
+            artifact_bytes: 7,
+        });
+        let head = frame_head(9, &request, 5);
+        let (header, message) = head.split_first_chunk().unwrap();
+
+        let expected = Header { channel: 9, message_bytes: message.len(), body_bytes: 5 };
+        assert_eq!(Header::decode(*header), expected);
+        assert_eq!(Request::take(&mut &message[..]).unwrap(), request);
+        for cut in 0..message.len() {
+            assert!(Request::take(&mut &message[..cut]).is_err(), "cut at {cut}");
+        }
+    }
+}

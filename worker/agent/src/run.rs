@@ -1,0 +1,237 @@
+//! One command, from its start to the death of everything that it started.
+
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use gradefleet_agent::{End, Ran, Reply, Run, STUDENT_ID};
+
+use crate::cgroup;
+use crate::files::{Artifact, ArtifactWatch};
+use crate::link::Link;
+use crate::sys::{self, ChildSignals, PollFd, READABLE, Reaped, WRITABLE};
+
+const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+
+pub fn run(run: &Run, link: &mut Link, children: &ChildSignals) -> io::Result<Ran> {
+    let watch = run.artifact.as_deref().map(ArtifactWatch::start);
+    let memory_kills = cgroup::memory_kills();
+    let mut meter = Meter::start();
+
+    let mut program = Program::spawn(run)?;
+    let supervised = program.supervise(run, link, children, &mut meter);
+    let wall = meter.started.elapsed();
+    sys::kill_all().for_each(|process| meter.add(&process));
+    let first_end = supervised?;
+    while program.stdout.forward(link)? {}
+    while program.stderr.forward(link)? {}
+
+    let cpu = meter.cpu();
+    let end = match first_end {
+        _ if program.stdout.overflowed => End::OutputLimit,
+        end if end != End::Exited(0) && cgroup::memory_kills() > memory_kills => End::MemoryLimit,
+        // Excess on stderr is only dropped, but a program that never stops writing it is better
+        // described by that than by its time.
+        End::CpuLimit | End::WallLimit if program.stderr.overflowed => End::OutputLimit,
+        _ if run.cpu_ms.is_some_and(|limit| cpu > Duration::from_millis(limit)) => End::CpuLimit,
+        end => end,
+    };
+    match watch.map(|watch| watch.collect(run.artifact_bytes)) {
+        Some(Artifact::Content(content)) => link.send(Reply::Artifact, &content)?,
+        Some(Artifact::TooLarge) => link.send(Reply::ArtifactTooLarge, &[])?,
+        Some(Artifact::Missing) | None => {}
+    }
+    Ok(Ran {
+        end,
+        cpu_ms: cpu.as_millis() as u64,
+        wall_ms: wall.as_millis() as u64,
+        memory_kb: meter.max_rss_kb,
+        stored_bytes: cgroup::stored_bytes(),
+    })
+}
+
+struct Program {
+    pid: u32,
+    stdin: Option<PipeWriter>,
+    stdout: Output,
+    stderr: Output,
+}
+
+impl Program {
+    fn spawn(run: &Run) -> io::Result<Self> {
+        // Programs open /dev/stdin and /dev/stdout by name, which only a pipe's owner may do.
+        let pipe = || sys::with_file_access_of(STUDENT_ID, io::pipe);
+        let (child_stdin, stdin) = pipe()?;
+        let (stdout, child_stdout) = pipe()?;
+        let (stderr, child_stderr) = pipe()?;
+        sys::set_nonblocking(&stdin)?;
+        let stdout = Output::new(stdout, Reply::Stdout, run.output_bytes)?;
+        let stderr = Output::new(stderr, Reply::Stderr, run.output_bytes)?;
+
+        let mut shell = Command::new("/bin/sh");
+        shell.arg("-c").arg(&run.command);
+        shell.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
+        sys::as_student(&mut shell);
+        Ok(Self { pid: shell.spawn()?.id(), stdin: Some(stdin), stdout, stderr })
+    }
+
+    /// Feeds and drains the program until it exits or passes a limit.
+    fn supervise(
+        &mut self,
+        run: &Run,
+        link: &mut Link,
+        children: &ChildSignals,
+        meter: &mut Meter,
+    ) -> io::Result<End> {
+        // Read after the fork, so that it does not show in the program's memory use.
+        let mut input = Vec::new();
+        link.body().read_to_end(&mut input)?;
+        let mut unsent = input.as_slice();
+
+        loop {
+            if unsent.is_empty() {
+                self.stdin = None;
+            }
+            let patience = match meter.until_next_check(run) {
+                Ok(patience) => patience,
+                Err(end) => return Ok(end),
+            };
+            let watched = [
+                PollFd::new(Some(link.input_fd()), 0),
+                PollFd::new(Some(children.fd()), READABLE),
+                PollFd::new(self.stdin.as_ref().map(AsRawFd::as_raw_fd), WRITABLE),
+                PollFd::new(self.stdout.fd(), READABLE),
+                PollFd::new(self.stderr.fd(), READABLE),
+            ];
+            let [hung_up, child_ended, stdin, stdout, stderr] =
+                sys::wait_for_any(watched, patience);
+            if hung_up {
+                return Err(ErrorKind::ConnectionAborted.into());
+            }
+            if stdin && let Some(pipe) = &mut self.stdin {
+                unsent = match pipe.write(unsent) {
+                    Ok(written) => &unsent[written..],
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => unsent,
+                    // A program need not read its input.
+                    Err(_) => &[],
+                };
+            }
+            if stdout && self.stdout.forward(link)? && self.stdout.overflowed {
+                return Ok(End::OutputLimit);
+            }
+            if stderr {
+                self.stderr.forward(link)?;
+            }
+            if child_ended {
+                children.clear();
+                while let Some(process) = sys::reap_ended() {
+                    meter.add(&process);
+                    if process.pid == self.pid {
+                        return Ok(end_of(process.status));
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn end_of(status: ExitStatus) -> End {
+    match status.code() {
+        Some(code) => End::Exited(code as u64),
+        None => End::Signalled(status.signal().unwrap_or_default() as u64),
+    }
+}
+
+/// One output stream, passed on as it comes so that it never counts as the sandbox's memory.
+struct Output {
+    pipe: Option<PipeReader>,
+    reply: Reply,
+    buffer: Vec<u8>,
+    allowance: usize,
+    overflowed: bool,
+}
+
+impl Output {
+    fn new(pipe: PipeReader, reply: Reply, limit: u64) -> io::Result<Self> {
+        sys::set_nonblocking(&pipe)?;
+        let buffer = vec![0; 32 * 1024];
+        Ok(Self { pipe: Some(pipe), reply, buffer, allowance: limit as usize, overflowed: false })
+    }
+
+    fn fd(&self) -> Option<RawFd> {
+        self.pipe.as_ref().map(AsRawFd::as_raw_fd)
+    }
+
+    /// Says whether there was anything to read.
+    fn forward(&mut self, link: &mut Link) -> io::Result<bool> {
+        let Some(pipe) = &mut self.pipe else { return Ok(false) };
+        let count = match pipe.read(&mut self.buffer) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+            read => read?,
+        };
+        if count == 0 {
+            self.pipe = None;
+        }
+        let kept = count.min(self.allowance);
+        self.allowance -= kept;
+        self.overflowed |= kept < count;
+        if kept > 0 {
+            link.send(self.reply.clone(), &self.buffer[..kept])?;
+        }
+        Ok(count > 0)
+    }
+}
+
+struct Meter {
+    started: Instant,
+    cpu_before: Duration,
+    reaped_cpu: Duration,
+    waited_for_core: Duration,
+    max_rss_kb: u64,
+}
+
+impl Meter {
+    fn start() -> Self {
+        Self {
+            cpu_before: Self::cpu_of_commands(),
+            started: Instant::now(),
+            reaped_cpu: Duration::ZERO,
+            waited_for_core: Duration::ZERO,
+            max_rss_kb: 0,
+        }
+    }
+
+    fn cpu_of_commands() -> Duration {
+        cgroup::cpu_time().saturating_sub(sys::own_cpu_time())
+    }
+
+    fn add(&mut self, process: &Reaped) {
+        self.reaped_cpu += process.cpu;
+        self.max_rss_kb = self.max_rss_kb.max(process.max_rss_kb);
+    }
+
+    /// The cgroup also counts live and unwaited children; reaping works where it is hidden.
+    fn cpu(&self) -> Duration {
+        Self::cpu_of_commands().saturating_sub(self.cpu_before).max(self.reaped_cpu)
+    }
+
+    /// How long the program may be left alone, or the time limit that it has passed.
+    fn until_next_check(&mut self, run: &Run) -> Result<Duration, End> {
+        let elapsed = self.started.elapsed();
+        let wall = Duration::from_millis(run.wall_ms);
+        let mut patience =
+            Duration::from_millis(run.cutoff_ms).checked_sub(elapsed).ok_or(End::Cutoff)?;
+        if let Some(limit) = run.cpu_ms {
+            if self.cpu() > Duration::from_millis(limit) {
+                return Err(End::CpuLimit);
+            }
+            if elapsed > wall + self.waited_for_core {
+                self.waited_for_core = self.waited_for_core.max(cgroup::longest_wait_for_core());
+            }
+            patience = patience.min(CPU_CHECK_INTERVAL);
+        }
+        Ok((wall + self.waited_for_core).checked_sub(elapsed).ok_or(End::WallLimit)?.min(patience))
+    }
+}

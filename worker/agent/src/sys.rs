@@ -1,0 +1,198 @@
+//! The system calls that the standard library lacks. The constants are those of 64-bit Linux on
+//! x86 and Arm.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_char, c_int, c_short, c_ulong};
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::Duration;
+
+use gradefleet_agent::STUDENT_ID;
+
+pub const READABLE: c_short = 1;
+pub const WRITABLE: c_short = 4;
+const F_SETFL: c_int = 4;
+const O_WRONLY: c_int = 1;
+const O_NONBLOCK: c_int = 0o4000;
+const RLIMIT_STACK: c_int = 3;
+const RLIMIT_CORE: c_int = 4;
+const SIGKILL: c_int = 9;
+const SIGCHLD: c_int = 17;
+const WNOHANG: c_int = 1;
+const WALL: c_int = 0x4000_0000;
+const STACK_BYTES: u64 = 64 << 20;
+
+#[repr(C)]
+pub struct PollFd {
+    fd: c_int,
+    events: c_short,
+    revents: c_short,
+}
+
+#[repr(C)]
+#[derive(Default)]
+struct Rusage {
+    user: [i64; 2],
+    system: [i64; 2],
+    max_rss_kb: i64,
+    rest: [i64; 13],
+}
+
+unsafe extern "C" {
+    safe fn close(fd: c_int) -> c_int;
+    safe fn kill(pid: c_int, signal: c_int) -> c_int;
+    safe fn setfsgid(gid: u32) -> c_int;
+    safe fn setfsuid(uid: u32) -> c_int;
+    safe fn setgid(gid: u32) -> c_int;
+    safe fn setuid(uid: u32) -> c_int;
+    safe fn setsid() -> c_int;
+    safe fn setrlimit(resource: c_int, limits: &[u64; 2]) -> c_int;
+    safe fn getrusage(who: c_int, usage: &mut Rusage) -> c_int;
+    safe fn wait4(pid: c_int, status: &mut c_int, options: c_int, usage: &mut Rusage) -> c_int;
+    fn fcntl(fd: c_int, command: c_int, ...) -> c_int;
+    fn open(path: *const c_char, flags: c_int, ...) -> c_int;
+    fn poll(fds: *mut PollFd, count: c_ulong, timeout_ms: c_int) -> c_int;
+    fn setgroups(count: usize, groups: *const u32) -> c_int;
+    fn signal(signal: c_int, handler: extern "C" fn(c_int)) -> usize;
+    fn write(fd: c_int, bytes: *const u8, count: usize) -> isize;
+    fn __errno_location() -> *mut c_int;
+}
+
+fn check(status: c_int) -> io::Result<()> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Does `work` with a user's file permissions; what it creates belongs to that user.
+pub fn with_file_access_of<T>(id: u32, work: impl FnOnce() -> T) -> T {
+    setfsgid(id);
+    setfsuid(id);
+    let result = work();
+    setfsuid(0);
+    setfsgid(0);
+    result
+}
+
+/// Makes `command` give up root between fork and exec.
+pub fn as_student(command: &mut Command) {
+    let demote = || {
+        // At the memory limit the kernel must pick the program, not the agent. A runtime without
+        // this file fails all three calls harmlessly.
+        // SAFETY: the path is NUL-terminated and the buffer holds the four bytes written.
+        unsafe {
+            let file = open(c"/proc/self/oom_score_adj".as_ptr(), O_WRONLY);
+            write(file, b"1000".as_ptr(), 4);
+            close(file);
+        }
+        check(setsid())?;
+        check(setrlimit(RLIMIT_STACK, &[STACK_BYTES; 2]))?;
+        // A core file would fill the working directory.
+        check(setrlimit(RLIMIT_CORE, &[0; 2]))?;
+        // SAFETY: a list of no groups is not read.
+        check(unsafe { setgroups(0, std::ptr::null()) })?;
+        check(setgid(STUDENT_ID))?;
+        // Last, because it drops the capabilities that the calls above need.
+        check(setuid(STUDENT_ID))
+    };
+    // SAFETY: the closure only makes system calls, and the agent has one thread.
+    unsafe { command.pre_exec(demote) };
+}
+
+pub fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {
+    // SAFETY: F_SETFL takes one integer and touches no memory.
+    check(unsafe { fcntl(pipe.as_raw_fd(), F_SETFL, O_NONBLOCK) })
+}
+
+impl PollFd {
+    /// Without a descriptor the entry never fires. A hang-up fires whatever `events` is.
+    pub fn new(fd: Option<RawFd>, events: c_short) -> Self {
+        Self { fd: fd.unwrap_or(-1), events, revents: 0 }
+    }
+}
+
+/// Waits for any entry, a signal or the timeout, and says which entries fired.
+pub fn wait_for_any<const N: usize>(mut fds: [PollFd; N], timeout: Duration) -> [bool; N] {
+    let timeout_ms = timeout.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX);
+    // SAFETY: the pointer and the count describe one live array.
+    unsafe { poll(fds.as_mut_ptr(), N as c_ulong, timeout_ms) };
+    fds.map(|entry| entry.revents != 0)
+}
+
+static CHILD_SIGNAL_FD: AtomicI32 = AtomicI32::new(-1);
+
+/// A pipe that becomes readable when a child ends.
+pub struct ChildSignals(PipeReader);
+
+impl ChildSignals {
+    pub fn install() -> io::Result<Self> {
+        extern "C" fn notify(_signal: c_int) {
+            // SAFETY: write is safe in a handler, the buffer holds one byte, and the errno of
+            // the interrupted code is put back.
+            unsafe {
+                let errno = *__errno_location();
+                write(CHILD_SIGNAL_FD.load(Ordering::Relaxed), b"!".as_ptr(), 1);
+                *__errno_location() = errno;
+            }
+        }
+        let (reader, writer) = io::pipe()?;
+        set_nonblocking(&reader)?;
+        set_nonblocking(&writer)?;
+        CHILD_SIGNAL_FD.store(writer.into_raw_fd(), Ordering::Relaxed);
+        // SAFETY: the handler has the right signature and lives as long as the program.
+        unsafe { signal(SIGCHLD, notify) };
+        Ok(Self(reader))
+    }
+
+    pub fn fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+
+    pub fn clear(&self) {
+        let _ = (&self.0).read(&mut [0; 256]);
+    }
+}
+
+pub struct Reaped {
+    pub pid: u32,
+    pub status: ExitStatus,
+    pub cpu: Duration,
+    pub max_rss_kb: u64,
+}
+
+/// A child that has already ended, if any.
+pub fn reap_ended() -> Option<Reaped> {
+    reap(WALL | WNOHANG)
+}
+
+/// Kills every process but the agent and yields them all. As PID 1, the agent inherits orphans,
+/// so none is left when this ends.
+pub fn kill_all() -> impl Iterator<Item = Reaped> {
+    kill(-1, SIGKILL);
+    std::iter::from_fn(|| reap(WALL))
+}
+
+fn reap(options: c_int) -> Option<Reaped> {
+    let (mut status, mut usage) = (0, Rusage::default());
+    let pid = wait4(-1, &mut status, options, &mut usage);
+    (pid > 0).then(|| Reaped {
+        pid: pid as u32,
+        status: ExitStatus::from_raw(status),
+        cpu: usage.cpu(),
+        max_rss_kb: usage.max_rss_kb as u64,
+    })
+}
+
+pub fn own_cpu_time() -> Duration {
+    let mut usage = Rusage::default();
+    getrusage(0, &mut usage);
+    usage.cpu()
+}
+
+impl Rusage {
+    fn cpu(&self) -> Duration {
+        let micros = |[seconds, micros]: [i64; 2]| seconds * 1_000_000 + micros;
+        Duration::from_micros((micros(self.user) + micros(self.system)) as u64)
+    }
+}
