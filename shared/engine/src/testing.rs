@@ -1,1 +1,244 @@
+//! A scripted platform, and short ways to write assignments and submissions.
 
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde_json::{Map, Value, json};
+
+use crate::assignment::{Assignment, Rules};
+use crate::json::{Field, Invalid, Object};
+use crate::language::Language;
+use crate::limits::{Ceilings, Limits};
+use crate::pipeline::{self, Failure, Progress};
+use crate::platform::*;
+use crate::results::Outcome;
+use crate::submission::Submission;
+use crate::template::{Check, Context, Mark, Template, TestType};
+
+/// Its one test gives the `score` it is told to, and shows in its metadata what it received.
+pub static STUB: Template = Template {
+    name: "stub",
+    aliases: &[],
+    needs_sandbox: false,
+    setup: &[],
+    tests: &[TestType { name: "fixed", read: Fixed::read }],
+};
+
+#[derive(Debug)]
+struct Fixed {
+    score: Option<f64>,
+    parameters: Map<String, Value>,
+}
+
+impl Fixed {
+    fn read(given: &Object, _: &[Language]) -> Result<Box<dyn Check>, Invalid> {
+        let values = given.members.iter().map(|(key, field)| Ok((key.clone(), field.typed("")?)));
+        Ok(Box::new(Self {
+            score: given.optional("score", |field| field.number(0.0, 100.0))?,
+            parameters: values.collect::<Result<_, Invalid>>()?,
+        }))
+    }
+}
+
+#[async_trait]
+impl Check for Fixed {
+    async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
+        let score = self.score.expect("a stub without a score stands for a bug in a check");
+        let files = context.files.iter().map(|it| json!([it.name, it.changed_lines, it.metadata]));
+        let metadata = Map::from_iter([
+            ("parameters".to_owned(), json!(self.parameters)),
+            ("files".to_owned(), files.collect()),
+            ("scope".to_owned(), json!(context.scope)),
+            ("parsed".to_owned(), context.analysis.trees.keys().cloned().collect()),
+        ]);
+        Ok(Mark { score, report: format!("Gave {score}."), metadata })
+    }
+}
+
+pub fn fixed(name: &str, score: f64, weight: f64) -> Value {
+    json!({"name": name, "type": "fixed", "score": score, "weight": weight})
+}
+
+/// `base` with the top-level keys of `changes` in place of its own.
+pub fn with(mut base: Value, changes: Value) -> Value {
+    let Value::Object(changes) = changes else { panic!("{changes} is no object") };
+    base.as_object_mut().unwrap().extend(changes);
+    base
+}
+
+/// The changes that give an assignment just these tests.
+pub fn only_tests(tests: Value) -> Value {
+    json!({"criteria_config": {"base": {"weight": 100, "tests": tests}}})
+}
+
+pub fn rules() -> Rules {
+    let mut rules = Rules::new(Ceilings::default());
+    rules.templates.push(&STUB);
+    rules
+}
+
+/// Reads a small valid assignment, after `changes`.
+pub fn read_assignment(changes: Value, rules: &Rules) -> Result<Assignment, Invalid> {
+    let head = json!({
+        "external_assignment_id": "lab", "template_name": "stub,IO", "languages": ["python", "c"],
+    });
+    let body = with(with(head, only_tests(json!([fixed("ok", 100.0, 1.0)]))), changes);
+    Assignment::read(&Field::parse(body.to_string().as_bytes())?, rules)
+}
+
+pub fn assignment(changes: Value) -> Assignment {
+    read_assignment(changes, &rules()).unwrap_or_else(|refusal| panic!("{refusal}"))
+}
+
+/// Reads a submission of one Python file, after `changes`.
+pub fn submission(changes: Value) -> Submission {
+    let body = json!({
+        "external_assignment_id": "lab", "external_user_id": "7", "username": "ana",
+        "files": [{"filename": "main.py", "content": "print(1)\n"}],
+    });
+    let body = with(body, changes).to_string();
+    Submission::read(&Field::parse(body.as_bytes()).unwrap()).unwrap()
+}
+
+pub fn ended(end: End, stdout: impl AsRef<[u8]>, stderr: &str) -> Execution {
+    Execution { end, stdout: stdout.as_ref().into(), stderr: stderr.into(), ..Execution::default() }
+}
+
+#[track_caller]
+pub fn assert_in_order(text: &str, parts: &[&str]) {
+    let mut rest = text;
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { panic!("no {part:?} in:\n{text}") };
+        rest = after;
+    }
+}
+
+/// How the platform answers. By default everything works, and an asset holds its own name.
+#[derive(Default)]
+pub struct Script {
+    /// For each command in turn; later ones exit 0 in silence.
+    pub runs: VecDeque<Execution>,
+    /// The entry of [`Seen::calls`] that fails, and how.
+    pub failing: Option<(&'static str, PlatformError)>,
+}
+
+/// What was asked of the platform.
+#[derive(Default)]
+pub struct Seen {
+    /// In order: `take c`, `put a.c`, `fetch key`, `run make`, `release`.
+    pub calls: Vec<String>,
+    pub files: Vec<SandboxFile>,
+    pub runs: Vec<Run>,
+    pub trail: Vec<Progress>,
+}
+
+pub struct Run {
+    pub line: String,
+    pub stdin: String,
+    pub limits: Limits,
+    pub cutoff: Duration,
+    pub artifact: Option<String>,
+}
+
+impl Script {
+    pub fn running(runs: impl IntoIterator<Item = Execution>) -> Self {
+        Self { runs: runs.into_iter().collect(), failing: None }
+    }
+
+    pub fn failing(call: &'static str, error: PlatformError) -> Self {
+        Self { failing: Some((call, error)), ..Self::default() }
+    }
+
+    /// Both documents are given as changes; see [`assignment`] and [`submission`].
+    pub fn grade(self, config: Value, handed_in: Value) -> (Outcome, Seen) {
+        let (assignment, submission) = (assignment(config), submission(handed_in));
+        let language = assignment.language_for(submission.language).unwrap();
+        let stage = Stage(Arc::new(Mutex::new(State { script: self, seen: Seen::default() })));
+        let platform = Platform { sandboxes: &stage, assets: &stage, trail: &stage };
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let outcome =
+            runtime.block_on(pipeline::grade(&assignment, &submission, language, platform));
+        (outcome, std::mem::take(&mut stage.state().seen))
+    }
+}
+
+/// Grades on a platform where everything works.
+pub fn graded(config: Value, handed_in: Value) -> Outcome {
+    Script::default().grade(config, handed_in).0
+}
+
+struct State {
+    script: Script,
+    seen: Seen,
+}
+
+#[derive(Clone)]
+struct Stage(Arc<Mutex<State>>);
+
+impl Stage {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap()
+    }
+
+    fn call(&self, call: String) -> Result<(), PlatformError> {
+        let State { script, seen } = &mut *self.state();
+        let failure = script.failing.take_if(|(failing, _)| *failing == call);
+        seen.calls.push(call);
+        failure.map_or(Ok(()), |(_, error)| Err(error))
+    }
+}
+
+#[async_trait]
+impl Sandboxes for Stage {
+    async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
+        self.call(format!("take {language}"))?;
+        Ok(Box::new(Taken(self.clone())))
+    }
+}
+
+#[async_trait]
+impl Assets for Stage {
+    async fn fetch(&self, source: &str) -> Result<Bytes, PlatformError> {
+        self.call(format!("fetch {source}"))?;
+        Ok(source.to_owned().into())
+    }
+}
+
+impl Trail for Stage {
+    fn record(&self, progress: Progress) {
+        self.state().seen.trail.push(progress);
+    }
+}
+
+struct Taken(Stage);
+
+#[async_trait]
+impl Sandbox for Taken {
+    async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
+        files.iter().try_for_each(|file| self.0.call(format!("put {}", file.path)))?;
+        self.0.state().seen.files.extend(files);
+        Ok(())
+    }
+
+    async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
+        self.0.call(format!("run {}", command.line))?;
+        let State { script, seen } = &mut *self.0.state();
+        seen.runs.push(Run {
+            line: command.line.to_owned(),
+            stdin: String::from_utf8(command.stdin.to_vec()).unwrap(),
+            limits: command.limits,
+            cutoff: command.cutoff,
+            artifact: command.artifact.map(str::to_owned),
+        });
+        Ok(script.runs.pop_front().unwrap_or_default())
+    }
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        self.0.state().seen.calls.push("release".to_owned());
+    }
+}
