@@ -66,6 +66,7 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn parse(document: &'a [u8]) -> Result<Self, Invalid> {
+        let document = document.strip_prefix("\u{feff}".as_bytes()).unwrap_or(document);
         serde_json::from_slice(document).map(Self::root).map_err(|error| Invalid {
             code: "json_invalid",
             path: Vec::new(),

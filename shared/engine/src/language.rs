@@ -44,7 +44,7 @@ impl Language {
         languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ")
     }
 
-    pub(crate) fn read(field: &Field) -> Result<Self, Invalid> {
+    pub fn read(field: &Field) -> Result<Self, Invalid> {
         field.string()?.parse().map_err(|message: String| field.invalid(message))
     }
 }

@@ -1,1 +1,17 @@
+//! What dispatchers and workers agree on: messages, queues, the store, settings and telemetry.
+//!
+//! This crate knows no Docker and no HTTP server.
 
+pub mod admission;
+pub mod broker;
+pub mod clock;
+mod digest;
+pub mod reply;
+pub mod request;
+pub mod settings;
+pub mod store;
+pub mod telemetry;
+pub mod trail;
+
+/// Carried by every message and stream entry.
+pub const SCHEMA_VERSION: u64 = 1;

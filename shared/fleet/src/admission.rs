@@ -1,0 +1,149 @@
+//! Decides whether a request can be graded, in the same way for HTTP and for the queue.
+
+use std::sync::Arc;
+
+use gradefleet_engine::assignment::{Assignment, LanguageNotOffered, Rules};
+use gradefleet_engine::json::{Field, Invalid, Segment, quote};
+use gradefleet_engine::locale::Locale;
+use gradefleet_engine::results::Fault;
+use gradefleet_engine::submission::Submission;
+use serde_json::value::RawValue;
+
+use crate::clock;
+use crate::reply::Facts;
+use crate::request::{Envelope, GradingRequest};
+use crate::store::{Content, Pinned, Store, StoreError};
+
+const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Message(Invalid),
+    #[error(transparent)]
+    Submission(Invalid),
+    #[error(transparent)]
+    Assignment(Invalid),
+    #[error("there is no active assignment {}", quote(.0))]
+    UnknownAssignment(String),
+    #[error(transparent)]
+    Language(LanguageNotOffered),
+}
+
+impl Refusal {
+    /// Never the student's: whoever built the request got it wrong.
+    pub fn fault(&self) -> Fault {
+        match self {
+            Self::Message(_) | Self::Submission(_) => Fault::Platform,
+            Self::Assignment(_) | Self::UnknownAssignment(_) | Self::Language(_) => {
+                Fault::Assignment
+            }
+        }
+    }
+
+    /// The reason, with its place given from the top of a `GradingRequest`.
+    pub fn in_message(&self) -> String {
+        let (part, mut invalid) = match self {
+            Self::Submission(invalid) => ("submission", invalid.clone()),
+            Self::Assignment(invalid) => ("assignment", invalid.clone()),
+            _ => return self.to_string(),
+        };
+        invalid.path.insert(0, Segment::Key(part.into()));
+        invalid.to_string()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AdmissionError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// It was valid where it was saved, so this service's version or limits differ.
+    #[error("what was accepted does not fit this service's settings: {0}")]
+    Unfit(Invalid),
+}
+
+/// Reads assignments once and keeps them, by the hash of their text.
+pub struct Admission {
+    store: Store,
+    rules: Rules,
+    parsed: moka::future::Cache<String, (Arc<Assignment>, u32)>,
+}
+
+impl Admission {
+    pub fn new(store: Store, rules: Rules) -> Self {
+        let parsed = moka::future::Cache::builder()
+            .weigher(|_, &(_, text_bytes)| text_bytes)
+            .max_capacity(CACHED_ASSIGNMENT_BYTES);
+        Self { store, rules, parsed: parsed.build() }
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub async fn admit<'a>(
+        &self,
+        request: &GradingRequest<'a>,
+    ) -> Result<(Facts, Content<'a>), AdmissionError> {
+        let submission =
+            Submission::read(&Field::root(request.submission)).map_err(Refusal::Submission)?;
+        let (assignment, pinned, config_id) = match request.assignment {
+            Some(inline) => {
+                let hash = crate::digest::of_text(inline.get());
+                let assignment = self.parse(&hash, inline).await.map_err(Refusal::Assignment)?;
+                (assignment, Pinned::Inline { hash, text: inline }, None)
+            }
+            None => {
+                let external_id = &submission.external_assignment_id;
+                let config = self.store.active_config(external_id).await?;
+                let config =
+                    config.ok_or_else(|| Refusal::UnknownAssignment(external_id.clone()))?;
+                let assignment = self.assignment(&config.assignment_hash).await?;
+                let (hash, version) = (config.assignment_hash, config.version);
+                (assignment, Pinned::Stored { hash, version }, Some(config.id))
+            }
+        };
+        let language = assignment.language_for(submission.language).map_err(Refusal::Language)?;
+        let content = Content::Admitted { submission: request.submission, assignment: pinned };
+        Ok((Facts::of(&submission, language, config_id), content))
+    }
+
+    pub async fn assignment(&self, hash: &str) -> Result<Arc<Assignment>, AdmissionError> {
+        match self.parsed.get(hash).await {
+            Some((assignment, _)) => Ok(assignment),
+            None => {
+                let text = self.store.assignment(hash).await?;
+                self.parse(hash, &text).await.map_err(AdmissionError::Unfit)
+            }
+        }
+    }
+
+    async fn parse(&self, hash: &str, text: &RawValue) -> Result<Arc<Assignment>, Invalid> {
+        let read = async {
+            let assignment = Assignment::read(&Field::root(text), &self.rules)?;
+            Ok::<_, Invalid>((Arc::new(assignment), text.get().len() as u32))
+        };
+        Ok(self.parsed.try_get_with_by_ref(hash, read).await.map_err(Arc::unwrap_or_clone)?.0)
+    }
+}
+
+/// As much as a refused message says of itself, so that its sender can place the result.
+pub fn salvage<'a>(envelope: &Envelope<'a>, refusal: &Refusal) -> (Facts, Content<'a>) {
+    let submission = envelope.submission();
+    let field = |name| submission.as_ref().and_then(|submission| submission.get(name));
+    let text =
+        |name| field(name).and_then(|field| field.string_up_to(255).ok()).unwrap_or_default();
+    let facts = Facts {
+        grading_config_id: None,
+        external_assignment_id: text("external_assignment_id"),
+        external_user_id: text("external_user_id"),
+        username: text("username"),
+        language: None,
+        locale: Locale::named(&text("locale")),
+        submitted_at: clock::now(),
+    };
+    let metadata = field("metadata").and_then(|field| field.opaque_object().ok());
+    (facts, Content::Refused { reason: refusal.in_message(), fault: refusal.fault(), metadata })
+}

@@ -1,0 +1,202 @@
+//! Publishing to RabbitMQ. A method that returns `Ok` has the broker's confirmation.
+
+mod route;
+mod topology;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lapin::options::{BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions};
+use lapin::types::FieldTable;
+use lapin::uri::AMQPUri;
+use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
+use tokio::sync::Mutex;
+
+pub use self::route::Route;
+pub use self::topology::Topology;
+use crate::request::{Lane, RequestId};
+use crate::settings::Settings;
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// A dead peer is noticed after two or three of these.
+const HEARTBEAT_S: u16 = 15;
+/// Headers must fit one frame, or the broker closes the connection.
+const MAX_REASON_BYTES: usize = 2000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BrokerError {
+    #[error("amqp.url is not an AMQP address")]
+    Address,
+    #[error("RabbitMQ failed: {0}")]
+    Amqp(lapin::Error),
+    #[error("RabbitMQ did not answer within {} s", TIMEOUT.as_secs())]
+    Silent,
+    #[error("RabbitMQ did not take the message for {0}")]
+    NotTaken(String),
+}
+
+impl From<lapin::Error> for BrokerError {
+    fn from(error: lapin::Error) -> Self {
+        Self::Amqp(error)
+    }
+}
+
+/// A connection with one channel, on which the topology is declared.
+pub struct Link {
+    pub connection: Connection,
+    pub channel: Channel,
+}
+
+pub struct Broker {
+    pub topology: Topology,
+    address: AMQPUri,
+    name: &'static str,
+    publisher: Mutex<Option<Arc<Link>>>,
+}
+
+impl Broker {
+    /// Connects when it is first used, and again after any failure.
+    pub fn new(settings: &Settings, name: &'static str) -> Result<Self, BrokerError> {
+        // The parser's own message repeats the address, password included.
+        let mut address: AMQPUri =
+            settings.amqp.url.expose().parse().map_err(|_| BrokerError::Address)?;
+        address.query.heartbeat.get_or_insert(HEARTBEAT_S);
+        // Most clients read a bare final slash as the default virtual host.
+        if address.vhost.is_empty() {
+            address.vhost = "/".into();
+        }
+        let topology = Topology { namespace: settings.namespace.clone() };
+        Ok(Self { topology, address, name, publisher: Mutex::default() })
+    }
+
+    /// A new connection. A consumer needs its own, because RabbitMQ blocks those that publish
+    /// when it is short of memory or disk.
+    pub async fn connect(&self) -> Result<Link, BrokerError> {
+        in_time(async {
+            let properties = ConnectionProperties::default().with_connection_name(self.name.into());
+            let connection = Connection::connect_uri(self.address.clone(), properties).await?;
+            let channel = connection.create_channel().await?;
+            self.topology.declare(&channel).await?;
+            Ok(Link { connection, channel })
+        })
+        .await
+    }
+
+    pub async fn publish(&self, route: &Route, message: &[u8]) -> Result<(), BrokerError> {
+        self.with_publisher(async |channel| {
+            let exchange = self.topology.exchange();
+            send(channel, &exchange, route.lane.name(), route.properties(&[]), message).await
+        })
+        .await
+    }
+
+    /// The message comes back to its lane after `delay`, in whole seconds.
+    pub async fn publish_after(
+        &self,
+        delay: Duration,
+        route: &Route,
+        message: &[u8],
+    ) -> Result<(), BrokerError> {
+        if delay.is_zero() {
+            return self.publish(route, message).await;
+        }
+        self.with_publisher(async |channel| {
+            let queue = self.topology.declare_delay(channel, route.lane, delay).await?;
+            send(channel, "", &queue, route.properties(&[]), message).await
+        })
+        .await
+    }
+
+    pub async fn dead_letter(
+        &self,
+        reason: &str,
+        route: &Route,
+        message: &[u8],
+    ) -> Result<(), BrokerError> {
+        let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+        let headers = [("gradefleet-reason", reason), ("gradefleet-lane", route.lane.name())];
+        self.with_publisher(async |channel| {
+            send(channel, "", &self.topology.dead_queue(), route.properties(&headers), message)
+                .await
+        })
+        .await
+    }
+
+    /// Sends a result to the route's `reply_to`, if it has one that still exists.
+    pub async fn reply(
+        &self,
+        route: &Route,
+        request_id: &RequestId,
+        result: &str,
+    ) -> Result<(), BrokerError> {
+        let Some(queue) = &route.reply_to else { return Ok(()) };
+        let correlation_id = route.correlation_id.clone().or(Some(request_id.to_string()));
+        let properties = Route { reply_to: None, correlation_id, ..route.clone() }.properties(&[]);
+        self.with_publisher(async |channel| {
+            // Not mandatory: lapin would pin a returned reply on whichever publish is confirmed next.
+            let (options, body) = (BasicPublishOptions::default(), result.as_bytes());
+            let sent =
+                channel.basic_publish("".into(), queue.as_str().into(), options, body, properties);
+            if sent.await?.await?.is_nack() {
+                tracing::warn!(queue, "the reply queue is full");
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// The messages in a lane that no worker holds.
+    pub async fn waiting(&self, lane: Lane) -> Result<u32, BrokerError> {
+        self.with_publisher(async |channel| Ok(self.waiting_on(channel, lane).await?)).await
+    }
+
+    pub async fn waiting_on(&self, channel: &Channel, lane: Lane) -> lapin::Result<u32> {
+        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+        let queue = self.topology.lane_queue(lane).into();
+        Ok(channel.queue_declare(queue, passive, FieldTable::default()).await?.message_count())
+    }
+
+    /// Any failure drops the connection, so the next use also repairs the topology.
+    async fn with_publisher<T>(
+        &self,
+        work: impl AsyncFnOnce(&Channel) -> Result<T, BrokerError>,
+    ) -> Result<T, BrokerError> {
+        let link = in_time(self.publisher()).await?;
+        let result = in_time(work(&link.channel)).await;
+        if result.is_err() {
+            self.publisher.lock().await.take_if(|current| Arc::ptr_eq(current, &link));
+        }
+        result
+    }
+
+    async fn publisher(&self) -> Result<Arc<Link>, BrokerError> {
+        let mut current = self.publisher.lock().await;
+        if let Some(link) = current.as_ref().filter(|link| link.channel.status().connected()) {
+            return Ok(link.clone());
+        }
+        let link = self.connect().await?;
+        link.channel.confirm_select(ConfirmSelectOptions::default()).await?;
+        Ok(current.insert(Arc::new(link)).clone())
+    }
+}
+
+async fn send(
+    channel: &Channel,
+    exchange: &str,
+    routing_key: &str,
+    properties: BasicProperties,
+    message: &[u8],
+) -> Result<(), BrokerError> {
+    let mandatory = BasicPublishOptions { mandatory: true, ..Default::default() };
+    let sent =
+        channel.basic_publish(exchange.into(), routing_key.into(), mandatory, message, properties);
+    // An unroutable message is confirmed too, with the message returned.
+    match sent.await?.await? {
+        Confirmation::Ack(None) => Ok(()),
+        _ => Err(BrokerError::NotTaken(routing_key.to_owned())),
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T, BrokerError>>) -> Result<T, BrokerError> {
+    tokio::time::timeout(TIMEOUT, work).await.unwrap_or(Err(BrokerError::Silent))
+}

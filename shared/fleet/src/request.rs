@@ -1,0 +1,176 @@
+//! The message that asks for a submission to be graded.
+
+use std::fmt;
+
+use gradefleet_engine::json::{Field, Invalid, Object};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::{SCHEMA_VERSION, digest};
+
+/// For a submission and its inline assignment together. It leaves room for the rest of a message
+/// within the 16 MiB that RabbitMQ 4 takes.
+pub const MAX_REQUEST_BYTES: usize = 15 << 20;
+const MAX_ID_BYTES: usize = 200;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Lane {
+    #[default]
+    Interactive,
+    Bulk,
+}
+
+impl Lane {
+    pub const ALL: [Self; 2] = [Self::Interactive, Self::Bulk];
+
+    /// Also the routing key.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Interactive => "interactive",
+            Self::Bulk => "bulk",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|lane| lane.name() == name)
+    }
+
+    pub fn read(field: &Field) -> Result<Self, Invalid> {
+        Self::named(&field.string()?).ok_or_else(|| field.mistyped("'interactive' or 'bulk'"))
+    }
+}
+
+/// Names one run. It is the caller's idempotency key.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct RequestId(String);
+
+impl RequestId {
+    pub const RULE: &str = "1 to 200 bytes of text without control characters";
+
+    pub fn new(id: &str) -> Option<Self> {
+        let fits = (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        fits.then(|| Self(id.to_owned()))
+    }
+
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4().to_string())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+/// The parts stay as their sender wrote them; the engine reads them.
+#[derive(Debug, Serialize)]
+pub struct GradingRequest<'a> {
+    schema_version: u64,
+    pub request_id: &'a RequestId,
+    pub submission: &'a RawValue,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<&'a RawValue>,
+}
+
+impl<'a> GradingRequest<'a> {
+    pub fn new(
+        request_id: &'a RequestId,
+        submission: &'a RawValue,
+        assignment: Option<&'a RawValue>,
+    ) -> Self {
+        Self { schema_version: SCHEMA_VERSION, request_id, submission, assignment }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a request holds only JSON")
+    }
+
+    pub fn digest(&self) -> String {
+        digest::of_values([self.submission, self.assignment.unwrap_or(RawValue::NULL)])
+    }
+}
+
+/// A message with a usable id. Whatever else is wrong with it, it can be given a result.
+pub struct Envelope<'a> {
+    pub request_id: RequestId,
+    message: Object<'a>,
+}
+
+impl<'a> Envelope<'a> {
+    pub fn open(message: &'a [u8]) -> Result<Self, Invalid> {
+        let message = Field::parse(message)?.object()?;
+        let field = message.required("request_id")?;
+        let request_id =
+            RequestId::new(&field.string()?).ok_or_else(|| field.mistyped(RequestId::RULE))?;
+        Ok(Self { request_id, message })
+    }
+
+    pub fn request(&self) -> Result<GradingRequest<'_>, Invalid> {
+        let version = self.message.required("schema_version")?;
+        if version.integer(SCHEMA_VERSION, SCHEMA_VERSION).is_err() {
+            return Err(version.mistyped(&SCHEMA_VERSION.to_string()));
+        }
+        if let Some(kind) = self.message.get("kind")
+            && kind.string()? != "grade"
+        {
+            return Err(kind.mistyped("'grade'"));
+        }
+        let submission = self.message.required("submission")?.raw();
+        let assignment = self.message.get("assignment").map(Field::raw);
+        let size = submission.get().len() + assignment.map_or(0, |raw| raw.get().len());
+        if size > MAX_REQUEST_BYTES {
+            return Err(self.message.whole.invalid("is larger than 15 MiB"));
+        }
+        Ok(GradingRequest::new(&self.request_id, submission, assignment))
+    }
+
+    pub fn digest(&self) -> String {
+        let of_whole = |_| digest::of_text(self.message.whole.raw().get());
+        self.request().map_or_else(of_whole, |request| request.digest())
+    }
+
+    /// The submission, however malformed the rest is.
+    pub(crate) fn submission(&self) -> Option<Object<'a>> {
+        self.message.get("submission")?.object().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_published_request_reads_back_with_its_digest() {
+        let id = RequestId::new("week 1/ação").unwrap();
+        let submission = serde_json::from_str(r#"{"metadata": {"n": 1.10}}"#).unwrap();
+        let request = GradingRequest::new(&id, submission, None);
+        let bytes = request.to_bytes();
+
+        assert_eq!(
+            str::from_utf8(&bytes).unwrap(),
+            r#"{"schema_version":1,"request_id":"week 1/ação","submission":{"metadata": {"n": 1.10}}}"#
+        );
+        assert_eq!(Envelope::open(&bytes).unwrap().digest(), request.digest());
+    }
+
+    #[test]
+    fn a_malformed_message_keeps_its_id_where_it_has_one() {
+        for (message, refusal) in [
+            (r#"{"request_id": "r"}"#, "schema_version is required"),
+            (r#"{"request_id": "r", "schema_version": 2}"#, "schema_version must be 1, not 2"),
+            (r#"{"request_id": "r", "schema_version": 1}"#, "submission is required"),
+            (r#"{"request_id": "r", "schema_version": 1, "kind": "x"}"#, "kind must be 'grade'"),
+        ] {
+            let envelope = Envelope::open(message.as_bytes()).unwrap();
+            assert!(envelope.request().unwrap_err().to_string().starts_with(refusal), "{message}");
+        }
+        for message in ["", "[]", "{}", r#"{"request_id": ""}"#, r#"{"request_id": "a\nb"}"#] {
+            assert!(Envelope::open(message.as_bytes()).is_err(), "{message}");
+        }
+    }
+}

@@ -1,0 +1,310 @@
+//! Settings: defaults, then a TOML file, then the environment.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gradefleet_engine::language::Language;
+use gradefleet_engine::limits::Ceilings;
+use serde::{Deserialize, Deserializer};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the settings are not usable: {0}")]
+pub struct SettingsError(String);
+
+/// Declares a section, with each setting's type and default on one line.
+macro_rules! section {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty = $default:expr),+ $(,)? }) => {
+        #[derive(Debug, Clone, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$meta])* pub $field: $kind,)+
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)+ }
+            }
+        }
+    };
+}
+
+section!(Settings {
+    namespace: String = "gradefleet".into(),
+    amqp: Amqp = Amqp::default(),
+    redis: Redis = Redis::default(),
+    http: Http = Http::default(),
+    auth: Auth = Auth::default(),
+    worker: Worker = Worker::default(),
+    delivery: Delivery = Delivery::default(),
+    sandbox: Sandbox = Sandbox::default(),
+    assets: Assets = Assets::default(),
+    limits: Ceilings = Ceilings::default(),
+    retention: Retention = Retention::default(),
+    log: Log = Log::default(),
+});
+
+section!(Amqp { url: Secret = Secret("amqp://127.0.0.1:5672/%2f".into()) });
+
+section!(Redis { url: Secret = Secret("redis://127.0.0.1:6379".into()) });
+
+section!(Http {
+    listen: String = "127.0.0.1:8000".into(),
+    /// Lets a dispatcher without tokens listen beyond loopback.
+    allow_unauthenticated: bool = false,
+});
+
+section!(Auth {
+    #[serde(deserialize_with = "list")]
+    staff_tokens: Vec<Secret> = Vec::new(),
+    #[serde(deserialize_with = "list")]
+    submit_tokens: Vec<Secret> = Vec::new(),
+});
+
+section!(Worker {
+    slots: NonZeroUsize = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+});
+
+section!(Delivery {
+    lease_s: NonZeroU64 = const { NonZeroU64::new(15).unwrap() },
+    max_attempts: NonZeroU32 = const { NonZeroU32::new(5).unwrap() },
+    #[serde(deserialize_with = "list")]
+    retry_delays_s: Vec<u32> = vec![1, 5, 15, 30],
+    rescue_after_s: NonZeroU64 = const { NonZeroU64::new(10).unwrap() },
+});
+
+section!(Sandbox {
+    isolation: Isolation = Isolation::Fresh,
+    runtime: Option<String> = None,
+    cpus: f64 = 1.0,
+    /// Containers kept ready for each image in use; as many as there are slots by default.
+    warm: Option<usize> = None,
+    images: BTreeMap<Language, String> = BTreeMap::new(),
+});
+
+section!(Assets {
+    dir: Option<PathBuf> = None,
+    s3: Option<S3> = None,
+    cache_mb: u64 = 256,
+    cache_s: u64 = 60,
+});
+
+section!(S3 {
+    bucket: String = String::new(),
+    endpoint: Option<String> = None,
+    region: Option<String> = None,
+    access_key_id: Option<String> = None,
+    secret_access_key: Option<Secret> = None,
+});
+
+section!(Retention {
+    // Zero days means for ever.
+    files_days: u32 = 0,
+    trails_days: u32 = 30,
+    results_days: u32 = 0,
+    events: NonZeroU64 = const { NonZeroU64::new(10_000).unwrap() },
+});
+
+section!(Log {
+    format: LogFormat = LogFormat::Text,
+    filter: Option<String> = None,
+});
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    /// One container for one submission.
+    Fresh,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// A value that must not reach a log.
+#[derive(Clone, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("<secret>")
+    }
+}
+
+/// A TOML list, or the comma-separated text that an environment variable holds.
+fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
+    let mut value = config::Value::deserialize(input)?;
+    if let config::ValueKind::String(text) = &value.kind {
+        let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+        value = items.collect::<Vec<_>>().into();
+    }
+    value.try_deserialize().map_err(serde::de::Error::custom)
+}
+
+impl Settings {
+    pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
+        let text = |value: std::ffi::OsString| value.to_string_lossy().into_owned();
+        Self::from_sources(file, std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+    }
+
+    pub fn from_sources(
+        file: Option<&Path>,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self, SettingsError> {
+        // Clients and Kubernetes set other variables with this prefix.
+        let ours = |(name, _): &(String, _)| name.contains("__") || name == "GRADEFLEET_NAMESPACE";
+        let environment = config::Environment::with_prefix("GRADEFLEET")
+            .prefix_separator("_")
+            .separator("__")
+            .ignore_empty(true)
+            .source(Some(variables.into_iter().filter(ours).collect()));
+        let file = file.map(|path| config::File::from(path).format(config::FileFormat::Toml));
+        let settings: Self = config::Config::builder()
+            .add_source(Vec::from_iter(file))
+            .add_source(environment)
+            .build()
+            .and_then(config::Config::try_deserialize)
+            .map_err(|error| SettingsError(error.to_string()))?;
+        settings.problem().map_or(Ok(settings), |problem| Err(SettingsError(problem.into())))
+    }
+
+    fn problem(&self) -> Option<&'static str> {
+        let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+        let mut tokens = self.auth.staff_tokens.iter().chain(&self.auth.submit_tokens);
+        let Ceilings { max_run_s, max_memory_mb, max_output_kb, submission_s } = self.limits;
+        let rules = [
+            (
+                (1..=100).contains(&self.namespace.len()) && self.namespace.chars().all(plain),
+                "namespace must be 1 to 100 letters, digits, '-', '_' or '.'",
+            ),
+            (tokens.all(|token| !token.0.trim().is_empty()), "auth must not list an empty token"),
+            (!self.delivery.retry_delays_s.is_empty(), "delivery.retry_delays_s must not be empty"),
+            (self.sandbox.cpus >= 0.01, "sandbox.cpus must be at least 0.01"),
+            (
+                self.assets.dir.is_none() || self.assets.s3.is_none(),
+                "assets.dir and assets.s3 exclude each other",
+            ),
+            (
+                self.assets.s3.as_ref().is_none_or(|s3| !s3.bucket.is_empty()),
+                "assets.s3 needs a bucket",
+            ),
+            (
+                max_run_s > 0 && max_output_kb > 0 && submission_s > 0,
+                "limits must be greater than zero",
+            ),
+            (max_memory_mb >= 8, "limits.max_memory_mb must be at least 8"),
+        ];
+        rules.into_iter().find(|(holds, _)| !holds).map(|(_, problem)| problem)
+    }
+}
+
+impl Auth {
+    pub fn has_tokens(&self) -> bool {
+        !(self.staff_tokens.is_empty() && self.submit_tokens.is_empty())
+    }
+}
+
+impl Delivery {
+    pub fn lease(&self) -> Duration {
+        Duration::from_secs(self.lease_s.get())
+    }
+
+    pub fn rescue_after(&self) -> Duration {
+        Duration::from_secs(self.rescue_after_s.get())
+    }
+
+    /// The wait before the next attempt, when `failures` have failed before this one.
+    pub fn retry_delay(&self, failures: u32) -> Duration {
+        self.delays().take(failures as usize + 1).last().unwrap_or_default()
+    }
+
+    /// Each delay needs a queue of its own, so any wait is rounded up to a retry delay.
+    pub fn delay_covering(&self, wait: Duration) -> Duration {
+        let covering = self.delays().filter(|&delay| delay >= wait).min();
+        covering.or(self.delays().max()).unwrap_or_default().max(Duration::from_secs(1))
+    }
+
+    fn delays(&self) -> impl Iterator<Item = Duration> {
+        self.retry_delays_s.iter().map(|&seconds| Duration::from_secs(seconds.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(toml: &str, variables: &[(&str, &str)]) -> Result<Settings, SettingsError> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, toml).unwrap();
+        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        Settings::from_sources(Some(file.path()), variables)
+    }
+
+    #[test]
+    fn the_environment_overrides_the_file_which_overrides_the_defaults() {
+        let settings = load(
+            "\u{feff}namespace = 'file'\r\n[worker]\r\nslots = 3\r\n[sandbox.images]\r\nc = 'gcc:14'\r\n",
+            &[
+                ("GRADEFLEET_NAMESPACE", "007"),
+                ("GRADEFLEET_SANDBOX__IMAGES__PYTHON", "course/python"),
+                ("GRADEFLEET_DELIVERY__RETRY_DELAYS_S", "2, 4"),
+                ("GRADEFLEET_LIMITS__SUBMISSION_S", "90"),
+                ("GRADEFLEET_URL", "a client's"),
+                ("GRADEFLEET_SERVICE_HOST", "Kubernetes's"),
+            ],
+        )
+        .unwrap();
+
+        assert_eq!(settings.namespace, "007");
+        assert_eq!(settings.worker.slots.get(), 3);
+        assert_eq!(Vec::from_iter(settings.sandbox.images.values()), ["course/python", "gcc:14"]);
+        assert_eq!(settings.delivery.retry_delays_s, [2, 4]);
+        assert_eq!(settings.limits, Ceilings { submission_s: 90, ..Ceilings::default() });
+        assert_eq!(settings.http.listen, "127.0.0.1:8000");
+    }
+
+    #[test]
+    fn tokens_stay_as_typed_and_out_of_debug_output() {
+        let variables = [("GRADEFLEET_AUTH__STAFF_TOKENS", "0071, 1e50,")];
+        let auth = load("auth.submit_tokens = ['a,b']", &variables).unwrap().auth;
+
+        let tokens = auth.staff_tokens.iter().chain(&auth.submit_tokens).map(Secret::expose);
+        assert_eq!(Vec::from_iter(tokens), ["0071", "1e50", "a,b"]);
+        assert!(!format!("{auth:?}").contains("0071"));
+    }
+
+    #[test]
+    fn a_bad_setting_is_named() {
+        for (variable, value, named) in [
+            ("GRADEFLEET_WORKER__SLOT", "2", "slot"),
+            ("GRADEFLEET_WORKER__SLOTS", "0", "worker.slots"),
+            ("GRADEFLEET_WORKER__SLOTS", "many", "worker.slots"),
+            ("GRADEFLEET_SANDBOX__ISOLATION", "none", "sandbox.isolation"),
+            ("GRADEFLEET_SANDBOX__IMAGES__RUST", "rust", "rust"),
+            ("GRADEFLEET_NAMESPACE", "a:b", "namespace"),
+            ("GRADEFLEET_ASSETS__S3__REGION", "here", "bucket"),
+        ] {
+            let refusal = load("", &[(variable, value)]).unwrap_err().to_string();
+            assert!(refusal.contains(named), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn the_last_retry_delay_repeats_and_waits_round_up() {
+        let delivery = Delivery::default();
+        let retries = [0, 1, 3, 9].map(|failures| delivery.retry_delay(failures).as_secs());
+        let waits = [0, 2, 99].map(|s| delivery.delay_covering(Duration::from_secs(s)).as_secs());
+        assert_eq!((retries, waits), ([1, 5, 30, 30], [1, 5, 30]));
+    }
+}

@@ -1,0 +1,208 @@
+//! The store of record, in Redis.
+//!
+//! Every change is one Lua script, so a crash leaves it either whole or undone. The scripts in
+//! `scripts/` are the only place where a run changes state:
+//!
+//! ```text
+//! accept → pending ─claim→ processing ─commit→ finished
+//!             ↑── release, or a lapsed lease ──┘
+//! ```
+
+mod configs;
+mod leases;
+mod rescue;
+mod runs;
+mod trails;
+
+use std::collections::HashMap;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_redis::{Connection, Manager, Pool, PoolError, Runtime};
+use redis::io::tcp::TcpSettings;
+use redis::{AsyncConnectionConfig, ConnectionInfo, FromRedisValue, RedisError, ToRedisArgs};
+use serde::de::DeserializeOwned;
+
+pub use self::configs::Config;
+pub use self::leases::{Claim, Lease, Pause};
+pub use self::runs::{Acceptance, Content, NewRun, Pinned, Run};
+pub use self::trails::EventTail;
+use crate::settings::{Delivery, Retention, Settings};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// Long enough for a 15 MiB write to reach a busy disk.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
+const CONNECTIONS: usize = 16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("redis.url is not a Redis address: {0}")]
+    Address(String),
+    #[error("Redis cannot be reached: {0}")]
+    Unreachable(PoolError),
+    #[error("a Redis command failed: {0}")]
+    Command(RedisError),
+    #[error("the stored {0} is missing or unreadable")]
+    Damaged(&'static str),
+}
+
+impl From<RedisError> for StoreError {
+    fn from(error: RedisError) -> Self {
+        Self::Command(error)
+    }
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    pool: Pool,
+    address: ConnectionInfo,
+    namespace: String,
+    delivery: Delivery,
+    retention: Retention,
+}
+
+impl Store {
+    /// Connects when it is first used, and again after any failure.
+    pub fn new(settings: &Settings) -> Result<Self, StoreError> {
+        let unusable = |error: &dyn std::error::Error| StoreError::Address(error.to_string());
+        let address = ConnectionInfo::from_str(settings.redis.url.expose())
+            .map_err(|error| unusable(&error))?
+            .set_tcp_settings(TcpSettings::default().set_nodelay(true));
+        let manager = Manager::new_with_config(address.clone(), timeouts())
+            .map_err(|error| unusable(&error))?;
+        let pool = Pool::builder(manager)
+            .max_size(CONNECTIONS)
+            .runtime(Runtime::Tokio1)
+            .wait_timeout(Some(RESPONSE_TIMEOUT))
+            .recycle_timeout(Some(CONNECT_TIMEOUT))
+            .build()
+            .map_err(|error| unusable(&error))?;
+        Ok(Self(Arc::new(Shared {
+            pool,
+            address,
+            namespace: settings.namespace.clone(),
+            delivery: settings.delivery.clone(),
+            retention: settings.retention.clone(),
+        })))
+    }
+
+    /// Fails while Redis is away or still loading its data.
+    pub async fn check(&self) -> Result<(), StoreError> {
+        let mut probe = redis::cmd("EXISTS");
+        Ok(probe.arg(self.key(&["unfinished"])).exec_async(&mut self.connection().await?).await?)
+    }
+
+    /// Warns of each Redis setting under which accepted work can be lost.
+    pub async fn warn_unless_durable(&self) {
+        let wanted =
+            [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
+        let found: Result<HashMap<String, String>, StoreError> = async {
+            let mut query = redis::cmd("CONFIG");
+            query.arg("GET").arg(&wanted.map(|(name, _)| name));
+            Ok(query.query_async(&mut self.connection().await?).await?)
+        }
+        .await;
+        match found {
+            Ok(found) => {
+                for (name, value) in wanted {
+                    if found.get(name).is_none_or(|found| found != value) {
+                        tracing::warn!("Redis can lose accepted work: set `{name} {value}`");
+                    }
+                }
+            }
+            Err(error) => tracing::warn!("Redis's durability was not checked: {error}"),
+        }
+    }
+
+    async fn connection(&self) -> Result<Connection, StoreError> {
+        self.0.pool.get().await.map_err(StoreError::Unreachable)
+    }
+
+    fn key(&self, parts: &[&str]) -> String {
+        format!("{}:{}", self.0.namespace, parts.join(":"))
+    }
+
+    fn call(&self, script: &'static redis::Script) -> Call<'_> {
+        Call { store: self, invocation: script.prepare_invoke() }
+            .with("namespace", &self.0.namespace)
+            .with("max_events", self.0.retention.events.get())
+            .with("at", crate::clock::now())
+    }
+
+    async fn text(&self, kind: &str, hash: &str) -> Result<Option<String>, StoreError> {
+        let mut read = redis::cmd("HGET");
+        read.arg(self.key(&[kind, hash])).arg("text");
+        Ok(read.query_async(&mut self.connection().await?).await?)
+    }
+}
+
+fn timeouts() -> AsyncConnectionConfig {
+    AsyncConnectionConfig::new()
+        .set_connection_timeout(Some(CONNECT_TIMEOUT))
+        .set_response_timeout(Some(RESPONSE_TIMEOUT))
+}
+
+/// A script from `scripts/`. With `allow-oom` it runs when Redis is full, so that work which was
+/// accepted can still end; without a flag it is then refused before it writes anything.
+macro_rules! script {
+    ($name:literal $(, $flag:literal)?) => {{
+        static SCRIPT: std::sync::LazyLock<redis::Script> = std::sync::LazyLock::new(|| {
+            redis::Script::new(concat!(
+                "#!lua", $(" flags=", $flag,)? "\n",
+                include_str!("scripts/prelude.lua"),
+                include_str!(concat!("scripts/", $name, ".lua")),
+            ))
+        });
+        &*SCRIPT
+    }};
+}
+use script;
+
+/// A script and its named arguments.
+struct Call<'a> {
+    store: &'a Store,
+    invocation: redis::ScriptInvocation<'static>,
+}
+
+impl Call<'_> {
+    fn with(mut self, name: &str, value: impl ToRedisArgs) -> Self {
+        self.invocation.arg(name).arg(value);
+        self
+    }
+
+    fn with_any(self, name: &str, value: Option<impl ToRedisArgs>) -> Self {
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
+    }
+
+    async fn run<T: FromRedisValue>(self) -> Result<T, StoreError> {
+        Ok(self.invocation.invoke_async(&mut self.store.connection().await?).await?)
+    }
+}
+
+/// A stored hash, taken apart field by field.
+struct Fields(HashMap<String, String>);
+
+impl Fields {
+    fn optional(&mut self, name: &str) -> Option<String> {
+        self.0.remove(name)
+    }
+
+    fn required<T: FromStr>(&mut self, name: &'static str) -> Result<T, StoreError> {
+        self.optional(name).and_then(|text| text.parse().ok()).ok_or(StoreError::Damaged(name))
+    }
+
+    fn json<T: DeserializeOwned>(&mut self, name: &'static str) -> Result<Option<T>, StoreError> {
+        let parsed = self.optional(name).map(|text| serde_json::from_str(&text));
+        parsed.transpose().map_err(|_| StoreError::Damaged(name))
+    }
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored values hold only JSON")
+}

@@ -1,0 +1,202 @@
+//! Accepting a submission with its first run, and reading both back.
+
+use std::collections::HashMap;
+
+use gradefleet_engine::results::{Fault, Outcome, Status};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Call, Fields, Store, StoreError, script, to_json};
+use crate::broker::Route;
+use crate::digest;
+use crate::reply::{Facts, Graded};
+use crate::request::{GradingRequest, Lane, RequestId};
+
+pub struct NewRun<'a> {
+    pub request_id: &'a RequestId,
+    pub digest: &'a str,
+    pub route: &'a Route,
+    pub facts: Facts,
+    pub content: Content<'a>,
+}
+
+pub enum Content<'a> {
+    Admitted {
+        submission: &'a RawValue,
+        assignment: Pinned<'a>,
+    },
+    /// Stored only to be given a failed result. The dead-letter queue keeps the message.
+    Refused {
+        reason: String,
+        fault: Fault,
+        metadata: Option<Box<RawValue>>,
+    },
+}
+
+pub enum Pinned<'a> {
+    Stored { hash: String, version: u64 },
+    Inline { hash: String, text: &'a RawValue },
+}
+
+pub enum Acceptance {
+    New(Run),
+    /// The id was known, with the same content.
+    Repeated(Run),
+    Conflict,
+}
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub graded: Graded,
+    pub route: Route,
+    pub digest: String,
+    /// `None` for a refused request.
+    pub assignment_hash: Option<String>,
+    pub refusal_fault: Option<Fault>,
+    pub attempt: u32,
+    /// The attempts that count towards giving up.
+    pub failures: u32,
+    /// Why the run was given up, until its dead letter is safe with the broker.
+    pub dead_letter_due: Option<String>,
+    files_hash: Option<String>,
+    /// The submission as it was sent, less its files.
+    body: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct OnlyMetadata {
+    metadata: Option<Box<RawValue>>,
+}
+
+/// A script's verdict, the run, its submission and a wait in milliseconds.
+pub(super) type Described = (String, HashMap<String, String>, HashMap<String, String>, u64);
+
+impl Store {
+    pub async fn accept(&self, new: NewRun<'_>) -> Result<Acceptance, StoreError> {
+        let call = self
+            .call(script!("accept"))
+            .with("request_id", new.request_id.as_str())
+            .with("digest", new.digest)
+            .with("facts", to_json(&new.facts))
+            .with("user", &new.facts.external_user_id)
+            .with_any("config", new.facts.grading_config_id)
+            .with("lane", new.route.lane.name())
+            .with_any("reply_to", new.route.reply_to.as_ref())
+            .with_any("correlation_id", new.route.correlation_id.as_ref())
+            .with_any("traceparent", new.route.traceparent.as_ref());
+        let described: Described = with_content(call, new.content)?.run().await?;
+        Ok(match described.0.as_str() {
+            "accepted" => Acceptance::New(Run::read(described)?),
+            "repeated" => Acceptance::Repeated(Run::read(described)?),
+            _ => Acceptance::Conflict,
+        })
+    }
+
+    pub async fn run(&self, request_id: &RequestId) -> Result<Option<Run>, StoreError> {
+        self.read_run("request_id", request_id.as_str()).await
+    }
+
+    pub async fn current_run(&self, submission_id: u64) -> Result<Option<Run>, StoreError> {
+        self.read_run("submission", &submission_id.to_string()).await
+    }
+
+    async fn read_run(&self, by: &str, value: &str) -> Result<Option<Run>, StoreError> {
+        let call = self.call(script!("read_run", "no-writes")).with(by, value);
+        call.run::<Option<Described>>().await?.map(Run::read).transpose()
+    }
+
+    /// The `files` list as it was sent; empty once it has expired.
+    pub async fn files(&self, run: &Run) -> Result<String, StoreError> {
+        let files = match &run.files_hash {
+            Some(hash) => self.text("files", hash).await?,
+            None => None,
+        };
+        Ok(files.unwrap_or_else(|| "[]".into()))
+    }
+
+    /// A message with the same digest as the one that the run was accepted from.
+    pub async fn rebuild_message(&self, run: &Run) -> Result<Vec<u8>, StoreError> {
+        let files = self.files(run).await?;
+        let inline = match (&run.assignment_hash, run.graded.facts.grading_config_id) {
+            (Some(hash), None) => Some(self.assignment(hash).await?),
+            _ => None,
+        };
+        let rebuild = || {
+            let mut members: IndexMap<String, &RawValue> = serde_json::from_str(&run.body)?;
+            members.insert("files".into(), serde_json::from_str(&files)?);
+            serde_json::value::to_raw_value(&members)
+        };
+        let submission = rebuild().map_err(|_| StoreError::Damaged("submission"))?;
+        Ok(GradingRequest::new(&run.graded.request_id, &submission, inline.as_deref()).to_bytes())
+    }
+}
+
+fn with_content<'a>(call: Call<'a>, content: Content) -> Result<Call<'a>, StoreError> {
+    let (submission, assignment) = match content {
+        Content::Admitted { submission, assignment } => (submission, assignment),
+        Content::Refused { reason, fault, metadata } => {
+            let call = call.with("refusal", reason).with("refusal_fault", to_json(&fault));
+            return Ok(call.with("body", to_json(&OnlyMetadata { metadata })));
+        }
+    };
+    let mut members: IndexMap<String, &RawValue> =
+        serde_json::from_str(submission.get()).map_err(|_| StoreError::Damaged("submission"))?;
+    let files = members.shift_remove("files").ok_or(StoreError::Damaged("files"))?.get();
+    let call = call
+        .with("body", to_json(&members))
+        .with("files", digest::of_text(files))
+        .with("files_text", files);
+    Ok(match assignment {
+        Pinned::Stored { hash, version } => {
+            call.with("assignment", hash).with("config_version", version)
+        }
+        Pinned::Inline { hash, text } => {
+            call.with("assignment", hash).with("assignment_text", text.get())
+        }
+    })
+}
+
+impl Run {
+    pub(super) fn read((_, run, submission, _): Described) -> Result<Self, StoreError> {
+        let (mut run, mut submission) = (Fields(run), Fields(submission));
+        let body: String = submission.required("body")?;
+        let OnlyMetadata { metadata } =
+            serde_json::from_str(&body).map_err(|_| StoreError::Damaged("body"))?;
+        let unfinished = match run.optional("state").as_deref() {
+            Some("processing") => Status::Processing,
+            _ => Status::Pending,
+        };
+        let request_id = RequestId::new(&run.required::<String>("request_id")?);
+        let lane = Lane::named(&run.required::<String>("lane")?);
+        Ok(Self {
+            graded: Graded {
+                id: run.required("submission")?,
+                request_id: request_id.ok_or(StoreError::Damaged("request_id"))?,
+                facts: submission.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
+                metadata,
+                refusal: run.optional("refusal"),
+                graded_at: run.optional("graded_at"),
+                outcome: run.json("outcome")?.unwrap_or(Outcome::empty(unfinished)),
+            },
+            route: Route {
+                lane: lane.ok_or(StoreError::Damaged("lane"))?,
+                reply_to: run.optional("reply_to"),
+                correlation_id: run.optional("correlation_id"),
+                traceparent: run.optional("traceparent"),
+            },
+            digest: run.required("digest")?,
+            assignment_hash: run.optional("assignment"),
+            refusal_fault: run.json("refusal_fault")?,
+            attempt: run.required("attempt")?,
+            failures: run.required("failures")?,
+            dead_letter_due: run.optional("dead_letter_due"),
+            files_hash: submission.optional("files"),
+            body,
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.graded.graded_at.is_some()
+    }
+}

@@ -1,0 +1,46 @@
+-- Stores a submission and its first run, unless the request id is known.
+local run = fetch(key("run", args.request_id))
+if run then
+  return describe(run.digest == args.digest and "repeated" or "conflict", run)
+end
+
+local id = redis.call("INCR", key("last-id", "submission"))
+if args.assignment then
+  hold(key("assignment", args.assignment), args.assignment_text)
+  hold(key("files", args.files), args.files_text)
+end
+save(key("submission", id), {
+  run = args.request_id,
+  facts = args.facts,
+  body = args.body,
+  files = args.files,
+  user = args.user,
+  config = args.config,
+})
+redis.call("ZADD", key("user-submissions", args.user), id, id)
+if args.config then
+  redis.call("ZADD", key("config-submissions", args.config), id, id)
+end
+
+run = {
+  request_id = args.request_id,
+  submission = id,
+  digest = args.digest,
+  assignment = args.assignment,
+  config_version = args.config_version,
+  refusal = args.refusal,
+  refusal_fault = args.refusal_fault,
+  lane = args.lane,
+  reply_to = args.reply_to,
+  correlation_id = args.correlation_id,
+  traceparent = args.traceparent,
+  state = "pending",
+  attempt = 0,
+  failures = 0,
+}
+save(key("run", run.request_id), run)
+watch_until(run, now_ms())
+-- A trail can outlive its result, and the id is free again once the result has expired.
+redis.call("DEL", key("trail", run.request_id))
+emit(run, { "event", "queued", "at", args.at, "data", cjson.encode({ lane = run.lane }) })
+return describe("accepted", run)

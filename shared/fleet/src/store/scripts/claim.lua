@@ -1,0 +1,41 @@
+local run_key, now = key("run", args.request_id), now_ms()
+local run = fetch(run_key)
+if not run then
+  return nil
+end
+-- A refused request is not stored whole, so the rescuer's copy of it differs.
+local refusal_pending = run.refusal and run.state ~= "finished"
+if run.digest ~= args.digest and not refusal_pending then
+  return describe("conflict", run)
+elseif run.state == "finished" then
+  return describe("done", run)
+end
+
+if run.state == "processing" and run.token ~= args.token then
+  if tonumber(run.lease_until) > now then
+    return describe("busy", run, run.lease_until - now)
+  end
+  -- Any of the dead worker's jobs may have killed it. From now on each runs alone, and only a
+  -- death in solitude counts against it.
+  run.state, run.token, run.suspect, run.failures = "pending", "", 1, run.failures + run.alone
+  save(run_key, run)
+  wait_in_lane(run, now)
+  if run.failures < tonumber(args.max_attempts) then
+    local data = cjson.encode({ reason = "The worker stopped answering.", delay_ms = 0 })
+    emit(run, { "event", "retrying", "at", args.at, "data", data })
+  end
+end
+
+local exhausted = tonumber(run.failures) >= tonumber(args.max_attempts)
+if run.state == "pending" then
+  if tonumber(run.not_before or 0) > now then
+    return describe("busy", run, run.not_before - now)
+  elseif run.suspect and args.alone == "0" and not exhausted then
+    return describe("suspect", run)
+  end
+  run.state, run.token, run.alone, run.entries = "processing", args.token, args.alone, 0
+  run.attempt = run.attempt + ((exhausted or run.refusal) and 0 or 1)
+  save(run_key, run)
+end
+extend_lease(run)
+return describe(exhausted and "exhausted" or "claimed", run)

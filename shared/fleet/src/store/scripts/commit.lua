@@ -1,0 +1,45 @@
+-- Gives a run its one result. Gives 0 if the lease is lost.
+local run = held_run()
+if not run then
+  return 0
+elseif run.state == "finished" then
+  return 1
+end
+local run_key, submission_key = key("run", run.request_id), key("submission", run.submission)
+local submission = fetch(submission_key)
+
+emit_new_entries(run)
+save(run_key, {
+  state = "finished",
+  outcome = args.outcome,
+  graded_at = args.at,
+  dead_letter_due = args.dead_letter_due,
+})
+redis.call("ZREM", key("unfinished"), run.request_id)
+redis.call("ZREM", key("waiting", run.lane), run.request_id)
+local entry = emit(run, { "event", "finished", "at", args.at, "status", args.status, "data", args.message })
+redis.call("XADD", key("results"), "*", unpack(entry))
+
+expire(key("trail", run.request_id), args.trails_s)
+if run.assignment then
+  let_go(key("assignment", run.assignment), args.results_s)
+  let_go(key("files", submission.files), args.files_s)
+end
+if tonumber(args.results_s) > 0 then
+  expire(run_key, args.results_s)
+  expire(submission_key, args.results_s)
+  redis.call("XTRIM", key("results"), "MINID", "~", math.max(now_ms() - args.results_s * 1000, 0))
+  local indexes = {
+    key("user-submissions", submission.user),
+    submission.config and key("config-submissions", submission.config),
+  }
+  -- Each submission adds one id and takes away up to two that have expired.
+  for _, index in ipairs(indexes) do
+    for _, id in ipairs(redis.call("ZRANGE", index, 0, 1)) do
+      if redis.call("EXISTS", key("submission", id)) == 0 then
+        redis.call("ZREM", index, id)
+      end
+    end
+  end
+end
+return 1

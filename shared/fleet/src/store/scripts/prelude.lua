@@ -1,0 +1,113 @@
+-- Stands before every script. Redis never rolls a script back, so each checks first and writes
+-- last; and a reply may be lost, so each can be run twice. JSON passes through as opaque text.
+
+local FORMAT = "1"
+local NEVER = "+inf"
+
+local args = {}
+for index = 1, #ARGV, 2 do
+  args[ARGV[index]] = ARGV[index + 1]
+end
+
+local function key(...)
+  return table.concat({ args.namespace, ... }, ":")
+end
+
+local function now_ms()
+  local time = redis.call("TIME")
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function flatten(fields)
+  local flat = {}
+  for name, value in pairs(fields) do
+    flat[#flat + 1] = name
+    flat[#flat + 1] = tostring(value)
+  end
+  return flat
+end
+
+local function fetch(name)
+  local flat, fields = redis.call("HGETALL", name), {}
+  for index = 1, #flat, 2 do
+    fields[flat[index]] = flat[index + 1]
+  end
+  if #flat > 0 and fields.format ~= FORMAT then
+    error(name .. " has format " .. tostring(fields.format) .. ", which needs a newer gradefleet")
+  end
+  return #flat > 0 and fields or nil
+end
+
+local function save(name, fields)
+  fields.format = FORMAT
+  redis.call("HSET", name, unpack(flatten(fields)))
+end
+
+local function expire(name, seconds)
+  if tonumber(seconds) > 0 then
+    redis.call("EXPIRE", name, seconds)
+  end
+end
+
+-- A large value is stored once, and cannot expire while anything holds it.
+local function hold(name, text)
+  if text and redis.call("EXISTS", name) == 0 then
+    save(name, { text = text })
+  end
+  redis.call("HINCRBY", name, "holders", 1)
+  redis.call("PERSIST", name)
+end
+
+local function let_go(name, seconds)
+  if redis.call("HINCRBY", name, "holders", -1) <= 0 then
+    expire(name, seconds)
+  end
+end
+
+local function emit(run, fields)
+  local entry = {
+    "schema_version", "1", "request_id", run.request_id,
+    "submission_id", run.submission, "attempt", run.attempt, unpack(fields),
+  }
+  redis.call("XADD", key("trail", run.request_id), "*", unpack(entry))
+  redis.call("XADD", key("events"), "MAXLEN", "~", args.max_events, "*", unpack(entry))
+  return entry
+end
+
+-- Writes the attempt's entries that an earlier call has not written.
+local function emit_new_entries(run)
+  local entries, before = cjson.decode(args.entries), tonumber(args.entries_before)
+  for index = math.max(run.entries - before, 0) + 1, #entries do
+    emit(run, entries[index])
+  end
+  save(key("run", run.request_id), { entries = math.max(run.entries, before + #entries) })
+end
+
+-- The rescuer looks at unfinished work when its time comes, and at waiting work when its lane
+-- is empty.
+local function watch_until(run, due)
+  redis.call("ZADD", key("unfinished"), due, run.request_id)
+  redis.call("ZREM", key("waiting", run.lane), run.request_id)
+end
+
+local function wait_in_lane(run, since)
+  redis.call("ZADD", key("unfinished"), NEVER, run.request_id)
+  redis.call("ZADD", key("waiting", run.lane), since, run.request_id)
+end
+
+local function extend_lease(run)
+  local lease_until = now_ms() + args.lease_ms
+  save(key("run", run.request_id), { lease_until = lease_until })
+  watch_until(run, lease_until)
+end
+
+-- The run, if the caller's token is the current one.
+local function held_run()
+  local run = fetch(key("run", args.request_id))
+  return run and run.token == args.token and run or nil
+end
+
+local function describe(verdict, run, wait_ms)
+  local submission = fetch(key("submission", run.submission))
+  return { verdict, flatten(run), flatten(submission), wait_ms or 0 }
+end

@@ -1,0 +1,109 @@
+//! The entries of a run's trail.
+
+use std::collections::HashMap;
+
+use gradefleet_engine::pipeline::{Progress, Step};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::store::Run;
+use crate::{SCHEMA_VERSION, clock};
+
+/// An entry on its way to the store, which adds the ids and the attempt: names and values in turn.
+#[derive(Debug, Clone, Serialize)]
+pub struct NewEntry(Vec<String>);
+
+impl NewEntry {
+    pub fn attempt_started(plan: &[Step]) -> Self {
+        let step = |step: &Step| json!({"name": step, "category": step.category()});
+        Self::new("attempt_started", &json!({"plan": Vec::from_iter(plan.iter().map(step))}))
+    }
+
+    pub fn progress(progress: &Progress) -> Self {
+        match progress {
+            Progress::StepStarted(step) => {
+                Self::new("step_started", &json!({})).of_step(*step, "running")
+            }
+            Progress::StepFinished(record) => {
+                let data = json!(record);
+                let status = data["status"].as_str().unwrap_or_default();
+                Self::new("step_finished", &data).of_step(record.name, status)
+            }
+            Progress::TestFinished(test) => Self::new("test_finished", &json!(test)),
+        }
+    }
+
+    fn new(event: &str, data: &Value) -> Self {
+        Self(
+            ["event", event, "at", &clock::now(), "data", &data.to_string()].map(Into::into).into(),
+        )
+    }
+
+    fn of_step(mut self, step: Step, status: &str) -> Self {
+        let fields = ["step", step.name(), "category", step.category().name(), "status", status];
+        self.0.extend(fields.map(Into::into));
+        self
+    }
+}
+
+/// An entry as it is read back, and as the live trail sends it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    /// The position in the stream.
+    #[serde(skip)]
+    pub id: String,
+    pub schema_version: u64,
+    pub event: String,
+    pub request_id: String,
+    pub submission_id: u64,
+    pub attempt: u32,
+    pub at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    pub data: Box<RawValue>,
+}
+
+impl Entry {
+    /// The last event of every trail.
+    pub const FINISHED: &str = "finished";
+
+    /// Stands in for the last entry of a trail that has expired. It has no id.
+    pub fn finishing(run: &Run) -> Self {
+        let graded = &run.graded;
+        Self {
+            id: String::new(),
+            schema_version: SCHEMA_VERSION,
+            event: Self::FINISHED.into(),
+            request_id: graded.request_id.to_string(),
+            submission_id: graded.id,
+            attempt: run.attempt,
+            at: graded.graded_at.clone().unwrap_or_default(),
+            step: None,
+            category: None,
+            status: json!(graded.outcome.status).as_str().map(Into::into),
+            data: RawValue::from_string(graded.clone().into_message()).expect("a result is JSON"),
+        }
+    }
+
+    pub(crate) fn from_fields(id: String, mut fields: HashMap<String, String>) -> Option<Self> {
+        let mut take = |name| fields.remove(name);
+        Some(Self {
+            id,
+            schema_version: take("schema_version")?.parse().ok()?,
+            event: take("event")?,
+            request_id: take("request_id")?,
+            submission_id: take("submission_id")?.parse().ok()?,
+            attempt: take("attempt")?.parse().ok()?,
+            at: take("at")?,
+            step: take("step"),
+            category: take("category"),
+            status: take("status"),
+            data: RawValue::from_string(take("data")?).ok()?,
+        })
+    }
+}
