@@ -1,1 +1,81 @@
+//! Takes requests from the queue and grades them in Docker sandboxes.
+//!
+//! A worker keeps nothing that matters: whatever it holds when it dies is done again by another.
 
+pub mod assets;
+mod attempt;
+mod consumer;
+mod delivery;
+pub mod docker;
+pub mod images;
+pub mod sandbox;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gradefleet_engine::assignment::Rules;
+use gradefleet_engine::language::Language;
+use gradefleet_fleet::admission::Admission;
+use gradefleet_fleet::broker::Broker;
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::store::Store;
+use tokio::sync::RwLock;
+use tokio_util::sync::CancellationToken;
+
+use crate::assets::AssetStore;
+use crate::sandbox::Pool;
+
+const DOCKER_RETRY: Duration = Duration::from_secs(5);
+
+struct Worker {
+    settings: Settings,
+    store: Store,
+    broker: Broker,
+    admission: Admission,
+    sandboxes: Pool,
+    assets: AssetStore,
+    /// Shared by ordinary jobs, and held exclusively by one that may kill its worker.
+    company: RwLock<()>,
+}
+
+/// Grades until `stop` is cancelled, then finishes the jobs in hand.
+pub async fn serve(settings: Settings, stop: CancellationToken) -> anyhow::Result<()> {
+    let store = Store::new(&settings)?;
+    let broker = Broker::new(&settings, "gradefleet worker")?;
+    let assets = AssetStore::new(&settings.assets)?;
+    let Some(sandboxes) = stop.run_until_cancelled(open_pool(&settings)).await.transpose()? else {
+        return Ok(());
+    };
+    let worker = Arc::new(Worker {
+        admission: Admission::new(store.clone(), Rules::new(settings.limits)),
+        company: RwLock::default(),
+        settings,
+        store,
+        broker,
+        sandboxes,
+        assets,
+    });
+    tokio::select! {
+        () = consumer::consume(&worker, &stop) => {}
+        never = worker.sandboxes.keep_sweeping() => match never {},
+    }
+    worker.sandboxes.close().await;
+    Ok(())
+}
+
+/// Waits for Docker, which in a pod may start after the worker.
+async fn open_pool(settings: &Settings) -> anyhow::Result<Pool> {
+    let docker = loop {
+        match docker::connect().await {
+            Ok(docker) => break docker,
+            Err(error) => tracing::warn!("{error}"),
+        }
+        tokio::time::sleep(DOCKER_RETRY).await;
+    };
+    for language in Language::ALL {
+        let image = images::for_language(&settings.sandbox, language);
+        images::ensure(&docker, image, &|news| tracing::info!("{news}")).await?;
+    }
+    let warm = settings.sandbox.warm.unwrap_or(settings.worker.slots.get());
+    Pool::open(docker, settings, warm).await
+}

@@ -1,0 +1,164 @@
+//! One attempt at a run, from its claim to its commit or release.
+
+use std::time::Duration;
+
+use gradefleet_engine::json::{Field, Invalid};
+use gradefleet_engine::pipeline::{self, Failure, PipelineExecution, Progress, Step};
+use gradefleet_engine::platform::{Platform, Trail};
+use gradefleet_engine::results::{Fault, Outcome};
+use gradefleet_engine::submission::Submission;
+use gradefleet_fleet::admission::AdmissionError;
+use gradefleet_fleet::request::Envelope;
+use gradefleet_fleet::store::{Lease, Pause, Run, StoreError};
+use gradefleet_fleet::trail::NewEntry;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::Worker;
+use crate::delivery::Fate;
+
+const REDIS_RETRY: Duration = Duration::from_millis(250);
+/// A finished grade is worth this many leases of waiting for Redis.
+const COMMIT_PATIENCE: u32 = 4;
+
+struct Entries(UnboundedSender<NewEntry>);
+
+impl Entries {
+    fn add(&self, entry: NewEntry) {
+        // The receiver outlives the pipeline.
+        let _ = self.0.send(entry);
+    }
+}
+
+impl Trail for Entries {
+    fn record(&self, progress: Progress) {
+        self.add(NewEntry::progress(&progress));
+    }
+}
+
+pub(crate) async fn make(
+    worker: &Worker,
+    mut lease: Lease,
+    envelope: &Envelope<'_>,
+) -> Result<Fate, StoreError> {
+    let run = lease.run.clone();
+    if let (Some(reason), Some(fault)) = (&run.graded.refusal, run.refusal_fault) {
+        let outcome = ungraded(&run, &Failure { fault, ..Failure::internal(reason) });
+        return commit(worker, lease, outcome, Some(reason.clone())).await;
+    }
+
+    let (sender, mut entries) = unbounded_channel();
+    let (trail, renew_every) = (Entries(sender), worker.settings.delivery.lease() / 3);
+    let outcome = tokio::select! {
+        graded = grade(worker, &run, envelope, &trail) => graded.unwrap_or_else(|error| {
+            ungraded(&run, &Failure::internal(error.to_string()))
+        }),
+        () = keep(&mut lease, &mut entries, renew_every) => return Ok(replaced(worker)),
+    };
+    std::iter::from_fn(|| entries.try_recv().ok()).for_each(|entry| lease.note(entry));
+
+    if outcome.fault == Some(Fault::Platform) {
+        retry_or_fail(worker, lease, outcome).await
+    } else {
+        commit(worker, lease, outcome, None).await
+    }
+}
+
+/// Ends a run whose last attempt died with its worker.
+pub(crate) async fn give_up(worker: &Worker, lease: Lease) -> Result<Fate, StoreError> {
+    let reason = format!("no worker finished it in {} attempts", lease.run.attempt);
+    let outcome = ungraded(&lease.run, &Failure::internal(&reason));
+    commit(worker, lease, outcome, Some(reason)).await
+}
+
+async fn grade(
+    worker: &Worker,
+    run: &Run,
+    envelope: &Envelope<'_>,
+    trail: &Entries,
+) -> Result<Outcome, AdmissionError> {
+    let pinned = run.assignment_hash.as_ref().zip(run.graded.facts.language);
+    let (hash, language) = pinned.ok_or(StoreError::Damaged("run"))?;
+    let assignment = worker.admission.assignment(hash).await?;
+    let submission = read_submission(envelope).map_err(AdmissionError::Unfit)?;
+    trail.add(NewEntry::attempt_started(&Step::plan(&assignment)));
+    let platform = Platform { sandboxes: &worker.sandboxes, assets: &worker.assets, trail };
+    Ok(pipeline::grade(&assignment, &submission, language, platform).await)
+}
+
+fn read_submission(envelope: &Envelope) -> Result<Submission, Invalid> {
+    Submission::read(&Field::root(envelope.request()?.submission))
+}
+
+/// Writes the trail and renews the lease, and returns when the lease is lost. While Redis is
+/// away the job goes on: nobody else can claim it either.
+async fn keep(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, every: Duration) {
+    let (mut batch, mut wait) = (Vec::new(), every);
+    loop {
+        let _ = timeout(wait, entries.recv_many(&mut batch, usize::MAX)).await;
+        batch.drain(..).for_each(|entry| lease.note(entry));
+        wait = match lease.renew().await {
+            Ok(true) => every,
+            Ok(false) => return,
+            Err(error) => {
+                if wait == every {
+                    tracing::warn!("the lease was not renewed: {error}");
+                }
+                REDIS_RETRY
+            }
+        };
+    }
+}
+
+async fn retry_or_fail(
+    worker: &Worker,
+    lease: Lease,
+    outcome: Outcome,
+) -> Result<Fate, StoreError> {
+    let delivery = &worker.settings.delivery;
+    let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
+    let reason = last_step.map(|step| &step.message).or(outcome.feedback.as_ref());
+    let reason = reason.cloned().unwrap_or_default();
+    // A worker without Docker or Redis stops taking work. That is not this run's doing.
+    let failed = worker.sandboxes.check().await.is_ok() && worker.store.check().await.is_ok();
+    if failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
+        return commit(worker, lease, outcome, Some(reason)).await;
+    }
+    let delay = delivery.retry_delay(lease.run.failures);
+    tracing::warn!(?delay, "the run will be tried again: {reason}");
+    lease.release(&Pause { reason, delay, failed }).await?;
+    Ok(Fate::Postponed(delay))
+}
+
+async fn commit(
+    worker: &Worker,
+    lease: Lease,
+    outcome: Outcome,
+    given_up: Option<String>,
+) -> Result<Fate, StoreError> {
+    let run = lease.finished(outcome, given_up);
+    let deadline = Instant::now() + COMMIT_PATIENCE * worker.settings.delivery.lease();
+    loop {
+        match lease.commit(&run).await {
+            Ok(true) => break,
+            Ok(false) => return Ok(replaced(worker)),
+            Err(error) if Instant::now() > deadline => return Err(error),
+            Err(_) => sleep(REDIS_RETRY).await,
+        }
+    }
+    let Outcome { status, fault, final_score, .. } = run.graded.outcome;
+    tracing::info!(submission_id = run.graded.id, ?status, ?fault, final_score, "graded");
+    Ok(Fate::Finished(run.into()))
+}
+
+/// The message stays in play, because its reply is still owed.
+fn replaced(worker: &Worker) -> Fate {
+    tracing::warn!("another worker has taken over the run");
+    let delivery = &worker.settings.delivery;
+    Fate::Postponed(delivery.delay_covering(delivery.lease()))
+}
+
+fn ungraded(run: &Run, failure: &Failure) -> Outcome {
+    let no_steps = PipelineExecution::failed(0, Vec::new(), Duration::ZERO);
+    Outcome::failed(failure, no_steps, run.graded.facts.locale)
+}

@@ -1,0 +1,135 @@
+//! What becomes of one message.
+//!
+//! Redis decides and the broker only reminds: a message may arrive any number of times, and is
+//! acknowledged only when its run has a result or another copy is safe with the broker. A crash
+//! at any point therefore leaves a message behind. Before the commit, that leads to another
+//! attempt once the lease has lapsed; after it, to the reply or dead letter being sent again.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures::FutureExt;
+use gradefleet_fleet::admission::{AdmissionError, Refusal, salvage};
+use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::request::{Envelope, Lane};
+use gradefleet_fleet::store::{Claim, NewRun, Run};
+use gradefleet_fleet::telemetry;
+use lapin::message::Delivery;
+use lapin::options::{BasicAckOptions, BasicNackOptions};
+use tracing::field::{Empty, display};
+use tracing::{Instrument, Span};
+
+use crate::{Worker, attempt};
+
+/// Keeps a message that cannot be dealt with from spinning.
+const BREATHER: Duration = Duration::from_secs(1);
+
+pub(crate) enum Fate {
+    Finished(Box<Run>),
+    /// The message comes back after this long.
+    Postponed(Duration),
+    /// It can have no result of its own, for this reason.
+    Unusable(String),
+}
+
+pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
+    let route = Route::read(lane, &delivery.properties);
+    let span = tracing::info_span!("job", request_id = Empty, trace_id = Empty);
+    telemetry::continue_trace(&span, route.traceparent.as_deref());
+    async {
+        let settled = AssertUnwindSafe(settle(worker, &route, &delivery.data)).catch_unwind().await;
+        let answered = match settled.unwrap_or_else(|_| Err(anyhow::anyhow!("a panic"))) {
+            Ok(()) => delivery.ack(BasicAckOptions::default()).await,
+            Err(error) => {
+                tracing::warn!("the message goes back to its queue: {error:#}");
+                tokio::time::sleep(BREATHER).await;
+                delivery.nack(BasicNackOptions { requeue: true, ..Default::default() }).await
+            }
+        };
+        if let Err(error) = answered {
+            tracing::warn!("RabbitMQ will deliver the message again: {error}");
+        }
+    }
+    .instrument(span)
+    .await;
+}
+
+async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<()> {
+    let Worker { broker, store, settings, .. } = worker;
+    let fate = match Envelope::open(message) {
+        Err(invalid) => Fate::Unusable(invalid.to_string()),
+        Ok(envelope) => decide(worker, route, &envelope).await.unwrap_or_else(|error| {
+            tracing::warn!("the job is postponed: {error}");
+            Fate::Postponed(settings.delivery.delay_covering(2 * BREATHER))
+        }),
+    };
+    match fate {
+        Fate::Postponed(delay) => broker.publish_after(delay, route, message).await?,
+        Fate::Unusable(reason) => {
+            tracing::warn!("the message is dead-lettered: {reason}");
+            broker.dead_letter(&reason, route, message).await?;
+        }
+        Fate::Finished(run) => {
+            let request_id = run.graded.request_id.clone();
+            if let Some(reason) = &run.dead_letter_due {
+                tracing::warn!("the message is dead-lettered: {reason}");
+                broker.dead_letter(reason, route, message).await?;
+                store.dead_letter_sent(&request_id).await?;
+            }
+            if route.reply_to.is_some() {
+                broker.reply(route, &request_id, &run.graded.into_message()).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn decide(
+    worker: &Worker,
+    route: &Route,
+    envelope: &Envelope<'_>,
+) -> Result<Fate, AdmissionError> {
+    Span::current().record("request_id", display(&envelope.request_id));
+    let digest = envelope.digest();
+    let mut in_company = Some(worker.company.read().await);
+    let mut _solitude = None;
+    loop {
+        let alone = in_company.is_none() || worker.settings.worker.slots.get() == 1;
+        return Ok(match worker.store.claim(&envelope.request_id, &digest, alone).await? {
+            Claim::Claimed(lease) => attempt::make(worker, lease, envelope).await?,
+            Claim::Exhausted(lease) => attempt::give_up(worker, lease).await?,
+            Claim::Done(run) => Fate::Finished(run.into()),
+            Claim::Busy(wait) => Fate::Postponed(worker.settings.delivery.delay_covering(wait)),
+            Claim::Conflict => Fate::Unusable("request_id is in use, with other content".into()),
+            Claim::Unknown => {
+                accept(worker, route, envelope, &digest).await?;
+                continue;
+            }
+            Claim::Suspect => {
+                in_company = None;
+                _solitude = Some(worker.company.write().await);
+                continue;
+            }
+        });
+    }
+}
+
+/// Stores a request that was published straight to the broker.
+async fn accept(
+    worker: &Worker,
+    route: &Route,
+    envelope: &Envelope<'_>,
+    digest: &str,
+) -> Result<(), AdmissionError> {
+    let admitted = match envelope.request() {
+        Ok(request) => worker.admission.admit(&request).await,
+        Err(invalid) => Err(Refusal::Message(invalid).into()),
+    };
+    let (facts, content) = match admitted {
+        Err(AdmissionError::Refused(refusal)) => salvage(envelope, &refusal),
+        admitted => admitted?,
+    };
+    let request_id = &envelope.request_id;
+    worker.store.accept(NewRun { request_id, digest, route, facts, content }).await?;
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The images that gradefleet knows how to make, with or without a registry.
+
+use std::collections::HashMap;
+use std::process::Stdio;
+
+use anyhow::{Context, anyhow, ensure as require};
+use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, TagImageOptions};
+use bollard::{Docker, body_full, body_try_stream};
+use futures::{StreamExt, TryStreamExt};
+use gradefleet_engine::language::Language;
+use gradefleet_fleet::settings;
+use tokio_util::io::ReaderStream;
+
+use crate::docker::{archive, is_not_found};
+
+/// RabbitMQ and Redis, for tests and trials.
+pub const SERVERS: &str = "gradefleet/servers:latest";
+const DEBIAN: &str = "gradefleet/debian:bookworm";
+const PUBLISHED_DEBIAN: &str = "debian:bookworm-slim";
+const BASE: &str = "gradefleet/sandbox-base:latest";
+const PYTHON: &str = "gradefleet/sandbox-python:latest";
+const NODE: &str = "gradefleet/sandbox-node:latest";
+const JAVA: &str = "gradefleet/sandbox-java:latest";
+const CPP: &str = "gradefleet/sandbox-cpp:latest";
+
+const DOCKERFILES: [(&str, &str); 6] = [
+    (BASE, include_str!("../../deploy/images/base.Dockerfile")),
+    (PYTHON, include_str!("../../deploy/images/python.Dockerfile")),
+    (NODE, include_str!("../../deploy/images/node.Dockerfile")),
+    (JAVA, include_str!("../../deploy/images/java.Dockerfile")),
+    (CPP, include_str!("../../deploy/images/cpp.Dockerfile")),
+    (SERVERS, include_str!("../../deploy/images/servers.Dockerfile")),
+];
+const BOOTSTRAP: &str = include_str!("../../deploy/images/bootstrap-debian.sh");
+const PROXY_VARIABLES: [&str; 6] =
+    ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+const BUILD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
+
+/// Hears what is being installed.
+pub type Announce<'a> = &'a (dyn Fn(&str) + Sync);
+
+pub fn for_language(settings: &settings::Sandbox, language: Language) -> &str {
+    let built_in = match language {
+        Language::Python => PYTHON,
+        Language::Node => NODE,
+        Language::Java => JAVA,
+        Language::Cpp | Language::C => CPP,
+    };
+    settings.images.get(&language).map_or(built_in, String::as_str)
+}
+
+/// Builds one of our images, or pulls an operator's. Gives `false` if it was there already.
+pub async fn ensure(docker: &Docker, image: &str, announce: Announce<'_>) -> anyhow::Result<bool> {
+    if exists(docker, image).await? {
+        return Ok(false);
+    }
+    let docker = &docker.clone().with_timeout(BUILD_TIMEOUT);
+    if image == DEBIAN {
+        make_debian(docker, announce).await?;
+    } else if let Some((_, dockerfile)) = DOCKERFILES.iter().find(|(tag, _)| *tag == image) {
+        Box::pin(ensure(docker, if image == BASE { DEBIAN } else { BASE }, announce)).await?;
+        announce(&format!("Building {image} from Debian's packages"));
+        build(docker, image, dockerfile).await.with_context(|| format!("{image} did not build"))?;
+    } else {
+        announce(&format!("Pulling {image}"));
+        pull(docker, image)
+            .await
+            .with_context(|| format!("{image} is missing and was not pulled"))?;
+    }
+    Ok(true)
+}
+
+async fn exists(docker: &Docker, image: &str) -> anyhow::Result<bool> {
+    match docker.inspect_image(image).await {
+        Err(error) if is_not_found(&error) => Ok(false),
+        found => found.map(|_| true).with_context(|| format!("Docker did not describe {image}")),
+    }
+}
+
+async fn pull(docker: &Docker, image: &str) -> anyhow::Result<()> {
+    // Without a tag Docker pulls every tag.
+    let tagged = image.rsplit('/').next().is_some_and(|name| name.contains(':'));
+    let tag = (!tagged).then(|| "latest".into());
+    let options = CreateImageOptions { from_image: Some(image.into()), tag, ..Default::default() };
+    Ok(docker.create_image(Some(options), None, None).try_for_each(async |_| Ok(())).await?)
+}
+
+async fn make_debian(docker: &Docker, announce: Announce<'_>) -> anyhow::Result<()> {
+    let (repo, tag) = DEBIAN.split_once(':').map(|(repo, tag)| (repo.into(), tag.into())).unzip();
+    if !exists(docker, PUBLISHED_DEBIAN).await? {
+        announce(&format!("Pulling {PUBLISHED_DEBIAN}"));
+        if let Err(error) = pull(docker, PUBLISHED_DEBIAN).await {
+            tracing::debug!("the pull failed: {error}");
+            announce(&format!("No registry has it, so making {DEBIAN} from Debian's packages"));
+            let from_src = Some("-".into());
+            let options = CreateImageOptions { from_src, repo, tag, ..Default::default() };
+            return bootstrap(docker, options).await.context("the Debian base was not made");
+        }
+    }
+    Ok(docker.tag_image(PUBLISHED_DEBIAN, Some(TagImageOptions { repo, tag })).await?)
+}
+
+async fn bootstrap(docker: &Docker, import: CreateImageOptions) -> anyhow::Result<()> {
+    // Docker would import a cut-off archive without complaint, so it gets only a finished one.
+    let archive = tempfile::NamedTempFile::new()?;
+    let mut script = tokio::process::Command::new("sh");
+    script.args(["-c", BOOTSTRAP]).stdin(Stdio::null()).stdout(archive.reopen()?);
+    let status = script.kill_on_drop(true).status().await?;
+    require!(status.success(), "its script ended with {status}");
+    let content = ReaderStream::with_capacity(tokio::fs::File::open(&archive).await?, 1 << 20);
+    let progress = docker.create_image(Some(import), Some(body_try_stream(content)), None);
+    Ok(progress.try_for_each(async |_| Ok(())).await?)
+}
+
+async fn build(docker: &Docker, image: &str, dockerfile: &str) -> anyhow::Result<()> {
+    let proxy = |name: &&str| Some((name.to_string(), std::env::var(name).ok()?));
+    let options = BuildImageOptions {
+        dockerfile: "Dockerfile".into(),
+        t: Some(image.into()),
+        forcerm: true,
+        // A package mirror that the host reaches is often closed to Docker's bridge.
+        networkmode: Some("host".into()),
+        buildargs: Some(HashMap::from_iter(PROXY_VARIABLES.iter().filter_map(proxy))),
+        ..Default::default()
+    };
+    let context = body_full(archive("Dockerfile", 0o644, dockerfile.as_bytes())?);
+    let mut progress = docker.build_image(options, None, Some(context));
+    let mut log = String::new();
+    while let Some(step) = progress.next().await {
+        let last_lines = || &log[log.rmatch_indices('\n').nth(10).map_or(0, |(at, _)| at)..];
+        let step = step.map_err(|error| anyhow!("{error}\n{}", last_lines().trim()))?;
+        log.extend(step.stream);
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Frames to and from the agent, over a container's attach stream.
+
+use std::io;
+use std::pin::Pin;
+
+use bollard::container::{AttachContainerResults, LogOutput};
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt};
+use gradefleet_agent::{HEADER_BYTES, Header, Reply, Request, Wire, frame_head};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
+use tokio_util::io::StreamReader;
+
+/// One command runs at a time, so one channel is enough.
+const CHANNEL: u32 = 0;
+
+pub(super) struct Requests(BufWriter<Pin<Box<dyn AsyncWrite + Send>>>);
+
+pub(super) struct Replies(StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>);
+
+pub(super) fn split(attached: AttachContainerResults) -> (Requests, Replies) {
+    let frames = attached.output.map(|output| match output.map_err(io::Error::other)? {
+        LogOutput::StdOut { message } => Ok(message),
+        // Only the agent's own last words can come this way.
+        other => Err(io::Error::other(other.to_string())),
+    });
+    (Requests(BufWriter::new(attached.input)), Replies(StreamReader::new(frames.boxed())))
+}
+
+impl Requests {
+    pub async fn send(&mut self, requests: &[(Request, &[u8])]) -> io::Result<()> {
+        for (request, body) in requests {
+            self.0.write_all(&frame_head(CHANNEL, request, body.len())).await?;
+            self.0.write_all(body).await?;
+        }
+        self.0.flush().await
+    }
+}
+
+impl Replies {
+    pub async fn next(&mut self) -> io::Result<(Reply, Vec<u8>)> {
+        let mut header = [0; HEADER_BYTES];
+        self.0.read_exact(&mut header).await?;
+        let header = Header::decode(header);
+        let (mut message, mut body) = (vec![0; header.message_bytes], vec![0; header.body_bytes]);
+        self.0.read_exact(&mut message).await?;
+        self.0.read_exact(&mut body).await?;
+        Ok((Reply::take(&mut message.as_slice())?, body))
+    }
+
+    /// An idle agent says nothing, so anything to read is the end of the stream.
+    pub fn is_quiet(&mut self) -> bool {
+        self.0.fill_buf().now_or_never().is_none()
+    }
+}

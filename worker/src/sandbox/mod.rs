@@ -1,0 +1,139 @@
+//! Sandboxes: one fresh container for each submission, started before it is needed and removed
+//! after the result is on its way.
+
+mod container;
+mod layer;
+mod link;
+mod session;
+mod spec;
+mod sweeper;
+
+use std::collections::{HashMap, VecDeque};
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use async_trait::async_trait;
+use bollard::Docker;
+use gradefleet_engine::language::Language;
+use gradefleet_engine::platform::{PlatformError, Sandbox, Sandboxes};
+use gradefleet_fleet::settings::{self, Settings};
+use tokio::task::JoinHandle;
+use tokio_util::task::TaskTracker;
+
+use self::layer::Layer;
+use self::session::Session;
+use crate::docker::{self, Unreachable};
+use crate::images;
+
+/// Every container carries it, with the namespace as its value.
+pub const LABEL: &str = "gradefleet.sandbox";
+/// How soon a rebuilt image comes into use.
+const LAYER_LIFETIME: Duration = Duration::from_secs(60);
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+
+type Starting = JoinHandle<anyhow::Result<Session>>;
+
+pub struct Pool {
+    host: Arc<Host>,
+    warm: usize,
+    /// For each image, the containers that are ready or on their way, oldest first.
+    shelves: Mutex<HashMap<String, VecDeque<Starting>>>,
+}
+
+/// The daemon, and what it takes to start a container there.
+struct Host {
+    docker: Docker,
+    namespace: String,
+    settings: settings::Sandbox,
+    layers: moka::future::Cache<String, Arc<Layer>>,
+    /// Starts and removals, which must not be cut short.
+    tasks: TaskTracker,
+}
+
+impl Pool {
+    /// From an image's first use on, `warm` of its containers are kept ready.
+    pub async fn open(docker: Docker, settings: &Settings, warm: usize) -> anyhow::Result<Self> {
+        if let Some(runtime) = &settings.sandbox.runtime {
+            let offered = docker.info().await?.runtimes.unwrap_or_default();
+            ensure!(offered.contains_key(runtime), "sandbox.runtime: Docker has no '{runtime}'");
+        }
+        let host = Host {
+            docker,
+            namespace: settings.namespace.clone(),
+            settings: settings.sandbox.clone(),
+            layers: moka::future::Cache::builder().time_to_live(LAYER_LIFETIME).build(),
+            tasks: TaskTracker::new(),
+        };
+        Ok(Self { host: Arc::new(host), warm, shelves: Mutex::default() })
+    }
+
+    pub async fn check(&self) -> Result<(), Unreachable> {
+        docker::check(&self.host.docker).await
+    }
+
+    pub async fn keep_sweeping(&self) -> Infallible {
+        loop {
+            if let Err(error) = sweeper::sweep(&self.host).await {
+                tracing::warn!("left-over containers were not swept: {error}");
+            }
+            tokio::time::sleep(SWEEP_EVERY).await;
+        }
+    }
+
+    /// Returns when every container is gone. Sandboxes that were taken must be dropped first.
+    pub async fn close(&self) {
+        self.shelves().clear();
+        self.host.tasks.close();
+        self.host.tasks.wait().await;
+    }
+
+    fn shelves(&self) -> std::sync::MutexGuard<'_, HashMap<String, VecDeque<Starting>>> {
+        self.shelves.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn next_from_shelf(&self, image: &str) -> Option<Starting> {
+        let mut shelves = self.shelves();
+        let shelf = shelves.entry(image.to_owned()).or_default();
+        let next = shelf.pop_front();
+        shelf.extend((shelf.len()..self.warm).map(|_| self.start(image)));
+        next
+    }
+
+    /// A task of its own sees the start through, so a cancelled job leaves no container behind.
+    fn start(&self, image: &str) -> Starting {
+        let (host, image) = (self.host.clone(), image.to_owned());
+        self.host.tasks.spawn(async move {
+            let layer = async { layer::add_agent(&host, &image).await.map(Arc::new) };
+            let layer = host.layers.try_get_with_by_ref(&image, layer).await;
+            let layer = layer.map_err(|error| anyhow!("{error:#}"))?;
+            let started = Session::start(&host, &layer).await;
+            if started.is_err() {
+                // The layer may have been pruned.
+                host.layers.invalidate(&image).await;
+            }
+            started.with_context(|| format!("a container of {image} did not start"))
+        })
+    }
+}
+
+#[async_trait]
+impl Sandboxes for Pool {
+    async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
+        let image = images::for_language(&self.host.settings, language);
+        // A shelved container may date from before an outage, which says nothing about now.
+        if let Some(shelved) = self.next_from_shelf(image)
+            && let Ok(Ok(mut session)) = shelved.await
+            && session.is_alive()
+        {
+            return Ok(Box::new(session));
+        }
+        let started = self.start(image).await.unwrap_or_else(|panic| Err(panic.into()));
+        Ok(Box::new(started.map_err(unavailable)?))
+    }
+}
+
+fn unavailable(error: anyhow::Error) -> PlatformError {
+    PlatformError::Unavailable(format!("{error:#}"))
+}

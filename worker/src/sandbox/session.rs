@@ -1,0 +1,172 @@
+//! A running container, as the engine's [`Sandbox`].
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use async_trait::async_trait;
+use bollard::models::ContainerUpdateBody;
+use bollard::query_parameters::AttachContainerOptions;
+use gradefleet_agent::{self as agent, Ran, Reply, Request, STUDENT_ID, WriteFile};
+use gradefleet_engine::json::quote;
+use gradefleet_engine::platform::{
+    Artifact, Command, End, Execution, MAX_ARTIFACT_BYTES, Owner, PlatformError, Sandbox,
+    SandboxFile,
+};
+
+use super::container::Container;
+use super::layer::Layer;
+use super::link::{self, Replies, Requests};
+use super::{Host, spec, unavailable};
+
+/// How long the agent may stay silent beyond the time that its task may take.
+const PATIENCE: Duration = Duration::from_secs(30);
+const PAGE_BYTES: u64 = 4096;
+
+pub(super) struct Session {
+    // Dropped in this order: the hang-up comes before the wait for removal.
+    requests: Requests,
+    replies: Replies,
+    container: Container,
+    memory_limit: i64,
+    stored_bytes: u64,
+}
+
+impl Session {
+    pub async fn start(host: &Arc<Host>, layer: &Layer) -> anyhow::Result<Self> {
+        let mut container = Container::create(host, spec::confined(layer, &host.settings)).await?;
+        let (stream, stdin, stdout, stderr) = (true, true, true, true);
+        let options =
+            AttachContainerOptions { stream, stdin, stdout, stderr, ..Default::default() };
+        let attached = host.docker.attach_container(&container.id, Some(options)).await?;
+        let (requests, mut replies) = link::split(attached);
+        host.docker.start_container(&container.id, None).await?;
+        let (greeting, _) = answered(Duration::ZERO, replies.next()).await?;
+        ensure!(greeting == Reply::Ready, "the agent began with {greeting:?}");
+        container.removes_itself = true;
+        let memory_limit = spec::initial_memory_limit();
+        Ok(Self { requests, replies, container, memory_limit, stored_bytes: 0 })
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        self.replies.is_quiet()
+    }
+
+    async fn limit_memory(&mut self, memory_mb: u64) -> anyhow::Result<()> {
+        let limit = spec::memory_limit(memory_mb, self.stored_bytes);
+        if limit != self.memory_limit {
+            let (memory, memory_swap) = (Some(limit), Some(limit));
+            let update = ContainerUpdateBody { memory, memory_swap, ..Default::default() };
+            let Container { id, host, .. } = &self.container;
+            host.docker
+                .update_container(id, update)
+                .await
+                .context("the memory limit was not set")?;
+            self.memory_limit = limit;
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Sandbox for Session {
+    async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
+        let requests: Vec<_> =
+            files.iter().map(|file| (writing(file), &file.content[..])).collect();
+        let first_refusal = async {
+            let mut refusal = None;
+            for file in &files {
+                if let (Reply::Refused(reason), _) = self.replies.next().await? {
+                    refusal
+                        .get_or_insert(format!("{} was not written: {reason}", quote(&file.path)));
+                }
+            }
+            Ok(refusal)
+        };
+        // The agent stops reading while its replies go unread.
+        let exchange = async { tokio::try_join!(self.requests.send(&requests), first_refusal) };
+        let ((), refusal) = answered(Duration::ZERO, exchange).await.map_err(unavailable)?;
+        let pages = |file: &SandboxFile| (file.content.len() as u64).next_multiple_of(PAGE_BYTES);
+        self.stored_bytes += files.iter().map(pages).sum::<u64>();
+        refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
+    }
+
+    async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
+        self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
+        // With a CPU limit, waiting for a core stretches the wall limit.
+        let longest = command.limits.cpu.map_or(command.limits.wall, |_| command.cutoff);
+        let request = [(running(&command), command.stdin)];
+        let exchange =
+            async { tokio::try_join!(self.requests.send(&request), collect(&mut self.replies)) };
+        let ((), (execution, ran)) = answered(longest, exchange).await.map_err(unavailable)?;
+        self.stored_bytes = ran.stored_bytes;
+        Ok(Execution {
+            end: end_of(ran.end),
+            cpu: Duration::from_millis(ran.cpu_ms),
+            wall: Duration::from_millis(ran.wall_ms),
+            memory_kb: ran.memory_kb,
+            ..execution
+        })
+    }
+}
+
+async fn answered<T>(
+    longest: Duration,
+    exchange: impl Future<Output = io::Result<T>>,
+) -> anyhow::Result<T> {
+    let answer = tokio::time::timeout(longest + PATIENCE, exchange).await;
+    answer.map_err(|_| anyhow!("the sandbox stopped answering"))?.context("the sandbox was lost")
+}
+
+async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
+    let mut execution = Execution::default();
+    loop {
+        match replies.next().await? {
+            (Reply::Stdout, body) => execution.stdout.extend(body),
+            (Reply::Stderr, body) => execution.stderr.extend(body),
+            (Reply::Artifact, body) => execution.artifact = Artifact::Content(body),
+            (Reply::ArtifactTooLarge, _) => execution.artifact = Artifact::TooLarge,
+            (Reply::Ran(ran), _) => return Ok((execution, ran)),
+            (Reply::Refused(reason), _) => return Err(io::Error::other(reason)),
+            (Reply::Ready | Reply::Written, _) => return Err(io::ErrorKind::InvalidData.into()),
+        }
+    }
+}
+
+fn writing(file: &SandboxFile) -> Request {
+    let owner = match file.owner {
+        Owner::Student => STUDENT_ID,
+        Owner::Root => 0,
+    };
+    Request::Write(WriteFile {
+        path: file.path.clone(),
+        owner: owner.into(),
+        mode: file.mode.into(),
+    })
+}
+
+fn running(command: &Command) -> Request {
+    let milliseconds = |time: Duration| time.as_millis() as u64;
+    Request::Run(agent::Run {
+        command: command.line.to_owned(),
+        cpu_ms: command.limits.cpu.map(milliseconds),
+        wall_ms: milliseconds(command.limits.wall),
+        cutoff_ms: milliseconds(command.cutoff),
+        output_bytes: command.limits.output_kb * 1024,
+        artifact: command.artifact.map(str::to_owned),
+        artifact_bytes: MAX_ARTIFACT_BYTES,
+    })
+}
+
+fn end_of(end: agent::End) -> End {
+    match end {
+        agent::End::Exited(code) => End::Exited(code as i32),
+        agent::End::Signalled(signal) => End::Signalled(signal as i32),
+        agent::End::CpuLimit => End::CpuLimit,
+        agent::End::WallLimit => End::WallLimit,
+        agent::End::Cutoff => End::Cutoff,
+        agent::End::MemoryLimit => End::MemoryLimit,
+        agent::End::OutputLimit => End::OutputLimit,
+    }
+}

@@ -1,0 +1,82 @@
+//! Everything that confines a sandbox.
+
+use std::collections::HashMap;
+
+use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
+use gradefleet_agent::{STUDENT_ID, WORK_DIR};
+use gradefleet_engine::limits::Limits;
+use gradefleet_fleet::settings;
+
+use super::layer::{AGENT_PATH, Layer};
+
+const MIB: u64 = 1 << 20;
+const FOLDER_BYTES: u64 = 128 * MIB;
+const FOLDER_FILES: u64 = 50_000;
+const SHARED_MEMORY_BYTES: u64 = 64 * MIB;
+const MAX_PROCESSES: i64 = 128;
+/// Room for files grows in steps, because each change of the limit is a call to Docker.
+const STORAGE_STEP: u64 = 4 * MIB;
+
+/// The kernel counts files in memory-backed folders against the container, but what was there
+/// before a run is not that program's memory.
+pub(super) fn memory_limit(memory_mb: u64, stored_bytes: u64) -> i64 {
+    let stored = stored_bytes.clamp(1, 2 * FOLDER_BYTES + SHARED_MEMORY_BYTES);
+    (memory_mb * MIB + stored.next_multiple_of(STORAGE_STEP)) as i64
+}
+
+pub(super) fn initial_memory_limit() -> i64 {
+    memory_limit(Limits::default().memory_mb, 0)
+}
+
+pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> ContainerCreateBody {
+    let strings = |items: &[&str]| Some(items.iter().map(ToString::to_string).collect());
+    let host_config = HostConfig {
+        auto_remove: Some(true),
+        // The agent must be PID 1, whatever the daemon's default.
+        init: Some(false),
+        network_mode: Some("none".into()),
+        readonly_rootfs: Some(true),
+        tmpfs: Some(writable_folders(layer)),
+        shm_size: Some(SHARED_MEMORY_BYTES as i64),
+        cap_drop: strings(&["ALL"]),
+        cap_add: strings(&["SETUID", "SETGID", "KILL"]),
+        security_opt: strings(&["no-new-privileges"]),
+        pids_limit: Some(MAX_PROCESSES),
+        nano_cpus: Some((settings.cpus * 1e9) as i64),
+        memory: Some(initial_memory_limit()),
+        // Equal to the limit means no swap.
+        memory_swap: Some(initial_memory_limit()),
+        // A log driver would copy every frame to the host's disk.
+        log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+        runtime: settings.runtime.clone(),
+        ..Default::default()
+    };
+    ContainerCreateBody {
+        image: Some(layer.image.clone()),
+        entrypoint: strings(&[AGENT_PATH]),
+        user: Some("0:0".into()),
+        // Docker would create a missing working directory, and its mode would outrank the mount's.
+        working_dir: Some("/".into()),
+        env: strings(&["LANG=C.UTF-8", "LC_ALL=C.UTF-8", "HOME=/tmp"]),
+        healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),
+        // Skipping Docker's network set-up halves the cost of a container.
+        network_disabled: Some(layer.resolves_localhost),
+        // The agent sees the end of its input as soon as the worker is gone.
+        open_stdin: Some(true),
+        stdin_once: Some(true),
+        attach_stdin: Some(true),
+        host_config: Some(host_config),
+        ..Default::default()
+    }
+}
+
+fn writable_folders(layer: &Layer) -> HashMap<String, String> {
+    let capped = format!("rw,exec,nosuid,nodev,size={FOLDER_BYTES},nr_inodes={FOLDER_FILES}");
+    // An image's volume would be a folder on the host's disk with no size limit.
+    let covered = |volume: &String| (volume.trim_end_matches('/').to_owned(), "ro".to_owned());
+    let ours = [
+        (WORK_DIR.to_owned(), format!("{capped},mode=755,uid={STUDENT_ID},gid={STUDENT_ID}")),
+        ("/tmp".to_owned(), format!("{capped},mode=1777")),
+    ];
+    layer.volumes.iter().map(covered).chain(ours).collect()
+}

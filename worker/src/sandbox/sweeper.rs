@@ -1,0 +1,30 @@
+//! Removes containers that a killed worker created but never started. Those that it did start
+//! remove themselves.
+
+use std::time::{Duration, SystemTime};
+
+use bollard::errors::Error;
+use bollard::query_parameters::ListContainersOptions;
+
+use super::{Host, LABEL, container};
+
+/// A live worker starts a container within moments of creating it.
+const ABANDONED_AFTER: Duration = Duration::from_secs(120);
+
+pub(super) async fn sweep(host: &Host) -> Result<(), Error> {
+    let filters = [
+        ("label".into(), vec![format!("{LABEL}={}", host.namespace)]),
+        ("status".into(), ["created", "exited", "dead"].map(Into::into).into()),
+    ];
+    let options =
+        ListContainersOptions { all: true, filters: Some(filters.into()), ..Default::default() };
+    for found in host.docker.list_containers(Some(options)).await? {
+        let (Some(id), Some(created)) = (found.id, found.created) else { continue };
+        let created = SystemTime::UNIX_EPOCH + Duration::from_secs(created.unsigned_abs());
+        if created.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+            tracing::info!(id, "removing an abandoned container");
+            container::remove(&host.docker, &id).await?;
+        }
+    }
+    Ok(())
+}
