@@ -1,1 +1,86 @@
+//! The HTTP API, and the duties that keep accepted work moving.
+//!
+//! A dispatcher never grades and keeps nothing that matters, so any number may run.
 
+mod api;
+mod rescuer;
+mod wakeups;
+
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use axum::serve::ListenerExt;
+use gradefleet_engine::assignment::Rules;
+use gradefleet_fleet::admission::Admission;
+use gradefleet_fleet::broker::{Broker, Route};
+use gradefleet_fleet::request::RequestId;
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::store::Store;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::wakeups::Wakeups;
+
+struct Dispatcher {
+    settings: Settings,
+    store: Store,
+    broker: Broker,
+    admission: Admission,
+    wakeups: Wakeups,
+    /// Publishing goes on after the reply, so that a slow broker delays no client.
+    publishing: TaskTracker,
+    stop: CancellationToken,
+}
+
+/// Serves until `stop` is cancelled, then finishes the requests in hand.
+pub async fn serve(settings: Settings, stop: CancellationToken) -> anyhow::Result<()> {
+    let listener = listen(&settings).await?;
+    let store = Store::new(&settings)?;
+    let dispatcher = Arc::new(Dispatcher {
+        broker: Broker::new(&settings, "gradefleet dispatcher")?,
+        admission: Admission::new(store.clone(), Rules::new(settings.limits)),
+        wakeups: Wakeups::default(),
+        publishing: TaskTracker::new(),
+        stop: stop.clone(),
+        settings,
+        store,
+    });
+    tracing::info!(address = %listener.local_addr()?, "listening");
+    // Events are small, and must not wait for each other.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let server = axum::serve(listener, api::router(dispatcher.clone()));
+    let duties = async {
+        let Dispatcher { store, wakeups, .. } = &*dispatcher;
+        tokio::join!(store.warn_unless_durable(), rescuer::run(&dispatcher), wakeups.run(store))
+    };
+    tokio::select! {
+        served = server.with_graceful_shutdown(stop.cancelled_owned()) => served?,
+        (_, never, _) = duties => match never {},
+    }
+    dispatcher.publishing.close();
+    dispatcher.publishing.wait().await;
+    Ok(())
+}
+
+async fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
+    let address = &settings.http.listen;
+    let listener = TcpListener::bind(address).await;
+    let listener = listener.with_context(|| format!("http.listen: cannot listen on {address}"))?;
+    ensure!(
+        settings.auth.has_tokens()
+            || settings.http.allow_unauthenticated
+            || listener.local_addr()?.ip().is_loopback(),
+        "anyone who reaches {address} could read and submit: \
+         set auth.staff_tokens, or http.allow_unauthenticated"
+    );
+    Ok(listener)
+}
+
+impl Dispatcher {
+    /// If this fails, the rescuer tries again.
+    async fn publish(&self, id: &RequestId, route: &Route, message: &[u8]) -> anyhow::Result<()> {
+        self.broker.publish(route, message).await?;
+        Ok(self.store.published(id).await?)
+    }
+}

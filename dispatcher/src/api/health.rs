@@ -1,0 +1,24 @@
+//! Probes.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use gradefleet_fleet::clock;
+use serde_json::{Value, json};
+
+use super::App;
+
+pub(super) async fn health() -> Json<Value> {
+    Json(json!({"status": "healthy", "timestamp": now(), "version": env!("CARGO_PKG_VERSION")}))
+}
+
+/// A submission is accepted once it is stored, so the broker has no say in this.
+pub(super) async fn ready(State(app): App) -> (StatusCode, Json<Value>) {
+    let ready = app.store.check().await.is_ok();
+    let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, Json(json!({"ready": ready, "timestamp": now()})))
+}
+
+fn now() -> String {
+    clock::now() + "+00:00"
+}

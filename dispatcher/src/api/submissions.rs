@@ -1,0 +1,76 @@
+//! Accepting submissions, and reading their results.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use gradefleet_engine::json::Field;
+use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
+use gradefleet_fleet::store::{Acceptance, NewRun, Run};
+use gradefleet_fleet::telemetry;
+use tracing::Instrument;
+
+use super::auth::Role;
+use super::extract::{Body, Id, header};
+use super::{ApiError, App};
+use crate::Dispatcher;
+
+pub(super) async fn create(
+    State(app): App,
+    Extension(role): Extension<Role>,
+    headers: HeaderMap,
+    Body(body): Body,
+) -> Result<Response, ApiError> {
+    let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
+    let request_id = &key.unwrap_or_else(RequestId::random);
+    let submission = Field::parse(&body)?;
+    let lane = submission.object()?.optional("lane", Lane::read)?.unwrap_or_default();
+    let request = GradingRequest::new(request_id, submission.raw(), None);
+    let (facts, content) = app.admission.admit(&request).await?;
+
+    let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
+    let new = NewRun { request_id, digest: &request.digest(), route, facts, content };
+    let run = match app.store.accept(new).await? {
+        Acceptance::New(run) => {
+            tracing::info!(%request_id, submission_id = run.graded.id, "accepted");
+            publish_later(&app, &run, request.to_bytes());
+            run
+        }
+        Acceptance::Repeated(run) => run,
+        Acceptance::Conflict => {
+            let reused = "this Idempotency-Key was used for another submission";
+            return Err(ApiError::new(StatusCode::CONFLICT, reused));
+        }
+    };
+    Ok(Json(role.view_of(run.graded).summary()).into_response())
+}
+
+fn publish_later(app: &Arc<Dispatcher>, run: &Run, message: Vec<u8>) {
+    let (dispatcher, request_id, route) =
+        (app.clone(), run.graded.request_id.clone(), run.route.clone());
+    let publish = async move {
+        if let Err(error) = dispatcher.publish(&request_id, &route, &message).await {
+            tracing::warn!(%request_id, "stored, and will be published later: {error}");
+        }
+    };
+    app.publishing.spawn(publish.in_current_span());
+}
+
+pub(super) async fn detail(
+    State(app): App,
+    Extension(role): Extension<Role>,
+    Id(id): Id,
+) -> Result<Response, ApiError> {
+    let run = current_run(&app, id).await?;
+    let files = app.store.files(&run).await?;
+    let graded = role.view_of(run.graded);
+    Ok(Json(graded.detail(&files).map_err(ApiError::internal)?).into_response())
+}
+
+pub(super) async fn current_run(app: &Dispatcher, submission_id: u64) -> Result<Run, ApiError> {
+    let run = app.store.current_run(submission_id).await?;
+    run.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such submission"))
+}
