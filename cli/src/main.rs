@@ -1,1 +1,83 @@
-fn main() {}
+//! The one binary: the two services, and the commands for one machine.
+
+mod grade;
+mod images;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::telemetry;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// The services report a lost broker themselves, once and in their own words.
+const SERVICE_LOG: &str = "warn,gradefleet=info,lapin=off";
+/// A command's own output already tells of failed steps.
+const COMMAND_LOG: &str = "warn,gradefleet_engine=off";
+
+/// A distributed autograder
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// A TOML file of settings, which GRADEFLEET_* variables override
+    #[arg(long, global = true, env = "GRADEFLEET_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Grade submissions on this machine, with Docker alone
+    Grade(grade::Arguments),
+    /// Serve the HTTP API and queue what it accepts
+    Dispatcher,
+    /// Grade requests from the queue
+    Worker,
+    /// Manage the sandbox images
+    #[command(subcommand)]
+    Images(images::Command),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    run(Arguments::parse()).await.unwrap_or_else(|error| {
+        eprintln!("gradefleet: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCode> {
+    let settings = Settings::load(config.as_deref())?;
+    let is_service = matches!(command, Command::Dispatcher | Command::Worker);
+    let filter = if is_service { SERVICE_LOG } else { COMMAND_LOG };
+    telemetry::install(&settings.log, filter).context("log.filter")?;
+    match command {
+        Command::Grade(arguments) => return grade::run(arguments, settings).await,
+        Command::Dispatcher => gradefleet_dispatcher::serve(settings, stop_signal()?).await?,
+        Command::Worker => gradefleet_worker::serve(settings, stop_signal()?).await?,
+        Command::Images(command) => images::run(command, &settings).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The first signal asks a service to finish what it holds. The second ends it at once.
+fn stop_signal() -> std::io::Result<CancellationToken> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = CancellationToken::new();
+    let stopping = stop.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            if stopping.is_cancelled() {
+                std::process::exit(1);
+            }
+            stopping.cancel();
+        }
+    });
+    Ok(stop)
+}

@@ -40,6 +40,19 @@ impl Language {
         }
     }
 
+    /// Whether a file's name marks it as a program in this language. Headers mark neither C nor C++.
+    pub fn is_source(self, file_name: &str) -> bool {
+        let extensions: &[&str] = match self {
+            Self::Python => &["py"],
+            Self::Java => &["java"],
+            Self::Node => &["js", "mjs", "cjs"],
+            Self::Cpp => &["cpp", "cc", "cxx"],
+            Self::C => &["c"],
+        };
+        let extension = file_name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
+    }
+
     pub fn list(languages: &[Self]) -> String {
         languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ")
     }

@@ -1,0 +1,37 @@
+//! `gradefleet images`.
+
+use std::collections::BTreeSet;
+
+use gradefleet_engine::language::Language;
+use gradefleet_fleet::settings::Settings;
+use gradefleet_worker::{docker, images};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Build the images that are missing
+    Build {
+        /// Only for these languages
+        #[arg(value_name = "LANGUAGE")]
+        languages: Vec<Language>,
+        /// Also the image with RabbitMQ and Redis, for tests and trials
+        #[arg(long)]
+        servers: bool,
+    },
+}
+
+pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
+    let Command::Build { languages, servers } = command;
+    let languages = if languages.is_empty() { Language::ALL.into() } else { languages };
+    let sandboxes = languages.into_iter().map(|it| images::for_language(&settings.sandbox, it));
+    let docker = docker::connect().await?;
+    for image in BTreeSet::from_iter(sandboxes.chain(servers.then_some(images::SERVERS))) {
+        if !images::ensure(&docker, image, &announce).await? {
+            announce(&format!("{image} is already here"));
+        }
+    }
+    Ok(())
+}
+
+pub fn announce(news: &str) {
+    eprintln!("{news}");
+}

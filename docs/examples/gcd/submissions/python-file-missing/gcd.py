@@ -1,0 +1,4 @@
+# The assignment asks for main.py.
+import math
+
+print(math.gcd(int(input()), int(input())))
