@@ -1,0 +1,12 @@
+std = "lua51"
+read_globals = { "ARGV", "cjson", "redis" }
+
+-- The store puts the prelude before each script.
+local scripts = "shared/fleet/src/store/scripts/"
+files[scripts .. "prelude.lua"] = { ignore = { "211" } }
+files[scripts] = {
+  read_globals = {
+    "args", "describe", "emit", "emit_new_entries", "expire", "extend_lease", "fetch", "flatten",
+    "held_run", "hold", "key", "let_go", "now_ms", "save", "wait_in_lane", "watch_until",
+  },
+}

@@ -1,0 +1,35 @@
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+DEBUG := $(TARGET)/debug/gradefleet
+RELEASE := $(TARGET)/release/gradefleet
+EXAMPLE := docs/examples/gcd
+
+.PHONY: run test fleet fleet-stop bench debug release docker
+
+run: debug
+	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
+
+test: debug
+	cargo test --locked --workspace --no-run
+	$(DEBUG) images build --servers
+	deploy/scripts/with-servers --s3 cargo test --locked --workspace -- $(ONLY)
+
+fleet: release
+	$(RELEASE) images build --servers
+	@deploy/scripts/fleet start $(RELEASE)
+
+fleet-stop:
+	@deploy/scripts/fleet stop
+
+bench: release
+	cargo bench --locked --workspace --bench throughput --no-run
+	$(RELEASE) images build --servers
+	deploy/scripts/with-servers cargo bench --locked --workspace --bench throughput
+
+debug: docker
+	cargo build --locked --workspace
+
+release: docker
+	cargo build --locked --workspace --release
+
+docker:
+	@deploy/scripts/require-docker
