@@ -1,0 +1,48 @@
+//! Real services on real servers, for the system tests and the benchmark.
+
+pub mod fleet;
+pub mod service;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub async fn eventually<T>(what: &str, event: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, event)
+        .await
+        .unwrap_or_else(|_| panic!("waited in vain for {what}"))
+}
+
+pub fn server_variable(name: &str) -> String {
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set: use `make test` or `make bench`"))
+}
+
+/// A Python assignment called `task`.
+pub fn assignment(tests: Value, setup: Value) -> Value {
+    json!({
+        "external_assignment_id": "task",
+        "template_name": "input_output",
+        "languages": ["python"],
+        "criteria_config": {"base": {"weight": 100, "tests": tests}},
+        "setup_config": setup,
+    })
+}
+
+/// A submission to `task`.
+pub fn submission(main_py: &str) -> Value {
+    json!({
+        "external_assignment_id": "task",
+        "external_user_id": "1",
+        "username": "student",
+        "files": [{"filename": "main.py", "content": main_py}],
+    })
+}
+
+/// A test that `command` prints `expected`.
+pub fn prints(command: &str, expected: &str) -> Value {
+    json!({"name": "test", "type": "expect_output", "program_command": command, "expected_output": expected})
+}

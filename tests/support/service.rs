@@ -1,0 +1,61 @@
+//! A `gradefleet` process and its log.
+
+use std::process::Stdio;
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use super::eventually;
+
+/// The binary, with none of the caller's own settings or cloud credentials.
+pub fn gradefleet() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gradefleet"));
+    let names = std::env::vars().map(|(name, _)| name);
+    for name in names.filter(|name| name.starts_with("GRADEFLEET_") || name.starts_with("AWS_")) {
+        command.env_remove(name);
+    }
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    command
+}
+
+/// Dropping it kills the process.
+pub struct Service {
+    pub process: Child,
+    log: UnboundedReceiver<Value>,
+}
+
+impl Service {
+    pub fn start(mut command: Command) -> Self {
+        command.env("GRADEFLEET_LOG__FORMAT", "json").stderr(Stdio::piped());
+        let mut process = command.spawn().unwrap();
+        let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
+        let (sender, log) = unbounded_channel();
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await {
+                let entry: Value = serde_json::from_str(&line).unwrap_or_default();
+                if entry["level"] != "INFO" {
+                    eprintln!("{line}");
+                }
+                let _ = sender.send(entry);
+            }
+        });
+        Self { process, log }
+    }
+
+    /// The next log entry whose message holds `words`.
+    pub async fn logs(&mut self, words: &str) -> Value {
+        eventually(words, async {
+            loop {
+                let Some(entry) = self.log.recv().await else {
+                    panic!("the service ended with {:?}", self.process.wait().await);
+                };
+                if entry["message"].as_str().is_some_and(|message| message.contains(words)) {
+                    return entry;
+                }
+            }
+        })
+        .await
+    }
+}

@@ -1,0 +1,91 @@
+//! What a program finds in its sandbox, and how its end is judged.
+
+use serde_json::{Value, json};
+
+use crate::probes::local::Desk;
+use crate::support::{assignment, prints};
+
+/// Runs each test in one sandbox, and expects its verdict.
+async fn judge(cases: &[(Value, &str)], variables: &[(&str, &str)]) -> Vec<Value> {
+    let tests = Value::from_iter(cases.iter().map(|(test, _)| test.clone()));
+    let desk = Desk::with(&assignment(tests, Value::Null));
+    desk.write("work/bytes.bin", [0, 255, 13, 10, 128]);
+    let printed = desk.grade(&["--json", ".", "work"], variables).await;
+    assert!(printed.succeeded, "{}{}", printed.stdout, printed.stderr);
+
+    let results = printed.results()[0]["result_tree"]["children"]["base"]["tests"].clone();
+    let results: Vec<Value> = serde_json::from_value(results).unwrap();
+    for ((test, verdict), result) in cases.iter().zip(&results) {
+        assert_eq!(result["metadata"]["verdict"], *verdict, "{test}\n{result}");
+    }
+    results
+}
+
+fn with(mut test: Value, key: &str, value: Value) -> Value {
+    test[key] = value;
+    test
+}
+
+fn python(code: &str, expected: &str) -> Value {
+    prints(&format!("python3 -c \"{code}\""), expected)
+}
+
+#[tokio::test]
+async fn a_verdict_follows_the_measured_cause_and_the_next_test_still_runs() {
+    let limited = |test, limits| with(test, "limits", limits);
+    let hog = || python("x = b'x' * (100 << 20)", "");
+    let cases = [
+        (limited(prints("while :; do :; done", ""), json!({"cpu_s": 0.2})), "time_limit"),
+        (limited(prints("sleep 600", ""), json!({"wall_s": 0.2})), "time_limit"),
+        (limited(prints("sleep 0.5", ""), json!({"cpu_s": 0.2})), "accepted"),
+        (limited(hog(), json!({"memory_mb": 32})), "memory_limit"),
+        (hog(), "accepted"),
+        (limited(prints("yes", ""), json!({"output_kb": 1})), "output_limit"),
+        (prints("kill -KILL $$", ""), "runtime_error"),
+        (prints("echo MemoryError timeout >&2; exit 137", ""), "runtime_error"),
+        (prints("echo no", "yes"), "wrong_answer"),
+    ];
+    let results = judge(&cases, &[]).await;
+    assert!(results[0]["metadata"]["cpu_ms"].as_u64().unwrap() >= 200);
+    assert!(results[4]["metadata"]["memory_kb"].as_u64().unwrap() >= 100 << 10);
+}
+
+#[tokio::test]
+async fn a_program_is_confined_but_has_what_ordinary_programs_need() {
+    let tests = [
+        prints("id -u; pwd; ulimit -s", "65534\n/app\n65536"),
+        prints("ls /sys/class/net | grep -v '^tunl\\|^sit\\|^ip6\\|^bond'", "lo"),
+        prints("touch /var/tmp/x 2>/dev/null || echo read-only", "read-only"),
+        prints("grep -c 'NoNewPrivs:.1\\|CapEff:.0*$' /proc/self/status", "2"),
+        prints("sleep 600 & echo $! > left-behind", ""),
+        prints("test -e /proc/$(cat left-behind) || echo gone", "gone"),
+        prints("od -An -tu1 bytes.bin | xargs", "0 255 13 10 128"),
+        with(prints("wc -c < /dev/stdin", "4"), "stdin", json!("1\r\n2")),
+        python("import socket; print(socket.gethostbyname('localhost'))", "127.0.0.1"),
+        python("import multiprocessing as m; print(m.Pool(2).map(abs, [-1]))", "[1]"),
+    ];
+    judge(&tests.map(|test| (test, "accepted")), &[]).await;
+}
+
+#[tokio::test]
+async fn files_from_earlier_runs_do_not_count_as_a_programs_memory() {
+    let small = with(python("x = b'x' * (8 << 20)", ""), "limits", json!({"memory_mb": 32}));
+    judge(&[(prints("head -c 60M /dev/zero > big", ""), "accepted"), (small, "accepted")], &[])
+        .await;
+}
+
+#[tokio::test]
+async fn tests_that_the_submissions_time_does_not_reach_are_time_limits() {
+    let cases = [(prints("sleep 600", ""), "time_limit"), (prints("true", ""), "time_limit")];
+    judge(&cases, &[("GRADEFLEET_LIMITS__SUBMISSION_S", "1")]).await;
+}
+
+#[tokio::test]
+async fn an_operator_can_map_a_language_to_a_plain_image() {
+    let tests = [
+        prints("command -v python3 || echo none", "none"),
+        prints("getent ahostsv4 localhost | head -c 9", "127.0.0.1"),
+    ];
+    let plain = [("GRADEFLEET_SANDBOX__IMAGES__PYTHON", "gradefleet/debian:bookworm")];
+    judge(&tests.map(|test| (test, "accepted")), &plain).await;
+}
