@@ -84,7 +84,7 @@ async fn tests_that_the_submissions_time_does_not_reach_are_time_limits() {
 async fn an_operator_can_map_a_language_to_a_plain_image() {
     let tests = [
         prints("command -v python3 || echo none", "none"),
-        prints("getent ahostsv4 localhost | head -c 9", "127.0.0.1"),
+        prints("getent ahosts localhost | grep -om1 127.0.0.1", "127.0.0.1"),
     ];
     let plain = [("GRADEFLEET_SANDBOX__IMAGES__PYTHON", "gradefleet/debian:bookworm")];
     judge(&tests.map(|test| (test, "accepted")), &plain).await;

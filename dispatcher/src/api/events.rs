@@ -45,9 +45,11 @@ pub(super) async fn follow(
     Ok((unbuffered_by_proxies, Sse::new(events).keep_alive(KeepAlive::default())).into_response())
 }
 
-fn event(entry: Entry) -> Result<Event, axum::Error> {
+fn event(entry: Entry) -> serde_json::Result<Event> {
+    // A caller's metadata keeps its spacing, and simple clients read only one `data` line.
+    let data = serde_json::to_string(&entry)?.replace(['\r', '\n'], " ");
     let event = Event::default().event(&entry.event);
-    if entry.id.is_empty() { event } else { event.id(&entry.id) }.json_data(&entry)
+    Ok(if entry.id.is_empty() { event } else { event.id(&entry.id) }.data(data))
 }
 
 struct Viewer {
