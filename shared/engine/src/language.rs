@@ -49,8 +49,13 @@ impl Language {
             Self::Cpp => &["cpp", "cc", "cxx"],
             Self::C => &["c"],
         };
-        let extension = file_name.rsplit_once('.').map_or("", |(_, extension)| extension);
-        extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
+        has_extension(file_name, extensions)
+    }
+
+    pub fn is_source_or_header(self, file_name: &str) -> bool {
+        let has_headers = matches!(self, Self::C | Self::Cpp);
+        self.is_source(file_name)
+            || has_headers && has_extension(file_name, &["h", "hpp", "hh", "hxx"])
     }
 
     pub fn list(languages: &[Self]) -> String {
@@ -60,6 +65,11 @@ impl Language {
     pub fn read(field: &Field) -> Result<Self, Invalid> {
         field.string()?.parse().map_err(|message: String| field.invalid(message))
     }
+}
+
+pub(crate) fn has_extension(file_name: &str, extensions: &[&str]) -> bool {
+    let extension = file_name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
 }
 
 impl FromStr for Language {

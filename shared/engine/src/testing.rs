@@ -52,7 +52,7 @@ impl Check for Fixed {
             ("parameters".to_owned(), json!(self.parameters)),
             ("files".to_owned(), files.collect()),
             ("scope".to_owned(), json!(context.scope)),
-            ("parsed".to_owned(), context.analysis.trees.keys().cloned().collect()),
+            ("parsed".to_owned(), context.analysis.sources.keys().cloned().collect()),
         ]);
         Ok(Mark { score, report: format!("Gave {score}."), metadata })
     }

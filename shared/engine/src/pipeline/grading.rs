@@ -17,13 +17,15 @@ impl Job<'_> {
         let (submission, language) = (self.submission, self.language);
         let sources = submission.files.iter().filter(|file| syntax::is_code(file));
         let sources: Vec<_> = sources.filter(|file| submission.in_scope(file)).cloned().collect();
-        let analysis =
-            tokio::task::spawn_blocking(move || Analysis::of(&sources, language)).await?;
+        let analysis = tokio::task::spawn_blocking(move || {
+            Analysis::of(sources, language, syntax::TIME_BUDGET)
+        })
+        .await?;
 
-        let mut message = format!("Parsed {}", counted(analysis.trees.len(), "file"));
+        let mut message = format!("Parsed {}", counted(analysis.sources.len(), "file"));
         for (count, state) in [
             (analysis.files_with_errors(), "with syntax errors"),
-            (analysis.skipped.len(), "too large to parse"),
+            (analysis.unparsed.len(), "left out as binary or beyond the limits"),
         ] {
             message.extend((count > 0).then(|| format!("; {count} {state}")));
         }

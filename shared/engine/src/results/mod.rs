@@ -110,6 +110,21 @@ impl Verdict {
     }
 }
 
+/// One place in a file that a test objects to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub file: String,
+    /// From 1.
+    pub line: u64,
+    /// Plain text, in the submission's locale.
+    pub message: String,
+}
+
+impl Finding {
+    /// Where the list stands in a test's metadata.
+    pub const KEY: &str = "findings";
+}
+
 /// Rounds the exact decimal value, which scaling by a power of ten would disturb.
 fn rounded(value: f64, decimals: usize) -> f64 {
     // Adding zero turns -0 into 0.

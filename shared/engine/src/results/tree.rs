@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Verdict, rounded};
+use super::{Finding, Verdict, rounded};
 use crate::assignment::criteria::{Criteria, Group, Test};
 use crate::locale::{Locale, text};
 use crate::template::Mark;
@@ -161,6 +161,13 @@ impl TestResult {
 
     pub fn verdict(&self) -> Option<&str> {
         self.metadata.get(Verdict::KEY)?.as_str()
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        self.metadata
+            .get(Finding::KEY)
+            .and_then(|list| Vec::deserialize(list).ok())
+            .unwrap_or_default()
     }
 
     pub(crate) fn conceal_if_hidden(&mut self, locale: Locale) {

@@ -1,6 +1,7 @@
 //! Templates: named sets of test types.
 
 mod input_output;
+mod static_analysis;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -18,7 +19,7 @@ use crate::pipeline::{Failure, Workspace};
 use crate::submission::File;
 use crate::syntax::Analysis;
 
-pub static BUILT_IN: &[&Template] = &[&input_output::TEMPLATE];
+pub static BUILT_IN: &[&Template] = &[&input_output::TEMPLATE, &static_analysis::TEMPLATE];
 
 #[derive(Debug)]
 pub struct Template {

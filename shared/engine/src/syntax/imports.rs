@@ -1,0 +1,143 @@
+//! The modules, classes and headers that a file brings in.
+
+use std::collections::HashSet;
+
+use tree_sitter::Node;
+
+use super::Source;
+use super::nodes::{first_line, is_comment, parts, walk};
+use crate::language::Language;
+
+/// A statement, call or dotted chain, and the names that it yields.
+struct Construct {
+    line: u64,
+    names: Vec<String>,
+}
+
+/// For each construct that brings in one of `entries` or a part of one, its line and that name.
+pub fn find(source: &Source, entries: &[String]) -> Vec<(u64, String)> {
+    let entries = Vec::from_iter(entries.iter().map(|entry| match source.language {
+        Language::Java => entry.strip_suffix(".*").unwrap_or(entry),
+        Language::Node => without_scheme(entry),
+        _ => entry,
+    }));
+    let by_node = |names: fn(&Source, Node) -> Option<Vec<String>>| {
+        let construct =
+            |node| Some(Construct { names: names(source, node)?, line: first_line(node) });
+        walk(source.root()).filter_map(construct).collect()
+    };
+    let (constructs, separators): (Vec<Construct>, &[char]) = match source.language {
+        Language::Python => (by_node(python), &['.']),
+        Language::Java => (java(source, &entries), &['.']),
+        Language::Node => (by_node(node), &['/']),
+        Language::C | Language::Cpp => (by_node(include), &['/', '.']),
+    };
+    let is_listed = |name: &String| {
+        let mut rests = entries.iter().filter_map(|entry| name.strip_prefix(entry));
+        rests.any(|rest| rest.is_empty() || rest.starts_with(separators))
+    };
+    let listed = |it: Construct| Some((it.line, it.names.into_iter().find(is_listed)?));
+    constructs.into_iter().filter_map(listed).collect()
+}
+
+fn python(source: &Source, node: Node) -> Option<Vec<String>> {
+    let imported = || {
+        let unaliased =
+            |name: Node| source.dotted(name.child_by_field_name("name").unwrap_or(name));
+        Vec::from_iter(node.children_by_field_name("name", &mut node.walk()).map(unaliased))
+    };
+    let from = |module: String| {
+        let members = imported().into_iter().map(|member| format!("{module}.{member}"));
+        [module.clone()].into_iter().chain(members).collect()
+    };
+    match node.kind() {
+        "import_statement" => Some(imported()),
+        "future_import_statement" => Some(from("__future__".into())),
+        "import_from_statement" => {
+            let module = node.child_by_field_name("module_name")?;
+            (module.kind() != "relative_import").then(|| from(source.dotted(module)))
+        }
+        "call" => {
+            let function = node.child_by_field_name("function")?;
+            let is_name = |node: &Node| node.kind() == "identifier";
+            let path =
+                if function.kind() == "attribute" { parts(function) } else { vec![function] };
+            let called = path.iter().all(is_name).then(|| source.dotted(function))?;
+            ["__import__", "import_module", "importlib.import_module"]
+                .contains(&&*called)
+                .then_some(())?;
+            Some(vec![source.plain_python_string(first_argument(node)?)?])
+        }
+        _ => None,
+    }
+}
+
+fn node(source: &Source, node: Node) -> Option<Vec<String>> {
+    let module = match node.kind() {
+        "import_statement" | "export_statement" => node.child_by_field_name("source")?,
+        "call_expression" => {
+            let function = source.text_of(node.child_by_field_name("function")?);
+            ["require", "import"].contains(&function).then(|| first_argument(node))??
+        }
+        _ => return None,
+    };
+    let is_fixed = || parts(module).iter().all(|part| part.kind() != "template_substitution");
+    (["string", "template_string"].contains(&module.kind()) && is_fixed()).then_some(())?;
+    Some(vec![without_scheme(source.text_of(module).trim_matches(['"', '\'', '`'])).into()])
+}
+
+fn without_scheme(module: &str) -> &str {
+    module.strip_prefix("node:").unwrap_or(module)
+}
+
+fn first_argument(call: Node<'_>) -> Option<Node<'_>> {
+    parts(call.child_by_field_name("arguments")?).first().copied()
+}
+
+/// It goes by the directive's token: inside a struct or an initialiser the grammar has no node
+/// for an include.
+fn include(source: &Source, directive: Node) -> Option<Vec<String>> {
+    ["#include", "preproc_directive"].contains(&directive.kind()).then_some(())?;
+    (source.text_of(directive).strip_prefix('#')?.trim() == "include").then_some(())?;
+    let comments =
+        std::iter::successors(Some(directive), |it| it.next_sibling().filter(is_comment));
+    let rest = source.text().get(comments.last()?.end_byte()..)?.trim_start();
+    let (header, _) = rest.strip_prefix(['<', '"'])?.split_once(['>', '"', '\n'])?;
+    Some(vec![header.into()])
+}
+
+fn java(source: &Source, entries: &[&str]) -> Vec<Construct> {
+    let is_header =
+        |node: &Node| ["import_declaration", "package_declaration"].contains(&node.kind());
+    let (mut imports, mut tokens, mut header_end) = (Vec::new(), Vec::new(), 0);
+    for node in walk(source.root()) {
+        if is_header(&node) {
+            header_end = node.end_byte();
+            imports.extend((node.kind() == "import_declaration").then_some(node));
+        } else if node.child_count() == 0 && node.start_byte() >= header_end && !is_comment(&node) {
+            tokens.push(node);
+        }
+    }
+    let is_name = |node: &Node| ["identifier", "type_identifier"].contains(&node.kind());
+    let used: HashSet<&str> =
+        tokens.iter().filter(|it| is_name(it)).map(|&it| source.text_of(it)).collect();
+
+    let imports = imports.into_iter().map(|import| {
+        let name = source.dotted(import);
+        let is_wildcard = parts(import).last().is_some_and(|last| last.kind() == "asterisk");
+        let is_reached = |entry: &&&str| {
+            let member = entry.strip_prefix(&name).and_then(|rest| rest.strip_prefix('.'));
+            is_wildcard && member.is_some_and(|member| used.contains(member))
+        };
+        let reached = Vec::from_iter(entries.iter().filter(is_reached).map(ToString::to_string));
+        Construct { line: first_line(import), names: [vec![name], reached].concat() }
+    });
+    // A run that starts with a dot continues an expression, as in `list().java.util`.
+    let is_link = |node: &Node| is_name(node) || node.kind() == ".";
+    let runs = tokens.chunk_by(|a, b| is_link(a) && is_link(b) && is_name(a) != is_name(b));
+    let chains = runs.filter(|run| run.len() >= 3 && is_name(&run[0])).map(|run| {
+        let names = Vec::from_iter(run.iter().step_by(2).map(|&name| source.text_of(name)));
+        Construct { line: first_line(run[0]), names: vec![names.join(".")] }
+    });
+    imports.chain(chains).collect()
+}

@@ -1,0 +1,145 @@
+//! Syntax trees of a submission's source files, and what can be read from them.
+
+pub mod functions;
+pub mod imports;
+pub mod keywords;
+mod nodes;
+pub mod rules;
+
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, RangeInclusive};
+use std::time::{Duration, Instant};
+
+use ast_grep_core::AstGrep;
+use ast_grep_core::tree_sitter::StrDoc;
+use ast_grep_language::SupportLang;
+use indexmap::IndexMap;
+use tree_sitter::{Node, ParseOptions, Parser, Tree};
+
+use crate::language::{Language, has_extension};
+use crate::submission::File;
+
+const NOT_CODE: [&str; 13] =
+    ["png", "jpg", "jpeg", "gif", "pdf", "zip", "tar", "gz", "json", "yaml", "yml", "md", "txt"];
+/// A tree takes many times its source's memory.
+const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// Matching a rule recurses as deep as the tree.
+pub(crate) const MAX_DEPTH: usize = 1000;
+pub(crate) const TIME_BUDGET: Duration = Duration::from_secs(10);
+
+/// The result of `StructuralAnalysisStep`, by file name.
+#[derive(Default)]
+pub struct Analysis {
+    pub sources: IndexMap<String, Source>,
+    pub unparsed: IndexMap<String, Unparsed>,
+}
+
+/// A parsed file. With syntax errors, its tree is what the parser recovered.
+pub struct Source {
+    pub language: Language,
+    /// `None` means that all of it counts as changed.
+    pub changed_lines: Option<BTreeSet<u64>>,
+    document: AstGrep<StrDoc<SupportLang>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unparsed {
+    Binary,
+    TooLarge,
+    TooDeep,
+    /// Unlike the others, this can depend on the machine's load.
+    OutOfTime,
+}
+
+pub fn is_code(file: &File) -> bool {
+    !has_extension(&file.name, &NOT_CODE)
+}
+
+/// A file that is named as source never is, whatever it holds.
+pub fn is_binary(name: &str, content: &[u8]) -> bool {
+    !Language::ALL.iter().any(|language| language.is_source_or_header(name)) && content.contains(&0)
+}
+
+fn grammar(language: Language) -> tree_sitter::Language {
+    match language {
+        Language::Python => tree_sitter_python::LANGUAGE,
+        Language::Java => tree_sitter_java::LANGUAGE,
+        Language::Node => tree_sitter_javascript::LANGUAGE,
+        Language::Cpp => tree_sitter_cpp::LANGUAGE,
+        Language::C => tree_sitter_c::LANGUAGE,
+    }
+    .into()
+}
+
+impl Analysis {
+    /// Blocks while it parses.
+    pub fn of(mut files: Vec<File>, language: Language, budget: Duration) -> Self {
+        let mut parser = Parser::new();
+        parser.set_language(&grammar(language)).expect("the grammar fits this tree-sitter");
+        // Data parses slowly as code, and must not take the program's time.
+        files.sort_by_key(|file| !language.is_source_or_header(&file.name));
+        let deadline = Instant::now() + budget;
+        let mut analysis = Self::default();
+        for File { name, content, changed_lines, .. } in files {
+            match parse(&mut parser, &name, &content, deadline) {
+                Ok((src, tree)) => {
+                    let document =
+                        AstGrep::doc(StrDoc { src, tree, lang: rules::dialect(language) });
+                    analysis.sources.insert(name, Source { language, changed_lines, document });
+                }
+                Err(cause) => drop(analysis.unparsed.insert(name, cause)),
+            }
+        }
+        analysis
+    }
+
+    pub fn files_with_errors(&self) -> usize {
+        self.sources.values().filter(|source| source.root().has_error()).count()
+    }
+}
+
+impl Source {
+    pub fn root(&self) -> Node<'_> {
+        self.document.root().get_inner_node()
+    }
+
+    pub fn text(&self) -> &str {
+        self.document.source()
+    }
+
+    pub fn any_changed(&self, lines: RangeInclusive<u64>) -> bool {
+        let in_set = |changed: &BTreeSet<u64>| changed.range(lines.clone()).next().is_some();
+        !lines.is_empty() && self.changed_lines.as_ref().is_none_or(in_set)
+    }
+
+    fn text_of(&self, node: Node) -> &str {
+        self.text().get(node.byte_range()).unwrap_or_default()
+    }
+}
+
+fn parse(
+    parser: &mut Parser,
+    name: &str,
+    content: &[u8],
+    deadline: Instant,
+) -> Result<(String, Tree), Unparsed> {
+    if content.len() > MAX_SOURCE_BYTES {
+        return Err(Unparsed::TooLarge);
+    } else if is_binary(name, content) {
+        return Err(Unparsed::Binary);
+    } else if Instant::now() >= deadline {
+        return Err(Unparsed::OutOfTime);
+    }
+    let text = encoding_rs::UTF_8.decode(content).0.into_owned();
+    let mut in_time = |_: &_| {
+        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut in_time);
+    let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let tree = parser.parse_with_options(&mut read, None, Some(options));
+    let tree = tree.ok_or(Unparsed::OutOfTime)?;
+    if nodes::is_deeper_than(tree.root_node(), MAX_DEPTH) {
+        return Err(Unparsed::TooDeep);
+    }
+    Ok((text, tree))
+}

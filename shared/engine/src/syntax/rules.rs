@@ -1,0 +1,84 @@
+//! An assignment's own ast-grep rules.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::time::Instant;
+use std::{fmt, iter};
+
+use ast_grep_config::{DeserializeEnv, RuleCore, SerializableRule, SerializableRuleCore};
+use ast_grep_language::SupportLang;
+
+use super::Source;
+use crate::json::{Field, Invalid};
+use crate::language::Language;
+
+pub(super) fn dialect(language: Language) -> SupportLang {
+    match language {
+        Language::Python => SupportLang::Python,
+        Language::Java => SupportLang::Java,
+        Language::Node => SupportLang::JavaScript,
+        Language::Cpp => SupportLang::Cpp,
+        Language::C => SupportLang::C,
+    }
+}
+
+/// A rule, for each of the assignment's languages in which it compiles.
+pub struct Rule(BTreeMap<Language, RuleCore>);
+
+pub struct OutOfTime;
+
+impl Rule {
+    pub fn read(field: &Field, languages: &[Language]) -> Result<Self, Invalid> {
+        field.object()?;
+        // Read as a value first, so that the refusal has no position within a fragment.
+        let rule: SerializableRule = serde_json::from_value(field.typed("a rule that nests less")?)
+            .map_err(|error| field.invalid(format!("is not an ast-grep rule: {error}")))?;
+        let core = SerializableRuleCore { rule, constraints: None, utils: None, transform: None };
+        let (mut compiled, mut reasons) = (BTreeMap::new(), Vec::new());
+        for &language in languages {
+            match core.get_matcher(DeserializeEnv::new(dialect(language))) {
+                Ok(matcher) => drop(compiled.insert(language, matcher)),
+                Err(error) => {
+                    let causes = iter::successors(Some(&error as &dyn Error), |&it| it.source());
+                    reasons.extend(causes.last().map(|cause| format!("{language}: {cause}")));
+                }
+            }
+        }
+        if compiled.is_empty() {
+            let reasons = reasons.join(" ");
+            return Err(field.invalid(format!("compiles for none of the languages. {reasons}")));
+        }
+        Ok(Self(compiled))
+    }
+
+    pub fn applies_to(&self, language: Language) -> bool {
+        self.0.contains_key(&language)
+    }
+
+    /// For each match, the line on which it starts and its text.
+    pub fn find<'a>(
+        &self,
+        source: &'a Source,
+        deadline: Instant,
+    ) -> Result<Vec<(u64, &'a str)>, OutOfTime> {
+        let Some(matcher) = self.0.get(&source.language) else { return Ok(Vec::new()) };
+        let mut found = Vec::new();
+        for node in source.document.root().dfs() {
+            if Instant::now() >= deadline {
+                return Err(OutOfTime);
+            } else if node.matches(matcher) {
+                found.push((
+                    node.start_pos().line() as u64 + 1,
+                    source.text_of(node.get_inner_node()),
+                ));
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Rule").field(&self.0.keys()).finish()
+    }
+}

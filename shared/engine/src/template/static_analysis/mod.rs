@@ -1,0 +1,114 @@
+//! Tests that read a submission's syntax trees and changed lines, and run nothing.
+
+mod checks;
+mod report;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use self::checks::{Documented, ForbiddenImport, ForbiddenKeyword, MaxChangedLines, MaxLength};
+use self::report::Judgement;
+use super::{Check, Context, Mark, Template, TestType};
+use crate::json::{Invalid, Object, quote};
+use crate::language::Language;
+use crate::locale::{Locale, text};
+use crate::markdown;
+use crate::pipeline::Failure;
+use crate::submission::File;
+use crate::syntax::{Analysis, MAX_DEPTH, Source, Unparsed};
+
+pub static TEMPLATE: Template = Template {
+    name: "static_analysis",
+    aliases: &[],
+    needs_sandbox: false,
+    setup: &[],
+    tests: &[
+        TestType { name: "forbidden_import", read: read::<ForbiddenImport> },
+        TestType { name: "forbidden_keyword", read: read::<ForbiddenKeyword> },
+        TestType { name: "changed_functions_documented", read: read::<Documented> },
+        TestType { name: "max_function_length", read: read::<MaxLength> },
+        TestType { name: "max_changed_lines", read: read::<MaxChangedLines> },
+    ],
+};
+
+trait Inspection: Debug + Send + Sync + Sized + 'static {
+    fn read(parameters: &Object, languages: &[Language]) -> Result<Self, Invalid>;
+
+    /// It may block.
+    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure>;
+}
+
+/// What one test looks at.
+struct Subject {
+    /// Those that it targets and that are in scope.
+    files: Vec<File>,
+    analysis: Arc<Analysis>,
+    language: Language,
+    locale: Locale,
+}
+
+#[derive(Debug)]
+struct Inspecting<T>(Arc<T>);
+
+fn read<T: Inspection>(given: &Object, languages: &[Language]) -> Result<Box<dyn Check>, Invalid> {
+    Ok(Box::new(Inspecting(Arc::new(T::read(given, languages)?))))
+}
+
+#[async_trait]
+impl<T: Inspection> Check for Inspecting<T> {
+    async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
+        let Context { files, scope, analysis, language, locale, .. } = context;
+        let in_scope = |file: &&File| scope.is_none_or(|scope| scope.contains(&file.name));
+        let files = files.iter().filter(in_scope).cloned().collect();
+        let subject = Subject { files, analysis: analysis.clone(), language, locale };
+        let inspection = self.0.clone();
+        let inspect = move || Ok(inspection.inspect(&subject)?.into_mark(locale));
+        tokio::task::spawn_blocking(inspect).await?
+    }
+}
+
+impl Subject {
+    /// Hands each parsed file to `inspect`. A source file beyond the parser's limits is a finding,
+    /// since it would otherwise pass whatever it holds.
+    fn judge_sources(
+        &self,
+        changed_only: bool,
+        mut inspect: impl FnMut(&mut Judgement, &str, &Source) -> Result<(), Failure>,
+    ) -> Result<Judgement, Failure> {
+        let (mut judgement, locale) = (Judgement::default(), self.locale);
+        for File { name, changed_lines, .. } in &self.files {
+            if changed_only && changed_lines.as_ref().is_some_and(BTreeSet::is_empty) {
+                continue;
+            } else if let Some(source) = self.analysis.sources.get(name) {
+                judgement.files += 1;
+                inspect(&mut judgement, name, source)?;
+            }
+            let message = match self.analysis.unparsed.get(name) {
+                None | Some(Unparsed::Binary) => continue,
+                Some(_) if !self.language.is_source_or_header(name) => {
+                    judgement.notes.push(text!(
+                        locale,
+                        "file-not-read",
+                        file = markdown::code(name)
+                    ));
+                    continue;
+                }
+                Some(Unparsed::TooLarge) => text!(locale, "source-too-large"),
+                Some(Unparsed::TooDeep) => text!(locale, "source-too-deep", limit = MAX_DEPTH),
+                Some(Unparsed::OutOfTime) => {
+                    return Err(Failure::internal(format!(
+                        "{} was not parsed in time",
+                        quote(name)
+                    )));
+                }
+            };
+            judgement.count(name, 1, Some(message));
+        }
+        Ok(judgement)
+    }
+}

@@ -1,0 +1,86 @@
+//! Findings, turned into a score, a report and data.
+
+use serde_json::{Map, json};
+
+use crate::locale::{Locale, text};
+use crate::markdown;
+use crate::results::Finding;
+use crate::template::Mark;
+
+/// A result is stored and sent whole, so it must stay small however bad the code.
+const MAX_FINDINGS: usize = 200;
+const MAX_LISTED: usize = 25;
+
+#[derive(Default)]
+pub struct Judgement {
+    /// The number of files that were read.
+    pub files: usize,
+    /// Markdown sentences on what was left out.
+    pub notes: Vec<String>,
+    findings: Vec<Finding>,
+    passed: usize,
+    failed: usize,
+    headline: Option<String>,
+    /// Otherwise one finding costs the whole score.
+    is_shared: bool,
+}
+
+impl Judgement {
+    pub fn headed(headline: String) -> Self {
+        Self { headline: Some(headline), ..Self::default() }
+    }
+
+    /// Counts one thing that was considered, and what is wrong with it.
+    pub fn count(&mut self, file: &str, line: u64, problem: Option<String>) {
+        let Some(message) = problem else { return self.passed += 1 };
+        self.failed += 1;
+        if self.findings.len() < MAX_FINDINGS {
+            self.findings.push(Finding { file: file.to_owned(), line, message });
+        }
+    }
+
+    /// Scores the share of things that passed. `key` is the text that counts them.
+    pub fn by_share(self, locale: Locale, key: &str) -> Self {
+        let headline = match self.passed + self.failed {
+            0 => text!(locale, "no-functions"),
+            total => text!(locale, key, passed = self.passed, total = total),
+        };
+        Self { headline: Some(headline), is_shared: true, ..self }
+    }
+
+    pub fn into_mark(mut self, locale: Locale) -> Mark {
+        let score = match (self.failed, self.is_shared) {
+            (0, _) => 100.0,
+            (failed, true) => 100.0 * self.passed as f64 / (self.passed + failed) as f64,
+            (_, false) => 0.0,
+        };
+        let headline = self.headline.unwrap_or_else(|| match (self.failed, self.files) {
+            (0, 0) => text!(locale, "no-files"),
+            (0, _) => text!(locale, "nothing-forbidden"),
+            _ => text!(locale, "forbidden-found"),
+        });
+        self.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        let item = |Finding { file, line, message }: &Finding| {
+            format!(
+                "- {}: {}",
+                markdown::code(&format!("{file}:{line}")),
+                markdown::inline(message)
+            )
+        };
+        let mut list = Vec::from_iter(self.findings.iter().take(MAX_LISTED).map(item));
+        let unlisted = self.failed - list.len();
+        list.extend(
+            (unlisted > 0)
+                .then(|| format!("- {}", text!(locale, "more-findings", count = unlisted))),
+        );
+        self.notes.truncate(MAX_LISTED);
+
+        let mut paragraphs = vec![headline, list.join("\n"), self.notes.join(" ")];
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        let metadata = Map::from_iter([
+            (Finding::KEY.to_owned(), json!(self.findings)),
+            ("finding_count".to_owned(), self.failed.into()),
+        ]);
+        Mark { score, report: paragraphs.join("\n\n"), metadata }
+    }
+}
