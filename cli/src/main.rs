@@ -1,17 +1,24 @@
 //! The one binary: the two services, and the commands for one machine.
 
+mod assignment;
 mod grade;
+mod handin;
 mod images;
+mod report;
+mod submit;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
+use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::telemetry;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+
+use crate::report::Ending;
 
 /// The services report a lost broker themselves, once and in their own words.
 const SERVICE_LOG: &str = "warn,gradefleet=info,lapin=off";
@@ -33,6 +40,8 @@ struct Arguments {
 enum Command {
     /// Grade submissions on this machine, with Docker alone
     Grade(grade::Arguments),
+    /// Send a submission to a fleet, and follow it to its result
+    Submit(submit::Arguments),
     /// Serve the HTTP API and queue what it accepts
     Dispatcher,
     /// Grade requests from the queue
@@ -46,7 +55,7 @@ enum Command {
 async fn main() -> ExitCode {
     run(Arguments::parse()).await.unwrap_or_else(|error| {
         eprintln!("gradefleet: {error:#}");
-        ExitCode::FAILURE
+        Ending::Trouble.into()
     })
 }
 
@@ -55,10 +64,15 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCod
     let is_service = matches!(command, Command::Dispatcher | Command::Worker);
     let filter = if is_service { SERVICE_LOG } else { COMMAND_LOG };
     telemetry::install(&settings.log, filter).context("log.filter")?;
+    let rules = Rules::new(settings.limits);
     match command {
-        Command::Grade(arguments) => return grade::run(arguments, settings).await,
-        Command::Dispatcher => gradefleet_dispatcher::serve(settings, stop_signal()?).await?,
-        Command::Worker => gradefleet_worker::serve(settings, stop_signal()?).await?,
+        Command::Grade(arguments) => return Ok(grade::run(arguments, settings).await?.into()),
+        Command::Submit(arguments) => return Ok(submit::run(arguments).await?.into()),
+        Command::Dispatcher => {
+            let listener = gradefleet_dispatcher::listen(&settings).await?;
+            gradefleet_dispatcher::serve(listener, settings, rules, stop_signal()?).await?;
+        }
+        Command::Worker => gradefleet_worker::serve(settings, rules, stop_signal()?).await?,
         Command::Images(command) => images::run(command, &settings).await?,
     }
     Ok(ExitCode::SUCCESS)

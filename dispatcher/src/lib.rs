@@ -34,12 +34,16 @@ struct Dispatcher {
 }
 
 /// Serves until `stop` is cancelled, then finishes the requests in hand.
-pub async fn serve(settings: Settings, stop: CancellationToken) -> anyhow::Result<()> {
-    let listener = listen(&settings).await?;
+pub async fn serve(
+    listener: TcpListener,
+    settings: Settings,
+    rules: Rules,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
     let store = Store::new(&settings)?;
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
-        admission: Admission::new(store.clone(), Rules::new(settings.limits)),
+        admission: Admission::new(store.clone(), rules),
         wakeups: Wakeups::default(),
         publishing: TaskTracker::new(),
         stop: stop.clone(),
@@ -63,7 +67,8 @@ pub async fn serve(settings: Settings, stop: CancellationToken) -> anyhow::Resul
     Ok(())
 }
 
-async fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
+/// Refuses an address that would open the API to others unasked.
+pub async fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
     let address = &settings.http.listen;
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("http.listen: cannot listen on {address}"))?;

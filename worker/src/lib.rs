@@ -39,7 +39,11 @@ struct Worker {
 }
 
 /// Grades until `stop` is cancelled, then finishes the jobs in hand.
-pub async fn serve(settings: Settings, stop: CancellationToken) -> anyhow::Result<()> {
+pub async fn serve(
+    settings: Settings,
+    rules: Rules,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
     let store = Store::new(&settings)?;
     let broker = Broker::new(&settings, "gradefleet worker")?;
     let assets = AssetStore::new(&settings.assets)?;
@@ -47,7 +51,7 @@ pub async fn serve(settings: Settings, stop: CancellationToken) -> anyhow::Resul
         return Ok(());
     };
     let worker = Arc::new(Worker {
-        admission: Admission::new(store.clone(), Rules::new(settings.limits)),
+        admission: Admission::new(store.clone(), rules),
         company: RwLock::default(),
         settings,
         store,

@@ -7,7 +7,7 @@ use gradefleet_engine::pipeline::{Progress, StepStatus};
 use gradefleet_engine::platform::Trail;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::report::one_line;
+use crate::report::one_line;
 
 pub struct Board {
     lines: MultiProgress,

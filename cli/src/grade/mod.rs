@@ -1,20 +1,21 @@
 //! `gradefleet grade`: the workers' engine and sandboxes, in one process.
 
-mod assignment;
-mod files;
 mod live;
-mod report;
-mod submission;
+mod names;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
+use anyhow::Context;
+use async_trait::async_trait;
 use futures::StreamExt;
 use futures::stream::FuturesOrdered;
+use gradefleet_engine::assignment::Assignment;
+use gradefleet_engine::json::Field;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::pipeline::{self, Step};
-use gradefleet_engine::platform::Platform;
+use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes};
+use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::clock;
 use gradefleet_fleet::reply::{Facts, Graded};
 use gradefleet_fleet::request::RequestId;
@@ -25,10 +26,10 @@ use gradefleet_worker::{docker, images};
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
-use self::assignment::AssignmentFile;
 use self::live::Board;
-use self::report::Report;
-use self::submission::Handed;
+use crate::assignment::Written;
+use crate::handin::{self, Reader};
+use crate::report::{self, Ending, Report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,105 +38,114 @@ pub struct Arguments {
     /// A file, a folder or a zip for each student
     #[arg(required = true, value_name = "SUBMISSION")]
     submissions: Vec<PathBuf>,
-    /// Print one JSON object a line, in place of the table
-    #[arg(long)]
-    json: bool,
-    /// Print each submission's feedback before the table
-    #[arg(long, conflicts_with = "json")]
-    feedback: bool,
-    /// The language of every submission [default: told from its files]
-    #[arg(long)]
-    language: Option<Language>,
-    /// The language of the feedback: en or pt_br
-    #[arg(long, default_value = "en")]
-    locale: String,
+    #[command(flatten)]
+    handin: handin::Options,
+    #[command(flatten)]
+    report: report::Options,
 }
 
-struct Class {
-    arguments: Arguments,
-    assignment: AssignmentFile,
+struct Class<'a> {
+    assignment: &'a Assignment,
+    reader: Reader<'a>,
+    paths: Vec<PathBuf>,
 }
 
-struct Grader {
-    class: Class,
-    sandboxes: Pool,
-    assets: AssetStore,
+struct Grader<'a> {
+    class: &'a Class<'a>,
+    sandboxes: &'a dyn Sandboxes,
+    assets: &'a AssetStore,
     slots: Semaphore,
     board: Board,
 }
 
-/// Succeeds if every submission got a score, whatever the score.
-pub async fn run(arguments: Arguments, mut settings: Settings) -> anyhow::Result<ExitCode> {
-    let assignment = AssignmentFile::read(&arguments.assignment, settings.limits)?;
+pub async fn run(arguments: Arguments, mut settings: Settings) -> anyhow::Result<Ending> {
+    let (written, folder) = Written::read(&arguments.assignment, settings.limits)?;
     if settings.assets.s3.is_none() {
-        settings.assets.dir.get_or_insert_with(|| assignment.folder.clone());
+        settings.assets.dir.get_or_insert(folder);
     }
-    let class = Class { arguments, assignment };
-    let grader = Grader {
-        assets: AssetStore::new(&settings.assets)?,
-        sandboxes: open_pool(&class, &settings).await?,
-        slots: Semaphore::new(settings.worker.slots.get()),
-        board: Board::new(Step::plan(&class.assignment.parsed).len()),
-        class,
+    let assignment = &written.parsed;
+    let reader = Reader::new(arguments.handin, &assignment.external_id, Some(&written))?;
+    let class = &Class { assignment, reader, paths: arguments.submissions };
+    let (assets, plan) = (&AssetStore::new(&settings.assets)?, Step::plan(assignment));
+    let grade_in = async |sandboxes: &dyn Sandboxes| {
+        let (slots, board) = (Semaphore::new(settings.worker.slots.get()), Board::new(plan.len()));
+        let grader = Grader { class, sandboxes, assets, slots, board };
+        grader.grade_class(Report::new(arguments.report)).await
     };
-    let all_scored = tokio::select! {
-        all_scored = grader.grade_class() => all_scored,
-        never = grader.sandboxes.keep_sweeping() => match never {},
+    if !plan.contains(&Step::Sandbox) {
+        return grade_in(&WithoutDocker).await;
+    }
+    let pool = open_pool(class, &settings).await?;
+    let ending = tokio::select! {
+        ending = grade_in(&pool) => ending,
+        never = pool.keep_sweeping() => match never {},
     };
-    grader.sandboxes.close().await;
-    Ok(if all_scored? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    pool.close().await;
+    ending
+}
+
+struct WithoutDocker;
+
+#[async_trait]
+impl Sandboxes for WithoutDocker {
+    async fn take(&self, _: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
+        Err(PlatformError::Refused("no sandbox was planned".into()))
+    }
 }
 
 /// Images are built first, so that no build slows a program that is being timed.
-async fn open_pool(class: &Class, settings: &Settings) -> anyhow::Result<Pool> {
+async fn open_pool(class: &Class<'_>, settings: &Settings) -> anyhow::Result<Pool> {
     let docker = docker::connect().await?;
-    let readable = class.arguments.submissions.iter().filter_map(|path| class.read(path, "").ok());
-    let needed = readable.map(|handed| images::for_language(&settings.sandbox, handed.language));
+    let readable = class.paths.iter().filter_map(|path| class.read(path, "").ok());
+    let needed = readable.map(|(_, language, _)| images::for_language(&settings.sandbox, language));
     for image in BTreeSet::from_iter(needed) {
         images::ensure(&docker, image, &crate::images::announce).await?;
     }
     Pool::open(docker, settings, 0).await
 }
 
-impl Class {
-    fn read(&self, path: &Path, name: &str) -> anyhow::Result<Handed> {
-        let Arguments { language, locale, .. } = &self.arguments;
-        block_in_place(|| Handed::read(path, name, &self.assignment, *language, locale))
+impl Class<'_> {
+    /// Also gives the `files` list of the request.
+    fn read(&self, path: &Path, name: &str) -> anyhow::Result<(Submission, Language, String)> {
+        block_in_place(|| {
+            let request = self.reader.request(path, name)?;
+            let submission = Submission::read(&Field::parse(request.to_string().as_bytes())?)?;
+            let language = self.assignment.language_for(submission.language)?;
+            Ok((submission, language, request["files"].to_string()))
+        })
     }
 }
 
-impl Grader {
-    async fn grade_class(&self) -> anyhow::Result<bool> {
-        let arguments = &self.class.arguments;
-        let names = submission::names(&arguments.submissions);
-        let jobs = (1..).zip(arguments.submissions.iter().zip(&names));
-        let mut results: FuturesOrdered<_> =
-            jobs.map(async |(id, (path, name))| (name, self.grade(id, path, name).await)).collect();
-        let mut report = Report::new(arguments);
-        while let Some((name, result)) = results.next().await {
-            self.board.aside(|| report.add(name, result))?;
+impl Grader<'_> {
+    async fn grade_class(&self, mut report: Report) -> anyhow::Result<Ending> {
+        let names = names::distinguishing(&self.class.paths);
+        let jobs = (1..).zip(self.class.paths.iter().zip(&names));
+        let mut results: FuturesOrdered<_> = jobs
+            .map(async |(id, (path, name))| (name, path, self.grade(id, path, name).await))
+            .collect();
+        while let Some((name, path, detail)) = results.next().await {
+            self.board.aside(|| report.add(name, path, detail))?;
         }
         Ok(report.finish()?)
     }
 
-    async fn grade(&self, id: u64, path: &Path, name: &str) -> anyhow::Result<(Graded, Handed)> {
+    /// Gives what `GET /submissions/{id}` would.
+    async fn grade(&self, id: u64, path: &Path, name: &str) -> anyhow::Result<String> {
         let _slot = self.slots.acquire().await?;
-        let handed = self.class.read(path, name)?;
-        let (submission, language) = (&handed.submission, handed.language);
-        let facts = Facts::of(submission, language, None);
+        let (submission, language, files) = self.class.read(path, name)?;
+        let facts = Facts::of(&submission, language, None);
         let trail = &self.board.line_for(name);
-        let platform = Platform { sandboxes: &self.sandboxes, assets: &self.assets, trail };
-        let outcome =
-            pipeline::grade(&self.class.assignment.parsed, submission, language, platform).await;
+        let platform = Platform { sandboxes: self.sandboxes, assets: self.assets, trail };
+        let outcome = pipeline::grade(self.class.assignment, &submission, language, platform).await;
         let graded = Graded {
             id,
             request_id: RequestId::random(),
             facts,
-            metadata: None,
+            metadata: submission.metadata,
             refusal: None,
             graded_at: Some(clock::now()),
             outcome,
         };
-        Ok((graded, handed))
+        serde_json::to_string(&graded.detail(&files)?).context("the result was not written")
     }
 }

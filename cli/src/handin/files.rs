@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use gradefleet_engine::submission::MAX_FILES;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
 
 /// What tools leave beside a student's work.
@@ -24,10 +24,11 @@ pub struct Files {
 impl Files {
     /// `is_expected` says whether the assignment speaks of a folder.
     pub fn read(path: &Path, is_expected: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
-        let mut files = Self::default();
         if path.is_dir() {
-            files.add_folder(path)?;
-        } else if is_zip(path) {
+            return Self::of_folder(path, |_| true);
+        }
+        let mut files = Self::default();
+        if is_zip(path) {
             files.add_zip(File::open(path)?)?;
             files.unwrap_folder(is_expected);
         } else {
@@ -37,19 +38,24 @@ impl Files {
         Ok(files)
     }
 
-    /// Links are left out: they could name any file of whoever grades.
-    fn add_folder(&mut self, folder: &Path) -> anyhow::Result<()> {
-        let walk = WalkDir::new(folder).min_depth(1).into_iter();
-        for entry in walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
+    /// `keep` is asked about each file and folder. Links are left out: they could name any file
+    /// of whoever grades.
+    pub fn of_folder(folder: &Path, keep: impl Fn(&Path) -> bool) -> anyhow::Result<Self> {
+        let mut files = Self::default();
+        let is_wanted = |entry: &DirEntry| {
+            !is_litter(&entry.file_name().to_string_lossy())
+                && entry.path().strip_prefix(folder).is_ok_and(&keep)
+        };
+        for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_wanted) {
             let entry = entry?;
             let name = entry.path().strip_prefix(folder)?.to_string_lossy();
             if entry.file_type().is_file() {
-                self.add(&name, File::open(entry.path()).with_context(|| name.to_string())?)?;
+                files.add(&name, File::open(entry.path()).with_context(|| name.to_string())?)?;
             } else if entry.path_is_symlink() {
                 tracing::warn!(path = ?entry.path(), "a link is left out");
             }
         }
-        Ok(())
+        Ok(files)
     }
 
     fn add_zip(&mut self, file: File) -> anyhow::Result<()> {

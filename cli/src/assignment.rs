@@ -1,4 +1,4 @@
-//! An assignment on disk.
+//! An assignment as an instructor wrote it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,30 +12,51 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 const NAMES: [&str; 3] = ["assignment.json", "assignment.yaml", "assignment.yml"];
 
-pub struct AssignmentFile {
+pub struct Written {
     pub parsed: Assignment,
     /// The body of `POST /configs`.
-    pub json: String,
-    pub folder: PathBuf,
+    json: String,
 }
 
-impl AssignmentFile {
-    pub fn read(path: &Path, ceilings: Ceilings) -> anyhow::Result<Self> {
-        let file = if path.is_dir() { find_in(path)? } else { path.to_owned() };
-        Self::read_file(&file, ceilings).with_context(|| file.display().to_string())
+impl Written {
+    pub fn parse(json: String, ceilings: Ceilings) -> anyhow::Result<Self> {
+        let parsed = Assignment::read(&Field::parse(json.as_bytes())?, &Rules::new(ceilings))?;
+        Ok(Self { parsed, json })
     }
 
-    fn read_file(file: &Path, ceilings: Ceilings) -> anyhow::Result<Self> {
-        ensure!(fs::metadata(file)?.len() <= MAX_REQUEST_BYTES as u64, "it is larger than 15 MiB");
-        let bytes = fs::read(file)?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
-        let is_json = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        let json = if is_json { text.into_owned() } else { yaml_to_json(&text)? };
-        let parsed = Assignment::read(&Field::parse(json.as_bytes())?, &Rules::new(ceilings))?;
+    /// Also gives the folder that the file is in.
+    pub fn read(path: &Path, ceilings: Ceilings) -> anyhow::Result<(Self, PathBuf)> {
+        let file = if path.is_dir() { find_in(path)? } else { path.to_owned() };
+        let read = || {
+            ensure!(
+                fs::metadata(&file)?.len() <= MAX_REQUEST_BYTES as u64,
+                "it is larger than 15 MiB"
+            );
+            let text = read_text(&file)?;
+            let is_json = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+            Self::parse(if is_json { text } else { yaml_to_json(&text)? }, ceilings)
+        };
+        let assignment = read().with_context(|| file.display().to_string())?;
         let folder = std::path::absolute(file)?.parent().map(Path::to_owned).unwrap_or_default();
-        Ok(Self { parsed, json, folder })
+        Ok((assignment, folder))
     }
+
+    /// Whether a path in the assignment starts with `folder`.
+    pub fn mentions(&self, folder: &str) -> bool {
+        mentions(&self.json, folder)
+    }
+}
+
+pub fn read_text(file: &Path) -> anyhow::Result<String> {
+    let bytes = fs::read(file)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
+    Ok(text.into_owned())
+}
+
+fn mentions(text: &str, folder: &str) -> bool {
+    let starts_path = |before: &str| before.trim_end_matches("./").ends_with(['"', ' ']);
+    text.match_indices(folder).any(|(at, _)| starts_path(&text[..at]))
 }
 
 fn find_in(folder: &Path) -> anyhow::Result<PathBuf> {
@@ -94,5 +115,12 @@ mod tests {
             let refusal = yaml_to_json(&format!("a: '{number}'\nb: {number}")).unwrap_err();
             assert!(refusal.to_string().starts_with(&format!("line 2: YAML reads {number} ")));
         }
+    }
+
+    #[test]
+    fn only_a_path_that_starts_with_a_folder_mentions_it() {
+        assert!(mentions(r#"{"program_command": "python3 ./src/main.py"}"#, "src/"));
+        assert!(mentions(r#"{"required_files": ["src/main.py"]}"#, "src/"));
+        assert!(!mentions(r#"{"source": "data/x.csv", "target": "/tmp/a/x"}"#, "a/"));
     }
 }
