@@ -11,6 +11,9 @@ use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 const NAMES: [&str; 3] = ["assignment.json", "assignment.yaml", "assignment.yml"];
+/// What is typed to a program or expected of it, where `null` or `#1` is meant as text.
+const TEXT_KEYS: [&str; 7] =
+    ["expected_output", "expected_content", "stdin", "inputs", "input", "user_input", "value"];
 
 pub struct Written {
     pub parsed: Assignment,
@@ -70,11 +73,16 @@ fn find_in(folder: &Path) -> anyhow::Result<PathBuf> {
 
 /// `yes` and `007` are things that programs print, so they stay text.
 fn yaml_to_json(yaml: &str) -> anyhow::Result<String> {
+    let mut follows_text_key = false;
     for (event, span) in Parser::new_from_str(yaml).map_while(Result::ok) {
-        if let Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } = event
-            && loses_its_spelling(&value)
-        {
-            bail!("line {}: YAML reads {value} as a number: put it in quotes", span.start.line());
+        let is_text = std::mem::take(&mut follows_text_key);
+        let Event::Scalar { value, style, .. } = event else { continue };
+        follows_text_key = !is_text && TEXT_KEYS.contains(&&*value);
+        let (line, is_plain) = (span.start.line(), matches!(style, ScalarStyle::Plain { .. }));
+        if is_plain && loses_its_spelling(&value) {
+            bail!("line {line}: YAML reads {value} as a number: put it in quotes");
+        } else if is_plain && is_text && ["", "~", "null"].contains(&&*value.to_lowercase()) {
+            bail!("line {line}: YAML reads this as no value: put the text in quotes");
         }
     }
     let options = serde_saphyr::options! {
@@ -122,5 +130,14 @@ mod tests {
         assert!(mentions(r#"{"program_command": "python3 ./src/main.py"}"#, "src/"));
         assert!(mentions(r#"{"required_files": ["src/main.py"]}"#, "src/"));
         assert!(!mentions(r#"{"source": "data/x.csv", "target": "/tmp/a/x"}"#, "a/"));
+    }
+
+    #[test]
+    fn an_expected_text_that_yaml_reads_as_nothing_is_refused() {
+        for text in ["NULL", "null", "~", "#1"] {
+            let refusal = yaml_to_json(&format!("expected_output: {text}\n")).unwrap_err();
+            assert!(refusal.to_string().contains("put the text in quotes"), "{text}");
+            assert!(yaml_to_json(&format!("expected_output: '{text}'\nbonus: {text}\n")).is_ok());
+        }
     }
 }

@@ -42,8 +42,8 @@ pub(crate) async fn make(
     envelope: &Envelope<'_>,
 ) -> Result<Fate, StoreError> {
     let run = lease.run.clone();
-    if let (Some(reason), Some(fault)) = (&run.graded.refusal, run.refusal_fault) {
-        let outcome = ungraded(&run, &Failure { fault, ..Failure::internal(reason) });
+    if let Some(reason) = &run.graded.refusal {
+        let outcome = ungraded(&run, &Failure::of_assignment(reason));
         return commit(worker, lease, outcome, Some(reason.clone())).await;
     }
 

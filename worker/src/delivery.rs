@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use gradefleet_fleet::admission::{AdmissionError, Refusal, salvage};
 use gradefleet_fleet::broker::Route;
-use gradefleet_fleet::request::{Envelope, Lane};
+use gradefleet_fleet::request::{Envelope, Lane, MAX_REQUEST_BYTES};
 use gradefleet_fleet::store::{Claim, NewRun, Run};
 use gradefleet_fleet::telemetry;
 use lapin::message::Delivery;
@@ -77,7 +77,9 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
                 store.dead_letter_sent(&request_id).await?;
             }
             if route.reply_to.is_some() {
-                broker.reply(route, &request_id, &run.graded.into_message()).await?;
+                let (brief, whole) = (run.graded.brief(), run.graded.into_message());
+                let result = if whole.len() <= MAX_REQUEST_BYTES { whole } else { brief };
+                broker.reply(route, &request_id, &result).await?;
             }
         }
     }

@@ -9,6 +9,7 @@ mod delivery;
 pub mod docker;
 pub mod images;
 pub mod sandbox;
+mod slot;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -76,7 +76,9 @@ pub async fn run(arguments: Arguments, mut settings: Settings) -> anyhow::Result
         return grade_in(&WithoutDocker).await;
     }
     let pool = open_pool(class, &settings).await?;
+    let interrupt = crate::stop_signal()?;
     let ending = tokio::select! {
+        () = interrupt.cancelled() => Err(anyhow::anyhow!("interrupted")),
         ending = grade_in(&pool) => ending,
         never = pool.keep_sweeping() => match never {},
     };

@@ -11,6 +11,8 @@ use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
 
+use crate::assignment::Written;
+
 /// What tools leave beside a student's work.
 const LITTER: [&str; 7] =
     [".git", ".DS_Store", "__MACOSX", "__pycache__", ".venv", "Thumbs.db", "desktop.ini"];
@@ -22,20 +24,21 @@ pub struct Files {
 }
 
 impl Files {
-    /// `is_expected` says whether the assignment speaks of a folder.
-    pub fn read(path: &Path, is_expected: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
-        if path.is_dir() {
-            return Self::of_folder(path, |_| true);
-        }
+    pub fn read(path: &Path, assignment: Option<&Written>) -> anyhow::Result<Self> {
         let mut files = Self::default();
-        if is_zip(path) {
+        let is_zip =
+            !path.is_dir() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+        if path.is_dir() {
+            files = Self::of_folder(path, |_| true)?;
+        } else if is_zip {
             files.add_zip(File::open(path)?)?;
-            files.unwrap_folder(is_expected);
         } else {
             files
                 .add(&path.file_name().unwrap_or_default().to_string_lossy(), File::open(path)?)?;
         }
-        Ok(files)
+        let wrapping = files.wrapping(assignment, is_zip);
+        let inside = |(name, content): (String, _)| (name[wrapping..].to_owned(), content);
+        Ok(Self { by_name: files.by_name.into_iter().map(inside).collect(), ..files })
     }
 
     /// `keep` is asked about each file and folder. Links are left out: they could name any file
@@ -81,19 +84,27 @@ impl Files {
         Ok(())
     }
 
-    /// Zipping a folder puts that folder around the work.
-    fn unwrap_folder(&mut self, is_expected: impl Fn(&str) -> bool) {
-        let first = self.by_name.keys().next().and_then(|name| name.split_once('/'));
-        let Some(folder) = first.map(|(folder, _)| format!("{folder}/")) else { return };
-        if !is_expected(&folder) && self.by_name.keys().all(|name| name.starts_with(&folder)) {
-            let inside = |(name, content): (String, _)| (name[folder.len()..].to_owned(), content);
-            self.by_name = std::mem::take(&mut self.by_name).into_iter().map(inside).collect();
-        }
+    /// The length of the folders around the work: those in which the required files are found,
+    /// or else the one that zipping a folder adds.
+    fn wrapping(&self, assignment: Option<&Written>, is_zip: bool) -> usize {
+        let first = self.by_name.keys().next().map_or("", String::as_str);
+        let folders = first.match_indices('/').map(|(end, _)| &first[..=end]);
+        let holds_all = |folder: &&str| self.by_name.keys().all(|name| name.starts_with(folder));
+        let around = Vec::from_iter([""].into_iter().chain(folders.take_while(holds_all)));
+        let is_complete = |folder: &&&str| {
+            let is_there = |name| self.by_name.contains_key(&format!("{folder}{name}"));
+            let blocks = assignment.iter().flat_map(|it| it.parsed.setup.blocks.values());
+            { blocks }
+                .any(|it| !it.required_files.is_empty() && it.required_files.iter().all(is_there))
+        };
+        let from_zipping =
+            |folder: &&&str| is_zip && !assignment.is_some_and(|it| it.mentions(folder));
+        around
+            .iter()
+            .find(is_complete)
+            .or(around.get(1).filter(from_zipping))
+            .map_or(0, |it| it.len())
     }
-}
-
-fn is_zip(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
 }
 
 fn is_litter(name: &str) -> bool {

@@ -51,10 +51,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn request(&self, path: &Path, user: &str) -> anyhow::Result<Value> {
-        let is_expected = |folder: &str| self.assignment.is_some_and(|it| it.mentions(folder));
         let (files, change) = match &self.options.since {
             Some(revision) => git::read(path, revision).map(|(files, it)| (files, Some(it)))?,
-            None => (Files::read(path, is_expected)?, None),
+            None => (Files::read(path, self.assignment)?, None),
         };
         let user = &user[..user.floor_char_boundary(255)];
         let mut request = json!({

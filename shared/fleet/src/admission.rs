@@ -5,7 +5,6 @@ use std::sync::Arc;
 use gradefleet_engine::assignment::{Assignment, LanguageNotOffered, Rules};
 use gradefleet_engine::json::{Field, Invalid, Segment, quote};
 use gradefleet_engine::locale::Locale;
-use gradefleet_engine::results::Fault;
 use gradefleet_engine::submission::Submission;
 use serde_json::value::RawValue;
 
@@ -31,16 +30,6 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// Never the student's: whoever built the request got it wrong.
-    pub fn fault(&self) -> Fault {
-        match self {
-            Self::Message(_) | Self::Submission(_) => Fault::Platform,
-            Self::Assignment(_) | Self::UnknownAssignment(_) | Self::Language(_) => {
-                Fault::Assignment
-            }
-        }
-    }
-
     /// The reason, with its place given from the top of a `GradingRequest`.
     pub fn in_message(&self) -> String {
         let (part, mut invalid) = match self {
@@ -145,5 +134,5 @@ pub fn salvage<'a>(envelope: &Envelope<'a>, refusal: &Refusal) -> (Facts, Conten
         submitted_at: clock::now(),
     };
     let metadata = field("metadata").and_then(|field| field.opaque_object().ok());
-    (facts, Content::Refused { reason: refusal.in_message(), fault: refusal.fault(), metadata })
+    (facts, Content::Refused { reason: refusal.in_message(), metadata })
 }

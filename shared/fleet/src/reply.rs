@@ -125,6 +125,19 @@ impl Graded {
         serde_json::to_string(&detail).expect("a result holds only JSON")
     }
 
+    /// The message without its bulky parts, and marked as such.
+    pub fn brief(&self) -> String {
+        let Outcome { status, fault, final_score, .. } = self.outcome;
+        let mut brief = serde_json::json!({
+            "schema_version": SCHEMA_VERSION, "brief": true, "id": self.id, "request_id": self.request_id,
+            "status": status, "fault": fault, "final_score": final_score, "graded_at": self.graded_at,
+        });
+        for (name, fact) in serde_json::json!(self.facts).as_object().into_iter().flatten() {
+            brief[name] = fact.clone();
+        }
+        brief.to_string()
+    }
+
     fn detail_without_files(&self) -> Detail<'_> {
         Detail {
             schema_version: None,

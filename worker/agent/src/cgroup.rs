@@ -12,8 +12,11 @@ pub fn memory_kills() -> u64 {
         .unwrap_or(0)
 }
 
+/// Files' contents, and the kernel's own records of them.
 pub fn stored_bytes() -> u64 {
-    keyed("memory.stat", "shmem").or_else(|| keyed("memory/memory.stat", "shmem")).unwrap_or(0)
+    let contents = keyed("memory.stat", "shmem").or_else(|| keyed("memory/memory.stat", "shmem"));
+    let v1_records = || read("memory/memory.kmem.usage_in_bytes")?.trim().parse().ok();
+    contents.unwrap_or(0) + keyed("memory.stat", "slab").or_else(v1_records).unwrap_or(0)
 }
 
 pub fn cpu_time() -> Duration {

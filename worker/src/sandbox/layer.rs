@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::Host;
 use super::container::Container;
 use crate::docker::{archive, is_not_found};
+use crate::images;
 
 pub(super) const AGENT_PATH: &str = "/gradefleet-agent";
 const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/gradefleet_agent"));
@@ -25,6 +26,8 @@ pub(super) struct Layer {
 }
 
 pub(super) async fn add_agent(host: &Arc<Host>, image: &str) -> anyhow::Result<Layer> {
+    // An image that is not in use can be pruned at any time.
+    images::ensure(&host.docker, image, &|news| tracing::warn!("{news}")).await?;
     let described = host.docker.inspect_image(image).await;
     let described = described.with_context(|| format!("the image {image} cannot be used"))?;
     let (id, config) = (described.id.unwrap_or_default(), described.config.unwrap_or_default());

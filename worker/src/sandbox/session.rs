@@ -22,7 +22,6 @@ use super::{Host, spec, unavailable};
 
 /// How long the agent may stay silent beyond the time that its task may take.
 const PATIENCE: Duration = Duration::from_secs(30);
-const PAGE_BYTES: u64 = 4096;
 
 pub(super) struct Session {
     // Dropped in this order: the hang-up comes before the wait for removal.
@@ -87,8 +86,7 @@ impl Sandbox for Session {
         // The agent stops reading while its replies go unread.
         let exchange = async { tokio::try_join!(self.requests.send(&requests), first_refusal) };
         let ((), refusal) = answered(Duration::ZERO, exchange).await.map_err(unavailable)?;
-        let pages = |file: &SandboxFile| (file.content.len() as u64).next_multiple_of(PAGE_BYTES);
-        self.stored_bytes += files.iter().map(pages).sum::<u64>();
+        self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
 

@@ -12,15 +12,24 @@ use super::layer::{AGENT_PATH, Layer};
 const MIB: u64 = 1 << 20;
 const FOLDER_BYTES: u64 = 128 * MIB;
 const FOLDER_FILES: u64 = 50_000;
+const PAGE_BYTES: u64 = 4096;
+/// The kernel's own memory for one file, rounded up.
+const RECORD_BYTES: u64 = 2048;
 const SHARED_MEMORY_BYTES: u64 = 64 * MIB;
 const MAX_PROCESSES: i64 = 128;
 /// Room for files grows in steps, because each change of the limit is a call to Docker.
 const STORAGE_STEP: u64 = 4 * MIB;
 
+/// What a file will take up, before the agent has measured it.
+pub(super) fn stored_size(content: &[u8]) -> u64 {
+    (content.len() as u64).next_multiple_of(PAGE_BYTES) + RECORD_BYTES
+}
+
 /// The kernel counts files in memory-backed folders against the container, but what was there
 /// before a run is not that program's memory.
 pub(super) fn memory_limit(memory_mb: u64, stored_bytes: u64) -> i64 {
-    let stored = stored_bytes.clamp(1, 2 * FOLDER_BYTES + SHARED_MEMORY_BYTES);
+    let stored = stored_bytes
+        .clamp(1, 2 * (FOLDER_BYTES + FOLDER_FILES * RECORD_BYTES) + SHARED_MEMORY_BYTES);
     (memory_mb * MIB + stored.next_multiple_of(STORAGE_STEP)) as i64
 }
 

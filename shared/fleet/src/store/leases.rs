@@ -131,6 +131,7 @@ impl Lease {
             .with("status", json!(graded.outcome.status).as_str().unwrap_or_default())
             .with("outcome", to_json(&graded.outcome))
             .with("message", graded.clone().into_message())
+            .with("brief", graded.brief())
             .with_any("dead_letter_due", finished.dead_letter_due.as_ref())
             .with("files_s", seconds(files_days))
             .with("trails_s", seconds(retention.trails_days))

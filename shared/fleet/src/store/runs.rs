@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gradefleet_engine::results::{Fault, Outcome, Status};
+use gradefleet_engine::results::{Outcome, Status};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -29,7 +29,7 @@ pub enum Content<'a> {
     /// Stored only to be given a failed result. The dead-letter queue keeps the message.
     Refused {
         reason: String,
-        fault: Fault,
+
         metadata: Option<Box<RawValue>>,
     },
 }
@@ -53,7 +53,6 @@ pub struct Run {
     pub digest: String,
     /// `None` for a refused request.
     pub assignment_hash: Option<String>,
-    pub refusal_fault: Option<Fault>,
     pub attempt: u32,
     /// The attempts that count towards giving up.
     pub failures: u32,
@@ -135,9 +134,10 @@ impl Store {
 fn with_content<'a>(call: Call<'a>, content: Content) -> Result<Call<'a>, StoreError> {
     let (submission, assignment) = match content {
         Content::Admitted { submission, assignment } => (submission, assignment),
-        Content::Refused { reason, fault, metadata } => {
-            let call = call.with("refusal", reason).with("refusal_fault", to_json(&fault));
-            return Ok(call.with("body", to_json(&OnlyMetadata { metadata })));
+        Content::Refused { reason, metadata } => {
+            return Ok(call
+                .with("refusal", reason)
+                .with("body", to_json(&OnlyMetadata { metadata })));
         }
     };
     let mut members: IndexMap<String, &RawValue> =
@@ -187,7 +187,6 @@ impl Run {
             },
             digest: run.required("digest")?,
             assignment_hash: run.optional("assignment"),
-            refusal_fault: run.json("refusal_fault")?,
             attempt: run.required("attempt")?,
             failures: run.required("failures")?,
             dead_letter_due: run.optional("dead_letter_due"),

@@ -1,7 +1,6 @@
 //! Whether a program's text is the expected one.
 
-use fancy_regex::Regex;
-
+use super::pattern::Pattern;
 use crate::pipeline::Failure;
 
 #[derive(Debug)]
@@ -16,7 +15,7 @@ pub struct Matcher {
 pub enum Mode {
     Exact,
     Contains,
-    Pattern(Regex),
+    Pattern(Box<Pattern>),
 }
 
 impl Matcher {

@@ -31,10 +31,12 @@ pub fn expect_file_artifact(parameters: &Object, languages: &[Language]) -> Read
         matcher.mode = match mode.string()?.as_str() {
             "exact" => Mode::Exact,
             "contains" => Mode::Contains,
-            "regex" => Mode::Pattern(pattern::compile(&matcher.expected).map_err(|error| {
-                let field = parameters.get("expected_content").unwrap_or(mode);
-                field.invalid(format!("is not a valid pattern: {error}"))
-            })?),
+            "regex" => Mode::Pattern(pattern::compile(&matcher.expected).map(Box::new).map_err(
+                |error| {
+                    let field = parameters.get("expected_content").unwrap_or(mode);
+                    field.invalid(format!("is not a valid pattern: {error}"))
+                },
+            )?),
             _ => return Err(mode.mistyped("'exact', 'contains' or 'regex'")),
         };
     }

@@ -8,8 +8,28 @@ use fancy_regex::{Regex, RegexBuilder};
 /// Enough for a pattern that tries a few dozen ways at each place in the largest artifact.
 const BACKTRACK_LIMIT: usize = 30_000_000;
 
-pub fn compile(pattern: &str) -> Result<Regex, String> {
-    let regex = RegexBuilder::new(&translate(pattern)?).backtrack_limit(BACKTRACK_LIMIT).build();
+/// Python's `$` also matches before a final newline. Saying that takes a look-ahead, which gives
+/// up the linear-time engine, so it is said only to texts that have such a newline.
+#[derive(Debug)]
+pub struct Pattern {
+    with_final_newline: Regex,
+    without: Regex,
+}
+
+impl Pattern {
+    pub fn is_match(&self, text: &str) -> fancy_regex::Result<bool> {
+        if text.ends_with('\n') { &self.with_final_newline } else { &self.without }.is_match(text)
+    }
+}
+
+pub fn compile(pattern: &str) -> Result<Pattern, String> {
+    Ok(Pattern { with_final_newline: build(pattern, true)?, without: build(pattern, false)? })
+}
+
+fn build(pattern: &str, final_newline: bool) -> Result<Regex, String> {
+    let regex = RegexBuilder::new(&translate(pattern, final_newline)?)
+        .backtrack_limit(BACKTRACK_LIMIT)
+        .build();
     regex.map_err(|error| match error {
         // The position would be one in the rewritten pattern.
         fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
@@ -19,7 +39,7 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
 
 type Input<'a> = Peekable<Chars<'a>>;
 
-fn translate(pattern: &str) -> Result<String, String> {
+fn translate(pattern: &str, final_newline: bool) -> Result<String, String> {
     let flags = pattern.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
     let flags = flags.filter(|(flags, _)| flags.chars().all(|flag| "aimsux".contains(flag)));
     let (flags, pattern) = flags.filter(|(flags, _)| !flags.is_empty()).unwrap_or(("", pattern));
@@ -34,8 +54,9 @@ fn translate(pattern: &str) -> Result<String, String> {
         match character {
             '\\' => writer.escape(&mut input, false)?,
             '[' => writer.class(&mut input)?,
-            // Python's `$` also matches before a final newline.
-            '$' => writer.out.push_str(r"(?:$|(?=\n\z))"),
+            // Where nothing follows, the newline may as well be taken.
+            '$' if final_newline && input.peek().is_none() => writer.out.push_str(r"\n?$"),
+            '$' if final_newline && !flags.contains('m') => writer.out.push_str(r"(?:$|(?=\n\z))"),
             '#' if flags.contains('x') && !writer.out.ends_with("(?") => {
                 input.find(|&character| character == '\n');
             }
@@ -133,6 +154,7 @@ mod tests {
         for (pattern, text, found) in [
             (r"^a$", "a\n", true),
             (r"^a$", "a\n\n", false),
+            (r"a$\n|b", "a\n", true),
             (r"^b$", "a\nb\nc", false),
             (r"(?m)^b$", "a\nb\nc", true),
             (r"a\Z", "a\n", false),
@@ -167,5 +189,9 @@ mod tests {
     fn an_anchored_pattern_searches_the_largest_artifact() {
         let text = "total=0\n".repeat(1 << 17);
         assert!(!compile(r"total=(?!0)\d+$").unwrap().is_match(&text).unwrap());
+        for text in [&text, text.trim_end()] {
+            assert!(compile(r"(?s)total.*=0$").unwrap().is_match(text).unwrap());
+            assert!(!compile(r"(?s).*Sum: \d+$").unwrap().is_match(text).unwrap());
+        }
     }
 }

@@ -29,7 +29,6 @@ run = {
   assignment = args.assignment,
   config_version = args.config_version,
   refusal = args.refusal,
-  refusal_fault = args.refusal_fault,
   lane = args.lane,
   reply_to = args.reply_to,
   correlation_id = args.correlation_id,

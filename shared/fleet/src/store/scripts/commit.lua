@@ -17,7 +17,8 @@ save(run_key, {
 })
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
-local entry = emit(run, { "event", "finished", "at", args.at, "status", args.status, "data", args.message })
+local fields = { "event", "finished", "at", args.at, "status", args.status, "data", args.message }
+local entry = emit(run, fields, args.brief)
 redis.call("XADD", key("results"), "*", unpack(entry))
 
 expire(key("trail", run.request_id), args.trails_s)

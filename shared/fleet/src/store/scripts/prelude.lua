@@ -64,13 +64,17 @@ local function let_go(name, seconds)
   end
 end
 
-local function emit(run, fields)
+-- The stream of all events is capped by count, so it gets `brief` in place of bulky data, which
+-- is the last field.
+local function emit(run, fields, brief)
   local entry = {
     "schema_version", "1", "request_id", run.request_id,
     "submission_id", run.submission, "attempt", run.attempt, unpack(fields),
   }
   redis.call("XADD", key("trail", run.request_id), "*", unpack(entry))
-  redis.call("XADD", key("events"), "MAXLEN", "~", args.max_events, "*", unpack(entry))
+  local event = { unpack(entry) }
+  event[#event] = brief or event[#event]
+  redis.call("XADD", key("events"), "MAXLEN", "~", args.max_events, "*", unpack(event))
   return entry
 end
 

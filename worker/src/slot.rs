@@ -1,0 +1,115 @@
+//! How a slot gets its next message.
+//!
+//! A slot never holds a message that it is not working on, so nothing waits behind a long job
+//! while another worker is idle. It subscribes to the interactive lane for one message at a time,
+//! and gives up that subscription for as long as it does bulk work.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::StreamExt;
+use gradefleet_fleet::broker::Link;
+use gradefleet_fleet::request::Lane;
+use lapin::message::Delivery;
+use lapin::{Channel, Consumer};
+use tokio::sync::{Mutex, Semaphore};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Worker, delivery};
+
+const BULK_POLL_EVERY: Duration = Duration::from_millis(250);
+const REPLY_SUCCESS: u16 = 200;
+
+/// One connection, shared by all slots.
+pub(crate) struct Intake {
+    pub ending: CancellationToken,
+    worker: Arc<Worker>,
+    link: Link,
+    /// Idle slots take turns to look for bulk work.
+    next_look: Mutex<Instant>,
+}
+
+impl Intake {
+    pub fn new(worker: Arc<Worker>, link: Link, ending: CancellationToken) -> Self {
+        Self { ending, worker, link, next_look: Mutex::new(Instant::now()) }
+    }
+
+    /// Keeps one slot busy until the end.
+    pub async fn fill(self: Arc<Self>, slots: Arc<Semaphore>) -> anyhow::Result<()> {
+        let Some(_slot) = self.ending.run_until_cancelled(slots.acquire()).await else {
+            return Ok(());
+        };
+        while !self.ending.is_cancelled() {
+            match self.next_bulk().await? {
+                Some(message) => delivery::handle(&self.worker, Lane::Bulk, message).await,
+                None => self.serve_interactive().await?,
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn close(&self) -> lapin::Result<()> {
+        self.link.connection.close(REPLY_SUCCESS, "".into()).await
+    }
+
+    /// Returns at the end, or when only bulk work is left.
+    async fn serve_interactive(&self) -> anyhow::Result<()> {
+        let (channel, mut messages) = self.subscribe().await?;
+        loop {
+            let message = tokio::select! {
+                biased;
+                () = self.ending.cancelled() => break,
+                next = messages.next() => Some(next.context("RabbitMQ hung up")??),
+                found = self.until_bulk_is_due() => found.map(|()| None)?,
+            };
+            let Some(message) = message else {
+                channel.basic_cancel(messages.tag(), Default::default()).await?;
+                // One may have been on its way.
+                if let Some(message) = messages.next().await {
+                    delivery::handle(&self.worker, Lane::Interactive, message?).await;
+                }
+                break;
+            };
+            delivery::handle(&self.worker, Lane::Interactive, message).await;
+        }
+        // The broker takes back whatever a closed channel was sent.
+        Ok(channel.close(REPLY_SUCCESS, "".into()).await?)
+    }
+
+    async fn subscribe(&self) -> lapin::Result<(Channel, Consumer)> {
+        let channel = self.link.connection.create_channel().await?;
+        channel.basic_qos(1, Default::default()).await?;
+        let queue = self.worker.broker.topology.lane_queue(Lane::Interactive).into();
+        let messages =
+            channel.basic_consume(queue, "".into(), Default::default(), Default::default());
+        let messages = messages.await?;
+        Ok((channel, messages))
+    }
+
+    async fn until_bulk_is_due(&self) -> lapin::Result<()> {
+        let mut next_look = self.next_look.lock().await;
+        loop {
+            sleep_until(*next_look).await;
+            // Set first, because a message for this slot may end the look at any point.
+            *next_look = Instant::now() + BULK_POLL_EVERY;
+            if self.waiting(Lane::Bulk).await? > 0 && self.waiting(Lane::Interactive).await? == 0 {
+                *next_look = Instant::now();
+                return Ok(());
+            }
+        }
+    }
+
+    async fn next_bulk(&self) -> lapin::Result<Option<Delivery>> {
+        if self.waiting(Lane::Interactive).await? > 0 {
+            return Ok(None);
+        }
+        let queue = self.worker.broker.topology.lane_queue(Lane::Bulk).into();
+        Ok(self.link.channel.basic_get(queue, Default::default()).await?.map(|got| got.delivery))
+    }
+
+    async fn waiting(&self, lane: Lane) -> lapin::Result<u32> {
+        self.worker.broker.waiting_on(&self.link.channel, lane).await
+    }
+}
