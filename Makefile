@@ -21,9 +21,9 @@ fleet-stop:
 	@deploy/scripts/fleet stop
 
 bench: release
-	cargo bench --locked --workspace --bench throughput --no-run
+	cargo bench --locked --workspace --bench benchmark --no-run
 	$(RELEASE) images build --servers
-	deploy/scripts/with-servers cargo bench --locked --workspace --bench throughput
+	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark
 
 debug: docker
 	cargo build --locked --workspace

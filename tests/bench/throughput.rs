@@ -1,9 +1,6 @@
 //! The standard job, a Python program with ten tests, through the whole fleet and as bare
 //! processes. Both use every core, and both are checked for the right answers.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -13,16 +10,16 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use self::support::fleet::{Fleet, Stream};
-use self::support::{assignment, prints, submission};
+use crate::median;
+use crate::support::fleet::{Fleet, Stream};
+use crate::support::{assignment, prints, submission};
 
 const PROGRAM: &str = "print(int(input()) + int(input()))\n";
 const TESTS: usize = 10;
 const JOBS: usize = 200;
 const LONE_JOBS: usize = 15;
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() {
+pub async fn run() {
     let cores = std::thread::available_parallelism().unwrap().get();
     let bare = Bare::new();
     let mut graded = Graded::new().await;
@@ -50,11 +47,6 @@ async fn main() {
 
 fn case(number: usize) -> (String, String) {
     (format!("{number}\n{}\n", 7 * number), (8 * number).to_string())
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }
 
 struct Bare {

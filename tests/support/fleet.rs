@@ -17,7 +17,7 @@ pub struct Fleet {
     pub namespace: String,
     settings: BTreeMap<String, String>,
     http: reqwest::Client,
-    api: String,
+    pub api: String,
     _dispatcher: Service,
 }
 

@@ -37,3 +37,15 @@ fn each_crate_stays_free_of_what_it_must_not_know() {
     }
     assert_eq!(dependencies("gradefleet-agent"), ["gradefleet-agent"]);
 }
+
+/// The adapter runs the `git` program, which no list of dependencies would show.
+#[test]
+fn the_engine_starts_no_program() {
+    let sources =
+        walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/engine/src"));
+    for file in sources.into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file())
+    {
+        let code = std::fs::read_to_string(file.path()).unwrap();
+        assert!(!code.contains("process::"), "{}", file.path().display());
+    }
+}

@@ -58,6 +58,7 @@ async fn a_submission_is_accepted_while_the_broker_is_down_and_graded_when_it_re
     let (fleet, containers) = fleet_that_holds(&overrides).await;
     let mut job = fleet.submit(&submission("")).await;
     let _worker = fleet.worker(&[("AMQP__URL", &broker)]).await;
+    gate.await_connections(3).await;
     assert_eq!(job.detail().await["status"], "pending");
 
     gate.set(Position::Open);

@@ -23,7 +23,7 @@ async fn the_example_class_gets_the_table_in_the_readme() {
     let arguments = Vec::from_iter([example].into_iter().chain(class.iter().map(String::as_str)));
 
     let printed = desk().grade(&arguments, &[]).await;
-    assert!(printed.succeeded && printed.rows().len() == 7, "{}", printed.stderr);
+    assert!(printed.status == 0 && printed.rows().len() == 7, "{}", printed.stderr);
     assert!(include_str!("../../README.md").contains(&printed.stdout), "{}", printed.stdout);
 }
 
@@ -38,7 +38,9 @@ async fn a_file_a_folder_and_zips_as_people_make_them_give_one_result() {
         &[("hw 1/main.py", HELLO), ("__MACOSX/hw 1/._main.py", b"x"), (".DS_Store", b"x")],
     );
     desk.zip("windows.zip", &[("hw\\main.py", HELLO)]);
-    let names = ["main.py", "folder", "flat.ZIP", "mac.zip", "windows.zip"];
+    desk.write("nested/hw1/main.py", HELLO);
+    desk.zip("nested.zip", &[("nested/hw1/main.py", HELLO)]);
+    let names = ["main.py", "folder", "nested", "nested.zip", "flat.ZIP", "mac.zip", "windows.zip"];
 
     let results = desk.grade(&[&["--json", "."], &names[..]].concat(), &[]).await.results();
     assert_eq!(Vec::from_iter(results.iter().map(|result| &result["username"])), names);
@@ -58,7 +60,7 @@ async fn an_unreadable_submission_gets_no_score_and_stops_no_other() {
     let names = [".", "absent", "broken.zip", "huge.zip", "escaping.zip", "main.py"];
     let printed = desk.grade(&names, &[]).await;
     let rows = printed.rows();
-    assert!(!printed.succeeded);
+    assert_eq!(printed.status, 2);
     for (row, cause) in rows.iter().zip(["No such file", "Zip", "15 MiB", "leaves the working"]) {
         assert!(row.contains("- - - Not graded: ") && row.contains(cause), "{row}");
     }
@@ -100,7 +102,7 @@ async fn what_stops_all_grading_is_said_in_one_line() {
         (".", Some(("GRADEFLEET_SANDBOX__RUNTIME", "absent")), "Docker has no 'absent'"),
     ] {
         let printed = desk.grade(&[assignment, "main.py"], variable.as_slice()).await;
-        assert!(!printed.succeeded && printed.stdout.is_empty());
+        assert!(printed.status == 2 && printed.stdout.is_empty());
         assert!(
             printed.stderr.contains(cause) && printed.stderr.lines().count() == 1,
             "{}",

@@ -2,11 +2,14 @@
 
 mod api;
 mod architecture;
+mod change;
 mod delivery;
 mod grade;
+mod metadata;
 mod probes;
 mod queue;
 mod sandbox;
 mod steps;
+mod submit;
 #[path = "../support/mod.rs"]
 mod support;

@@ -26,7 +26,14 @@ async fn the_documented_request_is_graded_and_its_result_arrives_in_every_place(
     let trail = fleet.stream("trail:hello-1").await.until("finished").await;
     assert_eq!(labels(&trail[..2]), ["queued", "attempt_started"]);
     assert_eq!(trail.last().unwrap()["data"], reply);
-    assert_eq!(fleet.stream("events").await.until("finished").await, trail);
+    let mut events = fleet.stream("events").await.until("finished").await;
+    let brief = &events.pop().unwrap()["data"];
+    assert_eq!(events, trail[..trail.len() - 1]);
+    assert_eq!(
+        [&brief["final_score"], &brief["username"]],
+        [&reply["final_score"], &reply["username"]]
+    );
+    assert_eq!([&brief["brief"], &brief["result_tree"]], [&json!(true), &Value::Null]);
     assert_eq!(&fleet.stream("results").await.next().await, trail.last().unwrap());
 }
 
@@ -77,7 +84,7 @@ async fn a_bad_request_is_dead_lettered_whole_and_gets_no_score() {
             [&reply["status"], &reply["username"], &reply["refusal"]],
             ["failed", "student", &reason]
         );
-        assert_eq!(reply["final_score"], Value::Null);
+        assert_eq!([&reply["fault"], &reply["final_score"]], [&json!("assignment"), &Value::Null]);
     }
 }
 
@@ -98,4 +105,34 @@ async fn interactive_work_overtakes_a_bulk_backlog() {
     for expected in ["bulk 1", "student 1", "student 2", "bulk 2"] {
         assert_eq!(upstream.reply().await["request_id"], expected);
     }
+}
+
+#[tokio::test]
+async fn a_worker_busy_with_bulk_work_holds_nothing_back_from_an_idle_one() {
+    let fleet = Fleet::start(ONE_AT_A_TIME).await;
+    let _busy = fleet.worker(&[]).await;
+    let mut upstream = Upstream::of(&fleet).await;
+    let mut endless = prints(HOLD, "");
+    endless["limits"] = json!({"wall_s": 600});
+    upstream
+        .publish("bulk", request("bulk", submission(""), assignment(json!([endless]), Value::Null)))
+        .await;
+    fleet.stream("trail:bulk").await.until("GradeStep running").await;
+
+    upstream.publish("interactive", greeting("student", "")).await;
+    let _idle = fleet.worker(&[]).await;
+    assert_eq!(upstream.reply().await["request_id"], "student");
+}
+
+#[tokio::test]
+async fn a_result_too_large_for_the_broker_is_answered_in_brief() {
+    let fleet = Fleet::start(ONE_AT_A_TIME).await;
+    let _worker = fleet.worker(&[]).await;
+    let mut upstream = Upstream::of(&fleet).await;
+    let mut large = greeting("large", "print('x' * 5000)");
+    large["submission"]["metadata"] = json!({"padding": "x".repeat((15 << 20) - 2000)});
+    upstream.publish("interactive", large).await;
+
+    let reply = upstream.reply().await;
+    assert_eq!([&reply["brief"], &reply["final_score"]], [&json!(true), &json!(0.0)]);
 }

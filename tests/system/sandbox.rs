@@ -11,7 +11,7 @@ async fn judge(cases: &[(Value, &str)], variables: &[(&str, &str)]) -> Vec<Value
     let desk = Desk::with(&assignment(tests, Value::Null));
     desk.write("work/bytes.bin", [0, 255, 13, 10, 128]);
     let printed = desk.grade(&["--json", ".", "work"], variables).await;
-    assert!(printed.succeeded, "{}{}", printed.stdout, printed.stderr);
+    assert!(printed.status == 0, "{}{}", printed.stdout, printed.stderr);
 
     let results = printed.results()[0]["result_tree"]["children"]["base"]["tests"].clone();
     let results: Vec<Value> = serde_json::from_value(results).unwrap();
@@ -70,8 +70,30 @@ async fn a_program_is_confined_but_has_what_ordinary_programs_need() {
 #[tokio::test]
 async fn files_from_earlier_runs_do_not_count_as_a_programs_memory() {
     let small = with(python("x = b'x' * (8 << 20)", ""), "limits", json!({"memory_mb": 32}));
-    judge(&[(prints("head -c 60M /dev/zero > big", ""), "accepted"), (small, "accepted")], &[])
-        .await;
+    let fill = prints("head -c 60M /dev/zero > big; seq 45000 | xargs touch", "");
+    judge(&[(fill, "accepted"), (small, "accepted")], &[]).await;
+}
+
+#[tokio::test]
+async fn java_and_node_can_use_most_of_the_memory_and_the_stack() {
+    let java = "class Main {
+        static int deep(int n) { return n == 0 ? 0 : 1 + deep(n - 1); }
+        public static void main(String[] args) { System.out.println(new int[80_000_000].length + deep(100_000)); }
+    }";
+    let node = "const deep = (n) => n && 1 + deep(n - 1);
+        const rows = Array.from({length: 4000}, () => new Array(10_000).fill(1));
+        console.log(rows.length * 20_000 + deep(100_000));";
+    let tests = json!([prints(
+        "if [ -e Main.java ]; then java Main.java; else node index.js; fi",
+        "80100000"
+    )]);
+    let desk =
+        Desk::with(&with(assignment(tests, Value::Null), "languages", json!(["java", "node"])));
+    desk.write("Main.java", java);
+    desk.write("index.js", node);
+
+    let printed = desk.grade(&[".", "Main.java", "index.js"], &[]).await;
+    assert_eq!(printed.rows(), ["Main.java java 100.00 1/1", "index.js node 100.00 1/1"]);
 }
 
 #[tokio::test]

@@ -3,6 +3,8 @@
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
+use crate::support::eventually;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Position {
     Open,
@@ -16,6 +18,7 @@ pub struct Gate {
     /// The server's URL, with the gate's address in it.
     pub url: String,
     position: watch::Sender<Position>,
+    connections: watch::Receiver<usize>,
 }
 
 impl Gate {
@@ -24,12 +27,21 @@ impl Gate {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = server_url.replace(&server, &listener.local_addr().unwrap().to_string());
         let (position, watched) = watch::channel(position);
+        let (counter, connections) = watch::channel(0);
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
+                counter.send_modify(|count| *count += 1);
                 tokio::spawn(forward(client, server.clone(), watched.clone()));
             }
         });
-        Self { url, position }
+        Self { url, position, connections }
+    }
+
+    /// Waits until `more` connections have been tried from now on.
+    pub async fn await_connections(&self, more: usize) {
+        let enough = *self.connections.borrow() + more;
+        let mut connections = self.connections.clone();
+        eventually("connections", connections.wait_for(|&count| count >= enough)).await.unwrap();
     }
 
     pub fn set(&self, position: Position) {

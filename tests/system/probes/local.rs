@@ -1,4 +1,4 @@
-//! `gradefleet grade`, in a folder of the test's own.
+//! The command line, in a folder of the test's own.
 
 use std::fs;
 use std::io::Write;
@@ -12,7 +12,7 @@ use crate::support::service::gradefleet;
 pub struct Desk(pub tempfile::TempDir);
 
 pub struct Printed {
-    pub succeeded: bool,
+    pub status: i32,
     pub stdout: String,
     pub stderr: String,
 }
@@ -39,12 +39,30 @@ impl Desk {
         zip.finish().unwrap();
     }
 
+    /// Runs shell commands, with a git that has nobody's settings.
+    pub fn shell(&self, script: &str) -> String {
+        let identity =
+            "git() { command git -c user.name=test -c user.email=test@example.org \"$@\"; }";
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .current_dir(&self.0)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        let ended = shell.args(["-ec", &format!("{identity}\n{script}")]).output().unwrap();
+        assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
+        String::from_utf8(ended.stdout).unwrap()
+    }
+
     pub async fn grade(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Printed {
+        self.run(&[&["grade"], arguments].concat(), variables).await
+    }
+
+    pub async fn run(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Printed {
         let mut command = gradefleet();
-        command.current_dir(&self.0).arg("grade").args(arguments).envs(variables.iter().copied());
+        command.current_dir(&self.0).args(arguments).envs(variables.iter().copied());
         let output = eventually("the command to end", command.output()).await.unwrap();
         Printed {
-            succeeded: output.status.success(),
+            status: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }

@@ -1,0 +1,217 @@
+//! Grading a change in a git working tree, from the command line.
+
+use serde_json::{Value, json};
+
+use crate::probes::local::Desk;
+use crate::support::assignment;
+
+fn rules(tests: Value) -> Desk {
+    let mut config = assignment(tests, Value::Null);
+    config["template_name"] = "static_analysis".into();
+    Desk::with(&config)
+}
+
+fn no_new_eval() -> Value {
+    json!({"name": "No eval: 100%, please", "type": "forbidden_keyword",
+           "forbidden_keywords": ["eval_call"], "changed_lines_only": true})
+}
+
+/// The request, and for each of its files `[changed_lines, file_metadata]` by name.
+async fn derived(desk: &Desk, folder: &str, revision: &str) -> (Value, Value) {
+    let arguments = ["submit", "task", folder, "--since", revision, "--dry-run", "--user", "x"];
+    let printed = desk.run(&arguments, &[]).await;
+    assert_eq!(printed.status, 0, "{}", printed.stderr);
+    let request = printed.results().remove(0);
+    let described = |file: &Value| {
+        (
+            file["filename"].as_str().unwrap().to_owned(),
+            json!([file["changed_lines"], file["file_metadata"]]),
+        )
+    };
+    let files = request["files"].as_array().unwrap().iter().map(described).collect();
+    (request, files)
+}
+
+fn status(status: &str, lines: &[u64]) -> Value {
+    json!([lines, {"change_status": status}])
+}
+
+#[tokio::test]
+async fn every_kind_of_change_in_a_working_tree_is_described() {
+    let desk = rules(json!([]));
+    desk.shell(
+        r#"mkdir work; cd work; git init -q
+        for name in same edited twin crlf shortened gone 'lição 1' moved unstaged mode; do
+            seq -f "$name %g" 9 > "$name.py"
+        done
+        cp edited.py twin.py; printf 'a\nb' > unended.py; printf 'PNG\0a\n' > logo.png
+        echo '*.log' > .gitignore; echo '*.py -diff' > .gitattributes
+        git add .; git commit -qm old
+
+        sed -i '2s/$/!/; 5a@@ -1 +1,7 @@\nindex 1..2' edited.py twin.py; git commit -qam new
+        sed -i '4s/$/!/; s/$/\r/' crlf.py
+        sed -i 's/$/\r/' same.py; chmod +x mode.py
+        sed -i 3d shortened.py; rm gone.py
+        sed -i '9s/$/!/' 'lição 1.py'
+        git mv moved.py 'new "home".py'; sed -i '1s/$/!/' 'new "home".py'
+        mv unstaged.py elsewhere.py
+        printf '\nc\n' >> unended.py; printf 'PNG\0b\n' > logo.png
+        printf 'x\ny' > untracked.py; : > empty.py; echo x > ignored.log; ln -s same.py link.py"#,
+    );
+    let snapshot = "cd work; find .git -type f | sort | xargs cksum";
+    let before = desk.shell(snapshot);
+
+    let (request, files) = derived(&desk, "work", "HEAD~1").await;
+    let renamed = |from, lines: &[u64]| json!([lines, {"change_status": "renamed", "previous_filename": from}]);
+    let expected = json!({
+        ".gitattributes": status("unchanged", &[]),
+        ".gitignore": status("unchanged", &[]),
+        "crlf.py": status("modified", &[4]),
+        "edited.py": status("modified", &[2, 6, 7]),
+        "elsewhere.py": renamed("unstaged.py", &[]),
+        "empty.py": status("added", &[]),
+        "lição 1.py": status("modified", &[9]),
+        "logo.png": [[], {"change_status": "modified", "binary": true}],
+        "mode.py": status("unchanged", &[]),
+        "new \"home\".py": renamed("moved.py", &[1]),
+        "same.py": status("unchanged", &[]),
+        "shortened.py": status("modified", &[]),
+        "twin.py": status("modified", &[2, 6, 7]),
+        "unended.py": status("modified", &[3]),
+        "untracked.py": status("added", &[1, 2]),
+    });
+    assert_eq!(files, expected);
+    let changed = expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, it)| it[1]["change_status"] != "unchanged");
+    assert_eq!(
+        request["evaluation_scope"]["scoped_files"],
+        Value::from_iter(changed.map(|(name, _)| name.as_str()))
+    );
+    assert_eq!(request["metadata"]["deleted_files"], json!(["gone.py"]));
+    assert_eq!(desk.shell(snapshot), before);
+}
+
+#[tokio::test]
+async fn a_branch_is_compared_with_where_it_left_and_a_folder_with_its_own_past() {
+    let desk = rules(json!([]));
+    desk.shell(
+        "git init -qb main; mkdir old; seq 3 > old/a.py; git add .; git commit -qm first
+        git branch work; sed -i 1d old/a.py; git commit -qam 'by others'
+        git checkout -q work; echo 4 >> old/a.py; mkdir new; echo 1 > new/b.py",
+    );
+    assert_eq!(derived(&desk, "old", "main").await.1, json!({"a.py": status("modified", &[4])}));
+    assert_eq!(derived(&desk, "new", "main").await.1, json!({"b.py": status("added", &[1])}));
+}
+
+#[tokio::test]
+async fn a_repositorys_own_settings_start_no_program() {
+    let desk = rules(json!([]));
+    desk.shell(
+        r#"mkdir work; cd work; git init -q; echo 1 > a.py; git add .; git commit -qm first
+        echo '* filter=x diff=x' > .git/info/attributes; cp .git/info/attributes .gitattributes
+        for key in core.fsmonitor filter.x.clean diff.x.textconv diff.external; do
+            git config $key "touch '$PWD/../ran'; cat"
+        done
+        echo 2 >> a.py"#,
+    );
+    assert_eq!(derived(&desk, "work", "HEAD").await.1["a.py"], status("modified", &[2]));
+    assert!(!desk.0.path().join("ran").exists());
+}
+
+#[tokio::test]
+async fn what_git_cannot_compare_gets_no_score_and_a_reason() {
+    let desk = rules(json!([no_new_eval()]));
+    desk.shell(
+        "mkdir plain work; cd work; git init -q; echo 1 > a.py; git add .; git commit -qm first",
+    );
+    for (path, revision, cause) in [
+        ("plain", "HEAD", "not a git repository"),
+        ("work/a.py", "HEAD", "needs a folder"),
+        ("work", "absent", "no commit is common to 'absent' and HEAD"),
+        ("work", "--all", "no commit is common to '--all' and HEAD"),
+    ] {
+        let ceiling =
+            [("GIT_CEILING_DIRECTORIES", desk.0.path().to_str().unwrap()), ("LC_ALL", "C")];
+        let printed = desk.grade(&[".", path, &format!("--since={revision}")], &ceiling).await;
+        assert!(printed.status == 2 && printed.stdout.contains(cause), "{}", printed.stdout);
+    }
+}
+
+#[tokio::test]
+async fn one_step_annotates_a_pull_request_and_sets_its_status_without_docker() {
+    let mut hidden = no_new_eval();
+    hidden["hidden"] = true.into();
+    hidden["name"] = "Hidden".into();
+    let desk = rules(json!([no_new_eval(), hidden, {"name": "max_changed_lines", "limit": 9}]));
+    desk.shell(
+        "git init -q; mkdir src; echo 'eval(old)' > 'src/a, b.py'; git add .; git commit -qm first
+        echo 'eval(new)' >> 'src/a, b.py'",
+    );
+    let no_docker = format!("unix://{}/absent.sock", desk.0.path().display());
+    let grade = async |threshold| {
+        let arguments =
+            [".", "src", "--since", "HEAD", "--format", "github", "--fail-under", threshold];
+        desk.grade(&arguments, &[("DOCKER_HOST", &no_docker)]).await
+    };
+
+    let printed = grade("33.34").await;
+    let (first, rest) = printed.stdout.split_once('\n').unwrap();
+    let resume = format!("::{}::\n", first.strip_prefix("::stop-commands::").unwrap());
+    let (plain, annotations) = rest.split_once(&resume).unwrap();
+    assert!(plain.contains("src: 33.33 is below 33.34."), "{plain}");
+    assert_eq!(
+        annotations,
+        "::error file=src/a%2C b.py,line=2,title=No eval%3A 100%25%2C please::Calling eval is not allowed.\n\
+         ::error title=Hidden::A hidden test failed.\n"
+    );
+    assert_eq!((printed.status, grade("33.33").await.status), (1, 0));
+}
+
+#[tokio::test]
+async fn a_baseline_shows_each_students_improved_and_regressed_tests() {
+    let test =
+        |name| json!({"name": name, "type": "forbidden_import", "forbidden_imports": [name]});
+    let desk = rules(json!([test("os"), test("re"), test("sys")]));
+    desk.write("a.py", "import os, sys");
+    desk.write("b.py", "import re");
+    let earlier = desk.grade(&[".", "a.py", "b.py", "--json"], &[]).await.stdout;
+    // PowerShell redirects output as UTF-16.
+    let utf16 =
+        format!("\u{feff}{earlier}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    desk.write("earlier.jsonl", utf16);
+    desk.write("a.py", "import re");
+
+    let printed = desk.grade(&[".", "b.py", "a.py", "--baseline", "earlier.jsonl"], &[]).await;
+    let expected = [
+        "b.py: +0.00 against the baseline.",
+        "",
+        "a.py: +33.33 against the baseline.",
+        "improved base/os: 0.00 → 100.00",
+        "regressed base/re: 100.00 → 0.00",
+        "improved base/sys: 0.00 → 100.00",
+    ];
+    assert_eq!(printed.rows()[3..], expected);
+
+    let refused = desk.grade(&[".", "a.py", "--baseline", "assignment.json"], &[]).await;
+    assert!(
+        refused.status == 2 && refused.stderr.contains("it holds no result"),
+        "{}",
+        refused.stderr
+    );
+}
+
+#[test]
+fn the_example_forgives_an_old_violation_and_catches_a_new_one_as_the_manual_shows() {
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_gradefleet"));
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/examples/change/run.sh");
+    let script =
+        format!("PATH='{}':$PATH '{example}' --feedback", binary.parent().unwrap().display());
+    let printed = rules(json!([])).shell(&script);
+
+    let findings = Vec::from_iter(printed.lines().filter(|line| line.starts_with("- ")));
+    assert_eq!(findings, ["- `prices.py:14`: Calling eval is not allowed."]);
+    assert!(include_str!("../../docs/changes.md").contains(printed.lines().last().unwrap()));
+}
