@@ -7,6 +7,6 @@ files[scripts .. "prelude.lua"] = { ignore = { "211" } }
 files[scripts] = {
   read_globals = {
     "args", "describe", "emit", "emit_new_entries", "expire", "extend_lease", "fetch", "flatten",
-    "held_run", "hold", "key", "let_go", "now_ms", "save", "wait_in_lane", "watch_until",
+    "has_room", "held_run", "hold", "key", "let_go", "now_ms", "save", "wait_in_lane", "watch_until",
   },
 }

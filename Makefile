@@ -3,7 +3,7 @@ DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
 
-.PHONY: run test fleet fleet-stop bench debug release docker
+.PHONY: run test soak fleet fleet-stop bench debug release docker
 
 run: debug
 	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
@@ -11,7 +11,10 @@ run: debug
 test: debug
 	cargo test --locked --workspace --no-run
 	$(DEBUG) images build --servers
-	deploy/scripts/with-servers --s3 cargo test --locked --workspace -- $(ONLY)
+	deploy/scripts/with-servers --for-tests cargo test --locked --workspace -- $(ONLY)
+
+soak:
+	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture faults:: bursts::"
 
 fleet: release
 	$(RELEASE) images build --servers

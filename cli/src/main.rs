@@ -1,6 +1,7 @@
 //! The one binary: the two services, and the commands for one machine.
 
 mod assignment;
+mod dead_letters;
 mod grade;
 mod handin;
 mod images;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
+use gradefleet_dispatcher::dead_letters::DeadLetters;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::telemetry;
@@ -23,7 +25,7 @@ use crate::report::Ending;
 /// The services report a lost broker themselves, once and in their own words.
 const SERVICE_LOG: &str = "warn,gradefleet=info,lapin=off";
 /// A command's own output already tells of failed steps.
-const COMMAND_LOG: &str = "warn,gradefleet_engine=off";
+const COMMAND_LOG: &str = "warn,gradefleet_engine=off,lapin=off";
 
 /// A distributed autograder
 #[derive(Parser)]
@@ -46,6 +48,8 @@ enum Command {
     Dispatcher,
     /// Grade requests from the queue
     Worker,
+    /// Show and resend the requests that a fleet gave up
+    DeadLetters(dead_letters::Arguments),
     /// Manage the sandbox images
     #[command(subcommand)]
     Images(images::Command),
@@ -73,6 +77,10 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCod
             gradefleet_dispatcher::serve(listener, settings, rules, stop_signal()?).await?;
         }
         Command::Worker => gradefleet_worker::serve(settings, rules, stop_signal()?).await?,
+        Command::DeadLetters(arguments) => {
+            let queue = DeadLetters::new(&settings, rules)?;
+            return Ok(dead_letters::run(arguments, queue).await?.into());
+        }
         Command::Images(command) => images::run(command, &settings).await?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
 # RabbitMQ and Redis for `make test`, `make bench` and `make fleet`.
 FROM gradefleet/sandbox-base:latest
 
-RUN install-packages rabbitmq-server redis-server
+RUN install-packages openssl rabbitmq-server redis-server

@@ -3,6 +3,7 @@
 //! A dispatcher never grades and keeps nothing that matters, so any number may run.
 
 mod api;
+pub mod dead_letters;
 mod rescuer;
 mod wakeups;
 

@@ -1,6 +1,7 @@
 //! `make bench`. Each part sets two things side by side, measured in one run.
 
 mod scope;
+#[allow(dead_code, reason = "the system tests use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
 mod throughput;

@@ -98,7 +98,7 @@ struct Graded {
 
 impl Graded {
     async fn new() -> Self {
-        let fleet = Fleet::start(&[]).await;
+        let fleet = Fleet::start_alone(&[]).await;
         let test = |(input, expected): (String, String)| {
             let mut test = prints("CMD", &expected);
             test["stdin"] = input.into();

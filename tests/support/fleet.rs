@@ -2,46 +2,71 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use redis::AsyncConnectionConfig;
 use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, RedisResult};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
+use tokio::sync::RwLock;
 
 use super::service::{Service, gradefleet};
 use super::{eventually, server_variable};
 
-/// Settings, named as their variables are after `GRADEFLEET_`.
+/// Settings, named as their variables are after `GRADEFLEET_`, and `DOCKER_*` or `SSL_*` variables.
 pub type Overrides<'a> = &'a [(&'a str, &'a str)];
+
+/// All fleets share the servers, except those that upset them.
+static SERVERS: RwLock<()> = RwLock::const_new(());
 
 pub struct Fleet {
     pub namespace: String,
+    pub api: String,
+    pub dispatcher: Service,
     settings: BTreeMap<String, String>,
     http: reqwest::Client,
-    pub api: String,
-    _dispatcher: Service,
+    _turn: Box<dyn Send + Sync>,
 }
 
 impl Fleet {
     pub async fn start(overrides: Overrides<'_>) -> Self {
-        let namespace = format!("test-{}", uuid::Uuid::new_v4().simple());
+        Self::during(Box::new(SERVERS.read().await), overrides).await
+    }
+
+    /// No other fleet runs until this one is dropped.
+    pub async fn start_alone(overrides: Overrides<'_>) -> Self {
+        Self::during(Box::new(SERVERS.write().await), overrides).await
+    }
+
+    async fn during(turn: Box<dyn Send + Sync>, overrides: Overrides<'_>) -> Self {
         let mut settings = BTreeMap::from([
-            ("GRADEFLEET_NAMESPACE".to_owned(), namespace.clone()),
+            ("GRADEFLEET_NAMESPACE".to_owned(), format!("test-{}", uuid::Uuid::new_v4().simple())),
             ("GRADEFLEET_HTTP__LISTEN".to_owned(), "127.0.0.1:0".to_owned()),
+            ("GRADEFLEET_LOG__FORMAT".to_owned(), "json".to_owned()),
         ]);
         for name in ["GRADEFLEET_AMQP__URL", "GRADEFLEET_REDIS__URL"] {
             settings.insert(name.into(), server_variable(name));
         }
         settings.extend(variables(overrides));
-        let mut dispatcher = launch("dispatcher", settings.clone());
-        let listening = dispatcher.logs("listening").await;
-        let api = format!("http://{}/api/v1", listening["address"].as_str().unwrap());
-        let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        Self { namespace, settings, http, api, _dispatcher: dispatcher }
+        let mut dispatcher = Service::start(gradefleet().arg("dispatcher").envs(&settings));
+        Self {
+            namespace: settings["GRADEFLEET_NAMESPACE"].clone(),
+            api: dispatcher.api().await,
+            http: reqwest::Client::builder().no_proxy().build().unwrap(),
+            dispatcher,
+            settings,
+            _turn: turn,
+        }
+    }
+
+    pub fn environment(&self, overrides: Overrides) -> Vec<(String, String)> {
+        self.settings.clone().into_iter().chain(variables(overrides)).collect()
+    }
+
+    pub fn launch(&self, service: &str, overrides: Overrides) -> Service {
+        Service::start(gradefleet().arg(service).envs(self.environment(overrides)))
     }
 
     pub async fn worker(&self, overrides: Overrides<'_>) -> Service {
-        let mut worker =
-            launch("worker", self.settings.clone().into_iter().chain(variables(overrides)));
+        let mut worker = self.launch("worker", overrides);
         worker.logs("ready for work").await;
         worker
     }
@@ -58,12 +83,19 @@ impl Fleet {
 
     /// Reads the stream `<namespace>:<name>` from its start.
     pub async fn stream(&self, name: &str) -> Stream {
-        let client = redis::Client::open(server_variable("GRADEFLEET_REDIS__URL")).unwrap();
-        let patient =
-            AsyncConnectionConfig::new().set_response_timeout(None).set_connection_timeout(None);
-        let redis = client.get_multiplexed_async_connection_with_config(&patient).await.unwrap();
-        Stream { redis, key: format!("{}:{name}", self.namespace), position: "0".into() }
+        Stream {
+            redis: redis().await.unwrap(),
+            key: format!("{}:{name}", self.namespace),
+            position: "0".into(),
+        }
     }
+}
+
+pub async fn redis() -> RedisResult<MultiplexedConnection> {
+    let client = redis::Client::open(server_variable("GRADEFLEET_REDIS__URL"))?;
+    let patient =
+        AsyncConnectionConfig::new().set_response_timeout(None).set_connection_timeout(None);
+    client.get_multiplexed_async_connection_with_config(&patient).await
 }
 
 pub async fn answer(request: RequestBuilder) -> (u16, Value) {
@@ -72,17 +104,14 @@ pub async fn answer(request: RequestBuilder) -> (u16, Value) {
 }
 
 fn variables(overrides: Overrides) -> impl Iterator<Item = (String, String)> {
-    overrides.iter().map(|(name, value)| (format!("GRADEFLEET_{name}"), value.to_string()))
-}
-
-fn launch(service: &str, variables: impl IntoIterator<Item = (String, String)>) -> Service {
-    let mut command = gradefleet();
-    command.arg(service).envs(variables);
-    Service::start(command)
+    overrides.iter().map(|(name, value)| {
+        let is_foreign = name.starts_with("DOCKER_") || name.starts_with("SSL_");
+        (format!("{}{name}", if is_foreign { "" } else { "GRADEFLEET_" }), value.to_string())
+    })
 }
 
 pub struct Stream {
-    redis: MultiplexedConnection,
+    pub redis: MultiplexedConnection,
     key: String,
     position: String,
 }

@@ -9,9 +9,13 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::eventually;
 
-/// The binary, with none of the caller's own settings or cloud credentials.
 pub fn gradefleet() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gradefleet"));
+    isolated(env!("CARGO_BIN_EXE_gradefleet"))
+}
+
+/// A program with none of the caller's own settings or cloud credentials.
+pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
     let names = std::env::vars().map(|(name, _)| name);
     for name in names.filter(|name| name.starts_with("GRADEFLEET_") || name.starts_with("AWS_")) {
         command.env_remove(name);
@@ -23,25 +27,29 @@ pub fn gradefleet() -> Command {
 /// Dropping it kills the process.
 pub struct Service {
     pub process: Child,
-    log: UnboundedReceiver<Value>,
+    pub log: UnboundedReceiver<Value>,
 }
 
 impl Service {
-    pub fn start(mut command: Command) -> Self {
-        command.env("GRADEFLEET_LOG__FORMAT", "json").stderr(Stdio::piped());
-        let mut process = command.spawn().unwrap();
+    pub fn start(command: &mut Command) -> Self {
+        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let (sender, log) = unbounded_channel();
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 let entry: Value = serde_json::from_str(&line).unwrap_or_default();
-                if entry["level"] != "INFO" {
+                if entry.is_null() || entry["level"] == "WARN" || entry["level"] == "ERROR" {
                     eprintln!("{line}");
                 }
                 let _ = sender.send(entry);
             }
         });
         Self { process, log }
+    }
+
+    /// A dispatcher's address, once it listens.
+    pub async fn api(&mut self) -> String {
+        format!("http://{}/api/v1", self.logs("listening").await["address"].as_str().unwrap())
     }
 
     /// The next log entry whose message holds `words`.

@@ -1,53 +1,15 @@
 //! The HTTP API.
 
-use reqwest::{Method, Response};
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::probes::containers::{Containers, HOLD};
+use crate::probes::events::Events;
 use crate::probes::gate::{Gate, Position};
 use crate::probes::{ONE_AT_A_TIME, label};
 use crate::support::fleet::{Fleet, answer};
 use crate::support::service::gradefleet;
 use crate::support::{assignment, eventually, prints, server_variable, submission};
-
-struct Events {
-    response: Response,
-    unread: Vec<u8>,
-}
-
-impl Events {
-    async fn of(fleet: &Fleet, after: &str) -> Self {
-        let request = fleet.request(Method::GET, "/submissions/1/events");
-        let response = request.header("Last-Event-ID", after).send().await.unwrap();
-        assert_eq!(response.headers()["content-type"], "text/event-stream");
-        Self { response, unread: Vec::new() }
-    }
-
-    /// An event's id and data.
-    async fn next(&mut self) -> Option<(String, Value)> {
-        loop {
-            let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") else {
-                self.unread.extend(eventually("an event", self.response.chunk()).await.unwrap()?);
-                continue;
-            };
-            let event = String::from_utf8(self.unread.drain(..end + 2).collect()).unwrap();
-            let field = |name| event.lines().find_map(|line| line.strip_prefix(name));
-            if let Some(data) = field("data: ") {
-                let data: Value = serde_json::from_str(data).unwrap();
-                assert_eq!(field("event: "), data["event"].as_str());
-                return Some((field("id: ").unwrap_or_default().to_owned(), data));
-            }
-        }
-    }
-
-    async fn rest(&mut self) -> Vec<(String, Value)> {
-        let mut rest = Vec::new();
-        while let Some(event) = self.next().await {
-            rest.push(event);
-        }
-        rest
-    }
-}
 
 fn simple_assignment() -> Value {
     assignment(json!([prints("CMD", "hello")]), Value::Null)
@@ -146,34 +108,6 @@ async fn an_idempotency_key_gives_one_submission() {
     assert_eq!(first, second);
     assert_eq!([&first.1["id"], &first.1["request_id"]], [&json!(1), &json!("week 1")]);
     assert_eq!(send("print()").await.0, 409);
-}
-
-#[tokio::test]
-async fn only_staff_see_assignments_and_hidden_tests() {
-    let fleet =
-        Fleet::start(&[("AUTH__STAFF_TOKENS", "a, staff"), ("AUTH__SUBMIT_TOKENS", "lms")]).await;
-    let _worker = fleet.worker(ONE_AT_A_TIME).await;
-    let with = |token, method, path| fleet.request(method, path).bearer_auth(token);
-    let mut hidden = prints("CMD", "the secret answer");
-    hidden["hidden"] = true.into();
-    let config = assignment(json!([hidden]), Value::Null);
-
-    for (token, status) in [("", 401), ("staf", 401), ("lms", 403), ("staff", 200)] {
-        assert_eq!(answer(with(token, Method::POST, "/configs").json(&config)).await.0, status);
-        assert_eq!(answer(with(token, Method::GET, "/configs/task")).await.0, status);
-    }
-    answer(with("lms", Method::POST, "/submissions").json(&submission(""))).await;
-    for (token, path, shown) in [
-        ("lms", "/submissions/1/events", false),
-        ("lms", "/submissions/1", false),
-        ("staff", "/submissions/1", true),
-    ] {
-        let text = with(token, Method::GET, path).send().await.unwrap().text().await.unwrap();
-        assert!(text.contains("wrong_answer") && text.contains("secret") == shown, "{text}");
-    }
-    let refused = fleet.request(Method::GET, "/submissions/1").send().await.unwrap();
-    assert_eq!(refused.headers()["www-authenticate"], "Bearer");
-    assert_eq!(answer(fleet.request(Method::GET, "/ready")).await.1["ready"], true);
 }
 
 #[tokio::test]

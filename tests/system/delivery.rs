@@ -35,19 +35,29 @@ async fn a_killed_workers_container_vanishes_and_another_worker_finishes_its_job
 }
 
 #[tokio::test]
-async fn a_worker_told_to_stop_finishes_its_job_first() {
+async fn a_worker_told_to_stop_finishes_its_job_and_takes_no_other() {
     let (fleet, containers) = fleet_that_holds(&[]).await;
     let mut worker = fleet.worker(&[]).await;
     let mut job = fleet.submit(&submission("")).await;
     job.trail.until("GradeStep running").await;
 
-    worker.terminate();
+    let next = fleet.submit(&submission("")).await;
+
+    worker.signal("TERM");
     worker.logs("finishing the jobs in hand").await;
     containers.release().await;
 
     assert!(eventually("the exit", worker.process.wait()).await.unwrap().success());
-    assert_eq!(job.detail().await["final_score"], 100.0);
-    assert_eq!(containers.running().await, [""; 0]);
+    let finished = job.trail.until("finished").await.pop().unwrap();
+    assert_eq!(
+        [&finished["attempt"], &finished["data"]["final_score"]],
+        [&json!("1"), &json!(100.0)]
+    );
+    assert_eq!(containers.all().await, [""; 0]);
+
+    assert_eq!(next.detail().await["status"], "pending");
+    let _successor = fleet.worker(&[]).await;
+    assert_eq!({ next }.trail.until("attempt_started").await[1]["attempt"], "1");
 }
 
 #[tokio::test]

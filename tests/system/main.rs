@@ -1,15 +1,21 @@
 //! The binary, on real RabbitMQ, Redis, Docker and S3. `make test` starts the servers.
 
+mod access;
 mod api;
 mod architecture;
+mod bursts;
 mod change;
+mod dead_letters;
 mod delivery;
+mod faults;
 mod grade;
 mod metadata;
+mod misbehaviour;
 mod probes;
 mod queue;
 mod sandbox;
 mod steps;
+mod store;
 mod submit;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,7 +6,7 @@ use crate::probes::local::Desk;
 use crate::support::{assignment, prints};
 
 /// Runs each test in one sandbox, and expects its verdict.
-async fn judge(cases: &[(Value, &str)], variables: &[(&str, &str)]) -> Vec<Value> {
+pub async fn judge(cases: &[(Value, &str)], variables: &[(&str, &str)]) -> Vec<Value> {
     let tests = Value::from_iter(cases.iter().map(|(test, _)| test.clone()));
     let desk = Desk::with(&assignment(tests, Value::Null));
     desk.write("work/bytes.bin", [0, 255, 13, 10, 128]);
@@ -21,12 +21,12 @@ async fn judge(cases: &[(Value, &str)], variables: &[(&str, &str)]) -> Vec<Value
     results
 }
 
-fn with(mut test: Value, key: &str, value: Value) -> Value {
+pub fn with(mut test: Value, key: &str, value: Value) -> Value {
     test[key] = value;
     test
 }
 
-fn python(code: &str, expected: &str) -> Value {
+pub fn python(code: &str, expected: &str) -> Value {
     prints(&format!("python3 -c \"{code}\""), expected)
 }
 

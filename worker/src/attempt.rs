@@ -42,6 +42,7 @@ pub(crate) async fn make(
     envelope: &Envelope<'_>,
 ) -> Result<Fate, StoreError> {
     let run = lease.run.clone();
+    tracing::Span::current().record("attempt", run.attempt);
     if let Some(reason) = &run.graded.refusal {
         let outcome = ungraded(&run, &Failure::of_assignment(reason));
         return commit(worker, lease, outcome, Some(reason.clone())).await;

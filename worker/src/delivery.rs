@@ -34,7 +34,7 @@ pub(crate) enum Fate {
 
 pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
     let route = Route::read(lane, &delivery.properties);
-    let span = tracing::info_span!("job", request_id = Empty, trace_id = Empty);
+    let span = tracing::info_span!("job", request_id = Empty, attempt = Empty, trace_id = Empty);
     telemetry::continue_trace(&span, route.traceparent.as_deref());
     async {
         let settled = AssertUnwindSafe(settle(worker, &route, &delivery.data)).catch_unwind().await;
@@ -132,6 +132,9 @@ async fn accept(
         admitted => admitted?,
     };
     let request_id = &envelope.request_id;
-    worker.store.accept(NewRun { request_id, digest, route, facts, content }).await?;
+    worker
+        .store
+        .accept(NewRun { request_id, digest, route, facts, content, replaces: None })
+        .await?;
     Ok(())
 }

@@ -145,6 +145,8 @@ impl Grader<'_> {
             facts,
             metadata: submission.metadata,
             refusal: None,
+            resent_from: None,
+            queue_position: None,
             graded_at: Some(clock::now()),
             outcome,
         };

@@ -46,7 +46,7 @@ fn score(text: &str) -> Result<f64, &'static str> {
 /// The worst that happened. A script can tell a low score from a failure to grade.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
-    Scored = 0,
+    Fine = 0,
     BelowThreshold = 1,
     Trouble = 2,
 }
@@ -100,7 +100,7 @@ impl Report {
             options.format = Format::Json;
         }
         let (remarks, annotations) = Default::default();
-        Self { options, scores: Scores::new(), remarks, annotations, ending: Ending::Scored }
+        Self { options, scores: Scores::new(), remarks, annotations, ending: Ending::Fine }
     }
 
     /// `detail` is the reply of `GET /submissions/{id}`, or why there is none.
@@ -159,7 +159,7 @@ impl Report {
                 self.remarks.push(format!("{name}: {score:.2} is below {threshold}."));
                 Ending::BelowThreshold
             }
-            _ => Ending::Scored,
+            _ => Ending::Fine,
         };
         self.ending = self.ending.max(ending);
     }

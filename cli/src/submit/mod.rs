@@ -54,7 +54,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let request = reader.request(path, &user).with_context(|| path.display().to_string())?;
     if arguments.dry_run {
         writeln!(std::io::stdout(), "{request}")?;
-        return Ok(Ending::Scored);
+        return Ok(Ending::Fine);
     }
 
     let id = client.submit(&request).await?;

@@ -35,7 +35,7 @@ struct Reply<'a> {
 
 pub(super) async fn create(State(app): App, Body(body): Body) -> Result<Response, ApiError> {
     let field = Field::parse(&body)?;
-    let Assignment { external_id, .. } = Assignment::read(&field, app.admission.rules())?;
+    let Assignment { external_id, .. } = app.admission.read(field.raw()).await?;
     let id = app.store.create_config(&external_id, field.raw()).await?.ok_or_else(|| {
         let taken = format!("external_assignment_id {} is taken", quote(&external_id));
         ApiError::new(StatusCode::BAD_REQUEST, taken)

@@ -59,11 +59,13 @@ impl From<Invalid> for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        if let StoreError::Damaged(_) = error {
-            return Self::internal(error);
-        }
+        let trouble = match error {
+            StoreError::Damaged(_) => return Self::internal(error),
+            StoreError::Full => "the store is too full for new work; try again later",
+            _ => "the store is not available; try again shortly",
+        };
         tracing::warn!("{error}");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the store is not available; try again shortly")
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, trouble)
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) async fn health() -> Json<Value> {
 
 /// A submission is accepted once it is stored, so the broker has no say in this.
 pub(super) async fn ready(State(app): App) -> (StatusCode, Json<Value>) {
-    let ready = app.store.check().await.is_ok();
+    let ready = app.store.has_room().await.unwrap_or(false);
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({"ready": ready, "timestamp": now()})))
 }

@@ -32,7 +32,8 @@ pub(super) async fn create(
     let (facts, content) = app.admission.admit(&request).await?;
 
     let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
-    let new = NewRun { request_id, digest: &request.digest(), route, facts, content };
+    let new =
+        NewRun { request_id, digest: &request.digest(), route, facts, content, replaces: None };
     let run = match app.store.accept(new).await? {
         Acceptance::New(run) => {
             tracing::info!(%request_id, submission_id = run.graded.id, "accepted");

@@ -29,13 +29,13 @@ impl fmt::Display for Invalid {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, segment) in self.path.iter().enumerate() {
             match segment {
-                Segment::Key(key) if position == 0 => write!(out, "{key}")?,
-                Segment::Key(key) => write!(out, ".{key}")?,
+                Segment::Key(key) if position == 0 => write!(out, "{}", tame(key))?,
+                Segment::Key(key) => write!(out, ".{}", tame(key))?,
                 Segment::Index(index) => write!(out, "[{index}]")?,
             }
         }
         let subject = if self.path.is_empty() { "the document" } else { "" };
-        write!(out, "{subject} {}", self.message)
+        write!(out, "{subject} {}", tame(&self.message))
     }
 }
 
@@ -44,7 +44,12 @@ pub fn quote(value: &str) -> String {
     const MAX_CHARS: usize = 200;
     let shown: String = value.chars().take(MAX_CHARS).collect();
     let ellipsis = if shown.len() < value.len() { "…" } else { "" };
-    format!("'{}{ellipsis}'", shown.replace(char::is_control, "\u{fffd}"))
+    format!("'{}{ellipsis}'", tame(&shown))
+}
+
+/// Messages end up in logs and on terminals.
+fn tame(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -68,8 +68,12 @@ impl Admission {
         Self { store, rules, parsed: parsed.build() }
     }
 
-    pub fn rules(&self) -> &Rules {
-        &self.rules
+    /// Patterns and rules take long to compile, and must not hold up the threads that renew leases.
+    pub async fn read(&self, text: &RawValue) -> Result<Assignment, Invalid> {
+        let (text, rules) = (text.to_owned(), self.rules.clone());
+        let read =
+            tokio::task::spawn_blocking(move || Assignment::read(&Field::root(&text), &rules));
+        read.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 
     pub async fn admit<'a>(
@@ -111,7 +115,7 @@ impl Admission {
 
     async fn parse(&self, hash: &str, text: &RawValue) -> Result<Arc<Assignment>, Invalid> {
         let read = async {
-            let assignment = Assignment::read(&Field::root(text), &self.rules)?;
+            let assignment = self.read(text).await?;
             Ok::<_, Invalid>((Arc::new(assignment), text.get().len() as u32))
         };
         Ok(self.parsed.try_get_with_by_ref(hash, read).await.map_err(Arc::unwrap_or_clone)?.0)

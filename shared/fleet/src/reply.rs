@@ -48,6 +48,10 @@ pub struct Graded {
     pub metadata: Option<Box<RawValue>>,
     /// Why a request that came straight from the queue could not be graded.
     pub refusal: Option<String>,
+    /// The request that was given up, if this run is its second chance.
+    pub resent_from: Option<String>,
+    /// From 1, while it is pending.
+    pub queue_position: Option<u64>,
     pub graded_at: Option<String>,
     pub outcome: Outcome,
 }
@@ -61,6 +65,8 @@ pub struct Summary<'a> {
     status: Status,
     fault: Option<Fault>,
     refusal: &'a Option<String>,
+    resent_from: &'a Option<String>,
+    queue_position: Option<u64>,
     graded_at: &'a Option<String>,
     final_score: Option<f64>,
     feedback: &'a Option<String>,
@@ -95,6 +101,8 @@ impl Graded {
             status: self.outcome.status,
             fault: self.outcome.fault,
             refusal: &self.refusal,
+            resent_from: &self.resent_from,
+            queue_position: self.queue_position,
             graded_at: &self.graded_at,
             final_score: self.outcome.final_score,
             feedback: &self.outcome.feedback,

@@ -81,6 +81,7 @@ section!(Sandbox {
     cpus: f64 = 1.0,
     /// Containers kept ready for each image in use; as many as there are slots by default.
     warm: Option<usize> = None,
+    sweep_after_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
     images: BTreeMap<Language, String> = BTreeMap::new(),
 });
 

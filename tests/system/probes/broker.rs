@@ -1,6 +1,7 @@
 //! An upstream service that knows only the public names.
 
 use futures::StreamExt;
+use gradefleet_fleet::broker::Broker;
 use lapin::message::Delivery;
 use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
 use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer};
@@ -12,9 +13,9 @@ use crate::support::{eventually, server_variable};
 pub struct Upstream {
     _connection: Connection,
     channel: Channel,
-    exchange: String,
+    namespace: String,
     replies: Consumer,
-    dead_letters: Consumer,
+    dead_letters: Option<Consumer>,
 }
 
 pub fn request(id: &str, submission: Value, assignment: Value) -> Value {
@@ -30,30 +31,30 @@ impl Upstream {
         channel.confirm_select(Default::default()).await.unwrap();
         let exclusive = QueueDeclareOptions { exclusive: true, ..Default::default() };
         let own = channel.queue_declare("".into(), exclusive, Default::default()).await.unwrap();
-        let consume = async |queue: &str| {
-            let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
-            channel
-                .basic_consume(queue.into(), "".into(), options, Default::default())
-                .await
-                .unwrap()
-        };
         Self {
-            replies: consume(own.name().as_str()).await,
-            dead_letters: consume(&format!("{}.dead", fleet.namespace)).await,
-            exchange: format!("{}.requests", fleet.namespace),
+            replies: consume(&channel, own.name().as_str()).await,
+            dead_letters: None,
+            namespace: fleet.namespace.clone(),
             _connection: connection,
             channel,
         }
     }
 
     pub async fn publish(&self, lane: &str, message: impl ToString) {
+        self.send(&format!("{}.requests", self.namespace), lane, message.to_string()).await;
+    }
+
+    pub async fn publish_to_dead_letters(&self, message: impl ToString) {
+        self.send("", &format!("{}.dead", self.namespace), message.to_string()).await;
+    }
+
+    async fn send(&self, exchange: &str, key: &str, body: String) {
         let properties = BasicProperties::default().with_reply_to(self.replies.queue());
-        let (exchange, body) = (self.exchange.as_str().into(), message.to_string().into_bytes());
         let sent = self.channel.basic_publish(
-            exchange,
-            lane.into(),
+            exchange.into(),
+            key.into(),
             Default::default(),
-            &body,
+            body.as_bytes(),
             properties,
         );
         assert!(sent.await.unwrap().await.unwrap().is_ack());
@@ -63,15 +64,29 @@ impl Upstream {
         let reply = next(&mut self.replies).await;
         let result: Value = serde_json::from_slice(&reply.data).unwrap();
         assert_eq!(
-            result["request_id"],
+            result["resent_from"].as_str().or(result["request_id"].as_str()).unwrap(),
             reply.properties.correlation_id().as_ref().unwrap().as_str()
         );
         result
     }
 
+    pub async fn depth(&self, lane: &str) -> u32 {
+        Broker::depth(&self.channel, &format!("{}.{lane}", self.namespace)).await.unwrap()
+    }
+
+    /// Gives the number of messages that are lost.
+    pub async fn purge(&self) -> u32 {
+        let queue = format!("{}.interactive", self.namespace);
+        self.channel.queue_purge(queue.into(), Default::default()).await.unwrap()
+    }
+
     /// The reason, and the message.
     pub async fn dead_letter(&mut self) -> (String, String) {
-        let letter = next(&mut self.dead_letters).await;
+        if self.dead_letters.is_none() {
+            self.dead_letters =
+                Some(consume(&self.channel, &format!("{}.dead", self.namespace)).await);
+        }
+        let letter = next(self.dead_letters.as_mut().unwrap()).await;
         let reason = &letter.properties.headers().as_ref().unwrap().inner()["gradefleet-reason"];
         (reason.as_long_string().unwrap().to_string(), String::from_utf8(letter.data).unwrap())
     }
@@ -79,4 +94,9 @@ impl Upstream {
 
 async fn next(consumer: &mut Consumer) -> Delivery {
     eventually("a message", consumer.next()).await.unwrap().unwrap()
+}
+
+async fn consume(channel: &Channel, queue: &str) -> Consumer {
+    let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
+    channel.basic_consume(queue.into(), "".into(), options, Default::default()).await.unwrap()
 }

@@ -42,10 +42,21 @@ impl Containers {
     }
 
     pub async fn running(&self) -> Vec<String> {
-        let filters = Some(HashMap::from([self.label.clone()]));
-        let found = self
-            .docker
-            .list_containers(Some(ListContainersOptions { filters, ..Default::default() }));
+        self.in_states(&["running"]).await
+    }
+
+    pub async fn all(&self) -> Vec<String> {
+        self.in_states(&["running", "created", "exited", "dead", "paused", "removing"]).await
+    }
+
+    pub async fn in_states(&self, states: &[&str]) -> Vec<String> {
+        let states = ("status".into(), states.iter().map(ToString::to_string).collect());
+        let filters = Some(HashMap::from([self.label.clone(), states]));
+        let found = self.docker.list_containers(Some(ListContainersOptions {
+            all: true,
+            filters,
+            ..Default::default()
+        }));
         found.await.unwrap().into_iter().filter_map(|container| container.id).collect()
     }
 
@@ -57,11 +68,15 @@ impl Containers {
     /// Ends the [`HOLD`] in the one running sandbox, and gives its id.
     pub async fn release(&self) -> String {
         let [id] = self.running().await.try_into().unwrap();
+        self.release_in(&id).await;
+        id
+    }
+
+    pub async fn release_in(&self, id: &str) {
         let touch =
             CreateExecOptions { cmd: Some(vec!["touch", "/tmp/released"]), ..Default::default() };
-        let exec = self.docker.create_exec(&id, touch).await.unwrap();
+        let exec = self.docker.create_exec(id, touch).await.unwrap();
         let detached = StartExecOptions { detach: true, ..Default::default() };
         self.docker.start_exec(&exec.id, Some(detached)).await.unwrap();
-        id
     }
 }

@@ -1,6 +1,10 @@
-//! A loopback proxy to one of the test's servers.
+//! A local proxy to one of the test's servers, or to Docker.
 
-use tokio::net::{TcpListener, TcpStream};
+use std::io;
+
+use futures::{Stream, StreamExt, stream};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::watch;
 
 use crate::support::eventually;
@@ -21,19 +25,50 @@ pub struct Gate {
     connections: watch::Receiver<usize>,
 }
 
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Socket for T {}
+
 impl Gate {
     pub async fn before(server_url: &str, position: Position) -> Self {
         let server = server_url.split('/').nth(2).unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = server_url.replace(&server, &listener.local_addr().unwrap().to_string());
+        let prompt = |socket: TcpStream| socket.set_nodelay(true).map(|()| socket);
+        let clients = stream::unfold(listener, move |listener| async move {
+            Some((prompt(listener.accept().await.ok()?.0).ok()?, listener))
+        });
+        Self::between(url, position, clients, move || {
+            let connected = TcpStream::connect(server.clone());
+            async move { prompt(connected.await?) }
+        })
+    }
+
+    /// Its socket is in a folder that only this user can enter.
+    pub fn before_docker() -> Self {
+        let host = std::env::var("DOCKER_HOST").unwrap_or("unix:///var/run/docker.sock".into());
+        let daemon = host.strip_prefix("unix://").expect("Docker is on a local socket").to_owned();
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        let folder = tempfile::Builder::new().permissions(private).tempdir().unwrap();
+        let socket = folder.path().join("docker.sock");
+        let listening = (UnixListener::bind(&socket).unwrap(), folder);
+        let clients = stream::unfold(listening, async |it| Some((it.0.accept().await.ok()?.0, it)));
+        let url = format!("unix://{}", socket.display());
+        Self::between(url, Position::Open, clients, move || UnixStream::connect(daemon.clone()))
+    }
+
+    fn between<S: Socket, F: Future<Output = io::Result<S>> + Send + 'static>(
+        url: String,
+        position: Position,
+        clients: impl Stream<Item = S> + Send + 'static,
+        connect: impl Fn() -> F + Send + 'static,
+    ) -> Self {
         let (position, watched) = watch::channel(position);
         let (counter, connections) = watch::channel(0);
-        tokio::spawn(async move {
-            while let Ok((client, _)) = listener.accept().await {
-                counter.send_modify(|count| *count += 1);
-                tokio::spawn(forward(client, server.clone(), watched.clone()));
-            }
-        });
+        tokio::spawn(clients.for_each(move |client| {
+            tokio::spawn(forward(client, connect(), watched.clone()));
+            counter.send_modify(|count| *count += 1);
+            async {}
+        }));
         Self { url, position, connections }
     }
 
@@ -49,11 +84,13 @@ impl Gate {
     }
 }
 
-async fn forward(mut client: TcpStream, server: String, mut position: watch::Receiver<Position>) {
+async fn forward<S: Socket>(
+    mut client: S,
+    server: impl Future<Output = io::Result<S>>,
+    mut position: watch::Receiver<Position>,
+) {
     let _ = position.wait_for(|&now| now != Position::Holding).await;
-    let passing = async {
-        tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(server).await?).await
-    };
+    let passing = async { tokio::io::copy_bidirectional(&mut client, &mut server.await?).await };
     tokio::select! {
         biased;
         _ = position.wait_for(|&now| now == Position::Closed) => {}

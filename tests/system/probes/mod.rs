@@ -2,12 +2,15 @@
 
 pub mod broker;
 pub mod containers;
+pub mod events;
 pub mod gate;
 pub mod local;
 
 use reqwest::Method;
 use serde_json::Value;
 
+use self::local::{Desk, Printed};
+use crate::support::eventually;
 use crate::support::fleet::{Fleet, Overrides, Stream, answer};
 use crate::support::service::Service;
 
@@ -69,8 +72,63 @@ pub fn labels(entries: &[Value]) -> Vec<String> {
 }
 
 impl Service {
-    pub fn terminate(&self) {
-        let kill = format!("kill -TERM {}", self.process.id().unwrap());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    pub fn signal(&self, name: &str) {
+        signal(&self.process, name);
     }
+
+    pub fn forget_log(&mut self) {
+        while self.log.try_recv().is_ok() {}
+    }
+
+    /// The message of the next log entry about a request that holds any of `words`.
+    pub async fn logs_about(&mut self, request_id: &str, words: &[&str]) -> String {
+        loop {
+            let entry = self.log.recv().await.expect("the service runs");
+            let message = entry["message"].as_str().unwrap_or_default();
+            if entry["spans"][0]["request_id"] == request_id
+                && words.iter().any(|it| message.contains(it))
+            {
+                return message.to_owned();
+            }
+        }
+    }
+}
+
+pub fn signal(process: &tokio::process::Child, name: &str) {
+    let kill = format!("kill -{name} {}", process.id().unwrap());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+impl Fleet {
+    /// Runs a command of the binary with this fleet's settings.
+    pub async fn command(&self, arguments: &[&str]) -> Printed {
+        let environment = self.environment(&[]);
+        let variables = Vec::from_iter(environment.iter().map(|(name, value)| (&**name, &**value)));
+        Desk::with(&Value::Null).run(arguments, &variables).await
+    }
+}
+
+/// Runs the `docker` program on a container that the tests own.
+pub async fn docker(arguments: &[&str]) -> String {
+    let ended = tokio::process::Command::new("docker").args(arguments).output().await.unwrap();
+    assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
+    String::from_utf8(ended.stdout).unwrap().trim().to_owned()
+}
+
+/// Asks again, as a client does, for what gives no sign when it is ready.
+pub async fn retrying<T>(what: &str, attempt: impl AsyncFn() -> Option<T>) -> T {
+    eventually(what, async {
+        loop {
+            match attempt().await {
+                Some(value) => return value,
+                None => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
+            }
+        }
+    })
+    .await
+}
+
+/// `make soak` runs the long form of the tests that have one.
+pub fn is_soak() -> bool {
+    std::env::var_os("TEST_SOAK").is_some()
 }

@@ -217,4 +217,31 @@ mod tests {
             assert!(Request::take(&mut &message[..cut]).is_err(), "cut at {cut}");
         }
     }
+
+    #[test]
+    fn any_reply_survives_framing_and_damage_never_panics() {
+        for seed in 0..2000 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let [code, cpu_ms, wall_ms, memory_kb, stored_bytes] =
+                [(); 5].map(|()| rng.u64(..) >> rng.u32(..64));
+            let end = [End::Exited(code), End::Signalled(code), End::Cutoff, End::OutputLimit]
+                [rng.usize(..4)];
+            let reply = match rng.u8(..3) {
+                0 => Reply::Ran(Ran { end, cpu_ms, wall_ms, memory_kb, stored_bytes }),
+                1 => Reply::Refused((0..rng.usize(..40)).map(|_| rng.char(..)).collect()),
+                _ => Reply::Stderr,
+            };
+            let mut message = frame_head(rng.u32(..), &reply, 0).split_off(HEADER_BYTES);
+            let mut input = &message[..];
+            assert_eq!(
+                (Reply::take(&mut input).unwrap(), input),
+                (reply.clone(), &[][..]),
+                "seed {seed}"
+            );
+
+            let damaged = rng.usize(..message.len());
+            message[damaged] ^= rng.u8(1..);
+            assert_ne!(Reply::take(&mut &message[..]).ok(), Some(reply), "seed {seed}");
+        }
+    }
 }

@@ -31,7 +31,6 @@ use crate::images;
 pub const LABEL: &str = "gradefleet.sandbox";
 /// How soon a rebuilt image comes into use.
 const LAYER_LIFETIME: Duration = Duration::from_secs(60);
-const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
 type Starting = JoinHandle<anyhow::Result<Session>>;
 
@@ -78,7 +77,7 @@ impl Pool {
             if let Err(error) = sweeper::sweep(&self.host).await {
                 tracing::warn!("left-over containers were not swept: {error}");
             }
-            tokio::time::sleep(SWEEP_EVERY).await;
+            tokio::time::sleep(sweeper::abandoned_after(&self.host) / 2).await;
         }
     }
 

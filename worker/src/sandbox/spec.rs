@@ -29,7 +29,7 @@ pub(super) fn stored_size(content: &[u8]) -> u64 {
 /// before a run is not that program's memory.
 pub(super) fn memory_limit(memory_mb: u64, stored_bytes: u64) -> i64 {
     let stored = stored_bytes
-        .clamp(1, 2 * (FOLDER_BYTES + FOLDER_FILES * RECORD_BYTES) + SHARED_MEMORY_BYTES);
+        .clamp(1, 2 * (FOLDER_BYTES + FOLDER_FILES * RECORD_BYTES + SHARED_MEMORY_BYTES));
     (memory_mb * MIB + stored.next_multiple_of(STORAGE_STEP)) as i64
 }
 
@@ -47,6 +47,12 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         readonly_rootfs: Some(true),
         tmpfs: Some(writable_folders(layer)),
         shm_size: Some(SHARED_MEMORY_BYTES as i64),
+        // These outlive their processes, so they must not be able to take all memory.
+        sysctls: Some(HashMap::from([
+            ("kernel.shmall".into(), (SHARED_MEMORY_BYTES / PAGE_BYTES).to_string()),
+            ("kernel.msgmni".into(), "16".into()),
+            ("kernel.sem".into(), "250 32000 32 128".into()),
+        ])),
         cap_drop: strings(&["ALL"]),
         cap_add: strings(&["SETUID", "SETGID", "KILL"]),
         security_opt: strings(&["no-new-privileges"]),

@@ -9,7 +9,9 @@ use bollard::query_parameters::ListContainersOptions;
 use super::{Host, LABEL, container};
 
 /// A live worker starts a container within moments of creating it.
-const ABANDONED_AFTER: Duration = Duration::from_secs(120);
+pub(super) fn abandoned_after(host: &Host) -> Duration {
+    Duration::from_secs(host.settings.sweep_after_s.get())
+}
 
 pub(super) async fn sweep(host: &Host) -> Result<(), Error> {
     let filters = [
@@ -21,7 +23,7 @@ pub(super) async fn sweep(host: &Host) -> Result<(), Error> {
     for found in host.docker.list_containers(Some(options)).await? {
         let (Some(id), Some(created)) = (found.id, found.created) else { continue };
         let created = SystemTime::UNIX_EPOCH + Duration::from_secs(created.unsigned_abs());
-        if created.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+        if created.elapsed().is_ok_and(|age| age > abandoned_after(host)) {
             tracing::info!(id, "removing an abandoned container");
             container::remove(&host.docker, &id).await?;
         }

@@ -7,6 +7,7 @@ use crate::results::paths::UniquePaths;
 use crate::template::{Check, Template, TestType};
 
 const MAX_DEPTH: usize = 32;
+const MAX_TESTS: usize = 5000;
 const MAX_NAME_CHARS: usize = 1000;
 const DEFAULT_TEST_WEIGHT: f64 = 100.0;
 /// The keys of a test that are not inline parameters.
@@ -64,7 +65,7 @@ pub(super) struct Vocabulary<'a> {
 impl Criteria {
     pub(super) fn read(field: &Field, vocabulary: &Vocabulary) -> Result<Self, Invalid> {
         let root = field.object()?;
-        let mut reader = Reader { vocabulary, paths: UniquePaths::default() };
+        let mut reader = Reader { vocabulary, paths: UniquePaths::default(), tests: 0 };
         let mut category =
             |name: &str, field: &Field| reader.group(&field.object()?, name.to_owned(), name, 0);
         Ok(Self {
@@ -91,6 +92,7 @@ impl Criteria {
 struct Reader<'a> {
     vocabulary: &'a Vocabulary<'a>,
     paths: UniquePaths,
+    tests: usize,
 }
 
 impl Reader<'_> {
@@ -128,6 +130,10 @@ impl Reader<'_> {
     }
 
     fn test(&mut self, test: &Object, parent_path: &str) -> Result<Test, Invalid> {
+        self.tests += 1;
+        if self.tests > MAX_TESTS {
+            return Err(test.whole.invalid(format!("is beyond the limit of {MAX_TESTS} tests")));
+        }
         let Vocabulary { languages, limits, ceilings, .. } = self.vocabulary;
         let name = test.required("name")?.string_up_to(MAX_NAME_CHARS)?;
         let weight = test.optional("weight", |field| field.number(0.0, f64::INFINITY))?;

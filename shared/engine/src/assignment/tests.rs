@@ -233,3 +233,66 @@ fn templates_append_to_the_setup_in_order_what_is_not_there_yet() {
     let alone = read_assignment(json!({"template_name": "stub,docs"}), &rules).unwrap().setup;
     assert!(alone.has_required_files() && alone.has_commands());
 }
+
+#[test]
+fn merging_any_setups_keeps_the_assignments_own_first_and_adds_each_new_value_once() {
+    for seed in 0..200 {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let mut some = |from: usize| {
+            Vec::from_iter(
+                (0..rng.usize(..5)).map(|_| ["", "a", "b", "c", "d"][rng.usize(from..5)]),
+            )
+        };
+        let (own, added) = (some(1), [some(0), some(0), some(0)]);
+        let contribution = |values: &Vec<&'static str>| Contribution {
+            language: Language::C,
+            required_files: values.clone().leak(),
+            commands: Vec::from_iter(values.iter().map(|&line| (None, line))).leak(),
+        };
+        let block = json!({"required_files": own, "setup_commands": own});
+        let mut setup = assignment(json!({"setup_config": {"c": block}})).setup;
+        for _ in 0..2 {
+            setup.merge(&added.each_ref().map(contribution));
+        }
+
+        let new =
+            added.concat().into_iter().filter(|value| !value.is_empty() && !own.contains(value));
+        let expected =
+            [own.clone(), Vec::from_iter(indexmap::IndexSet::<_>::from_iter(new))].concat();
+        let merged = setup.block(Language::C);
+        assert_eq!(merged.required_files, expected, "seed {seed}");
+        assert_eq!(
+            Vec::from_iter(merged.commands.iter().map(|it| &it.line)),
+            expected,
+            "seed {seed}"
+        );
+        assert_eq!(setup.blocks.len(), 1);
+    }
+}
+
+#[test]
+fn a_rubric_is_accepted_up_to_each_limit_and_refused_beyond_it() {
+    let many = |count| only_tests(json!(vec![fixed("t", 0.0, 1.0); count]));
+    let deep = |depth| {
+        let leaf = json!({"subject_name": "s", "weight": 1, "tests": [fixed("t", 0.0, 1.0)]});
+        let base = (0..depth)
+            .fold(leaf, |inner, _| json!({"subject_name": "s", "weight": 1, "subjects": [inner]}));
+        json!({"criteria_config": {"base": base}})
+    };
+    let searching = |pattern: String| {
+        only_tests(
+            json!([{"name": "expect_file_artifact", "program_command": "CMD", "artifact_path": "a",
+                           "match_mode": "regex", "expected_content": pattern}]),
+        )
+    };
+    for (within, beyond, refusal) in [
+        (many(5000), many(5001), "the limit of 5000 tests"),
+        (deep(32), deep(33), "more than 32 subjects deep"),
+        (searching("a".repeat(64 << 10)), searching("a".repeat(65 << 10)), "longer than 64 KiB"),
+        (searching(r"\d{100}".into()), searching("((a{999}){999}){999}".into()), "size limit"),
+    ] {
+        assignment(within);
+        let found = read_assignment(beyond, &rules()).unwrap_err().to_string();
+        assert!(found.contains(refusal), "{found}");
+    }
+}

@@ -114,7 +114,7 @@ impl Broker {
         message: &[u8],
     ) -> Result<(), BrokerError> {
         let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
-        let headers = [("gradefleet-reason", reason), ("gradefleet-lane", route.lane.name())];
+        let headers = [(route::REASON, reason), (route::LANE, route.lane.name())];
         self.with_publisher(async |channel| {
             send(channel, "", &self.topology.dead_queue(), route.properties(&headers), message)
                 .await
@@ -151,9 +151,15 @@ impl Broker {
     }
 
     pub async fn waiting_on(&self, channel: &Channel, lane: Lane) -> lapin::Result<u32> {
+        Self::depth(channel, &self.topology.lane_queue(lane)).await
+    }
+
+    pub async fn depth(channel: &Channel, queue: &str) -> lapin::Result<u32> {
         let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-        let queue = self.topology.lane_queue(lane).into();
-        Ok(channel.queue_declare(queue, passive, FieldTable::default()).await?.message_count())
+        Ok(channel
+            .queue_declare(queue.into(), passive, FieldTable::default())
+            .await?
+            .message_count())
     }
 
     /// Any failure drops the connection, so the next use also repairs the topology.

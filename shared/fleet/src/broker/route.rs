@@ -8,6 +8,9 @@ use crate::request::Lane;
 use crate::telemetry::TRACEPARENT;
 
 const PERSISTENT: u8 = 2;
+/// The headers of a dead letter.
+pub(super) const REASON: &str = "gradefleet-reason";
+pub(super) const LANE: &str = "gradefleet-lane";
 
 #[derive(Debug, Clone, Default)]
 pub struct Route {
@@ -22,14 +25,19 @@ impl Route {
         let given = |value: &Option<ShortString>| {
             value.as_ref().map(ToString::to_string).filter(|value| !value.is_empty())
         };
-        let headers = properties.headers().as_ref();
-        let traceparent = headers.and_then(|headers| headers.inner().get(TRACEPARENT));
         Self {
             lane,
             reply_to: given(properties.reply_to()),
             correlation_id: given(properties.correlation_id()),
-            traceparent: traceparent.and_then(AMQPValue::as_long_string).map(ToString::to_string),
+            traceparent: header(properties, TRACEPARENT),
         }
+    }
+
+    /// Also gives the reason. A letter without one was put there by the broker.
+    pub fn of_dead_letter(properties: &BasicProperties) -> (Self, String) {
+        let lane = header(properties, LANE).and_then(|name| Lane::named(&name)).unwrap_or_default();
+        let reason = header(properties, REASON).unwrap_or("RabbitMQ delivered it too often".into());
+        (Self::read(lane, properties), reason)
     }
 
     /// Built afresh for every copy, so that a sender's expiry cannot drop accepted work.
@@ -48,4 +56,9 @@ impl Route {
         }
         properties
     }
+}
+
+fn header(properties: &BasicProperties, name: &str) -> Option<String> {
+    let value = properties.headers().as_ref()?.inner().get(name)?;
+    AMQPValue::as_long_string(value).map(ToString::to_string)
 }

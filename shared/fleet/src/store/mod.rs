@@ -43,13 +43,15 @@ pub enum StoreError {
     Unreachable(PoolError),
     #[error("a Redis command failed: {0}")]
     Command(RedisError),
+    #[error("Redis is too full for new work")]
+    Full,
     #[error("the stored {0} is missing or unreadable")]
     Damaged(&'static str),
 }
 
 impl From<RedisError> for StoreError {
     fn from(error: RedisError) -> Self {
-        Self::Command(error)
+        if error.code() == Some("OOM") { Self::Full } else { Self::Command(error) }
     }
 }
 
@@ -93,6 +95,11 @@ impl Store {
     pub async fn check(&self) -> Result<(), StoreError> {
         let mut probe = redis::cmd("EXISTS");
         Ok(probe.arg(self.key(&["unfinished"])).exec_async(&mut self.connection().await?).await?)
+    }
+
+    /// Whether new work would be accepted.
+    pub async fn has_room(&self) -> Result<bool, StoreError> {
+        self.call(script!("has_room", "no-writes")).run().await
     }
 
     /// Warns of each Redis setting under which accepted work can be lost.

@@ -19,6 +19,8 @@ pub struct NewRun<'a> {
     pub route: &'a Route,
     pub facts: Facts,
     pub content: Content<'a>,
+    /// A run that was given up, whose submission this one takes over.
+    pub replaces: Option<&'a RequestId>,
 }
 
 pub enum Content<'a> {
@@ -53,6 +55,8 @@ pub struct Run {
     pub digest: String,
     /// `None` for a refused request.
     pub assignment_hash: Option<String>,
+    /// `None` also for an inline assignment.
+    pub config_version: Option<u64>,
     pub attempt: u32,
     /// The attempts that count towards giving up.
     pub failures: u32,
@@ -77,6 +81,7 @@ impl Store {
             .call(script!("accept"))
             .with("request_id", new.request_id.as_str())
             .with("digest", new.digest)
+            .with_any("replaces", new.replaces.map(RequestId::as_str))
             .with("facts", to_json(&new.facts))
             .with("user", &new.facts.external_user_id)
             .with_any("config", new.facts.grading_config_id)
@@ -176,6 +181,8 @@ impl Run {
                 facts: submission.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
                 metadata,
                 refusal: run.optional("refusal"),
+                resent_from: run.optional("resent_from"),
+                queue_position: run.json("queue_position")?,
                 graded_at: run.optional("graded_at"),
                 outcome: run.json("outcome")?.unwrap_or(Outcome::empty(unfinished)),
             },
@@ -187,6 +194,7 @@ impl Run {
             },
             digest: run.required("digest")?,
             assignment_hash: run.optional("assignment"),
+            config_version: run.json("config_version")?,
             attempt: run.required("attempt")?,
             failures: run.required("failures")?,
             dead_letter_due: run.optional("dead_letter_due"),

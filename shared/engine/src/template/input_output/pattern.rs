@@ -7,6 +7,7 @@ use fancy_regex::{Regex, RegexBuilder};
 
 /// Enough for a pattern that tries a few dozen ways at each place in the largest artifact.
 const BACKTRACK_LIMIT: usize = 30_000_000;
+const MAX_PATTERN_BYTES: usize = 64 << 10;
 
 /// Python's `$` also matches before a final newline. Saying that takes a look-ahead, which gives
 /// up the linear-time engine, so it is said only to texts that have such a newline.
@@ -23,6 +24,9 @@ impl Pattern {
 }
 
 pub fn compile(pattern: &str) -> Result<Pattern, String> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return Err("it is longer than 64 KiB".into());
+    }
     Ok(Pattern { with_final_newline: build(pattern, true)?, without: build(pattern, false)? })
 }
 

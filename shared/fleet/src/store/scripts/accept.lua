@@ -1,10 +1,18 @@
--- Stores a submission and its first run, unless the request id is known.
-local run = fetch(key("run", args.request_id))
+-- Stores a run, unless its request id is known. It is a new submission's first, or it replaces one
+-- that was given up.
+local replaced = args.replaces and fetch(key("run", args.replaces))
+local run = fetch(key("run", replaced and replaced.resent_as or args.request_id))
 if run then
   return describe(run.digest == args.digest and "repeated" or "conflict", run)
+elseif not has_room() then
+  return redis.error_reply("OOM too little memory is left for new work")
 end
 
-local id = redis.call("INCR", key("last-id", "submission"))
+local id = replaced and replaced.submission or redis.call("INCR", key("last-id", "submission"))
+if replaced then
+  save(key("run", args.replaces), { resent_as = args.request_id })
+  redis.call("PERSIST", key("submission", id))
+end
 if args.assignment then
   hold(key("assignment", args.assignment), args.assignment_text)
   hold(key("files", args.files), args.files_text)
@@ -26,6 +34,7 @@ run = {
   request_id = args.request_id,
   submission = id,
   digest = args.digest,
+  resent_from = args.replaces,
   assignment = args.assignment,
   config_version = args.config_version,
   refusal = args.refusal,

@@ -111,7 +111,24 @@ local function held_run()
   return run and run.token == args.token and run or nil
 end
 
+-- The last tenth of Redis's memory is kept for the results of work that is already accepted.
+local function has_room()
+  local memory = redis.pcall("INFO", "memory")
+  local function bytes(name)
+    return type(memory) == "string" and tonumber(memory:match("\n" .. name .. ":(%d+)")) or 0
+  end
+  local limit = bytes("maxmemory")
+  return limit == 0 or bytes("used_memory") - bytes("mem_not_counted_for_evict") < 0.9 * limit
+end
+
+local function place_in_queue(run)
+  local waiting = key("waiting", run.lane)
+  local ahead = redis.call("ZRANK", waiting, run.request_id) or redis.call("ZCARD", waiting)
+  return 1 + ahead + (run.lane == "bulk" and redis.call("ZCARD", key("waiting", "interactive")) or 0)
+end
+
 local function describe(verdict, run, wait_ms)
+  run.queue_position = run.state == "pending" and place_in_queue(run) or nil
   local submission = fetch(key("submission", run.submission))
   return { verdict, flatten(run), flatten(submission), wait_ms or 0 }
 end

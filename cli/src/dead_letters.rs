@@ -1,0 +1,94 @@
+//! `gradefleet dead-letters`.
+
+use std::io::{self, Write};
+
+use comfy_table::{Table, presets};
+use gradefleet_dispatcher::dead_letters::{DeadLetters, Letter, Retried};
+
+use crate::report::{Ending, one_line};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show the requests that were given up, and why
+    List,
+    /// Have them graded again
+    Retry {
+        #[arg(value_name = "REQUEST_ID", required_unless_present = "all")]
+        request_ids: Vec<String>,
+        /// Every one
+        #[arg(long, conflicts_with = "request_ids")]
+        all: bool,
+    },
+}
+
+pub async fn run(
+    Arguments { json, command }: Arguments,
+    queue: DeadLetters,
+) -> anyhow::Result<Ending> {
+    let (named, all) = match &command {
+        Command::List => (&[][..], false),
+        Command::Retry { request_ids, all } => (&request_ids[..], *all),
+    };
+    let has_id =
+        |letter: &Letter, id: &str| letter.request_id.as_ref().is_some_and(|it| it.as_str() == id);
+    let mut letters = Vec::new();
+    let resend = |letter: &Letter| all || named.iter().any(|id| has_id(letter, id));
+    let visited = queue.visit(resend, |letter| letters.push(letter)).await;
+    letters.retain(|letter| matches!(command, Command::List) || letter.retried.is_some());
+
+    // What was resent before a failure is still worth knowing.
+    if json {
+        for letter in &letters {
+            writeln!(io::stdout(), "{}", serde_json::to_string(letter)?)?;
+        }
+    } else if !letters.is_empty() {
+        writeln!(io::stdout(), "{}", table(&letters).trim_fmt())?;
+    } else if visited.is_ok() && named.is_empty() {
+        writeln!(io::stdout(), "There are no dead letters.")?;
+    }
+    visited?;
+    if let Some(id) = named.iter().find(|id| !letters.iter().any(|letter| has_id(letter, id))) {
+        anyhow::bail!("no dead letter has the request_id '{}'", one_line(id));
+    }
+    let any_kept =
+        letters.iter().any(|letter| matches!(letter.retried, Some(Retried::KeptBecause(_))));
+    Ok(if any_kept { Ending::Trouble } else { Ending::Fine })
+}
+
+fn table(letters: &[Letter]) -> Table {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    let is_retry = letters.iter().any(|letter| letter.retried.is_some());
+    table.set_header([
+        "Request",
+        "Submission",
+        "User",
+        "Lane",
+        if is_retry { "Outcome" } else { "Reason" },
+    ]);
+    for letter in letters {
+        let remark = match &letter.retried {
+            Some(Retried::ResentAs(id)) => format!("Resent as {id}"),
+            Some(Retried::KeptBecause(reason)) => format!("Kept: {reason}"),
+            None => letter.reason.clone(),
+        };
+        let cells = [
+            letter.request_id.as_ref().map(ToString::to_string),
+            letter.submission_id.map(|id| id.to_string()),
+            letter.username.clone(),
+            Some(letter.lane.into()),
+            Some(remark),
+        ];
+        table.add_row(cells.map(|cell| one_line(cell.as_deref().unwrap_or("-"))));
+    }
+    table
+}

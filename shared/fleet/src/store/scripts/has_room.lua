@@ -1,0 +1,1 @@
+return has_room() and 1 or 0

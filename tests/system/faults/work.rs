@@ -1,0 +1,88 @@
+//! An assignment that plans every step, and submissions whose results are known.
+
+use serde_json::{Value, json};
+
+use crate::support::{assignment, prints, submission};
+
+pub const ASSET: (&str, &str) = ("answer.txt", "42");
+pub const STEPS: [&str; 10] = [
+    "LoadTemplateStep",
+    "BuildTreeStep",
+    "FileCheckStep",
+    "SandboxStep",
+    "AssetInjectionStep",
+    "SetupCommandsStep",
+    "StructuralAnalysisStep",
+    "GradeStep",
+    "FocusStep",
+    "FeedbackStep",
+];
+
+pub fn config() -> Value {
+    let setup = json!({
+        "python": {"required_files": ["main.py"], "setup_commands": ["! grep -q broken main.py"]},
+        "assets": [{"source": ASSET.0, "target": "/tmp/answer"}],
+    });
+    assignment(json!([prints("CMD", ASSET.1), prints("! grep -q half main.py", "")]), setup)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Right,
+    HalfRight,
+    FileMissing,
+    SetupFails,
+    /// Right, after long enough for a test to act meanwhile.
+    Slow,
+    /// The test kills every worker that takes it.
+    Poison,
+}
+
+impl Work {
+    pub const ORDINARY: [Self; 5] =
+        [Self::Right, Self::Right, Self::HalfRight, Self::FileMissing, Self::SetupFails];
+
+    pub fn submission(self) -> Value {
+        let start = match self {
+            Self::Right | Self::FileMissing => "",
+            Self::HalfRight => "# half",
+            Self::SetupFails => "# broken",
+            Self::Slow => "import time; time.sleep(5)",
+            Self::Poison => "import time; time.sleep(600)",
+        };
+        let mut body = submission(&format!("{start}\nprint(open('/tmp/answer').read())"));
+        if self == Self::FileMissing {
+            body["files"][0]["filename"] = "other.py".into();
+        }
+        body
+    }
+
+    /// The score and the fault.
+    pub fn expected(self) -> Value {
+        match self {
+            Self::Right | Self::Slow => json!([100.0, null]),
+            Self::HalfRight => json!([50.0, null]),
+            Self::FileMissing | Self::SetupFails => json!([0.0, "student"]),
+            Self::Poison => json!([null, "platform"]),
+        }
+    }
+
+    /// What a whole attempt writes, as `event step`.
+    pub fn entries(self) -> Vec<String> {
+        let steps = match self {
+            Self::FileMissing => 3,
+            Self::SetupFails => 6,
+            _ => STEPS.len(),
+        };
+        let mut entries = vec!["attempt_started ".to_owned()];
+        for step in &STEPS[..steps] {
+            entries.push(format!("step_started {step}"));
+            entries.extend(vec![
+                "test_finished ".to_owned();
+                if *step == "GradeStep" { 2 } else { 0 }
+            ]);
+            entries.push(format!("step_finished {step}"));
+        }
+        entries
+    }
+}

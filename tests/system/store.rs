@@ -1,0 +1,101 @@
+//! Redis running full, and coming back from a backup.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::probes::broker::Upstream;
+use crate::probes::containers::{Containers, HOLD};
+use crate::probes::events::Events;
+use crate::probes::{ONE_AT_A_TIME, docker, retrying};
+use crate::support::fleet::{Fleet, answer};
+use crate::support::{assignment, prints, server_variable, submission};
+
+async fn redis_cli(container: &str, arguments: &[&str]) -> String {
+    docker(&[&["exec", container, "redis-cli"], arguments].concat()).await
+}
+
+#[tokio::test]
+async fn a_nearly_full_redis_turns_new_work_away_and_a_full_one_still_takes_results() {
+    let fleet = Fleet::start_alone(ONE_AT_A_TIME).await;
+    let _worker = fleet.worker(&[]).await;
+    fleet.post("/configs", &assignment(json!([prints(HOLD, "")]), Value::Null)).await;
+    let mut job = fleet.submit(&submission("")).await;
+    job.trail.until("GradeStep running").await;
+    let redis = server_variable("TEST_REDIS_CONTAINER");
+    let limit = async |bytes: u64| {
+        redis_cli(&redis, &["config", "set", "maxmemory", &bytes.to_string()]).await
+    };
+    let memory = redis_cli(&redis, &["info", "memory"]).await;
+    let used: u64 =
+        memory.lines().find_map(|line| line.strip_prefix("used_memory:")?.parse().ok()).unwrap();
+
+    let mut refusals = Vec::new();
+    for bytes in [used + used / 50, 1] {
+        limit(bytes).await;
+        let refused =
+            fleet.request(Method::POST, "/submissions").json(&submission("")).send().await.unwrap();
+        let (ready, _) = answer(fleet.request(Method::GET, "/ready")).await;
+        refusals.push((
+            refused.status().as_u16(),
+            refused.headers().contains_key("retry-after"),
+            ready,
+        ));
+    }
+    Containers::of(&fleet).await.release().await;
+    let result = job.result().await;
+    limit(0).await;
+
+    assert_eq!(refusals, [(503, true, 503); 2]);
+    assert_eq!(result["final_score"], 100.0);
+    assert_eq!(fleet.post("/submissions", &submission("")).await["id"], 2);
+}
+
+struct Restored(String);
+
+impl Drop for Restored {
+    fn drop(&mut self) {
+        let _ = std::process::Command::new("docker").args(["rm", "--force", &self.0]).output();
+    }
+}
+
+#[tokio::test]
+async fn a_backup_of_redis_alone_restores_results_and_unfinished_work() {
+    let old = Fleet::start(ONE_AT_A_TIME).await;
+    old.post("/configs", &assignment(json!([prints("CMD", "")]), Value::Null)).await;
+    let mut worker = old.worker(&[]).await;
+    let finished = old.submit(&submission("print(1)")).await.result().await;
+    worker.signal("TERM");
+    worker.process.wait().await.unwrap();
+    old.submit(&submission("")).await;
+
+    // The manual's steps.
+    let (redis, namespace) = (server_variable("TEST_REDIS_CONTAINER"), old.namespace.clone());
+    let backup = format!("{namespace}.rdb");
+    redis_cli(&redis, &["--rdb", &format!("/data/{backup}")]).await;
+    let upstream = Upstream::of(&old).await;
+    retrying("the broker's loss", async || (upstream.purge().await > 0).then_some(())).await;
+    drop(old);
+    let run = format!(
+        "run --detach --volumes-from {redis} --publish 127.0.0.1::6379 gradefleet/servers:latest redis-server \
+         --protected-mode no --dir /data --dbfilename {backup} --appenddirname {namespace} --appendonly no"
+    );
+    let restored = Restored(docker(&Vec::from_iter(run.split_whitespace())).await);
+    let has_loaded =
+        async || docker(&["logs", &restored.0]).await.contains("Ready to accept").then_some(());
+    retrying("the restored Redis", has_loaded).await;
+    assert_eq!(redis_cli(&restored.0, &["config", "set", "appendonly", "yes"]).await, "OK");
+
+    let url = format!("redis://{}", docker(&["port", &restored.0, "6379"]).await);
+    let new = Fleet::start(&[
+        ("NAMESPACE", &namespace),
+        ("REDIS__URL", &url),
+        ("DELIVERY__RESCUE_AFTER_S", "1"),
+    ])
+    .await;
+    let _worker = new.worker(ONE_AT_A_TIME).await;
+    assert_eq!(answer(new.request(Method::GET, "/submissions/1")).await.1, finished);
+    let trail =
+        Events::at(&format!("{}/submissions/2/events", new.api), "").await.unwrap().rest().await;
+    assert_eq!(trail.last().unwrap().1["data"]["final_score"], 100.0);
+    assert_eq!(new.post("/submissions", &submission("")).await["id"], 3);
+}
