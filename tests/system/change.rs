@@ -56,7 +56,7 @@ async fn every_kind_of_change_in_a_working_tree_is_described() {
         git mv moved.py 'new "home".py'; sed -i '1s/$/!/' 'new "home".py'
         mv unstaged.py elsewhere.py
         printf '\nc\n' >> unended.py; printf 'PNG\0b\n' > logo.png
-        printf 'x\ny' > untracked.py; : > empty.py; echo x > ignored.log; ln -s same.py link.py"#,
+        printf 'x\ny' > untracked.py; : > empty.py; echo x > $(printf 'caf\351.py'); echo x > ignored.log; ln -s same.py link.py"#,
     );
     let snapshot = "cd work; find .git -type f | sort | xargs cksum";
     let before = desk.shell(snapshot);
@@ -66,6 +66,7 @@ async fn every_kind_of_change_in_a_working_tree_is_described() {
     let expected = json!({
         ".gitattributes": status("unchanged", &[]),
         ".gitignore": status("unchanged", &[]),
+        "caf\u{fffd}.py": status("added", &[1]),
         "crlf.py": status("modified", &[4]),
         "edited.py": status("modified", &[2, 6, 7]),
         "elsewhere.py": renamed("unstaged.py", &[]),
@@ -130,8 +131,8 @@ async fn what_git_cannot_compare_gets_no_score_and_a_reason() {
     for (path, revision, cause) in [
         ("plain", "HEAD", "not a git repository"),
         ("work/a.py", "HEAD", "needs a folder"),
-        ("work", "absent", "no commit is common to 'absent' and HEAD"),
-        ("work", "--all", "no commit is common to '--all' and HEAD"),
+        ("work", "absent", "no revision 'absent'"),
+        ("work", "--all", "no revision '--all'"),
     ] {
         let ceiling =
             [("GIT_CEILING_DIRECTORIES", desk.0.path().to_str().unwrap()), ("LC_ALL", "C")];

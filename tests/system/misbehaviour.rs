@@ -71,9 +71,9 @@ async fn programs_that_fill_memory_and_disk() {
         tightly("cat /dev/zero > /app/a"),
         tightly("exec cat /dev/zero > /tmp/a"),
         tightly("while :; do echo xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx; done > b"),
-        tightly("i=0; while :; do i=$((i + 1)); : > f$i; done"),
         tightly("for i in $(seq 20); do cat /dev/zero > /dev/shm/$i & done; wait; exit 1"),
         (prints("cat /dev/zero > /app/c; cat /dev/zero > /tmp/c; cat /dev/zero > /dev/shm/c", ""), "runtime_error"),
+        (prints("seq 60000 | xargs touch", ""), "runtime_error"),
         (python(segments, ""), "accepted"),
     ])
     .await;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::StreamExt;
-use gradefleet_fleet::broker::Link;
+use gradefleet_fleet::broker::{BrokerError, Link, in_time};
 use gradefleet_fleet::request::Lane;
 use lapin::message::Delivery;
 use lapin::{Channel, Consumer};
@@ -56,16 +56,16 @@ impl Intake {
 
     /// Returns at the end, or when only bulk work is left.
     async fn serve_interactive(&self) -> anyhow::Result<()> {
-        let (channel, mut messages) = self.subscribe().await?;
+        let (channel, mut messages) = in_time(self.subscribe()).await?;
         loop {
             let message = tokio::select! {
                 biased;
                 () = self.ending.cancelled() => break,
-                next = messages.next() => Some(next.context("RabbitMQ hung up")??),
+                next = messages.next() => Some(next.context("RabbitMQ hung up")?.map_err(BrokerError::from)?),
                 found = self.until_bulk_is_due() => found.map(|()| None)?,
             };
             let Some(message) = message else {
-                channel.basic_cancel(messages.tag(), Default::default()).await?;
+                in_time(channel.basic_cancel(messages.tag(), Default::default())).await?;
                 // One may have been on its way.
                 if let Some(message) = messages.next().await {
                     delivery::handle(&self.worker, Lane::Interactive, message?).await;
@@ -75,7 +75,7 @@ impl Intake {
             delivery::handle(&self.worker, Lane::Interactive, message).await;
         }
         // The broker takes back whatever a closed channel was sent.
-        Ok(channel.close(REPLY_SUCCESS, "".into()).await?)
+        Ok(in_time(channel.close(REPLY_SUCCESS, "".into())).await?)
     }
 
     async fn subscribe(&self) -> lapin::Result<(Channel, Consumer)> {
@@ -88,28 +88,32 @@ impl Intake {
         Ok((channel, messages))
     }
 
-    async fn until_bulk_is_due(&self) -> lapin::Result<()> {
+    async fn until_bulk_is_due(&self) -> Result<(), BrokerError> {
         let mut next_look = self.next_look.lock().await;
         loop {
             sleep_until(*next_look).await;
             // Set first, because a message for this slot may end the look at any point.
             *next_look = Instant::now() + BULK_POLL_EVERY;
-            if self.waiting(Lane::Bulk).await? > 0 && self.waiting(Lane::Interactive).await? == 0 {
+            if self.is_bulk_due().await? {
                 *next_look = Instant::now();
                 return Ok(());
             }
         }
     }
 
-    async fn next_bulk(&self) -> lapin::Result<Option<Delivery>> {
-        if self.waiting(Lane::Interactive).await? > 0 {
+    async fn next_bulk(&self) -> Result<Option<Delivery>, BrokerError> {
+        // Counting works even on a broken queue, which must not hold up the other lane.
+        if !self.is_bulk_due().await? {
             return Ok(None);
         }
         let queue = self.worker.broker.topology.lane_queue(Lane::Bulk).into();
-        Ok(self.link.channel.basic_get(queue, Default::default()).await?.map(|got| got.delivery))
+        Ok(in_time(self.link.channel.basic_get(queue, Default::default()))
+            .await?
+            .map(|got| got.delivery))
     }
 
-    async fn waiting(&self, lane: Lane) -> lapin::Result<u32> {
-        self.worker.broker.waiting_on(&self.link.channel, lane).await
+    async fn is_bulk_due(&self) -> Result<bool, BrokerError> {
+        let waiting = |lane| in_time(self.worker.broker.waiting_on(&self.link.channel, lane));
+        Ok(waiting(Lane::Bulk).await? > 0 && waiting(Lane::Interactive).await? == 0)
     }
 }

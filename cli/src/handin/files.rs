@@ -78,7 +78,7 @@ impl Files {
         let mut content = Vec::new();
         let allowance = (MAX_REQUEST_BYTES - self.bytes + 1) as u64;
         self.bytes += source.take(allowance).read_to_end(&mut content).context(name.to_owned())?;
-        ensure!(self.bytes <= MAX_REQUEST_BYTES, "its files are larger than 15 MiB");
+        ensure!(self.bytes <= MAX_REQUEST_BYTES, "with {name}, its files are larger than 15 MiB");
         self.by_name.insert(name.to_owned(), content);
         ensure!(self.by_name.len() <= MAX_FILES, "it has more than {MAX_FILES} files");
         Ok(())

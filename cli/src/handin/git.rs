@@ -36,14 +36,23 @@ pub fn read(folder: &Path, revision: &str) -> anyhow::Result<(Files, Change)> {
     ensure!(fs::metadata(folder)?.is_dir(), "--since needs a folder in a git working tree");
     let listed =
         output(ask(folder).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]))?;
-    let listed = listed.split(|&byte| byte == 0).map(|name| Path::new(OsStr::from_bytes(name)));
-    let with_folders: HashSet<&Path> = listed.flat_map(Path::ancestors).collect();
+    let listed = Vec::from_iter(listed.split(|&byte| byte == 0));
+    let paths = listed.iter().map(|name| Path::new(OsStr::from_bytes(name)));
+    let with_folders: HashSet<&Path> = paths.flat_map(Path::ancestors).collect();
     let files = Files::of_folder(folder, |path| with_folders.contains(path))?;
 
+    let commit_named =
+        ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+    let named = line(ask(folder).args(commit_named)).ok();
+    let named = named.with_context(|| {
+        format!("this clone has no revision '{revision}': check the name, or fetch it")
+    })?;
     // What others have added to the revision's branch since this one left it is not this change.
-    let commit = line(ask(folder).args(["merge-base", "--end-of-options", revision, "HEAD"]))
-        .with_context(|| {
-            format!("no commit is common to '{revision}' and HEAD (a shallow clone may lack it)")
+    let commit =
+        line(ask(folder).args(["merge-base", &named, "HEAD"])).ok().with_context(|| {
+            format!(
+                "no commit is common to '{revision}' and HEAD: if the clone is shallow, fetch more"
+            )
         })?;
     let scratch = Scratch::beside(folder)?;
     let old_tree = match line(ask(folder).args(["rev-parse", "--verify", &format!("{commit}:./")]))
@@ -52,8 +61,14 @@ pub fn read(folder: &Path, revision: &str) -> anyhow::Result<(Files, Change)> {
         // The folder itself is new.
         Err(_) => line(scratch.git().arg("mktree"))?,
     };
-    scratch.stage(&files)?;
-    let mut change = scratch.compare(&old_tree, &files)?;
+    scratch.stage(
+        listed
+            .into_iter()
+            .filter(|name| files.by_name.contains_key(&*String::from_utf8_lossy(name))),
+    )?;
+    let mut change = scratch
+        .compare(&old_tree, &files)
+        .context("the old files cannot be read, as in a clone made with --filter")?;
     change.commit = commit;
     change.deleted.retain(|name| fs::symlink_metadata(folder.join(name)).is_err());
     Ok((files, change))
@@ -118,11 +133,9 @@ impl<'a> Scratch<'a> {
         git
     }
 
-    fn stage(&self, files: &Files) -> anyhow::Result<()> {
+    fn stage<'n>(&self, files: impl Iterator<Item = &'n [u8]>) -> anyhow::Result<()> {
         let mut names = tempfile::tempfile()?;
-        names.write_all(
-            String::from_iter(files.by_name.keys().flat_map(|name| [name, "\0"])).as_bytes(),
-        )?;
+        names.write_all(&Vec::from_iter(files.flat_map(|name| [name, b"\0"])).concat())?;
         names.rewind()?;
         output(self.git().args(["update-index", "--add", "--remove", "-z", "--stdin"]).stdin(names))
             .map(drop)

@@ -65,7 +65,8 @@ too-long = The function { $name } has { $length } lines, and the limit is { $lim
 change-size = Changed lines: { $total }. The limit is { $limit }.
 change-too-large = Here the change passes its limit, with { $total } lines in all where { $limit } may change.
 more-findings = And { $count } more.
-file-not-read = { $file } was not read, because it is beyond the parser's limits.
+file-not-read = { $file } was not read, because it is binary or beyond the parser's limits.
+file-partly-read = Part of { $file } could not be parsed, and only the rest was checked.
 source-too-large = This file could not be checked, because it is larger than 1 MiB.
 source-too-deep = This file could not be checked, because it nests more than { $limit } levels deep.
 

@@ -65,7 +65,8 @@ too-long = A função { $name } tem { $length } linhas, e o limite é { $limit }
 change-size = Linhas alteradas: { $total }. O limite é { $limit }.
 change-too-large = Aqui a alteração ultrapassa o limite: são { $total } linhas no total, e o máximo é { $limit }.
 more-findings = E mais { $count }.
-file-not-read = { $file } não foi lido, porque excede os limites do analisador.
+file-not-read = { $file } não foi lido, porque é binário ou excede os limites do analisador.
+file-partly-read = Parte de { $file } não pôde ser analisada, e apenas o restante foi verificado.
 source-too-large = Não foi possível verificar este arquivo, porque ele tem mais de 1 MiB.
 source-too-deep = Não foi possível verificar este arquivo, porque ele tem mais de { $limit } níveis de aninhamento.
 

@@ -78,6 +78,8 @@ pub struct Command<'a> {
     pub cutoff: Duration,
     /// A file to read back, if this run writes to it.
     pub artifact: Option<&'a str>,
+    /// A sandbox that has to replace itself runs these again.
+    pub is_setup: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -22,6 +22,7 @@ pub enum Fault {
     BrokerIsKilled,
     RedisIsKilled,
     QueueIsPurged,
+    QueueIsDeleted,
     BrokerIsCutOff,
     RedisIsCutOff,
     DockerIsCutOff,
@@ -37,7 +38,7 @@ impl Fault {
         let deaths = STEPS.into_iter().chain(["graded"]).map(WorkerDies);
         let servers =
             [BrokerIsKilled, RedisIsKilled, BrokerIsCutOff, RedisIsCutOff, DockerIsCutOff];
-        let messages = [QueueIsPurged, DeliveredTwice, BadMessages, Poison];
+        let messages = [QueueIsPurged, QueueIsDeleted, DeliveredTwice, BadMessages, Poison];
         deaths
             .chain([WorkerFreezes, DispatcherDiesBeforePublishing])
             .chain(servers)
@@ -92,6 +93,11 @@ impl Cluster {
                     self.burst(4).await;
                 }
             }
+            Fault::QueueIsDeleted => {
+                Upstream::of(&self.fleet).await.delete_queue().await;
+                let afterwards = self.submit(Work::Right).await;
+                self.await_result(&afterwards).await;
+            }
             Fault::DeliveredTwice => self.deliver_again().await,
             Fault::BadMessages => self.publish_bad_messages().await,
             Fault::Poison => self.poison().await,
@@ -119,13 +125,14 @@ impl Cluster {
 
     async fn kill_worker_at(&mut self, point: &str) {
         let mut mortal = self.mortal("worker", point);
-        loop {
+        for _ in 0..200 {
             let bait = self.submit(Work::Right).await;
             tokio::select! {
                 ended = mortal.process.wait() => return assert_eq!(ended.unwrap().code(), Some(137)),
                 () = self.await_result(&bait) => {}
             }
         }
+        panic!("the worker never came to {point}");
     }
 
     async fn freeze_worker(&mut self) {

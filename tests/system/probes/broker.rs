@@ -80,6 +80,11 @@ impl Upstream {
         self.channel.queue_purge(queue.into(), Default::default()).await.unwrap()
     }
 
+    pub async fn delete_queue(&self) {
+        let queue = format!("{}.interactive", self.namespace);
+        self.channel.queue_delete(queue.into(), Default::default()).await.unwrap();
+    }
+
     /// The reason, and the message.
     pub async fn dead_letter(&mut self) -> (String, String) {
         if self.dead_letters.is_none() {

@@ -4,6 +4,7 @@
 mod container;
 mod layer;
 mod link;
+mod renewable;
 mod session;
 mod spec;
 mod sweeper;
@@ -23,6 +24,7 @@ use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use self::layer::Layer;
+use self::renewable::Renewable;
 use self::session::Session;
 use crate::docker::{self, Unreachable};
 use crate::images;
@@ -96,14 +98,20 @@ impl Pool {
         let mut shelves = self.shelves();
         let shelf = shelves.entry(image.to_owned()).or_default();
         let next = shelf.pop_front();
-        shelf.extend((shelf.len()..self.warm).map(|_| self.start(image)));
+        shelf.extend((shelf.len()..self.warm).map(|_| self.host.start(image)));
         next
+    }
+}
+
+impl Host {
+    async fn start_now(self: &Arc<Self>, image: &str) -> Result<Session, PlatformError> {
+        self.start(image).await.unwrap_or_else(|panic| Err(panic.into())).map_err(unavailable)
     }
 
     /// A task of its own sees the start through, so a cancelled job leaves no container behind.
-    fn start(&self, image: &str) -> Starting {
-        let (host, image) = (self.host.clone(), image.to_owned());
-        self.host.tasks.spawn(async move {
+    fn start(self: &Arc<Self>, image: &str) -> Starting {
+        let (host, image) = (self.clone(), image.to_owned());
+        self.tasks.spawn(async move {
             let layer = async { layer::add_agent(&host, &image).await.map(Arc::new) };
             let layer = host.layers.try_get_with_by_ref(&image, layer).await;
             let layer = layer.map_err(|error| anyhow!("{error:#}"))?;
@@ -122,14 +130,15 @@ impl Sandboxes for Pool {
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
         let image = images::for_language(&self.host.settings, language);
         // A shelved container may date from before an outage, which says nothing about now.
-        if let Some(shelved) = self.next_from_shelf(image)
+        let session = if let Some(shelved) = self.next_from_shelf(image)
             && let Ok(Ok(mut session)) = shelved.await
             && session.is_alive()
         {
-            return Ok(Box::new(session));
-        }
-        let started = self.start(image).await.unwrap_or_else(|panic| Err(panic.into()));
-        Ok(Box::new(started.map_err(unavailable)?))
+            session
+        } else {
+            self.host.start_now(image).await?
+        };
+        Ok(Box::new(Renewable::new(self.host.clone(), image, session)))
     }
 }
 

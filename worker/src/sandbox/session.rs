@@ -1,13 +1,14 @@
-//! A running container, as the engine's [`Sandbox`].
+//! A running container and its agent.
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, anyhow, ensure};
 use async_trait::async_trait;
 use bollard::models::ContainerUpdateBody;
-use bollard::query_parameters::AttachContainerOptions;
+use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
+use futures::StreamExt;
 use gradefleet_agent::{self as agent, Ran, Reply, Request, STUDENT_ID, WriteFile};
 use gradefleet_engine::json::quote;
 use gradefleet_engine::platform::{
@@ -22,6 +23,7 @@ use super::{Host, spec, unavailable};
 
 /// How long the agent may stay silent beyond the time that its task may take.
 const PATIENCE: Duration = Duration::from_secs(30);
+const EVENT_DELAY: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
     // Dropped in this order: the hang-up comes before the wait for removal.
@@ -50,6 +52,18 @@ impl Session {
 
     pub fn is_alive(&mut self) -> bool {
         self.replies.is_quiet()
+    }
+
+    /// Docker's word, because the agent may be dead.
+    pub async fn ran_out_of_memory(&mut self, since: SystemTime) -> bool {
+        let Container { id, host, .. } = &self.container;
+        let since = since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let since = Some(format!("{}.{:09}", since.as_secs(), since.subsec_nanos()));
+        let filters = Some(
+            [("container".into(), vec![id.clone()]), ("event".into(), vec!["oom".into()])].into(),
+        );
+        let mut events = host.docker.events(Some(EventsOptions { since, until: None, filters }));
+        matches!(tokio::time::timeout(EVENT_DELAY, events.next()).await, Ok(Some(Ok(_))))
     }
 
     async fn limit_memory(&mut self, memory_mb: u64) -> anyhow::Result<()> {

@@ -38,6 +38,7 @@ impl Job<'_> {
         let by_name: HashMap<_, _> =
             submission.files.iter().map(|file| (&file.name, file)).collect();
         let total = self.run_order.len();
+        self.workspace.is_set_up = true;
         for (index, &test) in self.run_order.iter().enumerate() {
             let context = Context {
                 files: match &test.file {

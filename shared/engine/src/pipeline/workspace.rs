@@ -10,11 +10,12 @@ pub struct Workspace {
     pub(super) sandbox: Option<Box<dyn Sandbox>>,
     /// Only commands spend it, so a slow platform costs the student nothing.
     time_left: Duration,
+    pub(super) is_set_up: bool,
 }
 
 impl Workspace {
     pub(super) fn new(time: Duration) -> Self {
-        Self { sandbox: None, time_left: time }
+        Self { sandbox: None, time_left: time, is_set_up: false }
     }
 
     pub(super) fn sandbox(&mut self) -> Result<&mut Box<dyn Sandbox>, PlatformError> {
@@ -28,12 +29,14 @@ impl Workspace {
         limits: Limits,
         artifact: Option<&str>,
     ) -> Result<Execution, PlatformError> {
-        let cutoff = self.time_left;
+        let (cutoff, is_setup) = (self.time_left, !self.is_set_up);
         if cutoff.is_zero() {
             return Ok(Execution { end: End::Cutoff, ..Execution::default() });
         }
-        let execution =
-            self.sandbox()?.run(Command { line, stdin, limits, cutoff, artifact }).await?;
+        let execution = self
+            .sandbox()?
+            .run(Command { line, stdin, limits, cutoff, artifact, is_setup })
+            .await?;
         self.time_left = match execution.end {
             End::Cutoff => Duration::ZERO,
             _ => cutoff.saturating_sub(execution.wall),

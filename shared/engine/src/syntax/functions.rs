@@ -1,11 +1,12 @@
 //! A file's functions: where each stands, whether it is documented, and whether a change touches it.
 
+use std::collections::HashSet;
 use std::iter::successors;
 
 use tree_sitter::Node;
 
 use super::Source;
-use super::nodes::{first_line, is_comment, last_line, parts, walk};
+use super::nodes::{first_line, is_comment, last_line, parts, visit_paths};
 use crate::language::Language;
 
 #[derive(Debug)]
@@ -28,21 +29,28 @@ impl Function<'_> {
 type Heading<'a> = (Option<Node<'a>>, Node<'a>);
 
 pub fn find(source: &Source) -> Vec<Function<'_>> {
-    let heading = match source.language {
-        Language::Python => python,
-        Language::Java => java,
-        Language::Node => javascript,
-        Language::C | Language::Cpp => c_family,
-    };
     let (mut functions, mut comments) = (Vec::<Function>::new(), Vec::new());
     // For each function, the first of its lines that comes after all nested ones so far.
     let mut own_from = Vec::new();
     let mut enclosing: Vec<(usize, usize)> = Vec::new();
-    for node in walk(source.root()) {
+    let mut first_declarators = HashSet::new();
+    visit_paths(source.root(), |path| {
+        let node = path[path.len() - 1];
         comments.extend(is_comment(&node).then_some(node));
-        let Some((name, start)) = heading(node) else { continue };
-        let (first_line, last_line) = (first_line(start), last_line(node));
+        let heading = match source.language {
+            Language::Python => python(node, path),
+            Language::Java => java(node),
+            Language::Node => javascript(node, path, &mut first_declarators),
+            Language::C | Language::Cpp => c_family(source, node, path),
+        };
+        let Some((name, start)) = heading else { return };
         while enclosing.pop_if(|&mut (_, end_byte)| end_byte <= node.start_byte()).is_some() {}
+        let first_line = first_line(start);
+        let last_line = match enclosing.last() {
+            // A chain of arrow functions would be walked to its end once for each.
+            Some(&(outer, end_byte)) if end_byte == node.end_byte() => functions[outer].last_line,
+            _ => last_line(node),
+        };
         if let Some(&(outer, _)) = enclosing.last() {
             functions[outer].is_touched |= source.any_changed(own_from[outer]..=first_line - 1);
             own_from[outer] = last_line + 1;
@@ -59,22 +67,22 @@ pub fn find(source: &Source) -> Vec<Function<'_>> {
             },
             is_touched: source.changed_lines.is_none(),
         });
-    }
+    });
     for (function, own_from) in functions.iter_mut().zip(own_from) {
         function.is_touched |= source.any_changed(own_from..=function.last_line);
     }
     functions
 }
 
-/// The outermost of the wrappers around a node that it stands in directly.
-fn wrapped<'a>(node: Node<'a>, wrappers: &[&str]) -> Node<'a> {
-    let wrapper = |inner: &Node<'a>| inner.parent().filter(|it| wrappers.contains(&it.kind()));
-    successors(Some(node), wrapper).last().unwrap_or(node)
+/// The end of `path`, or the outermost of the wrappers that it stands in directly.
+fn wrapped<'a>(path: &[Node<'a>], wrappers: &[&str]) -> Node<'a> {
+    let around = path.iter().rev().skip(1).take_while(|node| wrappers.contains(&node.kind()));
+    *around.last().unwrap_or(&path[path.len() - 1])
 }
 
-fn python(node: Node<'_>) -> Option<Heading<'_>> {
+fn python<'a>(node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> {
     (node.kind() == "function_definition")
-        .then(|| (node.child_by_field_name("name"), wrapped(node, &["decorated_definition"])))
+        .then(|| (node.child_by_field_name("name"), wrapped(path, &["decorated_definition"])))
 }
 
 fn java(node: Node<'_>) -> Option<Heading<'_>> {
@@ -84,16 +92,24 @@ fn java(node: Node<'_>) -> Option<Heading<'_>> {
         .then(|| (node.child_by_field_name("name"), node))
 }
 
-fn javascript(node: Node<'_>) -> Option<Heading<'_>> {
-    let exported = |node| wrapped(node, &["export_statement"]);
+fn javascript<'a>(
+    node: Node<'a>,
+    path: &[Node<'a>],
+    first_declarators: &mut HashSet<usize>,
+) -> Option<Heading<'a>> {
+    let exported = |path| wrapped(path, &["export_statement"]);
     match node.kind() {
         "function_declaration" | "generator_function_declaration" | "method_definition" => {
-            return Some((node.child_by_field_name("name"), exported(node)));
+            return Some((node.child_by_field_name("name"), exported(path)));
+        }
+        "lexical_declaration" | "variable_declaration" => {
+            first_declarators.extend(parts(node).first().map(Node::id));
+            return None;
         }
         "function_expression" | "generator_function" | "arrow_function" => {}
         _ => return None,
     }
-    let holder = node.parent()?;
+    let [around @ .., holder, _] = path else { return None };
     let name_field = match holder.kind() {
         "variable_declarator" | "export_statement" => "name",
         "assignment_expression" => "left",
@@ -102,37 +118,46 @@ fn javascript(node: Node<'_>) -> Option<Heading<'_>> {
         _ => return None,
     };
     let name = holder.child_by_field_name(name_field).or(node.child_by_field_name("name"));
-    let is_first_in = |statement: &Node| {
-        let mut cursor = statement.walk();
-        statement.named_children(&mut cursor).find(|it| !is_comment(it)) == Some(holder)
-    };
-    let statement =
-        holder.parent().filter(|it| holder.kind() == "variable_declarator" && is_first_in(it));
-    Some((name, statement.map_or(holder, exported)))
+    Some((name, if first_declarators.contains(&holder.id()) { exported(around) } else { *holder }))
 }
 
-fn c_family(node: Node<'_>) -> Option<Heading<'_>> {
+/// Macros make other things parse as definitions: `class API Name {`, a loop macro with its
+/// block, or an `else if` after `#ifdef`.
+fn c_family<'a>(source: &Source, node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> {
     let is_body = |part: &Node| ["compound_statement", "try_statement"].contains(&part.kind());
     (node.kind() == "function_definition" && parts(node).iter().any(is_body)).then_some(())?;
-    let name = successors(node.child_by_field_name("declarator"), |&outer| match outer.kind() {
+    let (declarator, result) =
+        (node.child_by_field_name("declarator")?, node.child_by_field_name("type"));
+    let name = successors(Some(declarator), |&outer| match outer.kind() {
         "reference_declarator" | "parenthesized_declarator" | "attributed_declarator" => {
             parts(outer).first().copied()
         }
         "operator_cast" => None,
         _ => outer.child_by_field_name("declarator"),
-    });
+    })
+    .last()?;
+    // Old C may leave out the return type, and the name then passes for one.
+    let name_as_type = result.filter(|_| declarator.kind() == "parenthesized_declarator");
+    let has_no_type =
+        name_as_type.is_some() || result.is_none_or(|it| it.kind() == "macro_type_specifier");
+    let name = name_as_type.unwrap_or(name);
+    let has_parameters = has_no_type || source.text_of(declarator).contains('(');
+    let is_keyword = ["if", "for", "while", "switch", "catch"].contains(&source.text_of(name));
+    let mut around = path.iter().rev().skip(1).filter(|it| !it.kind().starts_with("preproc_"));
+    let is_block = |it: &Node| ["compound_statement", "case_statement"].contains(&it.kind());
+    let is_macro_block = has_no_type && around.next().is_some_and(is_block);
     let wrappers = ["template_declaration", "friend_declaration", "linkage_specification"];
-    Some((name.last(), wrapped(node, &wrappers)))
+    (has_parameters && !is_keyword && !is_macro_block)
+        .then(|| (Some(name), wrapped(path, &wrappers)))
 }
 
 fn docstring(source: &Source, function: Node) -> Option<String> {
     let first = *parts(function.child_by_field_name("body")?).first()?;
-    let inside = |outer: &Node<'_>| {
-        ["expression_statement", "parenthesized_expression"].contains(&outer.kind())
-    };
     let mut literal = first;
-    while let (true, &[only]) = (inside(&literal), &parts(literal)[..]) {
-        literal = only;
+    while ["expression_statement", "parenthesized_expression"].contains(&literal.kind()) {
+        // A comma makes a tuple.
+        let is_one = literal.children(&mut literal.walk()).all(|child| child.kind() != ",");
+        literal = parts(literal).first().copied().filter(|_| is_one)?;
     }
     source.plain_python_string(literal)
 }
@@ -144,7 +169,7 @@ fn has_doc_comment(source: &Source, start: Node, comments: &[Node]) -> bool {
         Language::C | Language::Cpp => &["/**", "/*!", "///", "//!"],
         _ => &["/**"],
     };
-    let is_blank = |from, to| source.text()[from..to].chars().all(char::is_whitespace);
+    let is_blank = |from, to| source.text()[from..to].chars().rev().all(char::is_whitespace);
     let line_start = comment.start_byte() - comment.start_position().column;
     let text = source.text_of(comment);
     is_blank(comment.end_byte(), start.start_byte())

@@ -99,9 +99,10 @@ fn first_argument(call: Node<'_>) -> Option<Node<'_>> {
 fn include(source: &Source, directive: Node) -> Option<Vec<String>> {
     ["#include", "preproc_directive"].contains(&directive.kind()).then_some(())?;
     (source.text_of(directive).strip_prefix('#')?.trim() == "include").then_some(())?;
-    let comments =
-        std::iter::successors(Some(directive), |it| it.next_sibling().filter(is_comment));
-    let rest = source.text().get(comments.last()?.end_byte()..)?.trim_start();
+    let mut rest = source.text().get(directive.end_byte()..)?.trim_start();
+    while let Some(comment) = rest.strip_prefix("/*") {
+        rest = comment.split_once("*/")?.1.trim_start();
+    }
     let (header, _) = rest.strip_prefix(['<', '"'])?.split_once(['>', '"', '\n'])?;
     Some(vec![header.into()])
 }

@@ -4,6 +4,7 @@ pub mod functions;
 pub mod imports;
 pub mod keywords;
 mod nodes;
+mod python;
 pub mod rules;
 
 use std::collections::BTreeSet;
@@ -24,7 +25,7 @@ const NOT_CODE: [&str; 13] =
 /// A tree takes many times its source's memory.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Matching a rule recurses as deep as the tree.
-pub(crate) const MAX_DEPTH: usize = 1000;
+pub(crate) const MAX_DEPTH: usize = 20_000;
 pub(crate) const TIME_BUDGET: Duration = Duration::from_secs(10);
 
 /// The result of `StructuralAnalysisStep`, by file name.
@@ -81,7 +82,7 @@ impl Analysis {
         let deadline = Instant::now() + budget;
         let mut analysis = Self::default();
         for File { name, content, changed_lines, .. } in files {
-            match parse(&mut parser, &name, &content, deadline) {
+            match parse(&mut parser, language, &name, &content, deadline) {
                 Ok((src, tree)) => {
                     let document =
                         AstGrep::doc(StrDoc { src, tree, lang: rules::dialect(language) });
@@ -119,6 +120,7 @@ impl Source {
 
 fn parse(
     parser: &mut Parser,
+    language: Language,
     name: &str,
     content: &[u8],
     deadline: Instant,
@@ -130,16 +132,26 @@ fn parse(
     } else if Instant::now() >= deadline {
         return Err(Unparsed::OutOfTime);
     }
-    let text = encoding_rs::UTF_8.decode(content).0.into_owned();
-    let mut in_time = |_: &_| {
-        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut in_time);
-    let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-    let tree = parser.parse_with_options(&mut read, None, Some(options));
-    let tree = tree.ok_or(Unparsed::OutOfTime)?;
+    let mut text = encoding_rs::UTF_8.decode(content).0.into_owned();
+    let is_python = language == Language::Python;
+    if is_python {
+        text = python::tidied(&text);
+    }
+    let mut tree = parse_until(parser, text.as_bytes(), deadline)?;
+    if is_python && let Some(repaired) = python::without_misread_stars(&text, tree.root_node()) {
+        tree = parse_until(parser, &repaired, deadline)?;
+    }
     if nodes::is_deeper_than(tree.root_node(), MAX_DEPTH) {
         return Err(Unparsed::TooDeep);
     }
     Ok((text, tree))
+}
+
+fn parse_until(parser: &mut Parser, text: &[u8], deadline: Instant) -> Result<Tree, Unparsed> {
+    let mut in_time = |_: &_| {
+        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut in_time);
+    let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
+    parser.parse_with_options(&mut read, None, Some(options)).ok_or(Unparsed::OutOfTime)
 }

@@ -17,6 +17,23 @@ pub fn walk(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
+/// Like [`walk`], but gives each node as the end of its path from the root. Asking a node for
+/// its parent searches down from the root.
+pub fn visit_paths<'a>(root: Node<'a>, mut visit: impl FnMut(&[Node<'a>])) {
+    let (mut cursor, mut path) = (root.walk(), Vec::new());
+    loop {
+        path.push(cursor.node());
+        visit(&path);
+        if !cursor.goto_first_child() {
+            while path.pop().is_some() && !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+            }
+        }
+    }
+}
+
 pub fn is_deeper_than(root: Node, limit: usize) -> bool {
     let mut open = vec![(root, 0)];
     while let Some((node, depth)) = open.pop() {

@@ -3,14 +3,19 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::time::Instant;
-use std::{fmt, iter};
+use std::{fmt, iter, thread};
 
 use ast_grep_config::{DeserializeEnv, RuleCore, SerializableRule, SerializableRuleCore};
+use ast_grep_core::tree_sitter::LanguageExt;
 use ast_grep_language::SupportLang;
+use serde_json::{Value, json};
 
-use super::Source;
+use super::{MAX_DEPTH, Source};
 use crate::json::{Field, Invalid};
 use crate::language::Language;
+
+/// Matching recurses as deep as the tree. Only what is used of this takes memory.
+const STACK_BYTES_A_LEVEL: usize = 8 << 10;
 
 pub(super) fn dialect(language: Language) -> SupportLang {
     match language {
@@ -31,11 +36,17 @@ impl Rule {
     pub fn read(field: &Field, languages: &[Language]) -> Result<Self, Invalid> {
         field.object()?;
         // Read as a value first, so that the refusal has no position within a fragment.
-        let rule: SerializableRule = serde_json::from_value(field.typed("a rule that nests less")?)
-            .map_err(|error| field.invalid(format!("is not an ast-grep rule: {error}")))?;
-        let core = SerializableRuleCore { rule, constraints: None, utils: None, transform: None };
+        let written: Value = field.typed("a rule that nests less")?;
         let (mut compiled, mut reasons) = (BTreeMap::new(), Vec::new());
         for &language in languages {
+            let mut rule = written.clone();
+            if language == Language::C {
+                mark_calls(&mut rule);
+            }
+            let rule: SerializableRule = serde_json::from_value(rule)
+                .map_err(|error| field.invalid(format!("is not an ast-grep rule: {error}")))?;
+            let core =
+                SerializableRuleCore { rule, constraints: None, utils: None, transform: None };
             match core.get_matcher(DeserializeEnv::new(dialect(language))) {
                 Ok(matcher) => drop(compiled.insert(language, matcher)),
                 Err(error) => {
@@ -62,18 +73,42 @@ impl Rule {
         deadline: Instant,
     ) -> Result<Vec<(u64, &'a str)>, OutOfTime> {
         let Some(matcher) = self.0.get(&source.language) else { return Ok(Vec::new()) };
-        let mut found = Vec::new();
-        for node in source.document.root().dfs() {
-            if Instant::now() >= deadline {
-                return Err(OutOfTime);
-            } else if node.matches(matcher) {
-                found.push((
-                    node.start_pos().line() as u64 + 1,
-                    source.text_of(node.get_inner_node()),
-                ));
+        let search = || {
+            let mut found = Vec::new();
+            for node in source.document.root().dfs() {
+                if Instant::now() >= deadline {
+                    return Err(OutOfTime);
+                } else if node.matches(matcher) {
+                    found.push((
+                        node.start_pos().line() as u64 + 1,
+                        source.text_of(node.get_inner_node()),
+                    ));
+                }
             }
-        }
-        Ok(found)
+            Ok(found)
+        };
+        thread::scope(|scope| {
+            let roomy = thread::Builder::new().stack_size(MAX_DEPTH * STACK_BYTES_A_LEVEL);
+            let searching = roomy.spawn_scoped(scope, search).expect("a thread starts");
+            searching.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+/// Standing alone in C, `malloc($A)` parses as a type, and would never match a call.
+fn mark_calls(rule: &mut Value) {
+    let is_call = |pattern: &str| {
+        let statement = SupportLang::C.ast_grep(format!("{pattern};"));
+        let first = statement.root().child(0).and_then(|statement| statement.child(0));
+        first.is_some_and(|node| node.kind() == "call_expression" && node.text() == pattern)
+    };
+    if let Some(pattern) = rule["pattern"].as_str().map(str::trim).filter(|it| is_call(it)) {
+        rule["pattern"] = json!({"context": format!("{pattern};"), "selector": "call_expression"});
+    }
+    match rule {
+        Value::Object(members) => members.values_mut().for_each(mark_calls),
+        Value::Array(items) => items.iter_mut().for_each(mark_calls),
+        _ => {}
     }
 }
 

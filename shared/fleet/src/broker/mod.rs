@@ -77,7 +77,7 @@ impl Broker {
             let connection = Connection::connect_uri(self.address.clone(), properties).await?;
             let channel = connection.create_channel().await?;
             self.topology.declare(&channel).await?;
-            Ok(Link { connection, channel })
+            Ok::<_, lapin::Error>(Link { connection, channel })
         })
         .await
     }
@@ -203,6 +203,9 @@ async fn send(
     }
 }
 
-async fn in_time<T>(work: impl Future<Output = Result<T, BrokerError>>) -> Result<T, BrokerError> {
-    tokio::time::timeout(TIMEOUT, work).await.unwrap_or(Err(BrokerError::Silent))
+/// A queue without a leader leaves calls unanswered on a connection that is alive.
+pub async fn in_time<T, E: Into<BrokerError>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, BrokerError> {
+    tokio::time::timeout(TIMEOUT, work).await.map_err(|_| BrokerError::Silent)?.map_err(Into::into)
 }

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use fancy_regex::{Regex, RegexBuilder};
+use fancy_regex::{CompileError, Regex, RegexBuilder};
 
 /// Enough for a pattern that tries a few dozen ways at each place in the largest artifact.
 const BACKTRACK_LIMIT: usize = 30_000_000;
@@ -37,6 +37,11 @@ fn build(pattern: &str, final_newline: bool) -> Result<Regex, String> {
     regex.map_err(|error| match error {
         // The position would be one in the rewritten pattern.
         fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
+        fancy_regex::Error::CompileError(cause)
+            if matches!(&*cause, CompileError::InnerError(inner) if inner.size_limit().is_some()) =>
+        {
+            "its repetitions pass the size limit".into()
+        }
         other => other.to_string(),
     })
 }

@@ -86,10 +86,17 @@ impl Subject {
                 continue;
             } else if let Some(source) = self.analysis.sources.get(name) {
                 judgement.files += 1;
+                if source.root().has_error() && self.language.is_source_or_header(name) {
+                    judgement.notes.push(text!(
+                        locale,
+                        "file-partly-read",
+                        file = markdown::code(name)
+                    ));
+                }
                 inspect(&mut judgement, name, source)?;
             }
             let message = match self.analysis.unparsed.get(name) {
-                None | Some(Unparsed::Binary) => continue,
+                None => continue,
                 Some(_) if !self.language.is_source_or_header(name) => {
                     judgement.notes.push(text!(
                         locale,
@@ -98,7 +105,7 @@ impl Subject {
                     ));
                     continue;
                 }
-                Some(Unparsed::TooLarge) => text!(locale, "source-too-large"),
+                Some(Unparsed::TooLarge | Unparsed::Binary) => text!(locale, "source-too-large"),
                 Some(Unparsed::TooDeep) => text!(locale, "source-too-deep", limit = MAX_DEPTH),
                 Some(Unparsed::OutOfTime) => {
                     return Err(Failure::internal(format!(

@@ -368,9 +368,17 @@ fn source_beyond_the_limits_cannot_pass_but_data_costs_nothing() {
     };
     for (name, content, score, said) in [
         ("big.py", "#".repeat(2 << 20), 0.0, "larger than 1 MiB"),
-        ("deep.py", nested(50 * MAX_DEPTH), 0.0, "1000 levels"),
+        ("deep.py", nested(2 * MAX_DEPTH), 0.0, "20000 levels"),
         ("big.csv", "1".repeat(2 << 20), 100.0, "`big.csv` was not read"),
-        ("main.pyc", "\0\nimport os\n".into(), 100.0, "no source file"),
+        ("main.pyc", "\0\nimport os\n".into(), 100.0, "`main.pyc` was not read"),
+        ("chain.py", format!("x = 1{}", " + 1".repeat(3000)), 100.0, "Nothing forbidden"),
+        (
+            "notes.py",
+            format!("x = 1\n{}import os", "# note\n".repeat(20_000)),
+            0.0,
+            "notes.py:20002",
+        ),
+        ("broken.py", "def f(:\n".into(), 100.0, "Part of `broken.py` could not be parsed"),
         ("nul.py", "import os\n# \0\n".into(), 0.0, "'os'"),
     ] {
         let result = graded(imports(&["os"]), name, content);
@@ -401,4 +409,37 @@ fn running_out_of_time_gives_no_score() {
     let analysis = Analysis::of(files, Language::Python, Duration::from_secs(600));
     let rule = Rule::read(&Field::parse(br#"{"kind": "call"}"#).unwrap(), &Language::ALL).unwrap();
     assert!(rule.find(&analysis.sources[0], Instant::now()).is_err());
+}
+
+#[test]
+fn valid_python_that_the_grammar_misreads_is_read_right() {
+    let starred = "x = [*eval(a)] # HIT\nprint('x', *eval(a).b) # HIT\n*eval, y = z\n";
+    assert_hits(keywords(&["eval_call"]), "python", starred);
+    assert_hits(custom(json!({"pattern": "eval($$$)"})), "python", starred);
+    assert_hits(imports(&["os"]), "python", "[*__import__('os').listdir()] # HIT\n");
+
+    let continued =
+        "def f():\n    '''( \\''' #\n'''\n    x = (1 + # )\n  2)\n    return x\nimport os # HIT\n";
+    assert_hits(imports(&["os"]), "python", continued);
+    assert_eq!(outline("python", continued, json!([])), ["f 1-6"]);
+    assert_eq!(outline("python", "def f():\n    'A tuple.',\n", json!([])), ["f 1-2"]);
+}
+
+#[test]
+fn a_call_pattern_matches_calls_in_c_as_in_cpp() {
+    let rule = json!({"any": [{"pattern": "malloc($A)"}, {"pattern": "qsort($$$)"}, {"pattern": "sizeof(long)"}]});
+    let program =
+        "void f() {\nint *p = malloc(4); // HIT\nqsort(a, b, c, d); // HIT\nfree(p);\n}\n";
+    assert_hits(custom(rule.clone()), "c", program);
+    assert_hits(custom(rule), "cpp", program);
+}
+
+#[test]
+fn what_macros_make_look_like_a_definition_is_no_function() {
+    let program =
+        "int f() {\n  rep(i, n) {\n  }\n  if (x) {}\n#ifdef DEBUG\n  else if (y) {}\n#endif\n}\n";
+    assert_eq!(outline("c", program, json!([])), ["f 1-8"]);
+    assert_eq!(outline("cpp", &format!("{program}class API A {{ }};\n"), json!([])), ["f 1-8"]);
+    assert_eq!(outline("cpp", "A::operator int() {}\nTEST(a, b) {}\n", json!([])).len(), 2);
+    assert_eq!(outline("c", "main(void) {\n  each(x) {}\n}\n", json!([])), ["main 1-3"]);
 }
