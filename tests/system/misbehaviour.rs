@@ -63,7 +63,7 @@ async fn programs_that_never_stop_or_leave_processes_behind() {
 
 #[tokio::test]
 async fn programs_that_fill_memory_and_disk() {
-    let tightly = |command| (limited(command, json!({"memory_mb": 8})), "memory_limit");
+    let tightly = |command| (limited(command, json!({"memory_mb": 8, "cpu_s": 2})), "memory_limit");
     let segments = "import ctypes; c = ctypes.CDLL(None); c.shmat.restype = ctypes.c_void_p\n\
         while (id := c.shmget(0, 8 << 20, 0o600)) >= 0: ctypes.memset(c.shmat(id, None, 0), 1, 8 << 20)";
     judge_each_with_a_witness(&[

@@ -19,6 +19,17 @@ pub fn stored_bytes() -> u64 {
     contents.unwrap_or(0) + keyed("memory.stat", "slab").or_else(v1_records).unwrap_or(0)
 }
 
+/// Whether so little room is left that programs crawl, as their code is evicted over and over.
+pub fn is_memory_full() -> bool {
+    const MARGIN_BYTES: u64 = 2 << 20;
+    let limit = read("memory.max").or_else(|| read("memory/memory.limit_in_bytes"));
+    let processes = keyed("memory.stat", "anon").or_else(|| keyed("memory/memory.stat", "rss"));
+    let used = processes.unwrap_or(0) + stored_bytes();
+    limit
+        .and_then(|it| it.trim().parse::<u64>().ok())
+        .is_some_and(|limit| used + MARGIN_BYTES > limit)
+}
+
 pub fn cpu_time() -> Duration {
     let v1 = || Some(Duration::from_nanos(read("cpuacct/cpuacct.usage")?.trim().parse().ok()?));
     keyed("cpu.stat", "usage_usec").map(Duration::from_micros).or_else(v1).unwrap_or_default()

@@ -23,6 +23,8 @@ pub fn run(run: &Run, link: &mut Link, children: &ChildSignals) -> io::Result<Ra
     let mut program = Program::spawn(run)?;
     let supervised = program.supervise(run, link, children, &mut meter);
     let wall = meter.started.elapsed();
+    let is_starved =
+        matches!(supervised, Ok(End::CpuLimit | End::WallLimit)) && cgroup::is_memory_full();
     sys::kill_all().for_each(|process| meter.add(&process));
     let first_end = supervised?;
     while program.stdout.forward(link)? {}
@@ -32,6 +34,7 @@ pub fn run(run: &Run, link: &mut Link, children: &ChildSignals) -> io::Result<Ra
     let end = match first_end {
         _ if program.stdout.overflowed => End::OutputLimit,
         end if end != End::Exited(0) && cgroup::memory_kills() > memory_kills => End::MemoryLimit,
+        _ if is_starved => End::MemoryLimit,
         // Excess on stderr is only dropped, but a program that never stops writing it is better
         // described by that than by its time.
         End::CpuLimit | End::WallLimit if program.stderr.overflowed => End::OutputLimit,
