@@ -44,8 +44,8 @@ struct Rusage {
 unsafe extern "C" {
     safe fn close(fd: c_int) -> c_int;
     safe fn kill(pid: c_int, signal: c_int) -> c_int;
-    safe fn setfsgid(gid: u32) -> c_int;
-    safe fn setfsuid(uid: u32) -> c_int;
+    safe fn setegid(gid: u32) -> c_int;
+    safe fn seteuid(uid: u32) -> c_int;
     safe fn setgid(gid: u32) -> c_int;
     safe fn setuid(uid: u32) -> c_int;
     safe fn setsid() -> c_int;
@@ -67,11 +67,12 @@ fn check(status: c_int) -> io::Result<()> {
 
 /// Does `work` with a user's file permissions; what it creates belongs to that user.
 pub fn with_file_access_of<T>(id: u32, work: impl FnOnce() -> T) -> T {
-    setfsgid(id);
-    setfsuid(id);
+    // gVisor has no `setfsuid`.
+    setegid(id);
+    seteuid(id);
     let result = work();
-    setfsuid(0);
-    setfsgid(0);
+    seteuid(0);
+    setegid(0);
     result
 }
 

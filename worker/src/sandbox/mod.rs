@@ -143,5 +143,6 @@ impl Sandboxes for Pool {
 }
 
 fn unavailable(error: anyhow::Error) -> PlatformError {
-    PlatformError::Unavailable(format!("{error:#}"))
+    // A runtime may answer with its whole usage text.
+    PlatformError::Unavailable(format!("{error:#}").lines().next().unwrap_or_default().into())
 }

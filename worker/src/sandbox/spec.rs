@@ -89,8 +89,9 @@ fn writable_folders(layer: &Layer) -> HashMap<String, String> {
     let capped = format!("rw,exec,nosuid,nodev,size={FOLDER_BYTES},nr_inodes={FOLDER_FILES}");
     // An image's volume would be a folder on the host's disk with no size limit.
     let covered = |volume: &String| (volume.trim_end_matches('/').to_owned(), "ro".to_owned());
+    // gVisor ignores a mount's owner, hence the open mode.
     let ours = [
-        (WORK_DIR.to_owned(), format!("{capped},mode=755,uid={STUDENT_ID},gid={STUDENT_ID}")),
+        (WORK_DIR.to_owned(), format!("{capped},mode=777,uid={STUDENT_ID},gid={STUDENT_ID}")),
         ("/tmp".to_owned(), format!("{capped},mode=1777")),
     ];
     layer.volumes.iter().map(covered).chain(ours).collect()
