@@ -6,12 +6,12 @@
 use gradefleet_engine::assignment::Rules;
 use gradefleet_engine::results::Fault;
 use gradefleet_fleet::admission::{Admission, AdmissionError, Refusal};
-use gradefleet_fleet::broker::{Broker, Route};
+use gradefleet_fleet::broker::{Broker, Route, in_time};
 use gradefleet_fleet::reply::Facts;
 use gradefleet_fleet::request::{Envelope, GradingRequest, RequestId};
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::{Acceptance, Content, NewRun, Pinned, Run, Store};
-use lapin::message::Delivery;
+use indexmap::IndexSet;
 use serde::Serialize;
 
 const REPLY_SUCCESS: u16 = 200;
@@ -57,23 +57,42 @@ impl DeadLetters {
     ) -> anyhow::Result<()> {
         let link = self.broker.connect().await?;
         let queue = self.broker.topology.dead_queue();
+        let mut unseen: IndexSet<RequestId> = self.store.given_up().await?.into_iter().collect();
         // Letters that arrive meanwhile may be the very ones that were just resent.
         for _ in 0..Broker::depth(&link.channel, &queue).await? {
-            let next = link.channel.basic_get(queue.as_str().into(), Default::default()).await?;
-            let Some(next) = next else { break };
-            tell(self.open(&next.delivery, &resend).await?);
+            let next =
+                in_time(link.channel.basic_get(queue.as_str().into(), Default::default())).await?;
+            let Some(message) = next.map(|next| next.delivery) else { break };
+            let (route, reason) = Route::of_dead_letter(&message.properties);
+            let letter = self.open(&message.data, route, reason, &resend).await?;
+            if let Some(Retried::ResentAs(_)) = letter.retried {
+                message.ack(Default::default()).await?;
+            }
+            if let Some(id) = &letter.request_id {
+                unseen.swap_remove(id);
+            }
+            tell(letter);
         }
         // What was not acknowledged goes back.
-        Ok(link.connection.close(REPLY_SUCCESS, "".into()).await?)
+        link.connection.close(REPLY_SUCCESS, "".into()).await?;
+
+        // The broker can lose a letter, and Redis has all that was in it.
+        for request_id in unseen {
+            let Some(run) = self.store.run(&request_id).await? else { continue };
+            let message = self.store.rebuild_message(&run).await?;
+            tell(self.open(&message, run.route, run.given_up.unwrap_or_default(), &resend).await?);
+        }
+        Ok(())
     }
 
     async fn open(
         &self,
-        message: &Delivery,
+        message: &[u8],
+        route: Route,
+        reason: String,
         resend: impl Fn(&Letter) -> bool,
     ) -> anyhow::Result<Letter> {
-        let (route, reason) = Route::of_dead_letter(&message.properties);
-        let envelope = Envelope::open(&message.data);
+        let envelope = Envelope::open(message);
         let run = match &envelope {
             Ok(envelope) => self.store.run(&envelope.request_id).await?,
             Err(_) => None,
@@ -87,14 +106,10 @@ impl DeadLetters {
             retried: None,
         };
         if resend(&letter) {
-            let retried = match envelope {
+            letter.retried = Some(match envelope {
                 Ok(envelope) => self.resend(&envelope, route, run).await?,
                 Err(invalid) => Retried::KeptBecause(invalid.to_string()),
-            };
-            if let Retried::ResentAs(_) = retried {
-                message.ack(Default::default()).await?;
-            }
-            letter.retried = Some(retried);
+            });
         }
         Ok(letter)
     }
@@ -105,8 +120,11 @@ impl DeadLetters {
         route: Route,
         old: Option<Run>,
     ) -> anyhow::Result<Retried> {
-        let conflict =
-            || Ok(Retried::KeptBecause("its request_id is in use, with other content".into()));
+        let conflict = || {
+            Ok(Retried::KeptBecause(
+                "its content is not what was accepted under its request_id".into(),
+            ))
+        };
         let request = match letter.request() {
             Ok(request) => request,
             Err(invalid) => {

@@ -19,6 +19,15 @@ async fn letters(fleet: &Fleet, count: usize) -> Vec<Value> {
 
 #[tokio::test]
 async fn a_submission_that_was_given_up_is_graded_in_a_new_run_once() {
+    given_up_and_resent(2).await;
+}
+
+#[tokio::test]
+async fn a_submission_that_was_given_up_can_be_resent_after_the_broker_has_lost_its_letter() {
+    given_up_and_resent(0).await;
+}
+
+async fn given_up_and_resent(copies: usize) {
     let fleet = Fleet::start(&[ONE_AT_A_TIME, &[("DELIVERY__MAX_ATTEMPTS", "1")]].concat()).await;
     let no_store = Gate::before("http://unused", Position::Closed).await;
     let s3 = [
@@ -35,18 +44,24 @@ async fn a_submission_that_was_given_up_is_graded_in_a_new_run_once() {
     let mut job = fleet.submit(&submission("")).await;
     let given_up = job.result().await;
     let old_id = given_up["request_id"].as_str().unwrap();
-    let letter = letters(&fleet, 1).await.remove(0);
-    assert_eq!([&letter["request_id"], &letter["submission_id"]], [&json!(old_id), &json!(1)]);
-    assert!(letter["reason"].as_str().unwrap().contains("the asset store failed"));
-
-    // A crash can leave two letters for one run.
-    let upstream = Upstream::of(&fleet).await;
-    upstream.publish_to_dead_letters(request(old_id, submission(""), Value::Null)).await;
     failing.signal("TERM");
     failing.process.wait().await.unwrap();
-    letters(&fleet, 2).await;
+    let mut upstream = Upstream::of(&fleet).await;
+    let (_, message) = upstream.dead_letter().await;
+    let upstream = upstream.without_consumers(&fleet).await;
+    for _ in 0..copies {
+        upstream.publish_to_dead_letters(&message).await;
+    }
+    let letter = letters(&fleet, copies.max(1)).await.remove(0);
+    assert_eq!([&letter["request_id"], &letter["submission_id"]], [&json!(old_id), &json!(1)]);
+    assert!(copies > 0 || letter["reason"].as_str().unwrap().contains("the asset store failed"));
+
+    retrying("the letters' return", async || {
+        (upstream.depth("dead").await as usize == copies).then_some(())
+    })
+    .await;
     let resent = fleet.command(&["dead-letters", "retry", old_id, "--json"]).await.results();
-    assert_eq!(resent[0]["resent_as"], resent[1]["resent_as"]);
+    assert_eq!(resent[0]["resent_as"], resent[resent.len() - 1]["resent_as"]);
     assert_eq!(job.detail().await["status"], "pending");
 
     let assets = tempfile::tempdir().unwrap();

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::gate::{Gate, Position};
-use crate::probes::{ONE_AT_A_TIME, labels};
+use crate::probes::{ONE_AT_A_TIME, docker, label, labels};
 use crate::support::fleet::Fleet;
+use crate::support::service::Service;
 use crate::support::{assignment, eventually, prints, server_variable, submission};
 
 async fn fleet_that_holds(overrides: &[(&str, &str)]) -> (Fleet, Containers) {
@@ -95,4 +96,70 @@ async fn a_job_goes_on_while_redis_is_away_and_its_trail_has_no_gap() {
     assert_eq!(labels(&rest[..2]), ["test_finished", "GradeStep success"]);
     assert_eq!((rest.len(), &rest[6]["attempt"]), (7, &json!("1")));
     assert_eq!(rest[6]["data"]["final_score"], 100.0);
+}
+
+#[tokio::test]
+async fn a_request_that_kills_its_workers_spends_none_of_its_neighbours_attempts() {
+    let fleet = Fleet::start(&[
+        ("WORKER__SLOTS", "2"),
+        ("SANDBOX__WARM", "0"),
+        ("DELIVERY__LEASE_S", "3"),
+        ("DELIVERY__RETRY_DELAYS_S", "1"),
+        ("DELIVERY__MAX_ATTEMPTS", "1"),
+    ])
+    .await;
+    fleet.post("/configs", &assignment(json!([prints(HOLD, "")]), Value::Null)).await;
+    let (containers, mut events) = (Containers::of(&fleet).await, fleet.stream("events").await);
+    let (mut poison, mut neighbour) =
+        (fleet.submit(&submission("")).await, fleet.submit(&submission("")).await);
+    let mut next_to_run = async || loop {
+        let entry = events.next().await;
+        if label(&entry) == "GradeStep running" {
+            return entry["request_id"].clone();
+        }
+    };
+    let kill = async |mut worker: Service| {
+        let orphans = containers.running().await;
+        worker.process.kill().await.unwrap();
+        for orphan in orphans {
+            containers.await_removal(&orphan).await;
+        }
+        fleet.worker(&[]).await
+    };
+
+    let mut worker = fleet.worker(&[]).await;
+    assert_ne!(next_to_run().await, next_to_run().await);
+    worker = kill(worker).await;
+    // They now come one at a time, in either order.
+    for _ in 0..2 {
+        if next_to_run().await == poison.accepted["request_id"] {
+            worker = kill(worker).await;
+        } else {
+            containers.await_removal(&containers.release().await).await;
+        }
+    }
+    assert_eq!(neighbour.result().await["final_score"], 100.0);
+    assert_eq!(poison.result().await["fault"], "platform");
+    drop(worker);
+}
+
+#[tokio::test]
+async fn a_worker_that_stalls_within_its_lease_costs_a_program_none_of_its_time() {
+    let fleet = Fleet::start(&[ONE_AT_A_TIME, &[("DELIVERY__LEASE_S", "120")]].concat()).await;
+    let worker = fleet.worker(&[]).await;
+    let mut test = prints(&format!("touch /tmp/started; {HOLD}; head -c 7M /dev/zero >&2"), "");
+    test["limits"] = json!({"wall_s": 6, "cpu_s": 6});
+    fleet.post("/configs", &assignment(json!([test]), Value::Null)).await;
+    let mut job = fleet.submit(&submission("")).await;
+    job.trail.until("GradeStep running").await;
+    let [container] = Containers::of(&fleet).await.running().await.try_into().unwrap();
+    docker(&["exec", &container, "sh", "-c", "until [ -e /tmp/started ]; do sleep 0.02; done"])
+        .await;
+
+    // The stall is the fault, so its length is a wait: longer than the program may take.
+    worker.signal("STOP");
+    docker(&["exec", &container, "sh", "-c", "touch /tmp/released"]).await;
+    tokio::time::sleep(std::time::Duration::from_secs(7)).await;
+    worker.signal("CONT");
+    assert_eq!(job.result().await["final_score"], 100.0);
 }

@@ -55,6 +55,7 @@ async fn a_program_is_confined_but_has_what_ordinary_programs_need() {
     let tests = [
         prints("id -u; pwd; ulimit -s", "65534\n/app\n65536"),
         prints("ls /sys/class/net | grep -v '^tunl\\|^sit\\|^ip6\\|^bond'", "lo"),
+        prints("tail -n +2 /proc/net/route", ""),
         prints("touch /var/tmp/x 2>/dev/null || echo read-only", "read-only"),
         prints("grep -c 'NoNewPrivs:.1\\|CapEff:.0*$' /proc/self/status", "2"),
         prints("sleep 600 & echo $! > left-behind", ""),

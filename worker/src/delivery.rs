@@ -71,7 +71,9 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
         }
         Fate::Finished(run) => {
             let request_id = run.graded.request_id.clone();
-            if let Some(reason) = &run.dead_letter_due {
+            // The rescuer's copy of a refused request is not whole, so the letter waits for one that is.
+            let is_whole = || Envelope::open(message).is_ok_and(|it| it.digest() == run.digest);
+            if let Some(reason) = run.dead_letter_due.as_ref().filter(|_| is_whole()) {
                 tracing::warn!("the message is dead-lettered: {reason}");
                 broker.dead_letter(reason, route, message).await?;
                 store.dead_letter_sent(&request_id).await?;
@@ -93,11 +95,10 @@ async fn decide(
 ) -> Result<Fate, AdmissionError> {
     Span::current().record("request_id", display(&envelope.request_id));
     let digest = envelope.digest();
-    let mut in_company = Some(worker.company.read().await);
-    let mut _solitude = None;
+    let mut seat = None;
     loop {
-        let alone = in_company.is_none() || worker.settings.worker.slots.get() == 1;
-        return Ok(match worker.store.claim(&envelope.request_id, &digest, alone).await? {
+        let accountable = seat.is_some() || worker.settings.worker.slots.get() == 1;
+        return Ok(match worker.store.claim(&envelope.request_id, &digest, accountable).await? {
             Claim::Claimed(lease) => attempt::make(worker, lease, envelope).await?,
             Claim::Exhausted(lease) => attempt::give_up(worker, lease).await?,
             Claim::Done(run) => Fate::Finished(run.into()),
@@ -108,9 +109,11 @@ async fn decide(
                 continue;
             }
             Claim::Suspect => {
-                in_company = None;
-                _solitude = Some(worker.company.write().await);
-                continue;
+                seat = worker.suspect_seat.try_acquire().ok();
+                if seat.is_some() {
+                    continue;
+                }
+                Fate::Postponed(worker.settings.delivery.delay_covering(Duration::ZERO))
             }
         });
     }

@@ -20,7 +20,7 @@ use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::Store;
-use tokio::sync::RwLock;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::assets::AssetStore;
@@ -35,8 +35,8 @@ struct Worker {
     admission: Admission,
     sandboxes: Pool,
     assets: AssetStore,
-    /// Shared by ordinary jobs, and held exclusively by one that may kill its worker.
-    company: RwLock<()>,
+    /// Held by the one job here whose last worker died. If this one dies too, that job is charged.
+    suspect_seat: Semaphore,
 }
 
 /// Grades until `stop` is cancelled, then finishes the jobs in hand.
@@ -53,7 +53,7 @@ pub async fn serve(
     };
     let worker = Arc::new(Worker {
         admission: Admission::new(store.clone(), rules),
-        company: RwLock::default(),
+        suspect_seat: Semaphore::new(1),
         settings,
         store,
         broker,

@@ -53,7 +53,7 @@ impl Cluster {
             ("DELIVERY__LEASE_S", "3"),
             ("DELIVERY__RESCUE_AFTER_S", "2"),
             ("DELIVERY__RETRY_DELAYS_S", "1"),
-            ("DELIVERY__MAX_ATTEMPTS", "3"),
+            ("DELIVERY__MAX_ATTEMPTS", "4"),
         ])
         .await;
         fleet.post("/configs", &work::config()).await;

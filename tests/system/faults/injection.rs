@@ -9,9 +9,12 @@ use super::work::{STEPS, Work};
 use crate::probes::broker::{Upstream, request};
 use crate::probes::gate::Position;
 use crate::probes::{docker, retrying};
-use crate::support::fleet::redis;
+use crate::support::fleet::{Overrides, redis};
 use crate::support::service::{Service, isolated};
 use crate::support::{eventually, server_variable};
+
+/// A series of mortal workers must not be charged to one unlucky neighbour.
+const ONE_SLOT: Overrides = &[("WORKER__SLOTS", "1")];
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -113,7 +116,9 @@ impl Cluster {
     fn mortal(&self, service: &str, point: &str) -> Service {
         let program = std::path::Path::new(env!("CARGO_BIN_EXE_gradefleet"))
             .with_file_name("examples/mortal");
-        Service::start(isolated(program).args([service, point]).envs(self.fleet.environment(&[])))
+        Service::start(
+            isolated(program).args([service, point]).envs(self.fleet.environment(ONE_SLOT)),
+        )
     }
 
     /// The worker that next starts on the tests of this request.
@@ -162,6 +167,7 @@ impl Cluster {
         let sent = request.header("Idempotency-Key", &id).json(&Work::Right.submission()).send();
         assert!(sent.await.is_err());
         assert_eq!(mortal.process.wait().await.unwrap().code(), Some(137));
+        assert_eq!(self.post(&id).await["request_id"], id);
     }
 
     async fn deliver_again(&mut self) {

@@ -70,6 +70,11 @@ impl Upstream {
         result
     }
 
+    pub async fn without_consumers(self, fleet: &Fleet) -> Self {
+        self.channel.close(200, "".into()).await.unwrap();
+        Self::of(fleet).await
+    }
+
     pub async fn depth(&self, lane: &str) -> u32 {
         Broker::depth(&self.channel, &format!("{}.{lane}", self.namespace)).await.unwrap()
     }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Take, Write};
 use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::time::{Duration, Instant};
 
 use gradefleet_agent::{HEADER_BYTES, Header, Reply, Request, Wire, frame_head};
 
@@ -11,6 +12,8 @@ pub struct Link {
     input: Take<File>,
     output: BufWriter<File>,
     channel: u32,
+    /// Time spent waiting for the worker, in all.
+    pub blocked: Duration,
 }
 
 impl Link {
@@ -18,7 +21,7 @@ impl Link {
         let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let output = BufWriter::with_capacity(64 * 1024, output);
-        Ok(Self { input: input.take(0), output, channel: 0 })
+        Ok(Self { input: input.take(0), output, channel: 0, blocked: Duration::ZERO })
     }
 
     /// `None` when the worker has hung up.
@@ -44,13 +47,23 @@ impl Link {
         &mut self.input
     }
 
+    pub fn whole_body(&mut self) -> io::Result<Vec<u8>> {
+        let (mut body, started) = (Vec::new(), Instant::now());
+        self.input.read_to_end(&mut body)?;
+        self.blocked += started.elapsed();
+        Ok(body)
+    }
+
     pub fn input_fd(&self) -> RawFd {
         self.input.get_ref().as_raw_fd()
     }
 
     /// Replies are buffered until the next request is awaited, so a short run costs one write.
     pub fn send(&mut self, reply: Reply, body: &[u8]) -> io::Result<()> {
+        let started = Instant::now();
         self.output.write_all(&frame_head(self.channel, &reply, body.len()))?;
-        self.output.write_all(body)
+        self.output.write_all(body)?;
+        self.blocked += started.elapsed();
+        Ok(())
     }
 }

@@ -18,11 +18,11 @@ const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 pub fn run(run: &Run, link: &mut Link, children: &ChildSignals) -> io::Result<Ran> {
     let watch = run.artifact.as_deref().map(ArtifactWatch::start);
     let memory_kills = cgroup::memory_kills();
-    let mut meter = Meter::start();
+    let mut meter = Meter::start(link);
 
     let mut program = Program::spawn(run)?;
     let supervised = program.supervise(run, link, children, &mut meter);
-    let wall = meter.started.elapsed();
+    let wall = meter.elapsed(link);
     let is_starved =
         matches!(supervised, Ok(End::CpuLimit | End::WallLimit)) && cgroup::is_memory_full();
     sys::kill_all().for_each(|process| meter.add(&process));
@@ -89,15 +89,14 @@ impl Program {
         meter: &mut Meter,
     ) -> io::Result<End> {
         // Read after the fork, so that it does not show in the program's memory use.
-        let mut input = Vec::new();
-        link.body().read_to_end(&mut input)?;
+        let input = link.whole_body()?;
         let mut unsent = input.as_slice();
 
         loop {
             if unsent.is_empty() {
                 self.stdin = None;
             }
-            let patience = match meter.until_next_check(run) {
+            let patience = match meter.until_next_check(run, link) {
                 Ok(patience) => patience,
                 Err(end) => return Ok(end),
             };
@@ -189,6 +188,7 @@ impl Output {
 
 struct Meter {
     started: Instant,
+    blocked_before: Duration,
     cpu_before: Duration,
     reaped_cpu: Duration,
     waited_for_core: Duration,
@@ -196,14 +196,21 @@ struct Meter {
 }
 
 impl Meter {
-    fn start() -> Self {
+    fn start(link: &Link) -> Self {
         Self {
+            blocked_before: link.blocked,
             cpu_before: Self::cpu_of_commands(),
             started: Instant::now(),
             reaped_cpu: Duration::ZERO,
             waited_for_core: Duration::ZERO,
             max_rss_kb: 0,
         }
+    }
+
+    /// A program waits for its input and output while the worker or Docker stalls, and that time
+    /// is not its own.
+    fn elapsed(&self, link: &Link) -> Duration {
+        self.started.elapsed().saturating_sub(link.blocked - self.blocked_before)
     }
 
     fn cpu_of_commands() -> Duration {
@@ -221,8 +228,8 @@ impl Meter {
     }
 
     /// How long the program may be left alone, or the time limit that it has passed.
-    fn until_next_check(&mut self, run: &Run) -> Result<Duration, End> {
-        let elapsed = self.started.elapsed();
+    fn until_next_check(&mut self, run: &Run, link: &Link) -> Result<Duration, End> {
+        let elapsed = self.elapsed(link);
         let wall = Duration::from_millis(run.wall_ms);
         let mut patience =
             Duration::from_millis(run.cutoff_ms).checked_sub(elapsed).ok_or(End::Cutoff)?;

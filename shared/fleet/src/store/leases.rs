@@ -23,7 +23,7 @@ pub enum Claim {
     Exhausted(Lease),
     /// Another worker holds the run, or its next attempt is not due, for this long.
     Busy(Duration),
-    /// A worker died during this run, so it may only be claimed to run alone.
+    /// A worker died during this run, so it may only be claimed as accountable.
     Suspect,
     Done(Run),
     /// The id is known, with other content.
@@ -48,12 +48,13 @@ pub struct Lease {
 }
 
 impl Store {
-    /// `alone` promises that the worker runs nothing else meanwhile.
+    /// `accountable` promises that the worker runs no other suspect meanwhile, so that its death
+    /// can be charged to this run.
     pub async fn claim(
         &self,
         request_id: &RequestId,
         digest: &str,
-        alone: bool,
+        accountable: bool,
     ) -> Result<Claim, StoreError> {
         let token = uuid::Uuid::new_v4().to_string();
         let described: Option<Described> = self
@@ -61,7 +62,7 @@ impl Store {
             .with("request_id", request_id.as_str())
             .with("digest", digest)
             .with("token", &token)
-            .with("alone", u8::from(alone))
+            .with("accountable", u8::from(accountable))
             .with("lease_ms", self.0.delivery.lease().as_millis() as u64)
             .with("max_attempts", self.0.delivery.max_attempts.get())
             .run()

@@ -1,4 +1,4 @@
-//! Finds unfinished work that may have no message in the broker.
+//! Finds work that may have no message in the broker.
 
 use super::{Store, StoreError, script};
 use crate::request::{Lane, RequestId};
@@ -22,6 +22,14 @@ impl Store {
     /// A batch of runs that should be in a lane's queue. Ask only when that queue is empty.
     pub async fn take_waiting(&self, lane: Lane) -> Result<Vec<RequestId>, StoreError> {
         self.take_overdue(Some(lane)).await
+    }
+
+    /// The valid requests that ran out of attempts and have not been resent, oldest first.
+    pub async fn given_up(&self) -> Result<Vec<RequestId>, StoreError> {
+        let mut all = redis::cmd("ZRANGE");
+        all.arg(self.key(&["given-up"])).arg(0).arg(-1);
+        let ids: Vec<String> = all.query_async(&mut self.connection().await?).await?;
+        Ok(ids.iter().filter_map(|id| RequestId::new(id)).collect())
     }
 
     async fn take_overdue(&self, lane: Option<Lane>) -> Result<Vec<RequestId>, StoreError> {

@@ -60,7 +60,9 @@ pub struct Run {
     pub attempt: u32,
     /// The attempts that count towards giving up.
     pub failures: u32,
-    /// Why the run was given up, until its dead letter is safe with the broker.
+    /// Why the run was given up.
+    pub given_up: Option<String>,
+    /// The same, until its dead letter is safe with the broker.
     pub dead_letter_due: Option<String>,
     files_hash: Option<String>,
     /// The submission as it was sent, less its files.
@@ -197,6 +199,7 @@ impl Run {
             config_version: run.json("config_version")?,
             attempt: run.required("attempt")?,
             failures: run.required("failures")?,
+            given_up: run.optional("given_up"),
             dead_letter_due: run.optional("dead_letter_due"),
             files_hash: submission.optional("files"),
             body,

@@ -11,6 +11,7 @@ end
 local id = replaced and replaced.submission or redis.call("INCR", key("last-id", "submission"))
 if replaced then
   save(key("run", args.replaces), { resent_as = args.request_id })
+  redis.call("ZREM", key("given-up"), args.replaces)
   redis.call("PERSIST", key("submission", id))
 end
 if args.assignment then

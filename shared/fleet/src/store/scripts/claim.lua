@@ -15,9 +15,9 @@ if run.state == "processing" and run.token ~= args.token then
   if tonumber(run.lease_until) > now then
     return describe("busy", run, run.lease_until - now)
   end
-  -- Any of the dead worker's jobs may have killed it. From now on each runs alone, and only a
-  -- death in solitude counts against it.
-  run.state, run.token, run.suspect, run.failures = "pending", "", 1, run.failures + run.alone
+  -- Any of the dead worker's jobs may have killed it. From now on no two of them share a worker,
+  -- and a further death counts against the one that was there.
+  run.state, run.token, run.suspect, run.failures = "pending", "", 1, run.failures + run.accountable
   save(run_key, run)
   wait_in_lane(run, now)
   if run.failures < tonumber(args.max_attempts) then
@@ -30,10 +30,12 @@ local exhausted = tonumber(run.failures) >= tonumber(args.max_attempts)
 if run.state == "pending" then
   if tonumber(run.not_before or 0) > now then
     return describe("busy", run, run.not_before - now)
-  elseif run.suspect and args.alone == "0" and not exhausted then
+  elseif run.suspect and args.accountable == "0" and not exhausted then
+    -- Its message is in hand, so the rescuer need not send another.
+    wait_in_lane(run, now)
     return describe("suspect", run)
   end
-  run.state, run.token, run.alone, run.entries = "processing", args.token, args.alone, 0
+  run.state, run.token, run.accountable, run.entries = "processing", args.token, args.accountable, 0
   run.attempt = run.attempt + ((exhausted or run.refusal) and 0 or 1)
   save(run_key, run)
 end

@@ -13,8 +13,12 @@ save(run_key, {
   state = "finished",
   outcome = args.outcome,
   graded_at = args.at,
+  given_up = args.dead_letter_due,
   dead_letter_due = args.dead_letter_due,
 })
+if args.dead_letter_due and not run.refusal then
+  redis.call("ZADD", key("given-up"), now_ms(), run.request_id)
+end
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
 local fields = { "event", "finished", "at", args.at, "status", args.status, "data", args.message }
@@ -29,7 +33,9 @@ end
 if tonumber(args.results_s) > 0 then
   expire(run_key, args.results_s)
   expire(submission_key, args.results_s)
-  redis.call("XTRIM", key("results"), "MINID", "~", math.max(now_ms() - args.results_s * 1000, 0))
+  local oldest_kept = math.max(now_ms() - args.results_s * 1000, 0)
+  redis.call("XTRIM", key("results"), "MINID", "~", oldest_kept)
+  redis.call("ZREMRANGEBYSCORE", key("given-up"), "-inf", oldest_kept)
   local indexes = {
     key("user-submissions", submission.user),
     submission.config and key("config-submissions", submission.config),
