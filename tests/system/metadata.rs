@@ -18,9 +18,16 @@ use crate::support::{assignment, server_variable};
 static WITNESS: Template = Template {
     name: "witness",
     aliases: &[],
+    title: "",
+    about: "",
     needs_sandbox: false,
     setup: &[],
-    tests: &[TestType { name: "tell", read: |_, _| Ok(Box::new(Tell)) }],
+    tests: &[TestType {
+        name: "tell",
+        about: "",
+        parameters: &[],
+        read: |_, _| Ok(Box::new(Tell)),
+    }],
 };
 
 #[derive(Debug)]
@@ -40,7 +47,7 @@ impl Check for Tell {
             ("parsed".into(), parsed.collect()),
             ("scope".into(), json!(context.scope)),
         ]);
-        Ok(Mark { score: 100.0, report: String::new(), metadata })
+        Ok(Mark { score: 100.0, metadata, ..Mark::default() })
     }
 }
 

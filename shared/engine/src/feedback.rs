@@ -57,6 +57,11 @@ fn of_test(mut test: TestResult, locale: Locale) -> String {
     let mut parts = vec![format!("### {}", text!(locale, heading, name = inline(&test.name)))];
     parts.extend(test.file_target.map(|[file]| text!(locale, "test-file", file = code(&file))));
     parts.push(text!(locale, "test-score", score = test.score));
+    let parameters: Vec<_> =
+        test.parameters.iter().map(|(name, value)| code(&format!("{name} = {value}"))).collect();
+    if !parameters.is_empty() {
+        parts.push(text!(locale, "test-parameters", parameters = parameters.join(", ")));
+    }
     parts.push(test.report);
     parts.join("\n\n")
 }

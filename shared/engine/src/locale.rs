@@ -6,8 +6,18 @@ use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource};
 use serde::{Deserialize, Serialize};
 
-const ENGLISH: &str = include_str!("../locales/en.ftl");
-const BRAZILIAN_PORTUGUESE: &str = include_str!("../locales/pt_br.ftl");
+macro_rules! texts_of {
+    ($locale:literal) => {
+        concat!(
+            include_str!(concat!("../locales/", $locale, "/main.ftl")),
+            include_str!(concat!("../locales/", $locale, "/api.ftl")),
+            include_str!(concat!("../locales/", $locale, "/web_dev.ftl")),
+        )
+    };
+}
+
+const ENGLISH: &str = texts_of!("en");
+const BRAZILIAN_PORTUGUESE: &str = texts_of!("pt_br");
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

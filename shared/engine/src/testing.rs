@@ -22,9 +22,11 @@ use crate::template::{Check, Context, Mark, Template, TestType};
 pub static STUB: Template = Template {
     name: "stub",
     aliases: &[],
+    title: "",
+    about: "",
     needs_sandbox: false,
     setup: &[],
-    tests: &[TestType { name: "fixed", read: Fixed::read }],
+    tests: &[TestType { name: "fixed", about: "", parameters: &[], read: Fixed::read }],
 };
 
 #[derive(Debug)]
@@ -54,7 +56,7 @@ impl Check for Fixed {
             ("scope".to_owned(), json!(context.scope)),
             ("parsed".to_owned(), context.analysis.sources.keys().cloned().collect()),
         ]);
-        Ok(Mark { score, report: format!("Gave {score}."), metadata })
+        Ok(Mark { score, report: format!("Gave {score}."), metadata, ..Mark::default() })
     }
 }
 

@@ -191,7 +191,15 @@ fn low_ceilings_lower_the_defaults_and_refuse_what_is_above() {
 #[test]
 fn templates_append_to_the_setup_in_order_what_is_not_there_yet() {
     const fn contributing(name: &'static str, setup: &'static [Contribution]) -> Template {
-        Template { name, aliases: &[], needs_sandbox: false, setup, tests: &[] }
+        Template {
+            name,
+            aliases: &[],
+            title: "",
+            about: "",
+            needs_sandbox: false,
+            setup,
+            tests: &[],
+        }
     }
     static LINT: Template = contributing(
         "lint",

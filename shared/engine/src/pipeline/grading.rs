@@ -10,7 +10,7 @@ use super::{Failure, Job, Progress, StepResult, TestProgress, counted};
 use crate::feedback;
 use crate::results::{Comparison, Focus, ResultTree, Verdict};
 use crate::syntax::{self, Analysis};
-use crate::template::Context;
+use crate::template::{Context, web_dev};
 
 impl Job<'_> {
     pub(super) async fn parse_sources(&mut self) -> StepResult {
@@ -38,6 +38,7 @@ impl Job<'_> {
         let by_name: HashMap<_, _> =
             submission.files.iter().map(|file| (&file.name, file)).collect();
         let total = self.run_order.len();
+        let pages = web_dev::Parsed::default();
         self.workspace.is_set_up = true;
         for (index, &test) in self.run_order.iter().enumerate() {
             let context = Context {
@@ -47,6 +48,7 @@ impl Job<'_> {
                 },
                 scope: submission.scope.as_ref(),
                 analysis: &self.analysis,
+                pages: &pages,
                 language: self.language,
                 locale: submission.locale,
                 limits: test.limits,

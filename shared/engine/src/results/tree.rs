@@ -149,7 +149,7 @@ impl TestResult {
             weight: test.weight,
             report: mark.report.clone(),
             file_target: test.file.clone().map(|file| [file]),
-            parameters: Map::new(),
+            parameters: mark.parameters.clone(),
             metadata: mark.metadata.clone(),
             hidden: test.hidden,
         }

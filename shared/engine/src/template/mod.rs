@@ -1,7 +1,9 @@
 //! Templates: named sets of test types.
 
 mod input_output;
+mod parameter;
 mod static_analysis;
+pub(crate) mod web_dev;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -10,6 +12,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
+pub use self::parameter::{Parameter, Shape};
 use crate::assignment::setup::Contribution;
 use crate::json::{Invalid, Object};
 use crate::language::Language;
@@ -19,12 +22,15 @@ use crate::pipeline::{Failure, Workspace};
 use crate::submission::File;
 use crate::syntax::Analysis;
 
-pub static BUILT_IN: &[&Template] = &[&input_output::TEMPLATE, &static_analysis::TEMPLATE];
+pub static BUILT_IN: &[&Template] =
+    &[&web_dev::TEMPLATE, &input_output::TEMPLATE, &static_analysis::TEMPLATE];
 
 #[derive(Debug)]
 pub struct Template {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
+    pub title: &'static str,
+    pub about: &'static str,
     pub needs_sandbox: bool,
     pub setup: &'static [Contribution],
     pub tests: &'static [TestType],
@@ -39,6 +45,8 @@ impl Template {
 #[derive(Debug)]
 pub struct TestType {
     pub name: &'static str,
+    pub about: &'static str,
+    pub parameters: &'static [Parameter],
     pub read: ReadCheck,
 }
 
@@ -58,6 +66,7 @@ pub struct Context<'a> {
     pub files: &'a [File],
     pub scope: Option<&'a BTreeSet<String>>,
     pub analysis: &'a Arc<Analysis>,
+    pub(crate) pages: &'a web_dev::Parsed,
     pub language: Language,
     pub locale: Locale,
     pub limits: Limits,
@@ -71,5 +80,7 @@ pub struct Mark {
     pub score: f64,
     /// Markdown, for the student.
     pub report: String,
+    /// Those that the student may see.
+    pub parameters: Map<String, Value>,
     pub metadata: Map<String, Value>,
 }

@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use serde_json::Map;
 
 use self::compare::Matcher;
-use super::{Check, Context, Mark, Template, TestType};
+use super::{Check, Context, Mark, Template};
 use crate::language::Language;
 use crate::locale::{Locale, text};
 use crate::markdown;
@@ -25,13 +25,11 @@ use crate::results::Verdict;
 pub static TEMPLATE: Template = Template {
     name: "input_output",
     aliases: &["IO"],
+    title: "Input and output",
+    about: "Runs a command-line program once for each test, and checks what it prints or writes.",
     needs_sandbox: true,
     setup: &[],
-    tests: &[
-        TestType { name: "expect_output", read: parameters::expect_output },
-        TestType { name: "dont_fail", read: parameters::dont_fail },
-        TestType { name: "expect_file_artifact", read: parameters::expect_file_artifact },
-    ],
+    tests: parameters::TESTS,
 };
 
 #[derive(Debug)]
@@ -77,7 +75,7 @@ impl Check for ProgramTest {
         };
         metadata.shift_insert(0, Verdict::KEY.to_owned(), verdict.name().into());
         let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
-        Ok(Mark { score, report, metadata })
+        Ok(Mark { score, report, metadata, ..Mark::default() })
     }
 }
 

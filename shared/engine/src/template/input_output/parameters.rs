@@ -1,4 +1,4 @@
-//! Reads the parameters of the three tests.
+//! The three tests and their parameters.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,22 +8,77 @@ use super::{Expectation, ProgramTest, pattern};
 use crate::assignment::setup::{command_line, plain_path};
 use crate::json::{Field, Invalid, Kind, Object};
 use crate::language::Language;
-use crate::template::Check;
+use crate::template::{Check, Parameter, Shape, TestType};
+
+pub const TESTS: &[TestType] = &[
+    TestType {
+        name: "expect_output",
+        about: "The program exits with 0 and prints the expected text.",
+        parameters: &[
+            COMMAND,
+            INPUTS,
+            STDIN,
+            Parameter::optional("expected_output", Shape::Text, "Empty by default."),
+            NORMALIZATION,
+        ],
+        read: expect_output,
+    },
+    TestType {
+        name: "dont_fail",
+        about: "The program exits with 0, whatever it prints.",
+        parameters: &[
+            COMMAND,
+            Parameter::optional("user_input", Shape::Text, "One line of input."),
+            Parameter::optional("input", Shape::Text, "Another name for user_input."),
+            STDIN,
+        ],
+        read: dont_fail,
+    },
+    TestType {
+        name: "expect_file_artifact",
+        about: "The program exits with 0 and writes a file with the expected content.",
+        parameters: &[
+            COMMAND,
+            INPUTS,
+            STDIN,
+            Parameter::required("artifact_path", Shape::Text, "The file, relative to /app."),
+            Parameter::optional("expected_content", Shape::Text, "Empty by default."),
+            Parameter::optional("match_mode", Shape::Text, "exact (default), contains or regex."),
+            NORMALIZATION,
+        ],
+        read: expect_file_artifact,
+    },
+];
+
+const COMMAND: Parameter = Parameter::optional(
+    "program_command",
+    Shape::TextOrNamedTexts,
+    "A shell command, CMD for the language's usual one, or an object of either by language. \
+     Without it, the inputs are run as the command.",
+);
+const INPUTS: Parameter = Parameter::optional("inputs", Shape::TextOrTexts, "The lines of input.");
+const STDIN: Parameter =
+    Parameter::optional("stdin", Shape::Text, "The exact input, in place of lines.");
+const NORMALIZATION: Parameter = Parameter::optional(
+    "normalization",
+    Shape::Boolean,
+    "Ignores the kind of line end, and white space at the ends. True by default.",
+);
 
 type Read = Result<Box<dyn Check>, Invalid>;
 
-pub fn expect_output(parameters: &Object, languages: &[Language]) -> Read {
+fn expect_output(parameters: &Object, languages: &[Language]) -> Read {
     let matcher = exact_matcher(parameters, "expected_output")?;
     program_test(parameters, languages, inputs(parameters)?, Expectation::Stdout(matcher))
 }
 
-pub fn dont_fail(parameters: &Object, languages: &[Language]) -> Read {
+fn dont_fail(parameters: &Object, languages: &[Language]) -> Read {
     let line = parameters.get("user_input").or(parameters.get("input"));
     let inputs = line.map(|field| Ok((field, vec![text(field)?]))).transpose()?;
     program_test(parameters, languages, inputs, Expectation::Nothing)
 }
 
-pub fn expect_file_artifact(parameters: &Object, languages: &[Language]) -> Read {
+fn expect_file_artifact(parameters: &Object, languages: &[Language]) -> Read {
     let path_field = parameters.required("artifact_path")?;
     let path = plain_path(path_field, &path_field.string()?)?;
     let mut matcher = exact_matcher(parameters, "expected_content")?;

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 
 use self::checks::{Documented, ForbiddenImport, ForbiddenKeyword, MaxChangedLines, MaxLength};
 use self::report::Judgement;
-use super::{Check, Context, Mark, Template, TestType};
+use super::{Check, Context, Mark, Parameter, Shape, Template, TestType};
 use crate::json::{Invalid, Object, quote};
 use crate::language::Language;
 use crate::locale::{Locale, text};
@@ -25,16 +25,63 @@ use crate::syntax::{Analysis, MAX_DEPTH, Source, Unparsed};
 pub static TEMPLATE: Template = Template {
     name: "static_analysis",
     aliases: &[],
+    title: "Static analysis",
+    about: "Reads source files and their changed lines. Nothing is run.",
     needs_sandbox: false,
     setup: &[],
     tests: &[
-        TestType { name: "forbidden_import", read: read::<ForbiddenImport> },
-        TestType { name: "forbidden_keyword", read: read::<ForbiddenKeyword> },
-        TestType { name: "changed_functions_documented", read: read::<Documented> },
-        TestType { name: "max_function_length", read: read::<MaxLength> },
-        TestType { name: "max_changed_lines", read: read::<MaxChangedLines> },
+        TestType {
+            name: "forbidden_import",
+            about: "No file imports any of the named modules.",
+            parameters: &[
+                Parameter::optional("forbidden_imports", Shape::Texts, "Modules or headers."),
+                CHANGED_ONLY,
+            ],
+            read: read::<ForbiddenImport>,
+        },
+        TestType {
+            name: "forbidden_keyword",
+            about: "No file uses any of the named constructs.",
+            parameters: &[
+                Parameter::optional(
+                    "forbidden_keywords",
+                    Shape::Texts,
+                    "Any of for_loop, while_loop, do_while_loop, eval_call and exec_call.",
+                ),
+                Parameter::optional("custom_ast_grep_rules", Shape::Objects, "ast-grep rules."),
+                CHANGED_ONLY,
+            ],
+            read: read::<ForbiddenKeyword>,
+        },
+        TestType {
+            name: "changed_functions_documented",
+            about: "The share of changed functions that are documented.",
+            parameters: &[],
+            read: read::<Documented>,
+        },
+        TestType {
+            name: "max_function_length",
+            about: "The share of functions that are short enough.",
+            parameters: &[
+                Parameter::required("max_lines", Shape::Integer, "The longest that passes."),
+                CHANGED_ONLY,
+            ],
+            read: read::<MaxLength>,
+        },
+        TestType {
+            name: "max_changed_lines",
+            about: "The change is small enough.",
+            parameters: &[Parameter::required("limit", Shape::Integer, "The most that passes.")],
+            read: read::<MaxChangedLines>,
+        },
     ],
 };
+
+const CHANGED_ONLY: Parameter = Parameter::optional(
+    "changed_lines_only",
+    Shape::Boolean,
+    "Looks only at what the submission's changed lines touch. False by default.",
+);
 
 trait Inspection: Debug + Send + Sync + Sized + 'static {
     fn read(parameters: &Object, languages: &[Language]) -> Result<Self, Invalid>;

@@ -81,6 +81,6 @@ impl Judgement {
             (Finding::KEY.to_owned(), json!(self.findings)),
             ("finding_count".to_owned(), self.failed.into()),
         ]);
-        Mark { score, report: paragraphs.join("\n\n"), metadata }
+        Mark { score, report: paragraphs.join("\n\n"), metadata, ..Mark::default() }
     }
 }

@@ -9,6 +9,7 @@ test-passed = { $name }: passed
 test-failed = { $name }: failed
 test-file = File: { $file }
 test-score = Score: { $score }
+test-parameters = Parameters: { $parameters }
 hidden-test = This test is hidden, so its details are not shown.
 final-score = **Final score: { $score } / 100**
 

@@ -9,6 +9,7 @@ test-passed = { $name }: aprovado
 test-failed = { $name }: reprovado
 test-file = Arquivo: { $file }
 test-score = Pontuação: { $score }
+test-parameters = Parâmetros: { $parameters }
 hidden-test = Este teste é oculto, por isso seus detalhes não são exibidos.
 final-score = **Nota final: { $score } / 100**
 

@@ -1,0 +1,47 @@
+//! What a test type tells authors about its parameters.
+
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Parameter {
+    pub name: &'static str,
+    #[serde(rename = "type")]
+    pub shape: Shape,
+    pub required: bool,
+    /// It states the default, if there is one.
+    pub description: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Shape {
+    #[serde(rename = "boolean")]
+    Boolean,
+    #[serde(rename = "integer")]
+    Integer,
+    #[serde(rename = "number")]
+    Number,
+    #[serde(rename = "string")]
+    Text,
+    #[serde(rename = "list of strings")]
+    Texts,
+    #[serde(rename = "string or list of strings")]
+    TextOrTexts,
+    #[serde(rename = "object of strings")]
+    NamedTexts,
+    #[serde(rename = "string or object of strings")]
+    TextOrNamedTexts,
+    #[serde(rename = "list of objects")]
+    Objects,
+    #[serde(rename = "any")]
+    Any,
+}
+
+impl Parameter {
+    pub const fn required(name: &'static str, shape: Shape, description: &'static str) -> Self {
+        Self { name, shape, required: true, description }
+    }
+
+    pub const fn optional(name: &'static str, shape: Shape, description: &'static str) -> Self {
+        Self { name, shape, required: false, description }
+    }
+}
