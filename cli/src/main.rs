@@ -7,7 +7,9 @@ mod handin;
 mod images;
 mod report;
 mod submit;
+mod webhooks;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,7 +18,8 @@ use clap::{Parser, Subcommand};
 use gradefleet_dispatcher::dead_letters::DeadLetters;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::settings::Settings;
-use gradefleet_fleet::telemetry;
+use gradefleet_fleet::{schema, telemetry};
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -50,6 +53,14 @@ enum Command {
     Worker,
     /// Show and resend the requests that a fleet gave up
     DeadLetters(dead_letters::Arguments),
+    /// Show and retry the webhook calls that a fleet still owes
+    #[command(subcommand)]
+    Webhooks(webhooks::Command),
+    /// Print a JSON Schema
+    Schema {
+        #[arg(value_parser = schema::DOCUMENTS.map(|(name, _)| name))]
+        name: String,
+    },
     /// Manage the sandbox images
     #[command(subcommand)]
     Images(images::Command),
@@ -80,6 +91,10 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCod
         Command::DeadLetters(arguments) => {
             let queue = DeadLetters::new(&settings, rules)?;
             return Ok(dead_letters::run(arguments, queue).await?.into());
+        }
+        Command::Webhooks(command) => webhooks::run(command, &settings).await?,
+        Command::Schema { name } => {
+            writeln!(std::io::stdout(), "{:#}", json!(schema::named(&name)))?
         }
         Command::Images(command) => images::run(command, &settings).await?,
     }

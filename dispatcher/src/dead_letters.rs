@@ -46,7 +46,7 @@ impl DeadLetters {
     pub fn new(settings: &Settings, rules: Rules) -> anyhow::Result<Self> {
         let store = Store::new(settings)?;
         let broker = Broker::new(settings, "gradefleet dead-letters")?;
-        Ok(Self { admission: Admission::new(store.clone(), rules), store, broker })
+        Ok(Self { admission: Admission::new(store.clone(), rules, settings), store, broker })
     }
 
     /// Hands each letter to `tell`, after resending it if `resend` says so.
@@ -125,6 +125,9 @@ impl DeadLetters {
                 "its content is not what was accepted under its request_id".into(),
             ))
         };
+        if letter.is_execution() {
+            return Ok(Retried::KeptBecause("nobody waits for it to be executed".into()));
+        }
         let request = match letter.request() {
             Ok(request) => request,
             Err(invalid) => {
@@ -172,10 +175,10 @@ impl DeadLetters {
     ) -> Result<(Facts, Content<'a>), AdmissionError> {
         let Some(old) = given_up else { return self.admission.admit(request).await };
         if let Some((hash, version)) = old.assignment_hash.clone().zip(old.config_version) {
-            let assignment = Pinned::Stored { hash, version };
+            let (assignment, webhooks) = (Pinned::Stored { hash, version }, old.webhooks.clone());
             return Ok((
                 old.graded.facts.clone(),
-                Content::Admitted { submission: request.submission, assignment },
+                Content::Admitted { submission: request.submission, assignment, webhooks },
             ));
         }
         let (facts, content) = self.admission.admit(request).await?;

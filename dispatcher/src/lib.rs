@@ -6,10 +6,13 @@ mod api;
 pub mod dead_letters;
 mod rescuer;
 mod wakeups;
+mod webhooks;
 
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use axum::ServiceExt;
+use axum::extract::Request;
 use axum::serve::ListenerExt;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::admission::Admission;
@@ -18,10 +21,16 @@ use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::Store;
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tower_http::normalize_path::NormalizePath;
 
 use crate::wakeups::Wakeups;
+use crate::webhooks::Webhooks;
+
+/// Each takes one of the 2,047 channels of a connection.
+const MAX_EXECUTIONS: usize = 1000;
 
 struct Dispatcher {
     settings: Settings,
@@ -31,6 +40,7 @@ struct Dispatcher {
     wakeups: Wakeups,
     /// Publishing goes on after the reply, so that a slow broker delays no client.
     publishing: TaskTracker,
+    executions: Semaphore,
     stop: CancellationToken,
 }
 
@@ -42,11 +52,13 @@ pub async fn serve(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let store = Store::new(&settings)?;
+    let webhooks = Webhooks::new(&settings, &store)?;
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
-        admission: Admission::new(store.clone(), rules),
+        admission: Admission::new(store.clone(), rules, &settings),
         wakeups: Wakeups::default(),
         publishing: TaskTracker::new(),
+        executions: Semaphore::new(MAX_EXECUTIONS),
         stop: stop.clone(),
         settings,
         store,
@@ -54,13 +66,16 @@ pub async fn serve(
     tracing::info!(address = %listener.local_addr()?, "listening");
     // Events are small, and must not wait for each other.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(dispatcher.clone()));
+    // Routing comes before a router's own layers.
+    let routes = NormalizePath::trim_trailing_slash(api::router(dispatcher.clone()));
+    let server = axum::serve(listener, ServiceExt::<Request>::into_make_service(routes));
+    let server = server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future();
     let duties = async {
         let Dispatcher { store, wakeups, .. } = &*dispatcher;
         tokio::join!(store.warn_unless_durable(), rescuer::run(&dispatcher), wakeups.run(store))
     };
     tokio::select! {
-        served = server.with_graceful_shutdown(stop.cancelled_owned()) => served?,
+        (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,
         (_, never, _) = duties => match never {},
     }
     dispatcher.publishing.close();

@@ -11,6 +11,7 @@ use gradefleet_engine::pipeline::{self, Progress, Step};
 use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes, Trail};
 use gradefleet_engine::submission::Submission;
 use gradefleet_worker::assets::AssetStore;
+use gradefleet_worker::model::ModelClient;
 use serde_json::{Value, json};
 
 use crate::median;
@@ -69,9 +70,10 @@ fn request(files: usize, scope: Value) -> String {
 /// The structural analysis step, and everything.
 async fn time(assignment: &Assignment, request: &str) -> (Duration, Duration) {
     let (watch, assets) = (&Stopwatch::default(), &AssetStore::new(&Default::default()).unwrap());
+    let model = &ModelClient::new(&Default::default());
     let started = Instant::now();
     let submission = Submission::read(&Field::parse(request.as_bytes()).unwrap()).unwrap();
-    let platform = Platform { sandboxes: watch, assets, trail: watch };
+    let platform = Platform { sandboxes: watch, assets, model, trail: watch };
     let outcome = pipeline::grade(assignment, &submission, Language::Python, platform).await;
     let whole = started.elapsed();
     assert_eq!(outcome.final_score, Some(100.0));

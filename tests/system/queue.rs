@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::probes::broker::{Upstream, request};
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::{ONE_AT_A_TIME, labels};
+use crate::probes::{ONE_AT_A_TIME, docker, labels};
 use crate::support::fleet::Fleet;
-use crate::support::{assignment, prints, submission};
+use crate::support::{assignment, eventually, prints, submission};
 
 fn greeting(id: &str, program: &str) -> Value {
     request(id, submission(program), assignment(json!([prints("CMD", "hello")]), Value::Null))
@@ -35,6 +35,29 @@ async fn the_documented_request_is_graded_and_its_result_arrives_in_every_place(
     );
     assert_eq!([&brief["brief"], &brief["result_tree"]], [&json!(true), &Value::Null]);
     assert_eq!(&fleet.stream("results").await.next().await, trail.last().unwrap());
+}
+
+#[tokio::test]
+async fn the_example_upstream_service_enqueues_and_follows_with_ordinary_clients() {
+    let fleet = Fleet::start(ONE_AT_A_TIME).await;
+    let _worker = fleet.worker(&[]).await;
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/examples/upstream:/example:ro");
+    let settings = fleet.environment(&[]).into_iter();
+    let settings = Vec::from_iter(settings.map(|(name, value)| format!("--env={name}={value}")));
+    let mut run = vec!["run", "--rm", "--network=host", "--workdir=/example", "--volume", folder];
+    run.extend(settings.iter().map(String::as_str));
+    run.extend([
+        "gradefleet/servers:latest",
+        "timeout",
+        "100",
+        "python3",
+        "enqueue.py",
+        "hello.py",
+    ]);
+
+    let printed = eventually("the example", docker(&run)).await;
+    assert!(printed.starts_with("LoadTemplateStep success\n"), "{printed}");
+    assert!(printed.ends_with("FeedbackStep success\ncompleted 100.0"), "{printed}");
 }
 
 #[tokio::test]

@@ -83,7 +83,8 @@ async fn grade(
     let assignment = worker.admission.assignment(hash).await?;
     let submission = read_submission(envelope).map_err(AdmissionError::Unfit)?;
     trail.add(NewEntry::attempt_started(&Step::plan(&assignment)));
-    let platform = Platform { sandboxes: &worker.sandboxes, assets: &worker.assets, trail };
+    let Worker { sandboxes, assets, model, .. } = worker;
+    let platform = Platform { sandboxes, assets, model, trail };
     Ok(pipeline::grade(&assignment, &submission, language, platform).await)
 }
 
@@ -122,7 +123,8 @@ async fn retry_or_fail(
     let reason = reason.cloned().unwrap_or_default();
     // A worker without Docker or Redis stops taking work. That is not this run's doing.
     let failed = worker.sandboxes.check().await.is_ok() && worker.store.check().await.is_ok();
-    if failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
+    let is_hopeless = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused());
+    if is_hopeless || failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
         return commit(worker, lease, outcome, Some(reason)).await;
     }
     let delay = delivery.retry_delay(lease.run.failures);

@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use gradefleet_fleet::admission::{AdmissionError, Refusal, salvage};
 use gradefleet_fleet::broker::Route;
-use gradefleet_fleet::request::{Envelope, Lane, MAX_REQUEST_BYTES};
+use gradefleet_fleet::request::{Envelope, Lane, MAX_REQUEST_BYTES, RequestId};
 use gradefleet_fleet::store::{Claim, NewRun, Run};
 use gradefleet_fleet::telemetry;
 use lapin::message::Delivery;
@@ -19,13 +19,15 @@ use lapin::options::{BasicAckOptions, BasicNackOptions};
 use tracing::field::{Empty, display};
 use tracing::{Instrument, Span};
 
-use crate::{Worker, attempt};
+use crate::{Worker, attempt, execution};
 
 /// Keeps a message that cannot be dealt with from spinning.
 const BREATHER: Duration = Duration::from_secs(1);
 
 pub(crate) enum Fate {
     Finished(Box<Run>),
+    /// It has this reply, and no run.
+    Answered(RequestId, String),
     /// The message comes back after this long.
     Postponed(Duration),
     /// It can have no result of its own, for this reason.
@@ -65,6 +67,7 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
     };
     match fate {
         Fate::Postponed(delay) => broker.publish_after(delay, route, message).await?,
+        Fate::Answered(request_id, reply) => broker.reply(route, &request_id, &reply).await?,
         Fate::Unusable(reason) => {
             tracing::warn!("the message is dead-lettered: {reason}");
             broker.dead_letter(&reason, route, message).await?;
@@ -94,6 +97,9 @@ async fn decide(
     envelope: &Envelope<'_>,
 ) -> Result<Fate, AdmissionError> {
     Span::current().record("request_id", display(&envelope.request_id));
+    if envelope.is_execution() {
+        return Ok(execution::run(worker, route, envelope).await);
+    }
     let digest = envelope.digest();
     let mut seat = None;
     loop {

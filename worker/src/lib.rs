@@ -7,7 +7,9 @@ mod attempt;
 mod consumer;
 mod delivery;
 pub mod docker;
+mod execution;
 pub mod images;
+pub mod model;
 pub mod sandbox;
 mod slot;
 
@@ -24,6 +26,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::assets::AssetStore;
+use crate::model::ModelClient;
 use crate::sandbox::Pool;
 
 const DOCKER_RETRY: Duration = Duration::from_secs(5);
@@ -35,6 +38,7 @@ struct Worker {
     admission: Admission,
     sandboxes: Pool,
     assets: AssetStore,
+    model: ModelClient,
     /// Held by the one job here whose last worker died. If this one dies too, that job is charged.
     suspect_seat: Semaphore,
 }
@@ -48,17 +52,19 @@ pub async fn serve(
     let store = Store::new(&settings)?;
     let broker = Broker::new(&settings, "gradefleet worker")?;
     let assets = AssetStore::new(&settings.assets)?;
+    let model = ModelClient::new(&settings.ai);
     let Some(sandboxes) = stop.run_until_cancelled(open_pool(&settings)).await.transpose()? else {
         return Ok(());
     };
     let worker = Arc::new(Worker {
-        admission: Admission::new(store.clone(), rules),
+        admission: Admission::new(store.clone(), rules, &settings),
         suspect_seat: Semaphore::new(1),
         settings,
         store,
         broker,
         sandboxes,
         assets,
+        model,
     });
     tokio::select! {
         () = consumer::consume(&worker, &stop) => {}

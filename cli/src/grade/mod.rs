@@ -21,6 +21,7 @@ use gradefleet_fleet::reply::{Facts, Graded};
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_worker::assets::AssetStore;
+use gradefleet_worker::model::ModelClient;
 use gradefleet_worker::sandbox::Pool;
 use gradefleet_worker::{docker, images};
 use tokio::sync::Semaphore;
@@ -54,12 +55,15 @@ struct Grader<'a> {
     class: &'a Class<'a>,
     sandboxes: &'a dyn Sandboxes,
     assets: &'a AssetStore,
+    model: &'a ModelClient,
     slots: Semaphore,
     board: Board,
 }
 
 pub async fn run(arguments: Arguments, mut settings: Settings) -> anyhow::Result<Ending> {
-    let (written, folder) = Written::read(&arguments.assignment, settings.limits)?;
+    let (mut written, folder) = Written::read(&arguments.assignment, settings.limits)?;
+    // Only a dispatcher calls them.
+    written.parsed.webhooks.clear();
     if settings.assets.s3.is_none() {
         settings.assets.dir.get_or_insert(folder);
     }
@@ -67,9 +71,10 @@ pub async fn run(arguments: Arguments, mut settings: Settings) -> anyhow::Result
     let reader = Reader::new(arguments.handin, &assignment.external_id, Some(&written))?;
     let class = &Class { assignment, reader, paths: arguments.submissions };
     let (assets, plan) = (&AssetStore::new(&settings.assets)?, Step::plan(assignment));
+    let model = &ModelClient::new(&settings.ai);
     let grade_in = async |sandboxes: &dyn Sandboxes| {
         let (slots, board) = (Semaphore::new(settings.worker.slots.get()), Board::new(plan.len()));
-        let grader = Grader { class, sandboxes, assets, slots, board };
+        let grader = Grader { class, sandboxes, assets, model, slots, board };
         grader.grade_class(Report::new(arguments.report)).await
     };
     if !plan.contains(&Step::Sandbox) {
@@ -137,7 +142,8 @@ impl Grader<'_> {
         let (submission, language, files) = self.class.read(path, name)?;
         let facts = Facts::of(&submission, language, None);
         let trail = &self.board.line_for(name);
-        let platform = Platform { sandboxes: self.sandboxes, assets: self.assets, trail };
+        let platform =
+            Platform { sandboxes: self.sandboxes, assets: self.assets, model: self.model, trail };
         let outcome = pipeline::grade(self.class.assignment, &submission, language, platform).await;
         let graded = Graded {
             id,
@@ -149,6 +155,7 @@ impl Grader<'_> {
             queue_position: None,
             graded_at: Some(clock::now()),
             outcome,
+            external: None,
         };
         serde_json::to_string(&graded.detail(&files)?).context("the result was not written")
     }

@@ -7,23 +7,45 @@ use axum::response::{IntoResponse, Response};
 use gradefleet_engine::json::{Invalid, Segment};
 use gradefleet_fleet::admission::{AdmissionError, Refusal};
 use gradefleet_fleet::store::StoreError;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
 pub(super) struct ApiError {
+    #[serde(skip)]
     status: StatusCode,
-    detail: Value,
+    detail: Detail,
+}
+
+/// A list for 422, and otherwise text.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+enum Detail {
+    Text(String),
+    Problems(Vec<Problem>),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Problem {
+    r#type: &'static str,
+    /// The path to the value, such as `["body", "files", 0]`.
+    #[schemars(with = "Vec<serde_json::Value>")]
+    loc: Vec<Segment>,
+    msg: String,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string().into() }
+        Self { status, detail: Detail::Text(detail.to_string()) }
     }
 
-    /// A path or header value that cannot be used.
+    /// A path, query or header value that cannot be used.
     pub fn unusable(place: &str, name: &str, expected: &str) -> Self {
         Self::unprocessable(
             "value_error",
-            json!([place, name]),
+            vec![place.into(), name.into()],
             format!("{name} must be {expected}"),
         )
     }
@@ -33,8 +55,8 @@ impl ApiError {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
     }
 
-    fn unprocessable(code: &str, place: Value, message: String) -> Self {
-        let detail = json!([{"type": code, "loc": place, "msg": message}]);
+    fn unprocessable(r#type: &'static str, loc: Vec<Segment>, msg: String) -> Self {
+        let detail = Detail::Problems(vec![Problem { r#type, loc, msg }]);
         Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail }
     }
 }
@@ -46,14 +68,14 @@ impl IntoResponse for ApiError {
             StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "5")]),
             _ => None,
         };
-        (self.status, header, Json(json!({"detail": self.detail}))).into_response()
+        (self.status, header, Json(self)).into_response()
     }
 }
 
 impl From<Invalid> for ApiError {
     fn from(invalid: Invalid) -> Self {
-        let place = [&[Segment::Key("body".into())], &invalid.path[..]].concat();
-        Self::unprocessable(invalid.code, json!(place), invalid.to_string())
+        let place = [&["body".into()], &invalid.path[..]].concat();
+        Self::unprocessable(invalid.code, place, invalid.to_string())
     }
 }
 

@@ -1,9 +1,13 @@
 //! Parts of a request, refused in the API's own error format.
 
+use std::collections::HashMap;
+use std::num::IntErrorKind;
+
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
+use gradefleet_fleet::store::Page;
 
 use super::ApiError;
 
@@ -45,6 +49,29 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
         let id: i128 = text.parse().map_err(|_| ApiError::unusable("path", "id", "an integer"))?;
         // Ids start at 1, so an integer out of range finds nothing.
         Ok(Self(id.try_into().unwrap_or(0)))
+    }
+}
+
+pub(super) struct Paged(pub Page);
+
+impl Paged {
+    pub const DEFAULT: Page = Page { offset: 0, limit: 100 };
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Paged {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let Query(query) =
+            Query::<HashMap<String, String>>::try_from_uri(&parts.uri).unwrap_or_default();
+        let count = |name: &str, default| match query.get(name).map(|text| text.parse::<u64>()) {
+            None => Ok(default),
+            Some(Ok(count)) => Ok(count),
+            Some(Err(error)) if *error.kind() == IntErrorKind::PosOverflow => Ok(u64::MAX),
+            Some(Err(_)) => Err(ApiError::unusable("query", name, "an integer of at least 0")),
+        };
+        let Page { offset, limit } = Self::DEFAULT;
+        Ok(Self(Page { offset: count("offset", offset)?, limit: count("limit", limit)? }))
     }
 }
 

@@ -8,13 +8,14 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use gradefleet_engine::json::Field;
 use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::reply::Graded;
 use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
 use gradefleet_fleet::store::{Acceptance, NewRun, Run};
 use gradefleet_fleet::telemetry;
 use tracing::Instrument;
 
 use super::auth::Role;
-use super::extract::{Body, Id, header};
+use super::extract::{Body, Id, Name, Paged, header};
 use super::{ApiError, App};
 use crate::Dispatcher;
 
@@ -69,6 +70,17 @@ pub(super) async fn detail(
     let files = app.store.files(&run).await?;
     let graded = role.view_of(run.graded);
     Ok(Json(graded.detail(&files).map_err(ApiError::internal)?).into_response())
+}
+
+pub(super) async fn of_user(
+    State(app): App,
+    Extension(role): Extension<Role>,
+    Name(user): Name,
+    Paged(page): Paged,
+) -> Result<Response, ApiError> {
+    let runs = app.store.runs_of_user(&user, page).await?;
+    let views = Vec::from_iter(runs.into_iter().map(|run| role.view_of(run.graded)));
+    Ok(Json(Vec::from_iter(views.iter().map(Graded::summary))).into_response())
 }
 
 pub(super) async fn current_run(app: &Dispatcher, submission_id: u64) -> Result<Run, ApiError> {

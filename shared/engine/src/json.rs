@@ -4,17 +4,27 @@
 //! exactly as they were written.
 
 use std::fmt;
+use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+/// Each level reads its content again, so deeper values are compared as written.
+const MAX_COMPARED_DEPTH: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 pub enum Segment {
     Key(String),
     Index(usize),
+}
+
+impl From<&str> for Segment {
+    fn from(key: &str) -> Self {
+        Self::Key(key.to_owned())
+    }
 }
 
 /// Why a document was refused.
@@ -193,8 +203,54 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Numbers count by value and keys in any order. Types never mix.
+    pub fn same_value(&self, other: &Field) -> bool {
+        same_value(self.raw, other.raw, MAX_COMPARED_DEPTH)
+    }
+
+    /// A string, or an integer of any length standing for its digits.
+    pub(crate) fn text(&self) -> Result<String, Invalid> {
+        match self.kind() {
+            Kind::String => self.string(),
+            Kind::Number if is_integer(self.raw) => Ok(self.raw.get().to_owned()),
+            _ => Err(self.mistyped("a string in quotes or an integer")),
+        }
+    }
+
+    /// Seconds, above zero.
+    pub(crate) fn duration_up_to(&self, max_s: u32) -> Result<Duration, Invalid> {
+        let seconds = self.number(f64::MIN_POSITIVE, max_s.into());
+        let expected = format!("a number of seconds above 0 and at most {max_s}");
+        seconds.map(Duration::from_secs_f64).map_err(|_| self.mistyped(&expected))
+    }
+
     fn child(&self, segment: Segment, raw: &'a RawValue) -> Self {
         Self { raw, path: self.path.iter().cloned().chain([segment]).collect() }
+    }
+}
+
+fn is_integer(number: &RawValue) -> bool {
+    !number.get().contains(['.', 'e', 'E'])
+}
+
+fn same_value(a: &RawValue, b: &RawValue, depth_left: usize) -> bool {
+    fn both<'a, T: Deserialize<'a>>(a: &'a RawValue, b: &'a RawValue) -> Option<(T, T)> {
+        serde_json::from_str(a.get()).ok().zip(serde_json::from_str(b.get()).ok())
+    }
+    let same = |a: &RawValue, b: &RawValue| same_value(a, b, depth_left - 1);
+    match Field::root(a).kind() {
+        _ if a.get() == b.get() => true,
+        _ if depth_left == 0 => false,
+        // Long integers that differ can round to one float.
+        Kind::Number => both::<f64>(a, b)
+            .is_some_and(|(x, y)| x == y && (x == 0.0 || !(is_integer(a) && is_integer(b)))),
+        Kind::String => both::<String>(a, b).is_some_and(|(a, b)| a == b),
+        Kind::List => both::<Vec<&RawValue>>(a, b)
+            .is_some_and(|(a, b)| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))),
+        Kind::Object => both::<IndexMap<String, &RawValue>>(a, b).is_some_and(|(a, b)| {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+        }),
+        Kind::Null | Kind::Boolean => false,
     }
 }
 

@@ -3,11 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{Field, Invalid, quote};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     Python,
@@ -15,6 +18,13 @@ pub enum Language {
     Node,
     Cpp,
     C,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("language '{asked}' is not one of this assignment's: {}", Language::list(.offered))]
+pub struct LanguageNotOffered {
+    asked: Language,
+    offered: Vec<Language>,
 }
 
 impl Language {
@@ -56,6 +66,15 @@ impl Language {
         let has_headers = matches!(self, Self::C | Self::Cpp);
         self.is_source(file_name)
             || has_headers && has_extension(file_name, &["h", "hpp", "hh", "hxx"])
+    }
+
+    /// The first that is offered is the default.
+    pub fn choose(asked: Option<Self>, offered: &[Self]) -> Result<Self, LanguageNotOffered> {
+        match asked {
+            None => Ok(offered[0]),
+            Some(asked) if offered.contains(&asked) => Ok(asked),
+            Some(asked) => Err(LanguageNotOffered { asked, offered: offered.to_vec() }),
+        }
     }
 
     pub fn list(languages: &[Self]) -> String {

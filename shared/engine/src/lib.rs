@@ -4,6 +4,7 @@
 //! of [`platform`].
 
 pub mod assignment;
+pub mod execute;
 mod feedback;
 pub mod json;
 pub mod language;
@@ -12,6 +13,7 @@ pub mod locale;
 mod markdown;
 pub mod pipeline;
 pub mod platform;
+pub mod prompt;
 pub mod results;
 pub mod submission;
 pub mod syntax;

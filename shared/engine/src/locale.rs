@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 macro_rules! texts_of {
@@ -19,7 +20,7 @@ macro_rules! texts_of {
 const ENGLISH: &str = texts_of!("en");
 const BRAZILIAN_PORTUGUESE: &str = texts_of!("pt_br");
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Locale {
     #[default]

@@ -45,10 +45,15 @@ pub fn labelled_block(locale: Locale, label: &str, content: &str) -> String {
     if content.is_empty() {
         return format!("{label} {}", text!(locale, "empty-text"));
     }
-    let fence = "`".repeat(longest_tick_run(content).max(2) + 1);
     let content: String =
         content.strip_suffix('\n').unwrap_or(content).chars().map(visible).collect();
-    format!("{label}\n\n{fence}text\n{content}\n{fence}")
+    format!("{label}\n\n{}", fenced(&content))
+}
+
+/// A block that its content cannot close.
+pub fn fenced(content: &str) -> String {
+    let fence = "`".repeat(longest_tick_run(content).max(2) + 1);
+    format!("{fence}text\n{content}\n{fence}")
 }
 
 /// Like [`labelled_block`], cut to its start and end with a note. The end matters: that is where

@@ -5,17 +5,22 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 
+use crate::assignment::service::Service;
 use crate::language::Language;
 use crate::limits::Limits;
 use crate::pipeline::Progress;
+use crate::prompt::{Answers, Prompt};
 
 /// The largest artifact that a test reads back.
 pub const MAX_ARTIFACT_BYTES: u64 = 1 << 20;
+/// The largest body that a student's server may reply with.
+pub const MAX_REPLY_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Platform<'a> {
     pub sandboxes: &'a dyn Sandboxes,
     pub assets: &'a dyn Assets,
+    pub model: &'a dyn Model,
     pub trail: &'a dyn Trail,
 }
 
@@ -31,6 +36,23 @@ pub trait Sandbox: Send {
 
     /// Whatever the program does is an `Ok`.
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError>;
+
+    /// Starts a server that runs beside later commands, and waits for its port. One that is not
+    /// ready in time ends with [`End::WallLimit`].
+    async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError>;
+
+    /// Sends the server one request on a new connection. Whatever the server does is an `Ok`.
+    async fn request(
+        &mut self,
+        request: http::Request<Bytes>,
+        timeout: Duration,
+    ) -> Result<Exchange, PlatformError>;
+}
+
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// Gives what [`Prompt::read_reply`] made of the model's reply.
+    async fn ask(&self, prompt: &Prompt) -> Result<Answers, PlatformError>;
 }
 
 #[async_trait]
@@ -130,4 +152,29 @@ pub enum Artifact {
     Missing,
     TooLarge,
     Content(Vec<u8>),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ServiceState {
+    /// `None` while it runs.
+    pub end: Option<End>,
+    /// The end of its error output.
+    pub stderr: Vec<u8>,
+    /// How long it was waited for.
+    pub wall: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct Exchange {
+    pub reply: Result<http::Response<Bytes>, NoReply>,
+    pub service: ServiceState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NoReply {
+    Refused,
+    Broken,
+    Malformed,
+    TimedOut,
+    TooLarge,
 }

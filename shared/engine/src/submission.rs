@@ -12,7 +12,7 @@ use crate::language::Language;
 use crate::locale::Locale;
 
 pub const MAX_FILES: usize = 10_000;
-const MAX_NAME_CHARS: usize = 255;
+pub const MAX_NAME_CHARS: usize = 255;
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_PATH_PART_BYTES: usize = 255;
 

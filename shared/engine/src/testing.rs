@@ -8,12 +8,15 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
+use crate::assignment::service::Service;
 use crate::assignment::{Assignment, Rules};
+use crate::execute::{RunResult, Trial};
 use crate::json::{Field, Invalid, Object};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits};
 use crate::pipeline::{self, Failure, Progress};
 use crate::platform::*;
+use crate::prompt::{Answers, Prompt};
 use crate::results::Outcome;
 use crate::submission::Submission;
 use crate::template::{Check, Context, Mark, Template, TestType};
@@ -123,6 +126,12 @@ pub fn assert_in_order(text: &str, parts: &[&str]) {
 pub struct Script {
     /// For each command in turn; later ones exit 0 in silence.
     pub runs: VecDeque<Execution>,
+    /// How the server's start ends.
+    pub service: ServiceState,
+    /// For each request in turn; later ones get an empty 200.
+    pub exchanges: VecDeque<Exchange>,
+    /// What the model writes. Without it, every test gets 100.
+    pub model_reply: Option<Value>,
     /// The entry of [`Seen::calls`] that fails, and how.
     pub failing: Option<(&'static str, PlatformError)>,
 }
@@ -130,10 +139,14 @@ pub struct Script {
 /// What was asked of the platform.
 #[derive(Default)]
 pub struct Seen {
-    /// In order: `take c`, `put a.c`, `fetch key`, `run make`, `release`.
+    /// In order: `take c`, `put a.c`, `fetch key`, `run make`, `serve app`, `GET /`, `ask`,
+    /// `release`.
     pub calls: Vec<String>,
     pub files: Vec<SandboxFile>,
     pub runs: Vec<Run>,
+    /// Each with the time that it was given.
+    pub requests: Vec<(http::Request<Bytes>, Duration)>,
+    pub prompts: Vec<Prompt>,
     pub trail: Vec<Progress>,
 }
 
@@ -147,7 +160,7 @@ pub struct Run {
 
 impl Script {
     pub fn running(runs: impl IntoIterator<Item = Execution>) -> Self {
-        Self { runs: runs.into_iter().collect(), failing: None }
+        Self { runs: runs.into_iter().collect(), ..Self::default() }
     }
 
     pub fn failing(call: &'static str, error: PlatformError) -> Self {
@@ -158,13 +171,29 @@ impl Script {
     pub fn grade(self, config: Value, handed_in: Value) -> (Outcome, Seen) {
         let (assignment, submission) = (assignment(config), submission(handed_in));
         let language = assignment.language_for(submission.language).unwrap();
-        let stage = Stage(Arc::new(Mutex::new(State { script: self, seen: Seen::default() })));
-        let platform = Platform { sandboxes: &stage, assets: &stage, trail: &stage };
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        let outcome =
-            runtime.block_on(pipeline::grade(&assignment, &submission, language, platform));
-        (outcome, std::mem::take(&mut stage.state().seen))
+        self.perform(async |stage| {
+            let platform = Platform { sandboxes: stage, assets: stage, model: stage, trail: stage };
+            pipeline::grade(&assignment, &submission, language, platform).await
+        })
     }
+
+    pub fn execute(self, trial: &Trial) -> (Vec<RunResult>, Seen) {
+        self.perform(async |stage| trial.run(stage, stage).await)
+    }
+
+    fn perform<T>(self, play: impl AsyncFnOnce(&Stage) -> T) -> (T, Seen) {
+        let stage = Stage(Arc::new(Mutex::new(State { script: self, seen: Seen::default() })));
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let result = runtime.block_on(play(&stage));
+        (result, std::mem::take(&mut stage.state().seen))
+    }
+}
+
+pub fn replied(status: u16, headers: &[(&str, &str)], body: &str) -> Exchange {
+    let head = http::Response::builder().status(status);
+    let head = headers.iter().fold(head, |head, &(name, value)| head.header(name, value));
+    let reply = head.body(Bytes::from(body.to_owned())).unwrap();
+    Exchange { reply: Ok(reply), service: ServiceState::default() }
 }
 
 /// Grades on a platform where everything works.
@@ -209,6 +238,20 @@ impl Assets for Stage {
     }
 }
 
+#[async_trait]
+impl Model for Stage {
+    async fn ask(&self, prompt: &Prompt) -> Result<Answers, PlatformError> {
+        self.call("ask".into())?;
+        let State { script, seen } = &mut *self.state();
+        seen.prompts.push(prompt.clone());
+        let ids = prompt.schema.pointer("/properties/results/items/properties/title/enum");
+        let praise = |id| json!({"title": id, "feedback": "Right.", "score": 100});
+        let praise = Vec::from_iter(ids.unwrap().as_array().unwrap().iter().map(praise));
+        let reply = script.model_reply.take().unwrap_or(json!({"results": praise}));
+        prompt.read_reply(&reply.to_string()).map_err(PlatformError::Unavailable)
+    }
+}
+
 impl Trail for Stage {
     fn record(&self, progress: Progress) {
         self.state().seen.trail.push(progress);
@@ -236,6 +279,22 @@ impl Sandbox for Taken {
             artifact: command.artifact.map(str::to_owned),
         });
         Ok(script.runs.pop_front().unwrap_or_default())
+    }
+
+    async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
+        self.0.call(format!("serve {}", service.line))?;
+        Ok(self.0.state().script.service.clone())
+    }
+
+    async fn request(
+        &mut self,
+        request: http::Request<Bytes>,
+        timeout: Duration,
+    ) -> Result<Exchange, PlatformError> {
+        self.0.call(format!("{} {}", request.method(), request.uri()))?;
+        let State { script, seen } = &mut *self.0.state();
+        seen.requests.push((request, timeout));
+        Ok(script.exchanges.pop_front().unwrap_or_else(|| replied(200, &[], "")))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use gradefleet_engine::assignment::{Assignment, LanguageNotOffered, Rules};
+use gradefleet_engine::assignment::{Assignment, Rules};
 use gradefleet_engine::json::{Field, Invalid, Segment, quote};
+use gradefleet_engine::language::LanguageNotOffered;
 use gradefleet_engine::locale::Locale;
 use gradefleet_engine::submission::Submission;
 use serde_json::value::RawValue;
@@ -11,6 +12,7 @@ use serde_json::value::RawValue;
 use crate::clock;
 use crate::reply::Facts;
 use crate::request::{Envelope, GradingRequest};
+use crate::settings::Settings;
 use crate::store::{Content, Pinned, Store, StoreError};
 
 const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
@@ -57,19 +59,42 @@ pub enum AdmissionError {
 pub struct Admission {
     store: Store,
     rules: Rules,
+    webhooks: Vec<String>,
     parsed: moka::future::Cache<String, (Arc<Assignment>, u32)>,
 }
 
 impl Admission {
-    pub fn new(store: Store, rules: Rules) -> Self {
+    pub fn new(store: Store, rules: Rules, settings: &Settings) -> Self {
         let parsed = moka::future::Cache::builder()
             .weigher(|_, &(_, text_bytes)| text_bytes)
             .max_capacity(CACHED_ASSIGNMENT_BYTES);
-        Self { store, rules, parsed: parsed.build() }
+        Self {
+            store,
+            rules,
+            webhooks: settings.webhooks.keys().cloned().collect(),
+            parsed: parsed.build(),
+        }
+    }
+
+    /// For an assignment that is about to be saved.
+    pub async fn check(&self, text: &RawValue) -> Result<Assignment, Invalid> {
+        self.check_webhooks(text)?;
+        self.read(text).await
+    }
+
+    /// Only a new assignment is asked this: taking a webhook away must not stop any grading.
+    fn check_webhooks(&self, text: &RawValue) -> Result<(), Invalid> {
+        let is_known = |field: &Field| match field.string()? {
+            name if self.webhooks.contains(&name) => Ok(()),
+            name => {
+                Err(field.invalid(format!("is {}, and no webhook has that name", quote(&name))))
+            }
+        };
+        Field::root(text).object()?.list("webhooks", is_known).map(drop)
     }
 
     /// Patterns and rules take long to compile, and must not hold up the threads that renew leases.
-    pub async fn read(&self, text: &RawValue) -> Result<Assignment, Invalid> {
+    async fn read(&self, text: &RawValue) -> Result<Assignment, Invalid> {
         let (text, rules) = (text.to_owned(), self.rules.clone());
         let read =
             tokio::task::spawn_blocking(move || Assignment::read(&Field::root(&text), &rules));
@@ -84,6 +109,7 @@ impl Admission {
             Submission::read(&Field::root(request.submission)).map_err(Refusal::Submission)?;
         let (assignment, pinned, config_id) = match request.assignment {
             Some(inline) => {
+                self.check_webhooks(inline).map_err(Refusal::Assignment)?;
                 let hash = crate::digest::of_text(inline.get());
                 let assignment = self.parse(&hash, inline).await.map_err(Refusal::Assignment)?;
                 (assignment, Pinned::Inline { hash, text: inline }, None)
@@ -99,7 +125,9 @@ impl Admission {
             }
         };
         let language = assignment.language_for(submission.language).map_err(Refusal::Language)?;
-        let content = Content::Admitted { submission: request.submission, assignment: pinned };
+        let webhooks = assignment.webhooks.iter().cloned().collect();
+        let content =
+            Content::Admitted { submission: request.submission, assignment: pinned, webhooks };
         Ok((Facts::of(&submission, language, config_id), content))
     }
 

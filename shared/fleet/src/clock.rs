@@ -1,6 +1,33 @@
-//! Times as they are shown. Leases and delays use Redis's clock instead.
+//! Times as they are shown and exchanged. Leases and delays use Redis's clock instead.
+
+use std::time::{Duration, SystemTime};
 
 /// UTC with microseconds and no zone suffix.
 pub fn now() -> String {
     chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
+}
+
+pub fn unix_seconds() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or by a date.
+pub fn retry_after(header: &http::HeaderValue) -> Option<Duration> {
+    let text = header.to_str().ok()?;
+    let until_date =
+        || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok()).or_else(until_date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_to_come() {
+        let wait = |text: &str| retry_after(&text.parse().unwrap()).map(|wait| wait.as_secs());
+        assert_eq!(wait("120"), Some(120));
+        assert!(wait("Fri, 31 Dec 9999 23:59:59 GMT") > Some(1 << 30));
+        assert_eq!(["Sun, 06 Nov 1994 08:49:37 GMT", "-1", "soon", "inf"].map(wait), [None; 4]);
+    }
 }

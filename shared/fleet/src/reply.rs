@@ -6,20 +6,23 @@ use gradefleet_engine::pipeline::PipelineExecution;
 use gradefleet_engine::results::{Comparison, Fault, Focus, Outcome, ResultTree, Status};
 use gradefleet_engine::submission::Submission;
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::external::External;
 use crate::request::RequestId;
 use crate::{SCHEMA_VERSION, clock};
 
-/// What is settled when a submission is accepted. It is stored in this form.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+// It is stored in this form.
+/// What is settled when a submission is accepted.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Facts {
     pub grading_config_id: Option<u64>,
     pub external_assignment_id: String,
     pub external_user_id: String,
     pub username: String,
-    /// `None` only for a request that was refused.
+    /// Only a request that was refused has none.
     pub language: Option<Language>,
     pub locale: Locale,
     pub submitted_at: String,
@@ -54,9 +57,27 @@ pub struct Graded {
     pub queue_position: Option<u64>,
     pub graded_at: Option<String>,
     pub outcome: Outcome,
+    pub external: Option<External>,
 }
 
-#[derive(Serialize)]
+/// As it was graded here, or in any shape if it was graded elsewhere.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+enum Part<'a, T> {
+    Ours(&'a T),
+    External(#[schemars(with = "crate::schema::AnyObject")] &'a RawValue),
+}
+
+impl<'a, T> Part<'a, T> {
+    fn of(ours: &'a Option<T>, external: Option<&'a Option<Box<RawValue>>>) -> Option<Self> {
+        external.map_or(ours.as_ref().map(Self::Ours), |sent| sent.as_deref().map(Self::External))
+    }
+}
+
+/// A submission, and its result once it has one.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SubmissionSummary")]
 pub struct Summary<'a> {
     id: u64,
     request_id: &'a RequestId,
@@ -64,19 +85,23 @@ pub struct Summary<'a> {
     facts: &'a Facts,
     status: Status,
     fault: Option<Fault>,
+    /// Whether it was graded elsewhere.
+    external: bool,
     refusal: &'a Option<String>,
     resent_from: &'a Option<String>,
     queue_position: Option<u64>,
     graded_at: &'a Option<String>,
     final_score: Option<f64>,
     feedback: &'a Option<String>,
-    result_tree: &'a Option<ResultTree>,
-    focus: &'a Option<Focus>,
+    result_tree: Option<Part<'a, ResultTree>>,
+    focus: Option<Part<'a, Focus>>,
     score_vector: &'a Option<IndexMap<String, f64>>,
     comparison: &'a Option<Comparison>,
 }
 
-#[derive(Serialize)]
+/// The summary, with the files and the record of the steps.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SubmissionDetail")]
 pub struct Detail<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     schema_version: Option<u64>,
@@ -85,29 +110,33 @@ pub struct Detail<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     submission_files: Option<IndexMap<String, &'a RawValue>>,
     submission_metadata: &'a Option<Box<RawValue>>,
-    pipeline_execution: &'a Option<PipelineExecution>,
+    pipeline_execution: Option<Part<'a, PipelineExecution>>,
 }
 
 impl Graded {
     pub fn into_student_view(self) -> Self {
-        Self { outcome: self.outcome.into_student_view(self.facts.locale), ..self }
+        let locale = self.facts.locale;
+        let external = self.external.map(|external| external.into_student_view(locale));
+        Self { outcome: self.outcome.into_student_view(locale), external, ..self }
     }
 
     pub fn summary(&self) -> Summary<'_> {
+        let external = self.external.as_ref();
         Summary {
             id: self.id,
             request_id: &self.request_id,
             facts: &self.facts,
             status: self.outcome.status,
             fault: self.outcome.fault,
+            external: external.is_some(),
             refusal: &self.refusal,
             resent_from: &self.resent_from,
             queue_position: self.queue_position,
             graded_at: &self.graded_at,
             final_score: self.outcome.final_score,
             feedback: &self.outcome.feedback,
-            result_tree: &self.outcome.result_tree,
-            focus: &self.outcome.focus,
+            result_tree: Part::of(&self.outcome.result_tree, external.map(|it| &it.result_tree)),
+            focus: Part::of(&self.outcome.focus, external.map(|it| &it.focus)),
             score_vector: &self.outcome.score_vector,
             comparison: &self.outcome.comparison,
         }
@@ -126,7 +155,7 @@ impl Graded {
         Ok(Detail { submission_files: Some(files), ..self.detail_without_files() })
     }
 
-    /// What the streams and `reply_to` carry. Its readers are never staff.
+    /// What the streams, `reply_to` and webhooks carry. Its readers are never staff.
     pub fn into_message(self) -> String {
         let view = self.into_student_view();
         let detail = Detail { schema_version: Some(SCHEMA_VERSION), ..view.detail_without_files() };
@@ -147,12 +176,13 @@ impl Graded {
     }
 
     fn detail_without_files(&self) -> Detail<'_> {
+        let external = self.external.as_ref().map(|it| &it.pipeline_execution);
         Detail {
             schema_version: None,
             summary: self.summary(),
             submission_files: None,
             submission_metadata: &self.metadata,
-            pipeline_execution: &self.outcome.pipeline_execution,
+            pipeline_execution: Part::of(&self.outcome.pipeline_execution, external),
         }
     }
 }

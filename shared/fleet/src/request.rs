@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gradefleet_engine::json::{Field, Invalid, Object};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -11,9 +12,11 @@ use crate::{SCHEMA_VERSION, digest};
 /// For a submission and its inline assignment together. It leaves room for the rest of a message
 /// within the 16 MiB that RabbitMQ 4 takes.
 pub const MAX_REQUEST_BYTES: usize = 15 << 20;
+pub(crate) const EXECUTE: &str = "execute";
 const MAX_ID_BYTES: usize = 200;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
 pub enum Lane {
     #[default]
     Interactive,
@@ -41,7 +44,7 @@ impl Lane {
 }
 
 /// Names one run. It is the caller's idempotency key.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct RequestId(String);
 
 impl RequestId {
@@ -98,7 +101,7 @@ impl<'a> GradingRequest<'a> {
 /// A message with a usable id. Whatever else is wrong with it, it can be given a result.
 pub struct Envelope<'a> {
     pub request_id: RequestId,
-    message: Object<'a>,
+    pub(crate) message: Object<'a>,
 }
 
 impl<'a> Envelope<'a> {
@@ -110,15 +113,19 @@ impl<'a> Envelope<'a> {
         Ok(Self { request_id, message })
     }
 
+    pub fn is_execution(&self) -> bool {
+        self.message.get("kind").is_some_and(|kind| kind.string().is_ok_and(|kind| kind == EXECUTE))
+    }
+
     pub fn request(&self) -> Result<GradingRequest<'_>, Invalid> {
         let version = self.message.required("schema_version")?;
         if version.integer(SCHEMA_VERSION, SCHEMA_VERSION).is_err() {
             return Err(version.mistyped(&SCHEMA_VERSION.to_string()));
         }
         if let Some(kind) = self.message.get("kind")
-            && kind.string()? != "grade"
+            && !["grade", EXECUTE].contains(&kind.string()?.as_str())
         {
-            return Err(kind.mistyped("'grade'"));
+            return Err(kind.mistyped("'grade' or 'execute'"));
         }
         let submission = self.message.required("submission")?.raw();
         let assignment = self.message.get("assignment").map(Field::raw);

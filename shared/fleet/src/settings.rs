@@ -9,6 +9,7 @@ use std::time::Duration;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Ceilings;
 use serde::{Deserialize, Deserializer};
+use url::Url;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the settings are not usable: {0}")]
@@ -41,6 +42,8 @@ section!(Settings {
     delivery: Delivery = Delivery::default(),
     sandbox: Sandbox = Sandbox::default(),
     assets: Assets = Assets::default(),
+    ai: Ai = Ai::default(),
+    webhooks: BTreeMap<String, Webhook> = BTreeMap::new(),
     limits: Ceilings = Ceilings::default(),
     retention: Retention = Retention::default(),
     log: Log = Log::default(),
@@ -54,6 +57,10 @@ section!(Http {
     listen: String = "127.0.0.1:8000".into(),
     /// Lets a dispatcher without tokens listen beyond loopback.
     allow_unauthenticated: bool = false,
+    #[serde(deserialize_with = "list")]
+    cors_origins: Vec<Url> = Vec::new(),
+    /// How long `POST /execute` waits for a worker.
+    execute_wait_s: u32 = 60,
 });
 
 section!(Auth {
@@ -72,6 +79,8 @@ section!(Delivery {
     max_attempts: NonZeroU32 = const { NonZeroU32::new(5).unwrap() },
     #[serde(deserialize_with = "list")]
     retry_delays_s: Vec<u32> = vec![1, 5, 15, 30],
+    #[serde(deserialize_with = "list")]
+    webhook_delays_s: Vec<u32> = vec![5, 30, 120, 600, 1800, 7200, 21_600, 43_200, 86_400, 86_400],
     rescue_after_s: NonZeroU64 = const { NonZeroU64::new(10).unwrap() },
 });
 
@@ -100,6 +109,21 @@ section!(S3 {
     secret_access_key: Option<Secret> = None,
 });
 
+section!(Ai {
+    base_url: Url = Url::parse("https://api.openai.com/v1").expect("it is valid"),
+    api_key: Option<Secret> = None,
+    model: String = "o4-mini-2025-04-16".into(),
+    protocol: AiProtocol = AiProtocol::Responses,
+    timeout_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
+});
+
+section!(Webhook {
+    url: Secret = Secret(String::new()),
+    /// Several while one replaces another. Only dispatchers need them.
+    #[serde(deserialize_with = "list")]
+    secrets: Vec<Secret> = Vec::new(),
+});
+
 section!(Retention {
     // Zero days means for ever.
     files_days: u32 = 0,
@@ -125,6 +149,13 @@ pub enum Isolation {
 pub enum LogFormat {
     Text,
     Json,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AiProtocol {
+    Responses,
+    ChatCompletions,
 }
 
 /// A value that must not reach a log.
@@ -163,6 +194,12 @@ impl Settings {
         file: Option<&Path>,
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Result<Self, SettingsError> {
+        let variables = config::Map::from_iter(variables);
+        let usual = |name: &str| variables.get(name).filter(|value| !value.is_empty()).cloned();
+        let usual =
+            [("ai.base_url", usual("OPENAI_BASE_URL")), ("ai.api_key", usual("OPENAI_API_KEY"))];
+        let defaults = (usual.into_iter().filter_map(|(key, value)| Some((key, value?))))
+            .try_fold(config::Config::builder(), |all, (key, value)| all.set_default(key, value));
         // Clients and Kubernetes set other variables with this prefix.
         let ours = |(name, _): &(String, _)| name.contains("__") || name == "GRADEFLEET_NAMESPACE";
         let environment = config::Environment::with_prefix("GRADEFLEET")
@@ -171,10 +208,8 @@ impl Settings {
             .ignore_empty(true)
             .source(Some(variables.into_iter().filter(ours).collect()));
         let file = file.map(|path| config::File::from(path).format(config::FileFormat::Toml));
-        let settings: Self = config::Config::builder()
-            .add_source(Vec::from_iter(file))
-            .add_source(environment)
-            .build()
+        let settings: Self = defaults
+            .and_then(|all| all.add_source(Vec::from_iter(file)).add_source(environment).build())
             .and_then(config::Config::try_deserialize)
             .map_err(|error| SettingsError(error.to_string()))?;
         settings.problem().map_or(Ok(settings), |problem| Err(SettingsError(problem.into())))
@@ -203,6 +238,21 @@ impl Settings {
             (
                 max_run_s > 0 && max_output_kb > 0 && submission_s > 0,
                 "limits must be greater than zero",
+            ),
+            (
+                matches!(self.ai.base_url.scheme(), "http" | "https"),
+                "ai.base_url must start with http:// or https://",
+            ),
+            (
+                self.webhooks.keys().all(|name| name.chars().all(plain)),
+                "the names under webhooks must be letters, digits, '-', '_' or '.'",
+            ),
+            (
+                self.http
+                    .cors_origins
+                    .iter()
+                    .all(|url| url.origin().is_tuple() && url.path() == "/"),
+                "http.cors_origins must be origins, such as https://lms.example.org",
             ),
             (max_memory_mb >= 8, "limits.max_memory_mb must be at least 8"),
         ];
@@ -286,6 +336,14 @@ mod tests {
     }
 
     #[test]
+    fn the_usual_openai_variables_yield_to_our_own_settings() {
+        let usual = [("OPENAI_BASE_URL", "http://127.0.0.1:1/v1"), ("OPENAI_API_KEY", "usual")];
+        let ai = load("ai.api_key = 'ours'", &usual).unwrap().ai;
+        assert_eq!((ai.base_url.as_str(), ai.api_key.unwrap().expose()), (usual[0].1, "ours"));
+        assert!(load("", &[("OPENAI_API_KEY", "")]).unwrap().ai.api_key.is_none());
+    }
+
+    #[test]
     fn a_bad_setting_is_named() {
         for (variable, value, named) in [
             ("GRADEFLEET_WORKER__SLOT", "2", "slot"),
@@ -293,6 +351,8 @@ mod tests {
             ("GRADEFLEET_WORKER__SLOTS", "many", "worker.slots"),
             ("GRADEFLEET_SANDBOX__ISOLATION", "none", "sandbox.isolation"),
             ("GRADEFLEET_SANDBOX__IMAGES__RUST", "rust", "rust"),
+            ("GRADEFLEET_AI__BASE_URL", "localhost:8080/v1", "ai.base_url"),
+            ("GRADEFLEET_HTTP__CORS_ORIGINS", "*", "cors_origins"),
             ("GRADEFLEET_NAMESPACE", "a:b", "namespace"),
             ("GRADEFLEET_ASSETS__S3__REGION", "here", "bucket"),
         ] {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use gradefleet_engine::pipeline::{Progress, Step};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -47,13 +48,16 @@ impl NewEntry {
     }
 }
 
-/// An entry as it is read back, and as the live trail sends it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// An entry as the live trail sends it. In a Redis stream each value is text, and `data` is JSON.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "TrailEntry")]
 pub struct Entry {
     /// The position in the stream.
     #[serde(skip)]
     pub id: String,
     pub schema_version: u64,
+    /// `queued`, `attempt_started`, `step_started`, `step_finished`, `test_finished`, `retrying`
+    /// or `finished`. Ignore any other.
     pub event: String,
     pub request_id: String,
     pub submission_id: u64,
@@ -65,6 +69,8 @@ pub struct Entry {
     pub category: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,
+    /// The rest. For `finished`, it is the result.
+    #[schemars(with = "crate::schema::AnyObject")]
     pub data: Box<RawValue>,
 }
 

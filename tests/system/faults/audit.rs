@@ -25,6 +25,7 @@ impl Cluster {
             assert_eq!(eventually("a reader", reader).await.unwrap(), ids_by_request[&id], "{id}");
         }
 
+        self.audit_webhook().await;
         retrying("the dead letters", async || {
             let letters = self.fleet.command(&["dead-letters", "list", "--json"]).await.results();
             let found = BTreeSet::from_iter(
@@ -53,6 +54,18 @@ impl Cluster {
         let refused = self.dead.iter().flatten().filter(|id| !self.accepted.contains_key(*id));
         assert_eq!(results, self.accepted.len() + refused.count());
         retried
+    }
+
+    /// Every accepted submission's one result must arrive, and any repeat under the same id.
+    async fn audit_webhook(&mut self) {
+        let mut ids = HashMap::new();
+        while ids.len() < self.accepted.len() || !self.pushed.is_empty() {
+            let (id, result) = eventually("a webhook call", self.pushed.recv()).await.unwrap();
+            let request_id = result["request_id"].as_str().unwrap().to_owned();
+            let outcome = serde_json::json!([result["final_score"], result["fault"]]);
+            assert_eq!(outcome, self.accepted[&request_id].expected(), "{request_id}");
+            assert_eq!(*ids.entry(request_id).or_insert(id.clone()), id);
+        }
     }
 }
 

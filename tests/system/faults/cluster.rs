@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::join_all;
 use reqwest::Method;
 use serde_json::Value;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinHandle;
 
 use super::work::{self, ASSET, Work};
 use crate::probes::containers::Containers;
 use crate::probes::events::Events;
 use crate::probes::gate::{Gate, Position};
+use crate::probes::peer::{Peer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::support::fleet::{Fleet, Stream};
 use crate::support::server_variable;
@@ -32,6 +34,8 @@ pub struct Cluster {
     pub readers: Vec<(String, JoinHandle<Vec<String>>)>,
     /// The requests that belong among the dead letters; `None` for one with no id.
     pub dead: BTreeSet<Option<String>>,
+    /// The `webhook-id` and the result of each call that the receiver has had.
+    pub pushed: UnboundedReceiver<(String, Value)>,
     _assets: tempfile::TempDir,
 }
 
@@ -43,7 +47,12 @@ impl Cluster {
             Gate::before(&server_variable("GRADEFLEET_AMQP__URL"), Position::Open).await;
         let to_redis =
             Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), Position::Open).await;
+        let (model, receiver) = (Peer::start().await, Peer::start().await);
         let fleet = Fleet::start_alone(&[
+            ("AI__BASE_URL", &model.url),
+            ("AI__API_KEY", "any"),
+            ("WEBHOOKS__LMS__URL", &receiver.url),
+            ("WEBHOOKS__LMS__SECRETS", WEBHOOK_SECRET),
             ("AMQP__URL", &to_broker.url),
             ("REDIS__URL", &to_redis.url),
             ("ASSETS__DIR", assets.path().to_str().unwrap()),
@@ -67,6 +76,7 @@ impl Cluster {
             unfinished: BTreeSet::new(),
             readers: Vec::new(),
             dead: BTreeSet::new(),
+            pushed: play_peers(model, receiver),
             fleet,
             to_broker,
             to_redis,
@@ -140,6 +150,23 @@ impl Cluster {
             self.take_result().await;
         }
     }
+}
+
+fn play_peers(mut model: Peer, mut receiver: Peer) -> UnboundedReceiver<(String, Value)> {
+    let (sender, pushed) = unbounded_channel();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                call = model.any_time() => call.award(&[100]),
+                call = receiver.any_time() => {
+                    let id = call.headers["webhook-id"].to_str().unwrap().to_owned();
+                    let _ = sender.send((id, call.json()["data"].take()));
+                    call.answer(());
+                }
+            }
+        }
+    });
+    pushed
 }
 
 /// Hangs up after every few events, and resumes from the last id.

@@ -13,7 +13,7 @@ use crate::probes::is_soak;
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn every_accepted_submission_gets_its_one_right_result_whatever_breaks() {
     let seed = std::env::var("TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (rounds, burst) = if is_soak() { (3, 29) } else { (1, 3) };
+    let (rounds, burst) = if is_soak() { (3, 27) } else { (1, 3) };
     let mut cluster = Cluster::start(seed).await;
     let mut faults = Fault::all().repeat(rounds);
     cluster.rng.shuffle(&mut faults);

@@ -5,17 +5,19 @@ use serde_json::{Value, json};
 use crate::support::{assignment, prints, submission};
 
 pub const ASSET: (&str, &str) = ("answer.txt", "42");
-pub const STEPS: [&str; 10] = [
+pub const STEPS: [&str; 12] = [
     "LoadTemplateStep",
     "BuildTreeStep",
     "FileCheckStep",
     "SandboxStep",
     "AssetInjectionStep",
     "SetupCommandsStep",
+    "AiBatchStep",
     "StructuralAnalysisStep",
     "GradeStep",
     "FocusStep",
     "FeedbackStep",
+    "ExporterStep",
 ];
 
 pub fn config() -> Value {
@@ -23,7 +25,11 @@ pub fn config() -> Value {
         "python": {"required_files": ["main.py"], "setup_commands": ["! grep -q broken main.py"]},
         "assets": [{"source": ASSET.0, "target": "/tmp/answer"}],
     });
-    assignment(json!([prints("CMD", ASSET.1), prints("! grep -q half main.py", "")]), setup)
+    let review = json!({"name": "ai_search_algorithm", "algorithm_name": "Lookup", "weight": 0});
+    let tests = json!([prints("CMD", ASSET.1), prints("! grep -q half main.py", ""), review]);
+    let mut config = assignment(tests, setup);
+    (config["template_name"], config["webhooks"]) = ("IO,static_analysis".into(), json!(["lms"]));
+    config
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,7 +85,7 @@ impl Work {
             entries.push(format!("step_started {step}"));
             entries.extend(vec![
                 "test_finished ".to_owned();
-                if *step == "GradeStep" { 2 } else { 0 }
+                if *step == "GradeStep" { 3 } else { 0 }
             ]);
             entries.push(format!("step_finished {step}"));
         }

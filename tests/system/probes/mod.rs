@@ -5,6 +5,7 @@ pub mod containers;
 pub mod events;
 pub mod gate;
 pub mod local;
+pub mod peer;
 
 use reqwest::Method;
 use serde_json::Value;

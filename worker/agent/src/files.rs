@@ -1,8 +1,8 @@
-//! Files going in, and artifacts coming out. No student process is alive during any of this.
+//! Files going in, and artifacts coming out. Only a service can be alive during any of this.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -42,7 +42,7 @@ impl<'a> ArtifactWatch<'a> {
             let modified = regular_file(path)?.modified().ok()?;
             // File times move in ticks of some milliseconds, and a quick program can rewrite the
             // file within one. Setting the time back makes every write show.
-            let _ = File::open(path).and_then(|file| file.set_modified(a_second_before(modified)));
+            let _ = open_regular(path).map(|file| file.set_modified(a_second_before(modified)));
             identity(&regular_file(path)?)
         });
         Self { path, before }
@@ -52,7 +52,9 @@ impl<'a> ArtifactWatch<'a> {
         sys::with_file_access_of(STUDENT_ID, || match regular_file(self.path) {
             Some(file) if identity(&file) == self.before => Artifact::Missing,
             Some(file) if file.len() > max_bytes => Artifact::TooLarge,
-            Some(_) => fs::read(self.path).map_or(Artifact::Missing, Artifact::Content),
+            Some(_) => {
+                read_up_to(self.path, max_bytes).map_or(Artifact::Missing, Artifact::Content)
+            }
             None => Artifact::Missing,
         })
     }
@@ -67,6 +69,19 @@ fn a_second_before(time: SystemTime) -> SystemTime {
 fn regular_file(path: &str) -> Option<Metadata> {
     let device = fs::metadata(".").ok()?.dev();
     fs::symlink_metadata(path).ok().filter(|file| file.is_file() && file.dev() == device)
+}
+
+/// A service may put a pipe or a link in the file's place at any moment.
+fn open_regular(path: &str) -> Option<File> {
+    let file = File::options().read(true).custom_flags(sys::O_NONBLOCK).open(path).ok()?;
+    let (opened, named) = (file.metadata().ok()?, regular_file(path)?);
+    ((opened.dev(), opened.ino()) == (named.dev(), named.ino())).then_some(file)
+}
+
+fn read_up_to(path: &str, max_bytes: u64) -> Option<Vec<u8>> {
+    let mut content = Vec::new();
+    open_regular(path)?.take(max_bytes).read_to_end(&mut content).ok()?;
+    Some(content)
 }
 
 fn identity(file: &Metadata) -> Option<(u64, SystemTime)> {

@@ -24,12 +24,17 @@ impl Link {
         Ok(Self { input: input.take(0), output, channel: 0, blocked: Duration::ZERO })
     }
 
+    /// Sends what is buffered, and skips the body of a refused request.
+    pub fn finish_request(&mut self) -> io::Result<()> {
+        let started = Instant::now();
+        self.output.flush()?;
+        io::copy(&mut self.input, &mut io::sink())?;
+        self.blocked += started.elapsed();
+        Ok(())
+    }
+
     /// `None` when the worker has hung up.
     pub fn next_request(&mut self) -> io::Result<Option<Request>> {
-        self.output.flush()?;
-        // A refused request leaves its body unread.
-        io::copy(&mut self.input, &mut io::sink())?;
-
         let mut header = [0; HEADER_BYTES];
         match self.input.get_mut().read_exact(&mut header) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
@@ -58,12 +63,29 @@ impl Link {
         self.input.get_ref().as_raw_fd()
     }
 
-    /// Replies are buffered until the next request is awaited, so a short run costs one write.
+    /// Replies are buffered until the request is finished, so a short run costs one write.
     pub fn send(&mut self, reply: Reply, body: &[u8]) -> io::Result<()> {
         let started = Instant::now();
         self.output.write_all(&frame_head(self.channel, &reply, body.len()))?;
         self.output.write_all(body)?;
         self.blocked += started.elapsed();
         Ok(())
+    }
+}
+
+/// Measures a program's time. It waits for its input and output while the worker or Docker
+/// stalls, and that time is not its own.
+pub struct Stopwatch {
+    started: Instant,
+    blocked_before: Duration,
+}
+
+impl Stopwatch {
+    pub fn start(link: &Link) -> Self {
+        Self { started: Instant::now(), blocked_before: link.blocked }
+    }
+
+    pub fn elapsed(&self, link: &Link) -> Duration {
+        self.started.elapsed().saturating_sub(link.blocked - self.blocked_before)
     }
 }

@@ -9,7 +9,11 @@
 mod cgroup;
 mod files;
 mod link;
+mod meter;
+mod processes;
+mod relay;
 mod run;
+mod service;
 mod sys;
 
 use std::io;
@@ -17,6 +21,7 @@ use std::io;
 use gradefleet_agent::{Reply, Request, WORK_DIR};
 
 use crate::link::Link;
+use crate::service::Service;
 
 fn main() -> io::Result<()> {
     // Commands inherit this folder, so they start even after a program has locked it.
@@ -25,12 +30,24 @@ fn main() -> io::Result<()> {
     let mut link = Link::open()?;
     link.send(Reply::Ready, &[])?;
 
-    while let Some(request) = link.next_request()? {
+    let mut service = Service::new(&children);
+    loop {
+        link.finish_request()?;
+        service.tend_until_readable(link.input_fd());
+        let Some(request) = link.next_request()? else { return Ok(()) };
         let served = match request {
             Request::Write(file) => files::write(&file, link.body()).map(|()| Reply::Written),
-            Request::Run(run) => run::run(&run, &mut link, &children).map(Reply::Ran),
+            Request::Run(run) => run::run(&run, &mut link, &mut service).map(Reply::Ran),
+            Request::Serve(serve) => service.start(&serve).map(Reply::Served),
+            Request::Connect(connect) => {
+                relay::relay(&connect, &mut link, &mut service).map(Reply::Served)
+            }
+            Request::Send | Request::Disconnect => Err(io::ErrorKind::NotConnected.into()),
         };
-        link.send(served.unwrap_or_else(|error| Reply::Refused(error.to_string())), &[])?;
+        match served {
+            Ok(reply @ Reply::Served(_)) => link.send(reply, service.last_words())?,
+            Ok(reply) => link.send(reply, &[])?,
+            Err(error) => link.send(Reply::Refused(error.to_string()), &[])?,
+        }
     }
-    Ok(())
 }

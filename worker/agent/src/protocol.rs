@@ -40,6 +40,26 @@ pub enum Request {
     Write(WriteFile),
     /// The body is the command's standard input.
     Run(Run),
+    Serve(Serve),
+    /// Opens the one connection to the service. Only the next two may follow, until the last.
+    Connect(Connect),
+    /// The body goes to the service.
+    Send,
+    Disconnect,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Serve {
+    pub command: String,
+    pub port: u64,
+    pub ready_ms: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Connect {
+    pub timeout_ms: u64,
+    /// The most that the service may send.
+    pub max_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,6 +95,27 @@ pub enum Reply {
     ArtifactTooLarge,
     /// The last reply to a run.
     Ran(Ran),
+    /// The body came from the service.
+    Received,
+    /// Nothing more will be received.
+    Closed(Closing),
+    /// The last reply to `Serve` and to `Disconnect`. The body is the end of its error output.
+    Served(Served),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Closing {
+    Refused,
+    ByService,
+    TimedOut,
+    TooMuch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Served {
+    /// `None` while it runs.
+    pub end: Option<End>,
+    pub wall_ms: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -186,9 +227,15 @@ macro_rules! wire_enum {
 wire_struct!(WriteFile: path, owner, mode);
 wire_struct!(Run: command, cpu_ms, wall_ms, cutoff_ms, output_bytes, artifact, artifact_bytes);
 wire_struct!(Ran: end, cpu_ms, wall_ms, memory_kb, stored_bytes);
-wire_enum!(Request: 0 => Write(file), 1 => Run(run));
+wire_struct!(Serve: command, port, ready_ms);
+wire_struct!(Connect: timeout_ms, max_bytes);
+wire_struct!(Served: end, wall_ms);
+wire_enum!(Request: 0 => Write(file), 1 => Run(run), 2 => Serve(serve), 3 => Connect(connect),
+    4 => Send, 5 => Disconnect);
+wire_enum!(Closing: 0 => Refused, 1 => ByService, 2 => TimedOut, 3 => TooMuch);
 wire_enum!(Reply: 0 => Ready, 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
-    5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran));
+    5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran), 8 => Received, 9 => Closed(closing),
+    10 => Served(served));
 wire_enum!(End: 0 => Exited(code), 1 => Signalled(signal), 2 => CpuLimit, 3 => WallLimit,
     4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit);
 

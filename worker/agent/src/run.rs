@@ -2,35 +2,41 @@
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gradefleet_agent::{End, Ran, Reply, Run, STUDENT_ID};
 
 use crate::cgroup;
 use crate::files::{Artifact, ArtifactWatch};
 use crate::link::Link;
-use crate::sys::{self, ChildSignals, PollFd, READABLE, Reaped, WRITABLE};
+use crate::meter::Meter;
+use crate::service::Service;
+use crate::sys::{self, PollFd, READABLE, WRITABLE};
 
-const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
-
-pub fn run(run: &Run, link: &mut Link, children: &ChildSignals) -> io::Result<Ran> {
+pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran> {
     let watch = run.artifact.as_deref().map(ArtifactWatch::start);
     let memory_kills = cgroup::memory_kills();
-    let mut meter = Meter::start(link);
+    let mut meter = Meter::start(link, service);
 
-    let mut program = Program::spawn(run)?;
-    let supervised = program.supervise(run, link, children, &mut meter);
-    let wall = meter.elapsed(link);
+    let mut program = match Program::spawn(run) {
+        // The service has used up the sandbox's processes, which must cost only its own tests.
+        Err(_) if service.is_running() => {
+            service.stop(End::Signalled(9));
+            Program::spawn(run)?
+        }
+        spawned => spawned?,
+    };
+    meter.only_pid = service.is_running().then_some(program.pid);
+    let supervised = program.supervise(run, link, service, &mut meter);
+    let wall = meter.watch.elapsed(link);
     let is_starved =
         matches!(supervised, Ok(End::CpuLimit | End::WallLimit)) && cgroup::is_memory_full();
-    sys::kill_all().for_each(|process| meter.add(&process));
+    service.kill_others().iter().for_each(|process| meter.add(process));
     let first_end = supervised?;
     while program.stdout.forward(link)? {}
     while program.stderr.forward(link)? {}
 
-    let cpu = meter.cpu();
+    let cpu = meter.cpu(service);
     let end = match first_end {
         _ if program.stdout.overflowed => End::OutputLimit,
         end if end != End::Exited(0) && cgroup::memory_kills() > memory_kills => End::MemoryLimit,
@@ -73,10 +79,8 @@ impl Program {
         let stdout = Output::new(stdout, Reply::Stdout, run.output_bytes)?;
         let stderr = Output::new(stderr, Reply::Stderr, run.output_bytes)?;
 
-        let mut shell = Command::new("/bin/sh");
-        shell.arg("-c").arg(&run.command);
+        let mut shell = sys::student_shell(&run.command);
         shell.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
-        sys::as_student(&mut shell);
         Ok(Self { pid: shell.spawn()?.id(), stdin: Some(stdin), stdout, stderr })
     }
 
@@ -85,7 +89,7 @@ impl Program {
         &mut self,
         run: &Run,
         link: &mut Link,
-        children: &ChildSignals,
+        service: &mut Service,
         meter: &mut Meter,
     ) -> io::Result<End> {
         // Read after the fork, so that it does not show in the program's memory use.
@@ -96,18 +100,19 @@ impl Program {
             if unsent.is_empty() {
                 self.stdin = None;
             }
-            let patience = match meter.until_next_check(run, link) {
+            let patience = match meter.until_next_check(run, link, service) {
                 Ok(patience) => patience,
                 Err(end) => return Ok(end),
             };
             let watched = [
                 PollFd::new(Some(link.input_fd()), 0),
-                PollFd::new(Some(children.fd()), READABLE),
+                PollFd::new(Some(service.children.fd()), READABLE),
                 PollFd::new(self.stdin.as_ref().map(AsRawFd::as_raw_fd), WRITABLE),
                 PollFd::new(self.stdout.fd(), READABLE),
                 PollFd::new(self.stderr.fd(), READABLE),
+                service.talking(),
             ];
-            let [hung_up, child_ended, stdin, stdout, stderr] =
+            let [hung_up, child_ended, stdin, stdout, stderr, service_talks] =
                 sys::wait_for_any(watched, patience);
             if hung_up {
                 return Err(ErrorKind::ConnectionAborted.into());
@@ -126,23 +131,20 @@ impl Program {
             if stderr {
                 self.stderr.forward(link)?;
             }
+            if service_talks {
+                service.listen();
+            }
             if child_ended {
-                children.clear();
+                service.children.clear();
                 while let Some(process) = sys::reap_ended() {
+                    service.notice(&process);
                     meter.add(&process);
                     if process.pid == self.pid {
-                        return Ok(end_of(process.status));
+                        return Ok(process.end());
                     }
                 }
             }
         }
-    }
-}
-
-fn end_of(status: ExitStatus) -> End {
-    match status.code() {
-        Some(code) => End::Exited(code as u64),
-        None => End::Signalled(status.signal().unwrap_or_default() as u64),
     }
 }
 
@@ -183,65 +185,5 @@ impl Output {
             link.send(self.reply.clone(), &self.buffer[..kept])?;
         }
         Ok(count > 0)
-    }
-}
-
-struct Meter {
-    started: Instant,
-    blocked_before: Duration,
-    cpu_before: Duration,
-    reaped_cpu: Duration,
-    waited_for_core: Duration,
-    max_rss_kb: u64,
-}
-
-impl Meter {
-    fn start(link: &Link) -> Self {
-        Self {
-            blocked_before: link.blocked,
-            cpu_before: Self::cpu_of_commands(),
-            started: Instant::now(),
-            reaped_cpu: Duration::ZERO,
-            waited_for_core: Duration::ZERO,
-            max_rss_kb: 0,
-        }
-    }
-
-    /// A program waits for its input and output while the worker or Docker stalls, and that time
-    /// is not its own.
-    fn elapsed(&self, link: &Link) -> Duration {
-        self.started.elapsed().saturating_sub(link.blocked - self.blocked_before)
-    }
-
-    fn cpu_of_commands() -> Duration {
-        cgroup::cpu_time().saturating_sub(sys::own_cpu_time())
-    }
-
-    fn add(&mut self, process: &Reaped) {
-        self.reaped_cpu += process.cpu;
-        self.max_rss_kb = self.max_rss_kb.max(process.max_rss_kb);
-    }
-
-    /// The cgroup also counts live and unwaited children; reaping works where it is hidden.
-    fn cpu(&self) -> Duration {
-        Self::cpu_of_commands().saturating_sub(self.cpu_before).max(self.reaped_cpu)
-    }
-
-    /// How long the program may be left alone, or the time limit that it has passed.
-    fn until_next_check(&mut self, run: &Run, link: &Link) -> Result<Duration, End> {
-        let elapsed = self.elapsed(link);
-        let wall = Duration::from_millis(run.wall_ms);
-        let mut patience =
-            Duration::from_millis(run.cutoff_ms).checked_sub(elapsed).ok_or(End::Cutoff)?;
-        if let Some(limit) = run.cpu_ms {
-            if self.cpu() > Duration::from_millis(limit) {
-                return Err(End::CpuLimit);
-            }
-            if elapsed > wall + self.waited_for_core {
-                self.waited_for_core = self.waited_for_core.max(cgroup::longest_wait_for_core());
-            }
-            patience = patience.min(CPU_CHECK_INTERVAL);
-        }
-        Ok((wall + self.waited_for_core).checked_sub(elapsed).ok_or(End::WallLimit)?.min(patience))
     }
 }

@@ -10,22 +10,25 @@ use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
-use gradefleet_agent::STUDENT_ID;
+use gradefleet_agent::{End, STUDENT_ID};
 
 pub const READABLE: c_short = 1;
 pub const WRITABLE: c_short = 4;
 const F_SETFL: c_int = 4;
 const O_WRONLY: c_int = 1;
-const O_NONBLOCK: c_int = 0o4000;
+pub const O_NONBLOCK: c_int = 0o4000;
 const RLIMIT_STACK: c_int = 3;
 const RLIMIT_CORE: c_int = 4;
 const SIGKILL: c_int = 9;
 const SIGCHLD: c_int = 17;
+const SIGCONT: c_int = 18;
+const SIGSTOP: c_int = 19;
 const WNOHANG: c_int = 1;
 const WALL: c_int = 0x4000_0000;
 const STACK_BYTES: u64 = 64 << 20;
 
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct PollFd {
     fd: c_int,
     events: c_short,
@@ -76,8 +79,10 @@ pub fn with_file_access_of<T>(id: u32, work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Makes `command` give up root between fork and exec.
-pub fn as_student(command: &mut Command) {
+/// A shell that gives up root between fork and exec, and leads a session of its own.
+pub fn student_shell(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").arg(line);
     let demote = || {
         // At the memory limit the kernel must pick the program, not the agent. A runtime without
         // this file fails all three calls harmlessly.
@@ -99,6 +104,7 @@ pub fn as_student(command: &mut Command) {
     };
     // SAFETY: the closure only makes system calls, and the agent has one thread.
     unsafe { command.pre_exec(demote) };
+    command
 }
 
 pub fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {
@@ -107,6 +113,8 @@ pub fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {
 }
 
 impl PollFd {
+    pub const NONE: [Self; 2] = [Self { fd: -1, events: 0, revents: 0 }; 2];
+
     /// Without a descriptor the entry never fires. A hang-up fires whatever `events` is.
     pub fn new(fd: Option<RawFd>, events: c_short) -> Self {
         Self { fd: fd.unwrap_or(-1), events, revents: 0 }
@@ -157,9 +165,28 @@ impl ChildSignals {
 
 pub struct Reaped {
     pub pid: u32,
-    pub status: ExitStatus,
+    status: ExitStatus,
     pub cpu: Duration,
     pub max_rss_kb: u64,
+}
+
+impl Reaped {
+    pub fn end(&self) -> End {
+        match self.status.code() {
+            Some(code) => End::Exited(code as u64),
+            None => End::Signalled(self.status.signal().unwrap_or_default() as u64),
+        }
+    }
+}
+
+pub fn with_all_stopped(work: impl FnOnce()) {
+    kill(-1, SIGSTOP);
+    work();
+    kill(-1, SIGCONT);
+}
+
+pub fn kill_one(pid: u32) {
+    kill(pid as c_int, SIGKILL);
 }
 
 /// A child that has already ended, if any.

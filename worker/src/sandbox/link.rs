@@ -11,7 +11,7 @@ use gradefleet_agent::{HEADER_BYTES, Header, Reply, Request, Wire, frame_head};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio_util::io::StreamReader;
 
-/// One command runs at a time, so one channel is enough.
+/// Commands and connections take turns, so one channel is enough.
 const CHANNEL: u32 = 0;
 
 pub(super) struct Requests(BufWriter<Pin<Box<dyn AsyncWrite + Send>>>);

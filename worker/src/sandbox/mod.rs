@@ -4,6 +4,7 @@
 mod container;
 mod layer;
 mod link;
+mod relay;
 mod renewable;
 mod session;
 mod spec;

@@ -2,14 +2,18 @@
 //!
 //! At the memory limit the kernel may kill the agent in place of the program, and under gVisor it
 //! always kills everything. That is the program's doing: its run gets a verdict, and the next one
-//! gets a new container, set up like the first.
+//! gets a new container, set up like the first. A service is lost with its container.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use async_trait::async_trait;
+use bytes::Bytes;
+use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::limits::Limits;
-use gradefleet_engine::platform::{Command, End, Execution, PlatformError, Sandbox, SandboxFile};
+use gradefleet_engine::platform::{
+    Command, End, Exchange, Execution, NoReply, PlatformError, Sandbox, SandboxFile, ServiceState,
+};
 
 use super::Host;
 use super::session::Session;
@@ -24,12 +28,22 @@ pub(super) struct Renewable {
     files: Vec<SandboxFile>,
     setup: Vec<(String, Limits)>,
     renewals: usize,
+    /// When the service started, if it did so in the present container.
+    serving_since: Option<SystemTime>,
 }
 
 impl Renewable {
     pub fn new(host: Arc<Host>, image: &str, session: Session) -> Self {
-        let (files, setup, renewals) = Default::default();
-        Self { host, image: image.to_owned(), session: Some(session), files, setup, renewals }
+        let (files, setup, renewals, serving_since) = Default::default();
+        Self {
+            host,
+            image: image.to_owned(),
+            session: Some(session),
+            files,
+            setup,
+            renewals,
+            serving_since,
+        }
     }
 
     async fn session(&mut self) -> Result<&mut Session, PlatformError> {
@@ -49,6 +63,25 @@ impl Renewable {
         }
         Ok(self.session.insert(session))
     }
+
+    fn is_spent(&self) -> bool {
+        self.session.is_none() && self.renewals == MAX_RENEWALS
+    }
+
+    /// Asked after a call has failed. If so, the container is given up.
+    async fn ran_out_of_memory(&mut self, since: SystemTime) -> bool {
+        let Some(session) = &mut self.session else { return false };
+        // A service can bring the container down between calls.
+        let ran_out = session.ran_out_of_memory(self.serving_since.unwrap_or(since)).await;
+        if ran_out {
+            (self.session, self.serving_since) = (None, None);
+        }
+        ran_out
+    }
+}
+
+fn starved() -> ServiceState {
+    ServiceState { end: Some(End::MemoryLimit), ..ServiceState::default() }
 }
 
 #[async_trait]
@@ -62,17 +95,43 @@ impl Sandbox for Renewable {
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
         let out_of_memory =
             |wall| Execution { end: End::MemoryLimit, wall, ..Execution::default() };
-        if self.session.is_none() && self.renewals == MAX_RENEWALS {
+        if self.is_spent() {
             return Ok(out_of_memory(Duration::ZERO));
         }
         let session = self.session().await?;
         let (since, started) = (SystemTime::now(), Instant::now());
         let (ran, wall) = (session.run(command).await, started.elapsed());
-        if ran.is_err() && session.ran_out_of_memory(since).await {
-            self.session = None;
+        if ran.is_err() && self.ran_out_of_memory(since).await {
             return Ok(out_of_memory(wall));
         }
         self.setup.extend(command.is_setup.then(|| (command.line.to_owned(), command.limits)));
         ran
+    }
+
+    async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
+        if self.is_spent() {
+            return Ok(starved());
+        }
+        let since = SystemTime::now();
+        let started = self.session().await?.serve(service).await;
+        self.serving_since = Some(since);
+        if started.is_err() && self.ran_out_of_memory(since).await {
+            return Ok(starved());
+        }
+        started
+    }
+
+    async fn request(
+        &mut self,
+        request: http::Request<Bytes>,
+        timeout: Duration,
+    ) -> Result<Exchange, PlatformError> {
+        if let Some(since) = self.serving_since {
+            let exchange = self.session().await?.request(request, timeout).await;
+            if exchange.is_ok() || !self.ran_out_of_memory(since).await {
+                return exchange;
+            }
+        }
+        Ok(Exchange { reply: Err(NoReply::Refused), service: starved() })
     }
 }

@@ -8,18 +8,20 @@ use anyhow::{Context, anyhow, ensure};
 use async_trait::async_trait;
 use bollard::models::ContainerUpdateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
+use bytes::Bytes;
 use futures::StreamExt;
-use gradefleet_agent::{self as agent, Ran, Reply, Request, STUDENT_ID, WriteFile};
+use gradefleet_agent::{self as agent, Ran, Reply, Request, STUDENT_ID, Serve, Served, WriteFile};
+use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::json::quote;
 use gradefleet_engine::platform::{
-    Artifact, Command, End, Execution, MAX_ARTIFACT_BYTES, Owner, PlatformError, Sandbox,
-    SandboxFile,
+    Artifact, Command, End, Exchange, Execution, MAX_ARTIFACT_BYTES, Owner, PlatformError, Sandbox,
+    SandboxFile, ServiceState,
 };
 
 use super::container::Container;
 use super::layer::Layer;
 use super::link::{self, Replies, Requests};
-use super::{Host, spec, unavailable};
+use super::{Host, relay, spec, unavailable};
 
 /// How long the agent may stay silent beyond the time that its task may take.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -32,6 +34,8 @@ pub(super) struct Session {
     container: Container,
     memory_limit: i64,
     stored_bytes: u64,
+    /// A command with less must not starve the service beside it.
+    service_memory_mb: u64,
 }
 
 impl Session {
@@ -47,7 +51,14 @@ impl Session {
         ensure!(greeting == Reply::Ready, "the agent began with {greeting:?}");
         container.removes_itself = true;
         let memory_limit = spec::initial_memory_limit();
-        Ok(Self { requests, replies, container, memory_limit, stored_bytes: 0 })
+        Ok(Self {
+            requests,
+            replies,
+            container,
+            memory_limit,
+            stored_bytes: 0,
+            service_memory_mb: 0,
+        })
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -67,7 +78,7 @@ impl Session {
     }
 
     async fn limit_memory(&mut self, memory_mb: u64) -> anyhow::Result<()> {
-        let limit = spec::memory_limit(memory_mb, self.stored_bytes);
+        let limit = spec::memory_limit(memory_mb.max(self.service_memory_mb), self.stored_bytes);
         if limit != self.memory_limit {
             let (memory, memory_swap) = (Some(limit), Some(limit));
             let update = ContainerUpdateBody { memory, memory_swap, ..Default::default() };
@@ -121,6 +132,34 @@ impl Sandbox for Session {
             ..execution
         })
     }
+
+    async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
+        self.service_memory_mb = service.limits.memory_mb;
+        self.limit_memory(self.service_memory_mb).await.map_err(unavailable)?;
+        let serve = Serve {
+            command: service.line.clone(),
+            port: service.port.into(),
+            ready_ms: service.ready_timeout.as_millis() as u64,
+        };
+        let exchange = async {
+            self.requests.send(&[(Request::Serve(serve), &[])]).await?;
+            match self.replies.next().await? {
+                (Reply::Served(served), stderr) => Ok(state_of(served, stderr)),
+                (other, _) => Err(io::Error::other(format!("the agent said {other:?}"))),
+            }
+        };
+        answered(service.ready_timeout, exchange).await.map_err(unavailable)
+    }
+
+    async fn request(
+        &mut self,
+        request: http::Request<Bytes>,
+        timeout: Duration,
+    ) -> Result<Exchange, PlatformError> {
+        let exchange = relay::exchange(&mut self.requests, &mut self.replies, request, timeout);
+        let (reply, served, stderr) = answered(timeout, exchange).await.map_err(unavailable)?;
+        Ok(Exchange { reply, service: state_of(served, stderr) })
+    }
 }
 
 async fn answered<T>(
@@ -141,7 +180,7 @@ async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
             (Reply::ArtifactTooLarge, _) => execution.artifact = Artifact::TooLarge,
             (Reply::Ran(ran), _) => return Ok((execution, ran)),
             (Reply::Refused(reason), _) => return Err(io::Error::other(reason)),
-            (Reply::Ready | Reply::Written, _) => return Err(io::ErrorKind::InvalidData.into()),
+            _ => return Err(io::ErrorKind::InvalidData.into()),
         }
     }
 }
@@ -169,6 +208,14 @@ fn running(command: &Command) -> Request {
         artifact: command.artifact.map(str::to_owned),
         artifact_bytes: MAX_ARTIFACT_BYTES,
     })
+}
+
+fn state_of(served: Served, stderr: Vec<u8>) -> ServiceState {
+    ServiceState {
+        end: served.end.map(end_of),
+        stderr,
+        wall: Duration::from_millis(served.wall_ms),
+    }
 }
 
 fn end_of(end: agent::End) -> End {

@@ -84,6 +84,7 @@ command-failed-advice = No test was run, because "{ $name }" failed with exit co
 not-graded-title = Your submission was not graded
 asset-failed = A file that the assignment provides could not be put in place.
 sandbox-failed = No sandbox could be started for the program.
+ai-failed = The model that reviews the code gave no usable answer.
 internal-error = Grading could not be completed.
 assignment-at-fault = This is not your fault, and no score was recorded. Please tell your instructor: the assignment needs a correction.
 platform-at-fault = This is not your fault, and no score was recorded. The submission can be sent again.

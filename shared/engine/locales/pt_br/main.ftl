@@ -84,6 +84,7 @@ command-failed-advice = Nenhum teste foi executado, porque "{ $name }" falhou co
 not-graded-title = Sua submissão não foi corrigida
 asset-failed = Não foi possível disponibilizar um arquivo fornecido pela atividade.
 sandbox-failed = Não foi possível iniciar um ambiente isolado para o programa.
+ai-failed = O modelo que avalia o código não deu uma resposta utilizável.
 internal-error = Não foi possível concluir a correção.
 assignment-at-fault = A culpa não é sua, e nenhuma nota foi registrada. Avise seu professor: a atividade precisa de um ajuste.
 platform-at-fault = A culpa não é sua, e nenhuma nota foi registrada. A submissão pode ser enviada novamente.

@@ -1,5 +1,7 @@
 //! The rubric: a tree of weighted tests.
 
+use indexmap::IndexMap;
+
 use crate::json::{Field, Invalid, Kind, Object, quote};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
@@ -166,13 +168,17 @@ impl Reader<'_> {
 /// A test's listed and inline parameters as one object.
 fn parameters<'a>(test: &Object<'a>) -> Result<Object<'a>, Invalid> {
     let mut members = match test.get("parameters") {
-        None => Default::default(),
+        None => IndexMap::new(),
         Some(object) if object.kind() == Kind::Object => object.object()?.members,
         Some(list) => list.each(named_parameter)?.into_iter().collect(),
     };
     let inline = test.members.iter().filter(|(key, _)| !TEST_KEYS.contains(&key.as_str()));
-    let given = inline.filter(|(_, value)| value.kind() != Kind::Null);
-    members.extend(given.map(|(key, value)| (key.clone(), value.clone())));
+    for (key, value) in inline {
+        // An inline null does not override, but a test may expect one.
+        if value.kind() != Kind::Null || !members.contains_key(key) {
+            members.insert(key.clone(), value.clone());
+        }
+    }
     members.retain(|key, _| !RUNTIME_NAMES.contains(&key.as_str()));
     Ok(Object { members, whole: test.whole.clone() })
 }

@@ -2,17 +2,22 @@
 
 pub mod criteria;
 pub(crate) mod report_options;
+pub mod service;
 pub mod setup;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
+
+use indexmap::IndexSet;
 
 use self::criteria::Criteria;
 use self::report_options::ReportOptions;
+use self::service::Service;
 use self::setup::Setup;
 use crate::json::{Field, Invalid, quote};
-use crate::language::Language;
+use crate::language::{Language, LanguageNotOffered};
 use crate::limits::Ceilings;
 use crate::template::{self, Template};
 
@@ -38,16 +43,13 @@ pub struct Assignment {
     pub criteria: Criteria,
     /// Already merged with what the templates contribute.
     pub setup: Setup,
+    /// Empty without an API test.
+    pub services: BTreeMap<Language, Service>,
     pub include_feedback: bool,
+    /// Names of the operator's destinations, which the caller checks.
+    pub webhooks: IndexSet<String>,
     pub(crate) report: ReportOptions,
     pub(crate) time_per_submission: Duration,
-}
-
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("language '{asked}' is not one of this assignment's: {}", Language::list(.offered))]
-pub struct LanguageNotOffered {
-    asked: Language,
-    offered: Vec<Language>,
 }
 
 impl Assignment {
@@ -72,16 +74,19 @@ impl Assignment {
                 ceilings: &rules.ceilings,
             },
         )?;
-        body.list("webhooks", |name| -> Result<(), _> {
-            let name_given = quote(&name.string()?);
-            Err(name.invalid(format!("is {name_given}, and no webhook has that name")))
-        })?;
+        let mut services = BTreeMap::new();
+        if criteria.tests_in_tree_order().iter().any(|test| test.check.needs_service()) {
+            let limits = setup.test_limits.resolve(&rules.ceilings);
+            services = service::read_all(&body, &languages, limits)?;
+        }
         Ok(Self {
             external_id,
             languages,
             templates,
             criteria,
             setup,
+            services,
+            webhooks: body.list("webhooks", Field::string)?.into_iter().collect(),
             include_feedback: body.flag("include_feedback", true)?,
             report: body.optional("feedback_config", ReportOptions::read)?.unwrap_or_default(),
             time_per_submission: Duration::from_secs(rules.ceilings.submission_s),
@@ -90,11 +95,7 @@ impl Assignment {
 
     /// The language in which a submission is graded.
     pub fn language_for(&self, asked: Option<Language>) -> Result<Language, LanguageNotOffered> {
-        match asked {
-            None => Ok(self.languages[0]),
-            Some(asked) if self.languages.contains(&asked) => Ok(asked),
-            Some(asked) => Err(LanguageNotOffered { asked, offered: self.languages.clone() }),
-        }
+        Language::choose(asked, &self.languages)
     }
 }
 
@@ -117,7 +118,7 @@ fn read_templates(field: &Field, rules: &Rules) -> Result<Vec<&'static Template>
 }
 
 fn read_languages(field: &Field) -> Result<Vec<Language>, Invalid> {
-    let languages: indexmap::IndexSet<_> = field.each(Language::read)?.into_iter().collect();
+    let languages: IndexSet<_> = field.each(Language::read)?.into_iter().collect();
     if languages.is_empty() {
         return Err(field.invalid("must name at least one language"));
     }

@@ -139,7 +139,7 @@ pub(crate) fn command_line(field: &Field, line: String) -> Result<String, Invali
     }
 }
 
-fn read_asset(field: &Field) -> Result<Asset, Invalid> {
+pub(crate) fn read_asset(field: &Field) -> Result<Asset, Invalid> {
     let asset = field.object()?;
     let source_field = asset.required("source")?;
     let source = plain_path(source_field, &source_field.string()?)?;

@@ -38,7 +38,7 @@ fn a_refusal_names_the_field_and_the_reason() {
         (json!({"languages": ["c", "cobol"]}), "languages[1] must be one of python,"),
         (json!({"criteria_config": {"base": null}}), "criteria_config.base is required"),
         (json!({"include_feedback": 1}), "include_feedback must be true or false, not 1"),
-        (json!({"webhooks": ["lms"]}), "webhooks[0] is 'lms'"),
+        (json!({"webhooks": [1]}), "webhooks[0] must be a string"),
         (json!({"feedback_config": links}), "feedback_config.general.online_content[0].url is"),
     ];
     let in_base = vec![

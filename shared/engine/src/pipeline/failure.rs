@@ -1,5 +1,6 @@
 //! Why a step ended the run, and whose fault that is.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Category;
@@ -13,7 +14,7 @@ pub struct Failure {
     pub error: StepError,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "error_type", rename_all = "snake_case")]
 pub enum StepError {
     RequiredFileMissing {
@@ -33,12 +34,17 @@ pub enum StepError {
     SandboxCreationFailed {
         message: String,
     },
+    AiBatchFailed {
+        message: String,
+        /// False when only the operator can help, as with a wrong key.
+        retryable: bool,
+    },
     InternalError {
         message: String,
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FailedCommand {
     pub command: String,
     pub exit_code: i32,
@@ -46,7 +52,7 @@ pub struct FailedCommand {
     pub stderr: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ErrorDetails {
     #[serde(flatten)]
     pub error: StepError,
@@ -69,6 +75,7 @@ impl Failure {
             StepError::SetupCommandFailed { .. } => "setup_commands",
             StepError::AssetInjectionFailed { .. } => "asset_injection",
             StepError::SandboxCreationFailed { .. } => "sandbox",
+            StepError::AiBatchFailed { .. } => "ai_batch",
             StepError::InternalError { .. } => category.name(),
         };
         ErrorDetails { error: self.error.clone(), phase: phase.to_owned() }
@@ -91,6 +98,7 @@ impl Failure {
             }
             StepError::AssetInjectionFailed { message } => with_cause("asset-failed", message),
             StepError::SandboxCreationFailed { message } => with_cause("sandbox-failed", message),
+            StepError::AiBatchFailed { message, .. } => with_cause("ai-failed", message),
             StepError::InternalError { message } => with_cause("internal-error", message),
         };
         summary.replace(char::is_control, " ")

@@ -1,18 +1,52 @@
 //! The steps that turn a prepared submission into a score and a report.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use tracing::Instrument;
 
-use super::{Failure, Job, Progress, StepResult, TestProgress, counted};
+use super::{Failure, Job, Progress, StepError, StepResult, TestProgress, counted};
+use crate::assignment::criteria::Test;
 use crate::feedback;
-use crate::results::{Comparison, Focus, ResultTree, Verdict};
+use crate::platform::PlatformError;
+use crate::prompt::{Prompt, Question};
+use crate::results::{Comparison, Fault, Focus, ResultTree, Verdict};
+use crate::submission::File;
 use crate::syntax::{self, Analysis};
 use crate::template::{Context, web_dev};
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn targets(&self, test: &Test) -> &'a [File] {
+        match &test.file {
+            Some(name) => {
+                self.files_by_name.get(&**name).map_or(&[], |&it| std::slice::from_ref(it))
+            }
+            None => &self.submission.files,
+        }
+    }
+
+    pub(super) async fn ask_model(&mut self) -> StepResult {
+        let question = |&test: &&'a Test| {
+            let text = test.check.question()?;
+            let in_scope = self.targets(test).iter().filter(|file| self.submission.in_scope(file));
+            let files = Vec::from_iter(in_scope);
+            (!files.is_empty()).then_some(Question { path: &test.path, text, files })
+        };
+        let questions = Vec::from_iter(self.run_order.iter().filter_map(question));
+        if questions.is_empty() {
+            return Ok("No AI test has a file to ask about.".to_owned());
+        }
+        let prompt = Prompt::new(&questions, self.submission.locale);
+        self.answers = self.platform.model.ask(&prompt).await.map_err(|error| Failure {
+            fault: Fault::Platform,
+            error: StepError::AiBatchFailed {
+                message: error.to_string(),
+                retryable: matches!(error, PlatformError::Unavailable(_)),
+            },
+        })?;
+        Ok(format!("The model answered {}.", counted(questions.len(), "test")))
+    }
+
     pub(super) async fn parse_sources(&mut self) -> StepResult {
         let (submission, language) = (self.submission, self.language);
         let sources = submission.files.iter().filter(|file| syntax::is_code(file));
@@ -35,17 +69,13 @@ impl Job<'_> {
 
     pub(super) async fn run_tests(&mut self) -> StepResult {
         let submission = self.submission;
-        let by_name: HashMap<_, _> =
-            submission.files.iter().map(|file| (&file.name, file)).collect();
         let total = self.run_order.len();
         let pages = web_dev::Parsed::default();
-        self.workspace.is_set_up = true;
+        self.workspace.finish_setup();
         for (index, &test) in self.run_order.iter().enumerate() {
             let context = Context {
-                files: match &test.file {
-                    Some(name) => by_name.get(name).map_or(&[], |&file| std::slice::from_ref(file)),
-                    None => &submission.files,
-                },
+                files: self.targets(test),
+                answer: self.answers.get(&test.path),
                 scope: submission.scope.as_ref(),
                 analysis: &self.analysis,
                 pages: &pages,
@@ -103,5 +133,12 @@ impl Job<'_> {
         let (options, locale) = (&self.assignment.report, self.submission.locale);
         self.outcome.feedback = Some(feedback::of_grade(options, focus, score, locale));
         Ok("Wrote the report.".to_owned())
+    }
+
+    /// The calls are queued by the write that stores the result, so an attempt that was replaced
+    /// sends no grade, and a submission that failed earlier is still reported.
+    pub(super) fn name_destinations(&self) -> StepResult {
+        let names = Vec::from_iter(self.assignment.webhooks.iter().map(String::as_str));
+        Ok(format!("The result goes to {}.", names.join(", ")))
     }
 }

@@ -9,6 +9,7 @@ mod step;
 mod tests;
 mod workspace;
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
@@ -27,8 +28,9 @@ use crate::assignment::Assignment;
 use crate::assignment::criteria::Test;
 use crate::language::Language;
 use crate::platform::Platform;
+use crate::prompt::Answers;
 use crate::results::{Marks, Outcome, Status};
-use crate::submission::Submission;
+use crate::submission::{File, Submission};
 use crate::syntax::Analysis;
 
 /// A step's message for the trail, or why it ended the run.
@@ -42,6 +44,8 @@ struct Job<'a> {
     platform: Platform<'a>,
     run_order: Vec<&'a Test>,
     workspace: Workspace,
+    files_by_name: HashMap<&'a str, &'a File>,
+    answers: Answers,
     analysis: Arc<Analysis>,
     marks: Marks<'a>,
     outcome: Outcome,
@@ -56,13 +60,16 @@ pub async fn grade(
 ) -> Outcome {
     let started = Instant::now();
     let plan = Step::plan(assignment);
+    let service = assignment.services.get(&language).cloned();
     let mut job = Job {
         assignment,
         submission,
         language,
         platform,
         run_order: Vec::new(),
-        workspace: Workspace::new(assignment.time_per_submission),
+        workspace: Workspace::new(assignment.time_per_submission, service),
+        files_by_name: submission.files.iter().map(|file| (file.name.as_str(), file)).collect(),
+        answers: Answers::new(),
         analysis: Arc::default(),
         marks: Marks::new(),
         outcome: Outcome::empty(Status::Completed),
@@ -92,10 +99,12 @@ impl Job<'_> {
             Step::Sandbox => self.take_sandbox().await,
             Step::AssetInjection => self.inject_assets().await,
             Step::SetupCommands => self.run_setup_commands().await,
+            Step::AiBatch => self.ask_model().await,
             Step::StructuralAnalysis => self.parse_sources().await,
             Step::Grade => self.run_tests().await,
             Step::Focus => self.rank_tests(),
             Step::Feedback => self.write_feedback(),
+            Step::Exporter => self.name_destinations(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Category, ErrorDetails, Failure, Step, StepError};
@@ -15,7 +16,7 @@ pub enum Progress {
 }
 
 /// Holds nothing that a hidden test must not show.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestProgress {
     pub path: String,
     pub name: String,
@@ -26,7 +27,7 @@ pub struct TestProgress {
     pub total: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
     Success,
@@ -36,7 +37,7 @@ pub enum StepStatus {
     Interrupted,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct StepRecord {
     pub name: Step,
     pub category: Category,
@@ -69,14 +70,14 @@ impl StepRecord {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PipelineStatus {
     Success,
     Failed,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PipelineExecution {
     pub status: PipelineStatus,
     pub failed_at_step: Option<Step>,
@@ -96,6 +97,13 @@ impl PipelineExecution {
             execution_time_ms: elapsed.as_millis() as u64,
             steps,
         }
+    }
+
+    /// Whether the run ended in a way that no further attempt can change.
+    pub fn was_refused(&self) -> bool {
+        let details = self.steps.last().and_then(|step| step.error_details.as_ref());
+        details
+            .is_some_and(|it| matches!(it.error, StepError::AiBatchFailed { retryable: false, .. }))
     }
 
     /// The last of `steps`, if there is one, ended the run.

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::{FailedCommand, Failure, Job, StepError, StepResult, counted, limit_reached};
 use crate::json::quote;
 use crate::locale::text;
-use crate::platform::{End, Owner, PlatformError, SandboxFile};
+use crate::platform::{End, PlatformError};
 use crate::results::Fault;
 
 const MAX_COMMAND_OUTPUT_BYTES: usize = 64 * 1024;
@@ -53,16 +53,8 @@ impl Job<'_> {
             fault: Fault::Platform,
             error: StepError::SandboxCreationFailed { message: error.to_string() },
         };
-        let files = self.submission.files.iter().map(|file| SandboxFile {
-            path: file.path(),
-            content: file.content.clone(),
-            owner: Owner::Student,
-            // A submission carries no modes, and a script is meant to be run.
-            mode: if file.content.starts_with(b"#!") { 0o755 } else { 0o644 },
-        });
-        let files = files.collect();
-        let sandbox = self.platform.sandboxes.take(self.language).await.map_err(failed)?;
-        self.workspace.sandbox.insert(sandbox).put(files).await.map_err(failed)?;
+        let (sandboxes, files) = (self.platform.sandboxes, &self.submission.files);
+        self.workspace.open(sandboxes, self.language, files).await.map_err(failed)?;
         let copied = counted(self.submission.files.len(), "file");
         Ok(format!("Took a {} sandbox and copied in {copied}.", self.language))
     }
@@ -79,13 +71,7 @@ impl Job<'_> {
                     message: format!("asset {}: {error}", quote(&asset.source)),
                 },
             };
-            let file = SandboxFile {
-                path: asset.target.clone(),
-                content: self.platform.assets.fetch(&asset.source).await.map_err(failed)?,
-                owner: Owner::Root,
-                mode: if asset.read_only { 0o444 } else { 0o644 },
-            };
-            self.workspace.sandbox()?.put(vec![file]).await.map_err(failed)?;
+            self.workspace.inject(self.platform.assets, asset).await.map_err(failed)?;
         }
         Ok(format!("Injected {}.", counted(assets.len(), "asset")))
     }

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::assignment::Assignment;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Category {
     Setup,
@@ -26,7 +27,7 @@ impl Category {
 
 macro_rules! steps {
     ($($step:ident, $name:literal, $category:ident, $planned:expr;)+) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         pub enum Step {
             $(#[serde(rename = $name)] $step),+
         }
@@ -56,10 +57,12 @@ steps! {
     Sandbox,            "SandboxStep",            Setup,     needs_sandbox;
     AssetInjection,     "AssetInjectionStep",     Setup,     |it| !it.setup.assets.is_empty();
     SetupCommands,      "SetupCommandsStep",      Setup,     |it| it.setup.has_commands();
+    AiBatch,            "AiBatchStep",            Grading,   needs_model;
     StructuralAnalysis, "StructuralAnalysisStep", Grading,   always;
     Grade,              "GradeStep",              Grading,   always;
     Focus,              "FocusStep",              Grading,   always;
     Feedback,           "FeedbackStep",           Reporting, |it| it.include_feedback;
+    Exporter,           "ExporterStep",           Reporting, |it| !it.webhooks.is_empty();
 }
 
 fn always(_: &Assignment) -> bool {
@@ -70,6 +73,10 @@ fn needs_sandbox(assignment: &Assignment) -> bool {
     assignment.templates.iter().any(|template| template.needs_sandbox)
         || !assignment.setup.assets.is_empty()
         || assignment.setup.has_commands()
+}
+
+fn needs_model(assignment: &Assignment) -> bool {
+    assignment.criteria.tests_in_tree_order().iter().any(|test| test.check.question().is_some())
 }
 
 impl fmt::Display for Step {

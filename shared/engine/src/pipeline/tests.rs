@@ -22,7 +22,10 @@ fn every_step() -> Value {
         },
         "assets": [{"source": "w1/data", "target": "/data"}],
     });
-    with(only_tests(json!([program("app")])), json!({"setup_config": setup}))
+    let review = json!({"name": "ai_sorting_algorithm", "algorithm_name": "Quick Sort"});
+    let head =
+        json!({"template_name": "IO,static_analysis", "setup_config": setup, "webhooks": ["lms"]});
+    with(head, only_tests(json!([program("app"), review])))
 }
 
 fn steps(outcome: &Outcome) -> &[StepRecord] {
@@ -65,23 +68,25 @@ fn steps_run_in_order_each_with_its_category_and_its_own_message() {
     let (outcome, seen) = Script::default().grade(every_step(), json!({}));
     let listed = steps(&outcome).iter().map(|it| json!([it.name, it.category, it.message]));
     let expected = json!([
-        ["LoadTemplateStep", "setup", "Loaded stub, input_output."],
-        ["BuildTreeStep", "setup", "Built the criteria tree, with 1 test."],
+        ["LoadTemplateStep", "setup", "Loaded input_output, static_analysis."],
+        ["BuildTreeStep", "setup", "Built the criteria tree, with 2 tests."],
         ["FileCheckStep", "setup", "Found 1 required file."],
         ["SandboxStep", "setup", "Took a python sandbox and copied in 1 file."],
         ["AssetInjectionStep", "setup", "Injected 1 asset."],
         ["SetupCommandsStep", "setup", "Ran 2 setup commands."],
+        ["AiBatchStep", "grading", "The model answered 1 test."],
         ["StructuralAnalysisStep", "grading", "Parsed 1 file."],
-        ["GradeStep", "grading", "Passed 1 of 1 test; score 100.00."],
+        ["GradeStep", "grading", "Passed 2 of 2 tests; score 100.00."],
         ["FocusStep", "grading", "Ranked the tests by points lost."],
         ["FeedbackStep", "reporting", "Wrote the report."],
+        ["ExporterStep", "reporting", "The result goes to lms."],
     ]);
     assert_eq!(listed.collect::<Value>(), expected);
     for step in json!(steps(&outcome)).as_array().unwrap() {
         assert_eq!((&step["status"], step.get("error_details")), (&json!("success"), None));
     }
     let calls = "take python, put main.py, fetch w1/data, put /tmp/data, \
-                 run mkdir out, run make, run app, release";
+                 run mkdir out, run make, ask, run app, release";
     assert_eq!(seen.calls.join(", "), calls);
 }
 
@@ -316,6 +321,21 @@ for_every_step_error! {
             &["iniciar um ambiente isolado", "A culpa não é sua", "enviada novamente", "daemon"],
         ],
     },
+    AiBatchFailed: a_model_that_does_not_answer_gives_no_score => Case {
+        script: || Script::failing("ask", Unavailable("overloaded".into())),
+        handed_in: json!({}),
+        step: Step::AiBatch,
+        status: StepStatus::Fail,
+        fault: Fault::Platform,
+        details: json!({
+            "error_type": "ai_batch_failed", "phase": "ai_batch", "message": "overloaded",
+            "retryable": true,
+        }),
+        feedback: [
+            &["gave no usable answer", "not your fault", "sent again", "overloaded"],
+            &["modelo", "A culpa não é sua", "enviada novamente", "overloaded"],
+        ],
+    },
     InternalError: a_sandbox_lost_during_a_test_gives_no_score => Case {
         script: || Script::failing("run app", Unavailable("agent gone".into())),
         handed_in: json!({}),
@@ -353,7 +373,7 @@ fn check_failure(variant: &str, case: Case) {
 
         let (run, last) = (run.unwrap(), steps(&outcome).last().unwrap());
         assert_eq!((run.status, run.failed_at_step), (PipelineStatus::Failed, Some(case.step)));
-        assert_eq!((run.total_steps_planned, run.steps_completed), (9, run.steps.len()));
+        assert_eq!((run.total_steps_planned, run.steps_completed), (11, run.steps.len()));
         assert_eq!(variant_name(&last.error_details.as_ref().unwrap().error), variant);
         assert_eq!((last.status, last.message.lines().count()), (case.status, 1));
         assert_eq!(seen.trail.last(), Some(&Progress::StepFinished(last.clone())));

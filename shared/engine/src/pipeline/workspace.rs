@@ -1,25 +1,106 @@
-//! A submission's sandbox, and the time that its commands share.
+//! A submission's sandbox, its server, and the time that they share.
 
 use std::time::Duration;
 
+use bytes::Bytes;
+
+use crate::assignment::service::Service;
+use crate::assignment::setup::Asset;
+use crate::language::Language;
 use crate::limits::Limits;
 use crate::locale::{Locale, text};
-use crate::platform::{Command, End, Execution, PlatformError, Sandbox};
+use crate::platform::{
+    Assets, Command, End, Exchange, Execution, NoReply, Owner, PlatformError, Sandbox, SandboxFile,
+    Sandboxes, ServiceState,
+};
+use crate::submission::File;
 
 pub struct Workspace {
-    pub(super) sandbox: Option<Box<dyn Sandbox>>,
-    /// Only commands spend it, so a slow platform costs the student nothing.
+    sandbox: Option<Box<dyn Sandbox>>,
+    /// Only commands and requests spend it, so a slow platform costs the student nothing.
     time_left: Duration,
-    pub(super) is_set_up: bool,
+    is_set_up: bool,
+    service: Option<Service>,
+    /// `None` until the first request starts the server.
+    service_state: Option<ServiceState>,
 }
 
 impl Workspace {
-    pub(super) fn new(time: Duration) -> Self {
-        Self { sandbox: None, time_left: time, is_set_up: false }
+    pub(crate) fn new(time: Duration, service: Option<Service>) -> Self {
+        Self { sandbox: None, time_left: time, is_set_up: false, service, service_state: None }
     }
 
-    pub(super) fn sandbox(&mut self) -> Result<&mut Box<dyn Sandbox>, PlatformError> {
+    /// Takes a sandbox and copies the files in.
+    pub(crate) async fn open(
+        &mut self,
+        sandboxes: &dyn Sandboxes,
+        language: Language,
+        files: &[File],
+    ) -> Result<(), PlatformError> {
+        let files = files.iter().map(|file| SandboxFile {
+            path: file.path(),
+            content: file.content.clone(),
+            owner: Owner::Student,
+            // A submission carries no modes, and a script is meant to be run.
+            mode: if file.content.starts_with(b"#!") { 0o755 } else { 0o644 },
+        });
+        self.sandbox.insert(sandboxes.take(language).await?).put(files.collect()).await
+    }
+
+    pub(crate) async fn inject(
+        &mut self,
+        assets: &dyn Assets,
+        asset: &Asset,
+    ) -> Result<(), PlatformError> {
+        let file = SandboxFile {
+            path: asset.target.clone(),
+            content: assets.fetch(&asset.source).await?,
+            owner: Owner::Root,
+            mode: if asset.read_only { 0o444 } else { 0o644 },
+        };
+        self.sandbox()?.put(vec![file]).await
+    }
+
+    pub(crate) fn finish_setup(&mut self) {
+        self.is_set_up = true;
+    }
+
+    fn sandbox(&mut self) -> Result<&mut Box<dyn Sandbox>, PlatformError> {
         self.sandbox.as_mut().ok_or_else(|| PlatformError::Refused("no sandbox was planned".into()))
+    }
+
+    pub fn service(&self) -> Result<&Service, PlatformError> {
+        self.service.as_ref().ok_or_else(|| PlatformError::Refused("no service was planned".into()))
+    }
+
+    /// The server starts with the first request, and is never started again.
+    pub async fn request(
+        &mut self,
+        request: http::Request<Bytes>,
+        timeout: Duration,
+    ) -> Result<Exchange, PlatformError> {
+        if self.service_state.is_none() && !self.time_left.is_zero() {
+            let service = self.service()?.clone();
+            let started = self.sandbox()?.serve(&service).await?;
+            self.keep(started);
+        }
+        let unanswered = |service| Exchange { reply: Err(NoReply::Refused), service };
+        let out_of_time = ServiceState { end: Some(End::Cutoff), ..ServiceState::default() };
+        if let Some(ended) = self.service_state.clone().filter(|state| state.end.is_some()) {
+            return Ok(unanswered(ended));
+        } else if self.time_left.is_zero() {
+            return Ok(unanswered(out_of_time));
+        }
+        let allowed = timeout.min(self.time_left);
+        let exchange = self.sandbox()?.request(request, allowed).await?;
+        self.keep(exchange.service.clone());
+        let is_cut_off = allowed < timeout && matches!(exchange.reply, Err(NoReply::TimedOut));
+        Ok(if is_cut_off { unanswered(out_of_time) } else { exchange })
+    }
+
+    fn keep(&mut self, state: ServiceState) {
+        self.time_left = self.time_left.saturating_sub(state.wall);
+        self.service_state = Some(state);
     }
 
     pub async fn run(

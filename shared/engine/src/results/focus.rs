@@ -1,18 +1,19 @@
 //! Tests ranked by the points that they cost.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Marks, TestResult, rounded};
 use crate::assignment::criteria::{Criteria, Group};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Focus {
     pub base: Vec<FocusEntry>,
     pub penalty: Option<Vec<FocusEntry>>,
     pub bonus: Option<Vec<FocusEntry>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FocusEntry {
     pub test_result: TestResult,
     /// Points of the final score, before clamping.

@@ -8,16 +8,18 @@ mod tests;
 mod tree;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub use self::comparison::{Change, Comparison, TestDelta};
 pub use self::focus::{Focus, FocusEntry};
 pub(crate) use self::tree::Marks;
 pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
-use crate::locale::Locale;
+use crate::locale::{Locale, text};
 use crate::pipeline::{Failure, PipelineExecution};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Pending,
@@ -27,7 +29,7 @@ pub enum Status {
 }
 
 /// Who is to blame for a failed submission. Only a student's fault is scored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
     Student,
@@ -36,7 +38,7 @@ pub enum Fault {
 }
 
 /// The result of one run of the pipeline; all empty but `status` while there is none yet.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub status: Status,
     pub fault: Option<Fault>,
@@ -83,6 +85,22 @@ impl Outcome {
     }
 }
 
+/// The student's view of a result tree or focus of any shape.
+pub fn conceal_hidden_tests(node: &mut Value, locale: Locale) {
+    match node {
+        Value::Object(test) if test.get("hidden") == Some(&Value::Bool(true)) => {
+            let mut metadata = test.get("metadata").and_then(Value::as_object).cloned();
+            metadata.iter_mut().for_each(|it| it.retain(|key, _| key == Verdict::KEY));
+            test.insert("report".into(), text!(locale, "hidden-test").into());
+            test.insert("parameters".into(), Map::new().into());
+            test.insert("metadata".into(), metadata.unwrap_or_default().into());
+        }
+        Value::Object(group) => group.values_mut().for_each(|it| conceal_hidden_tests(it, locale)),
+        Value::Array(list) => list.iter_mut().for_each(|it| conceal_hidden_tests(it, locale)),
+        _ => {}
+    }
+}
+
 /// How a test that ran a program ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -111,7 +129,7 @@ impl Verdict {
 }
 
 /// One place in a file that a test objects to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub file: String,
     /// From 1.

@@ -1,5 +1,6 @@
 //! The result tree, and the score formula.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -8,14 +9,14 @@ use crate::assignment::criteria::{Criteria, Group, Test};
 use crate::locale::{Locale, text};
 use crate::template::Mark;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ResultTree {
     /// Not rounded, unlike the scores of the nodes.
     pub final_score: f64,
     pub children: RootResult,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeType {
     Root,
@@ -24,7 +25,7 @@ pub enum NodeType {
     Test,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RootResult {
     pub name: String,
     pub r#type: NodeType,
@@ -37,7 +38,7 @@ pub struct RootResult {
     pub penalty: Option<GroupResult>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GroupResult {
     pub name: String,
     pub r#type: NodeType,
@@ -48,7 +49,7 @@ pub struct GroupResult {
     pub metadata: Map<String, Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestResult {
     pub name: String,
     pub r#type: NodeType,

@@ -3,7 +3,7 @@
 pub mod functions;
 pub mod imports;
 pub mod keywords;
-mod nodes;
+pub(crate) mod nodes;
 mod python;
 pub mod rules;
 
@@ -23,7 +23,7 @@ use crate::submission::File;
 const NOT_CODE: [&str; 13] =
     ["png", "jpg", "jpeg", "gif", "pdf", "zip", "tar", "gz", "json", "yaml", "yml", "md", "txt"];
 /// A tree takes many times its source's memory.
-const MAX_SOURCE_BYTES: usize = 1 << 20;
+pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Matching a rule recurses as deep as the tree.
 pub(crate) const MAX_DEPTH: usize = 20_000;
 pub(crate) const TIME_BUDGET: Duration = Duration::from_secs(10);
@@ -75,18 +75,19 @@ fn grammar(language: Language) -> tree_sitter::Language {
 impl Analysis {
     /// Blocks while it parses.
     pub fn of(mut files: Vec<File>, language: Language, budget: Duration) -> Self {
-        let mut parser = Parser::new();
-        parser.set_language(&grammar(language)).expect("the grammar fits this tree-sitter");
         // Data parses slowly as code, and must not take the program's time.
         files.sort_by_key(|file| !language.is_source_or_header(&file.name));
         let deadline = Instant::now() + budget;
         let mut analysis = Self::default();
         for File { name, content, changed_lines, .. } in files {
-            match parse(&mut parser, language, &name, &content, deadline) {
-                Ok((src, tree)) => {
-                    let document =
-                        AstGrep::doc(StrDoc { src, tree, lang: rules::dialect(language) });
-                    analysis.sources.insert(name, Source { language, changed_lines, document });
+            let source = if is_binary(&name, &content) {
+                Err(Unparsed::Binary)
+            } else {
+                Source::parse(language, &content, deadline)
+            };
+            match source {
+                Ok(source) => {
+                    drop(analysis.sources.insert(name, Source { changed_lines, ..source }))
                 }
                 Err(cause) => drop(analysis.unparsed.insert(name, cause)),
             }
@@ -100,6 +101,36 @@ impl Analysis {
 }
 
 impl Source {
+    /// Blocks while it parses.
+    pub(crate) fn parse(
+        language: Language,
+        content: &[u8],
+        deadline: Instant,
+    ) -> Result<Self, Unparsed> {
+        if content.len() > MAX_SOURCE_BYTES {
+            return Err(Unparsed::TooLarge);
+        } else if Instant::now() >= deadline {
+            return Err(Unparsed::OutOfTime);
+        }
+        let mut parser = Parser::new();
+        parser.set_language(&grammar(language)).expect("the grammar fits this tree-sitter");
+        let mut text = decode(content);
+        let is_python = language == Language::Python;
+        if is_python {
+            text = python::tidied(&text);
+        }
+        let mut tree = parse_until(&mut parser, text.as_bytes(), deadline)?;
+        if is_python && let Some(repaired) = python::without_misread_stars(&text, tree.root_node())
+        {
+            tree = parse_until(&mut parser, &repaired, deadline)?;
+        }
+        if nodes::is_deeper_than(tree.root_node(), MAX_DEPTH) {
+            return Err(Unparsed::TooDeep);
+        }
+        let document = AstGrep::doc(StrDoc { src: text, tree, lang: rules::dialect(language) });
+        Ok(Self { language, changed_lines: None, document })
+    }
+
     pub fn root(&self) -> Node<'_> {
         self.document.root().get_inner_node()
     }
@@ -113,38 +144,14 @@ impl Source {
         !lines.is_empty() && self.changed_lines.as_ref().is_none_or(in_set)
     }
 
-    fn text_of(&self, node: Node) -> &str {
+    pub(crate) fn text_of(&self, node: Node) -> &str {
         self.text().get(node.byte_range()).unwrap_or_default()
     }
 }
 
-fn parse(
-    parser: &mut Parser,
-    language: Language,
-    name: &str,
-    content: &[u8],
-    deadline: Instant,
-) -> Result<(String, Tree), Unparsed> {
-    if content.len() > MAX_SOURCE_BYTES {
-        return Err(Unparsed::TooLarge);
-    } else if is_binary(name, content) {
-        return Err(Unparsed::Binary);
-    } else if Instant::now() >= deadline {
-        return Err(Unparsed::OutOfTime);
-    }
-    let mut text = encoding_rs::UTF_8.decode(content).0.into_owned();
-    let is_python = language == Language::Python;
-    if is_python {
-        text = python::tidied(&text);
-    }
-    let mut tree = parse_until(parser, text.as_bytes(), deadline)?;
-    if is_python && let Some(repaired) = python::without_misread_stars(&text, tree.root_node()) {
-        tree = parse_until(parser, &repaired, deadline)?;
-    }
-    if nodes::is_deeper_than(tree.root_node(), MAX_DEPTH) {
-        return Err(Unparsed::TooDeep);
-    }
-    Ok((text, tree))
+/// Honours a byte order mark, and replaces what is not valid.
+pub(crate) fn decode(content: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(content).0.into_owned()
 }
 
 fn parse_until(parser: &mut Parser, text: &[u8], deadline: Instant) -> Result<Tree, Unparsed> {

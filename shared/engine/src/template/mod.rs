@@ -1,8 +1,11 @@
 //! Templates: named sets of test types.
 
-mod input_output;
+mod api;
+pub(crate) mod input_output;
 mod parameter;
 mod static_analysis;
+#[cfg(test)]
+mod tests;
 pub(crate) mod web_dev;
 
 use std::collections::BTreeSet;
@@ -19,11 +22,12 @@ use crate::language::Language;
 use crate::limits::Limits;
 use crate::locale::Locale;
 use crate::pipeline::{Failure, Workspace};
+use crate::prompt::Answer;
 use crate::submission::File;
 use crate::syntax::Analysis;
 
 pub static BUILT_IN: &[&Template] =
-    &[&web_dev::TEMPLATE, &input_output::TEMPLATE, &static_analysis::TEMPLATE];
+    &[&web_dev::TEMPLATE, &api::TEMPLATE, &input_output::TEMPLATE, &static_analysis::TEMPLATE];
 
 #[derive(Debug)]
 pub struct Template {
@@ -58,6 +62,16 @@ pub type ReadCheck = fn(&Object, &[Language]) -> Result<Box<dyn Check>, Invalid>
 pub trait Check: Debug + Send + Sync {
     /// A wrong program is an `Ok`. `Err` means that it could not be graded.
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure>;
+
+    /// Whether it talks to the student's server.
+    fn needs_service(&self) -> bool {
+        false
+    }
+
+    /// What it asks the model about its files, in the one request of `AiBatchStep`.
+    fn question(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// What a test receives.
@@ -67,6 +81,8 @@ pub struct Context<'a> {
     pub scope: Option<&'a BTreeSet<String>>,
     pub analysis: &'a Arc<Analysis>,
     pub(crate) pages: &'a web_dev::Parsed,
+    /// The model's, if the test has a question and files to ask it about.
+    pub answer: Option<&'a Answer>,
     pub language: Language,
     pub locale: Locale,
     pub limits: Limits,

@@ -1,8 +1,9 @@
 //! What a test type tells authors about its parameters.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
 pub struct Parameter {
     pub name: &'static str,
     #[serde(rename = "type")]
@@ -12,7 +13,7 @@ pub struct Parameter {
     pub description: &'static str,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum Shape {
     #[serde(rename = "boolean")]
     Boolean,

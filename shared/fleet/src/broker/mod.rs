@@ -6,7 +6,10 @@ mod topology;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lapin::options::{BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions};
+use futures::StreamExt;
+use lapin::options::{
+    BasicConsumeOptions, BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions,
+};
 use lapin::types::FieldTable;
 use lapin::uri::AMQPUri;
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
@@ -20,6 +23,8 @@ use crate::settings::Settings;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// A dead peer is noticed after two or three of these.
 const HEARTBEAT_S: u16 = 15;
+/// RabbitMQ's stand-in for a reply queue, which lasts as long as its channel.
+const DIRECT_REPLY: &str = "amq.rabbitmq.reply-to";
 /// Headers must fit one frame, or the broker closes the connection.
 const MAX_REASON_BYTES: usize = 2000;
 
@@ -88,6 +93,24 @@ impl Broker {
             send(channel, &exchange, route.lane.name(), route.properties(&[]), message).await
         })
         .await
+    }
+
+    /// Publishes a request and waits for its reply, however long that takes.
+    pub async fn ask(&self, route: Route, message: &[u8]) -> Result<Vec<u8>, BrokerError> {
+        let link = in_time(self.publisher()).await?;
+        let route = Route { reply_to: Some(DIRECT_REPLY.into()), ..route };
+        let asked = in_time(async {
+            let channel = link.connection.create_channel().await?;
+            channel.confirm_select(ConfirmSelectOptions::default()).await?;
+            let no_ack = BasicConsumeOptions { no_ack: true, ..Default::default() };
+            let replies =
+                channel.basic_consume(DIRECT_REPLY.into(), "".into(), no_ack, Default::default());
+            let (replies, exchange) = (replies.await?, self.topology.exchange());
+            send(&channel, &exchange, route.lane.name(), route.properties(&[]), message).await?;
+            Ok::<_, BrokerError>((channel, replies))
+        });
+        let (_channel, mut replies) = self.unless_failed(&link, asked.await).await?;
+        Ok(replies.next().await.ok_or(BrokerError::Silent)??.data)
     }
 
     /// The message comes back to its lane after `delay`, in whole seconds.
@@ -162,15 +185,22 @@ impl Broker {
             .message_count())
     }
 
-    /// Any failure drops the connection, so the next use also repairs the topology.
     async fn with_publisher<T>(
         &self,
         work: impl AsyncFnOnce(&Channel) -> Result<T, BrokerError>,
     ) -> Result<T, BrokerError> {
         let link = in_time(self.publisher()).await?;
-        let result = in_time(work(&link.channel)).await;
+        self.unless_failed(&link, in_time(work(&link.channel)).await).await
+    }
+
+    /// Any failure drops the connection, so the next use also repairs the topology.
+    async fn unless_failed<T>(
+        &self,
+        link: &Arc<Link>,
+        result: Result<T, BrokerError>,
+    ) -> Result<T, BrokerError> {
         if result.is_err() {
-            self.publisher.lock().await.take_if(|current| Arc::ptr_eq(current, &link));
+            self.publisher.lock().await.take_if(|current| Arc::ptr_eq(current, link));
         }
         result
     }

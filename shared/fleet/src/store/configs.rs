@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::value::RawValue;
 
-use super::{Call, Fields, Store, StoreError, script};
+use super::{Call, Fields, Page, READ_AHEAD, Store, StoreError, script, seconds};
 use crate::digest;
 
 #[derive(Debug, Clone)]
@@ -30,6 +31,30 @@ impl Store {
             .with("text", assignment.get())
             .run()
             .await
+    }
+
+    /// Makes the next version. Gives `false` if `old` is no longer the current one.
+    pub async fn update_config(
+        &self,
+        old: &Config,
+        assignment: &RawValue,
+        is_active: bool,
+    ) -> Result<bool, StoreError> {
+        self.call(script!("update_config"))
+            .with("id", old.id)
+            .with("version", old.version)
+            .with("active", u8::from(is_active))
+            .with("assignment", digest::of_text(assignment.get()))
+            .with("text", assignment.get())
+            .with("results_s", seconds(self.0.retention.results_days))
+            .run()
+            .await
+    }
+
+    pub async fn active_configs(&self, page: Page) -> Result<Vec<Config>, StoreError> {
+        let ids = self.ids(&["configs"], page, false).await?;
+        let configs = stream::iter(ids).map(|id| self.config(id)).buffered(READ_AHEAD);
+        configs.try_filter_map(async |config| Ok(config)).try_collect().await
     }
 
     pub async fn config(&self, id: u64) -> Result<Option<Config>, StoreError> {

@@ -13,8 +13,6 @@ use crate::reply::Graded;
 use crate::request::RequestId;
 use crate::trail::NewEntry;
 
-const SECONDS_A_DAY: u64 = 24 * 60 * 60;
-
 pub enum Claim {
     /// The request came straight from the queue and must be accepted first.
     Unknown,
@@ -121,22 +119,9 @@ impl Lease {
     }
 
     pub async fn commit(&self, finished: &Run) -> Result<bool, StoreError> {
-        let retention = &self.store.0.retention;
-        let seconds = |days: u32| u64::from(days) * SECONDS_A_DAY;
-        // Nothing can reach a submission's files once its result has expired.
-        let files_days = [retention.files_days, retention.results_days];
-        let files_days = files_days.into_iter().filter(|&days| days > 0).min().unwrap_or(0);
-        let graded = &finished.graded;
         self.call(script!("commit", "allow-oom"))
-            .with_any("at", graded.graded_at.as_ref())
-            .with("status", json!(graded.outcome.status).as_str().unwrap_or_default())
-            .with("outcome", to_json(&graded.outcome))
-            .with("message", graded.clone().into_message())
-            .with("brief", graded.brief())
+            .concluding(&finished.graded)
             .with_any("dead_letter_due", finished.dead_letter_due.as_ref())
-            .with("files_s", seconds(files_days))
-            .with("trails_s", seconds(retention.trails_days))
-            .with("results_s", seconds(retention.results_days))
             .run()
             .await
     }

@@ -9,10 +9,12 @@
 //! ```
 
 mod configs;
+mod external;
 mod leases;
 mod rescue;
 mod runs;
 mod trails;
+mod webhooks;
 
 use std::collections::HashMap;
 use std::str::FromStr;
@@ -23,17 +25,22 @@ use deadpool_redis::{Connection, Manager, Pool, PoolError, Runtime};
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, ConnectionInfo, FromRedisValue, RedisError, ToRedisArgs};
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
 pub use self::configs::Config;
 pub use self::leases::{Claim, Lease, Pause};
 pub use self::runs::{Acceptance, Content, NewRun, Pinned, Run};
 pub use self::trails::EventTail;
+pub use self::webhooks::{Backlog, CallOutcome, DueCall};
+use crate::reply::Graded;
 use crate::settings::{Delivery, Retention, Settings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Long enough for a 15 MiB write to reach a busy disk.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTIONS: usize = 16;
+/// A long list must leave connections for others.
+const READ_AHEAD: usize = CONNECTIONS / 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -53,6 +60,12 @@ impl From<RedisError> for StoreError {
     fn from(error: RedisError) -> Self {
         if error.code() == Some("OOM") { Self::Full } else { Self::Command(error) }
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Page {
+    pub offset: u64,
+    pub limit: u64,
 }
 
 #[derive(Clone)]
@@ -139,6 +152,23 @@ impl Store {
             .with("at", crate::clock::now())
     }
 
+    /// A page of an index's ids.
+    async fn ids(
+        &self,
+        index: &[&str],
+        page: Page,
+        newest_first: bool,
+    ) -> Result<Vec<u64>, StoreError> {
+        if page.limit == 0 {
+            return Ok(Vec::new());
+        }
+        let [first, last] = [page.offset, page.offset.saturating_add(page.limit - 1)];
+        let mut range = redis::cmd("ZRANGE");
+        range.arg(self.key(index)).arg(&[first, last].map(|rank| rank.min(u32::MAX.into())));
+        range.arg(newest_first.then_some("REV"));
+        Ok(range.query_async(&mut self.connection().await?).await?)
+    }
+
     async fn text(&self, kind: &str, hash: &str) -> Result<Option<String>, StoreError> {
         let mut read = redis::cmd("HGET");
         read.arg(self.key(&[kind, hash])).arg("text");
@@ -160,6 +190,7 @@ macro_rules! script {
             redis::Script::new(concat!(
                 "#!lua", $(" flags=", $flag,)? "\n",
                 include_str!("scripts/prelude.lua"),
+                include_str!("scripts/prelude_results.lua"),
                 include_str!(concat!("scripts/", $name, ".lua")),
             ))
         });
@@ -187,6 +218,21 @@ impl Call<'_> {
         }
     }
 
+    /// What `conclude` needs, to publish a result and to let it expire.
+    fn concluding(self, graded: &Graded) -> Self {
+        let Retention { files_days, trails_days, results_days, .. } = self.store.0.retention;
+        // Nothing can reach a submission's files once its result has expired.
+        let files_days = [files_days, results_days].into_iter().filter(|&days| days > 0).min();
+        self.with_any("at", graded.graded_at.as_ref())
+            .with("status", json!(graded.outcome.status).as_str().unwrap_or_default())
+            .with("outcome", to_json(&graded.outcome))
+            .with("message", graded.clone().into_message())
+            .with("brief", graded.brief())
+            .with("files_s", seconds(files_days.unwrap_or(0)))
+            .with("trails_s", seconds(trails_days))
+            .with("results_s", seconds(results_days))
+    }
+
     async fn run<T: FromRedisValue>(self) -> Result<T, StoreError> {
         Ok(self.invocation.invoke_async(&mut self.store.connection().await?).await?)
     }
@@ -208,6 +254,10 @@ impl Fields {
         let parsed = self.optional(name).map(|text| serde_json::from_str(&text));
         parsed.transpose().map_err(|_| StoreError::Damaged(name))
     }
+}
+
+fn seconds(days: u32) -> u64 {
+    u64::from(days) * 24 * 60 * 60
 }
 
 fn to_json(value: &impl serde::Serialize) -> String {

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use gradefleet_engine::results::{Outcome, Status};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Call, Fields, Store, StoreError, script, to_json};
+use super::{Call, Fields, Page, READ_AHEAD, Store, StoreError, script, to_json};
 use crate::broker::Route;
 use crate::digest;
 use crate::reply::{Facts, Graded};
@@ -27,6 +28,7 @@ pub enum Content<'a> {
     Admitted {
         submission: &'a RawValue,
         assignment: Pinned<'a>,
+        webhooks: Vec<String>,
     },
     /// Stored only to be given a failed result. The dead-letter queue keeps the message.
     Refused {
@@ -57,6 +59,8 @@ pub struct Run {
     pub assignment_hash: Option<String>,
     /// `None` also for an inline assignment.
     pub config_version: Option<u64>,
+    /// Those that get its result.
+    pub webhooks: Vec<String>,
     pub attempt: u32,
     /// The attempts that count towards giving up.
     pub failures: u32,
@@ -70,8 +74,8 @@ pub struct Run {
 }
 
 #[derive(Serialize, Deserialize)]
-struct OnlyMetadata {
-    metadata: Option<Box<RawValue>>,
+pub(super) struct OnlyMetadata {
+    pub metadata: Option<Box<RawValue>>,
 }
 
 /// A script's verdict, the run, its submission and a wait in milliseconds.
@@ -107,6 +111,14 @@ impl Store {
         self.read_run("submission", &submission_id.to_string()).await
     }
 
+    /// The current runs of a user's submissions, newest first.
+    pub async fn runs_of_user(&self, user: &str, page: Page) -> Result<Vec<Run>, StoreError> {
+        let ids = self.ids(&["user-submissions", user], page, true).await?;
+        let runs = stream::iter(ids).map(|id| self.current_run(id)).buffered(READ_AHEAD);
+        // The index keeps an expired submission for a while.
+        runs.try_filter_map(async |run| Ok(run)).try_collect().await
+    }
+
     async fn read_run(&self, by: &str, value: &str) -> Result<Option<Run>, StoreError> {
         let call = self.call(script!("read_run", "no-writes")).with(by, value);
         call.run::<Option<Described>>().await?.map(Run::read).transpose()
@@ -139,8 +151,10 @@ impl Store {
 }
 
 fn with_content<'a>(call: Call<'a>, content: Content) -> Result<Call<'a>, StoreError> {
-    let (submission, assignment) = match content {
-        Content::Admitted { submission, assignment } => (submission, assignment),
+    let (submission, assignment, webhooks) = match content {
+        Content::Admitted { submission, assignment, webhooks } => {
+            (submission, assignment, webhooks)
+        }
         Content::Refused { reason, metadata } => {
             return Ok(call
                 .with("refusal", reason)
@@ -153,7 +167,8 @@ fn with_content<'a>(call: Call<'a>, content: Content) -> Result<Call<'a>, StoreE
     let call = call
         .with("body", to_json(&members))
         .with("files", digest::of_text(files))
-        .with("files_text", files);
+        .with("files_text", files)
+        .with_any("webhooks", (!webhooks.is_empty()).then(|| to_json(&webhooks)));
     Ok(match assignment {
         Pinned::Stored { hash, version } => {
             call.with("assignment", hash).with("config_version", version)
@@ -187,6 +202,7 @@ impl Run {
                 queue_position: run.json("queue_position")?,
                 graded_at: run.optional("graded_at"),
                 outcome: run.json("outcome")?.unwrap_or(Outcome::empty(unfinished)),
+                external: run.json("external")?,
             },
             route: Route {
                 lane: lane.ok_or(StoreError::Damaged("lane"))?,
@@ -197,6 +213,7 @@ impl Run {
             digest: run.required("digest")?,
             assignment_hash: run.optional("assignment"),
             config_version: run.json("config_version")?,
+            webhooks: run.json("webhooks")?.unwrap_or_default(),
             attempt: run.required("attempt")?,
             failures: run.required("failures")?,
             given_up: run.optional("given_up"),

@@ -3,7 +3,7 @@
 mod compare;
 mod parameters;
 mod pattern;
-mod report;
+pub(crate) mod report;
 #[cfg(test)]
 mod tests;
 

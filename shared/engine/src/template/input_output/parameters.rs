@@ -74,7 +74,7 @@ fn expect_output(parameters: &Object, languages: &[Language]) -> Read {
 
 fn dont_fail(parameters: &Object, languages: &[Language]) -> Read {
     let line = parameters.get("user_input").or(parameters.get("input"));
-    let inputs = line.map(|field| Ok((field, vec![text(field)?]))).transpose()?;
+    let inputs = line.map(|field| Ok((field, vec![field.text()?]))).transpose()?;
     program_test(parameters, languages, inputs, Expectation::Nothing)
 }
 
@@ -104,7 +104,8 @@ type Inputs<'a> = Option<(&'a Field<'a>, Vec<String>)>;
 
 fn inputs<'a>(parameters: &'a Object) -> Result<Inputs<'a>, Invalid> {
     let Some(field) = parameters.get("inputs") else { return Ok(None) };
-    let lines = if field.kind() == Kind::List { field.each(text)? } else { vec![text(field)?] };
+    let lines =
+        if field.kind() == Kind::List { field.each(Field::text)? } else { vec![field.text()?] };
     Ok(Some((field, lines)))
 }
 
@@ -128,7 +129,7 @@ fn program_test(
             return Err(parameters.missing("program_command", reason));
         }
     };
-    let stdin = parameters.optional("stdin", text)?.unwrap_or(typed_in);
+    let stdin = parameters.optional("stdin", Field::text)?.unwrap_or(typed_in);
     Ok(Box::new(ProgramTest { commands, stdin, expectation: Arc::new(expectation) }))
 }
 
@@ -152,16 +153,6 @@ fn commands(field: &Field, languages: &[Language]) -> Result<BTreeMap<Language, 
 }
 
 fn exact_matcher(parameters: &Object, key: &str) -> Result<Matcher, Invalid> {
-    let expected = parameters.optional(key, text)?.unwrap_or_default();
+    let expected = parameters.optional(key, Field::text)?.unwrap_or_default();
     Ok(Matcher::exact(expected, parameters.flag("normalization", true)?))
-}
-
-/// A string, or an integer of any length standing for its digits.
-fn text(field: &Field) -> Result<String, Invalid> {
-    let written = field.raw().get();
-    match field.kind() {
-        Kind::String => field.string(),
-        Kind::Number if !written.contains(['.', 'e', 'E']) => Ok(written.to_owned()),
-        _ => Err(field.mistyped("a string in quotes or an integer")),
-    }
 }

@@ -75,7 +75,7 @@ fn signal_name(exit_code: i32) -> Option<&'static str> {
 }
 
 /// This only words the report; the verdict is the same either way.
-fn has_compiler_error(stderr: &str) -> bool {
+pub fn has_compiler_error(stderr: &str) -> bool {
     static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
         let in_source = r".+\.(?:c|cc|cpp|cxx|h|hpp|java):\d+(?::\d+)?";
         let from_tool = r"gcc|g\+\+|cc1|cc1plus|collect2";

@@ -1,5 +1,6 @@
 //! Tests that read a submission's syntax trees and changed lines, and run nothing.
 
+mod algorithm;
 mod checks;
 mod report;
 #[cfg(test)]
@@ -73,6 +74,24 @@ pub static TEMPLATE: Template = Template {
             about: "The change is small enough.",
             parameters: &[Parameter::required("limit", Shape::Integer, "The most that passes.")],
             read: read::<MaxChangedLines>,
+        },
+        TestType {
+            name: "ai_sorting_algorithm",
+            about: "A model judges whether the files implement a sorting algorithm.",
+            parameters: algorithm::PARAMETERS,
+            read: |given, _| algorithm::read("sorting", given),
+        },
+        TestType {
+            name: "ai_search_algorithm",
+            about: "A model judges whether the files implement a search algorithm.",
+            parameters: algorithm::PARAMETERS,
+            read: |given, _| algorithm::read("search", given),
+        },
+        TestType {
+            name: "ai_graph_algorithm",
+            about: "A model judges whether the files implement a graph algorithm.",
+            parameters: algorithm::PARAMETERS,
+            read: |given, _| algorithm::read("graph", given),
         },
     ],
 };

@@ -1,6 +1,40 @@
 //! Tests that read pages, stylesheets and scripts, and run nothing.
+//!
+//! A file is parsed into a plain summary. A test is a query that tallies something in a summary,
+//! and the tally gives both the score and the report.
 
-use super::Template;
+mod arguments;
+mod catalogue;
+mod css;
+mod html;
+mod javascript;
+mod lines;
+mod parsed;
+mod project;
+mod report;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use self::arguments::Arguments;
+use self::css::Stylesheet;
+use self::html::Page;
+use self::javascript::Script;
+pub use self::parsed::Parsed;
+use self::parsed::{Cache, Document, Unread};
+use self::project::Project;
+use self::report::Reporter;
+use self::tally::Tally;
+use super::{Check, Context, Mark, Parameter, Template};
+use crate::json::{Field, Invalid, Object};
+use crate::language::has_extension;
+use crate::locale::Locale;
+use crate::pipeline::Failure;
+use crate::submission::File;
 
 pub static TEMPLATE: Template = Template {
     name: "webdev",
@@ -9,9 +43,94 @@ pub static TEMPLATE: Template = Template {
     about: "Reads HTML, CSS and JavaScript files. Nothing is run.",
     needs_sandbox: false,
     setup: &[],
-    tests: &[],
+    tests: catalogue::TESTS,
 };
 
-/// One submission's files, each parsed when a test first reads it.
-#[derive(Default)]
-pub struct Parsed {}
+/// A test's logic, by what it reads. It may block.
+#[derive(Debug, Clone, Copy)]
+enum Query {
+    Html(fn(&Page, &Arguments) -> Tally),
+    Css(fn(&Stylesheet, &Arguments) -> Tally),
+    JavaScript(fn(&Script, &Arguments) -> Tally),
+    Project(fn(&mut Project, &Arguments) -> Result<Tally, Unread>),
+}
+
+impl Query {
+    /// Empty for a query that reads the whole project.
+    fn extensions(self) -> &'static [&'static str] {
+        match self {
+            Self::Html(_) => &["html", "htm"],
+            Self::Css(_) => &["css"],
+            Self::JavaScript(_) => &["js", "mjs", "cjs"],
+            Self::Project(_) => &[],
+        }
+    }
+}
+
+#[derive(Debug)]
+struct WebTest {
+    name: &'static str,
+    query: Query,
+    arguments: Arguments,
+    /// The test's `file`, unless that stands for all.
+    target: Option<String>,
+}
+
+impl WebTest {
+    fn read(
+        name: &'static str,
+        parameters: &[Parameter],
+        query: Query,
+        given: &Object,
+    ) -> Result<Box<dyn Check>, Invalid> {
+        let file = given.whole.object()?.optional("file", Field::string)?;
+        let target = file.filter(|file| !file.is_empty() && file != "all");
+        let arguments = Arguments::read(parameters, given)?;
+        Ok(Box::new(Arc::new(Self { name, query, arguments, target })))
+    }
+
+    fn select(&self, files: &[File]) -> Vec<Document> {
+        let extensions = self.query.extensions();
+        if extensions.is_empty() || self.target.is_some() {
+            return files.iter().map(Document::of).collect();
+        }
+        let first = files.iter().find(|file| has_extension(&file.name, extensions));
+        Vec::from_iter(first.map(Document::of))
+    }
+
+    fn mark(&self, files: &[Document], cache: &mut Cache, locale: Locale) -> Result<Mark, Failure> {
+        let reporter = Reporter { test: self, locale };
+        let (score, report) =
+            match files.first().map(|first| (first, self.tally(first, files, cache))) {
+                None => (0, reporter.no_file()),
+                Some((_, Err(unread))) => (0, reporter.unread(&unread)?),
+                Some((first, Ok(tally))) => (tally.score(), reporter.tallied(&first.name, &tally)),
+            };
+        let parameters = catalogue::disclosed(self.name, self.arguments.values().clone());
+        Ok(Mark { score: score.into(), report, parameters, ..Mark::default() })
+    }
+
+    fn tally(
+        &self,
+        first: &Document,
+        files: &[Document],
+        cache: &mut Cache,
+    ) -> Result<Tally, Unread> {
+        let given = &self.arguments;
+        Ok(match self.query {
+            Query::Html(query) => query(&*cache.page(first)?, given),
+            Query::Css(query) => query(&*cache.stylesheet(first)?, given),
+            Query::JavaScript(query) => query(&*cache.script(first)?, given),
+            Query::Project(query) => query(&mut Project { files, cache }, given)?,
+        })
+    }
+}
+
+#[async_trait]
+impl Check for Arc<WebTest> {
+    async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
+        let Context { files, pages, locale, .. } = context;
+        let (test, files, parsed) = (self.clone(), self.select(files), pages.clone());
+        tokio::task::spawn_blocking(move || test.mark(&files, &mut parsed.lock(), locale)).await?
+    }
+}

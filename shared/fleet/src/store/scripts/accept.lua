@@ -18,18 +18,7 @@ if args.assignment then
   hold(key("assignment", args.assignment), args.assignment_text)
   hold(key("files", args.files), args.files_text)
 end
-save(key("submission", id), {
-  run = args.request_id,
-  facts = args.facts,
-  body = args.body,
-  files = args.files,
-  user = args.user,
-  config = args.config,
-})
-redis.call("ZADD", key("user-submissions", args.user), id, id)
-if args.config then
-  redis.call("ZADD", key("config-submissions", args.config), id, id)
-end
+save_submission(id)
 
 run = {
   request_id = args.request_id,
@@ -38,6 +27,7 @@ run = {
   resent_from = args.replaces,
   assignment = args.assignment,
   config_version = args.config_version,
+  webhooks = args.webhooks,
   refusal = args.refusal,
   lane = args.lane,
   reply_to = args.reply_to,

@@ -5,48 +5,18 @@ if not run then
 elseif run.state == "finished" then
   return 1
 end
-local run_key, submission_key = key("run", run.request_id), key("submission", run.submission)
-local submission = fetch(submission_key)
 
 emit_new_entries(run)
-save(run_key, {
-  state = "finished",
-  outcome = args.outcome,
-  graded_at = args.at,
-  given_up = args.dead_letter_due,
-  dead_letter_due = args.dead_letter_due,
-})
-if args.dead_letter_due and not run.refusal then
-  redis.call("ZADD", key("given-up"), now_ms(), run.request_id)
+if args.dead_letter_due then
+  save(key("run", run.request_id), { given_up = args.dead_letter_due, dead_letter_due = args.dead_letter_due })
+  if not run.refusal then
+    redis.call("ZADD", key("given-up"), now_ms(), run.request_id)
+  end
+end
+for _, name in ipairs(cjson.decode(run.webhooks or "[]")) do
+  redis.call("ZADD", key("webhook-calls", name), now_ms(), run.request_id)
 end
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
-local fields = { "event", "finished", "at", args.at, "status", args.status, "data", args.message }
-local entry = emit(run, fields, args.brief)
-redis.call("XADD", key("results"), "*", unpack(entry))
-
-expire(key("trail", run.request_id), args.trails_s)
-if run.assignment then
-  let_go(key("assignment", run.assignment), args.results_s)
-  let_go(key("files", submission.files), args.files_s)
-end
-if tonumber(args.results_s) > 0 then
-  expire(run_key, args.results_s)
-  expire(submission_key, args.results_s)
-  local oldest_kept = math.max(now_ms() - args.results_s * 1000, 0)
-  redis.call("XTRIM", key("results"), "MINID", "~", oldest_kept)
-  redis.call("ZREMRANGEBYSCORE", key("given-up"), "-inf", oldest_kept)
-  local indexes = {
-    key("user-submissions", submission.user),
-    submission.config and key("config-submissions", submission.config),
-  }
-  -- Each submission adds one id and takes away up to two that have expired.
-  for _, index in ipairs(indexes) do
-    for _, id in ipairs(redis.call("ZRANGE", index, 0, 1)) do
-      if redis.call("EXISTS", key("submission", id)) == 0 then
-        redis.call("ZREM", index, id)
-      end
-    end
-  end
-end
+conclude(run)
 return 1

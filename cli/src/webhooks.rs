@@ -1,0 +1,36 @@
+//! `gradefleet webhooks`: the calls that a fleet still owes.
+
+use std::io::Write;
+
+use anyhow::ensure;
+use gradefleet_engine::json::quote;
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::store::{Backlog, Store};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show how many calls each webhook is owed
+    List,
+    /// Enable a webhook, and make all its calls now, those that were given up too
+    Retry { name: String },
+}
+
+pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
+    ensure!(!settings.webhooks.is_empty(), "the settings name no webhook");
+    let (store, mut out) = (Store::new(settings)?, std::io::stdout());
+    match command {
+        Command::List => {
+            for (name, webhook) in &settings.webhooks {
+                let Backlog { waiting, given_up, disabled } =
+                    store.webhook_backlog(name, webhook).await?;
+                let state = if disabled { ", disabled by its receiver" } else { "" };
+                writeln!(out, "{name}: {waiting} waiting, {given_up} given up{state}")?;
+            }
+        }
+        Command::Retry { name } => {
+            ensure!(settings.webhooks.contains_key(&name), "no webhook is named {}", quote(&name));
+            writeln!(out, "{name}: {} due now", store.retry_webhook(&name).await?)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Running code on a worker while the client waits.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use gradefleet_engine::execute::{RunResult, Trial};
+use gradefleet_engine::json::Field;
+use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::execution::{ExecutionReply, ExecutionRequest};
+use gradefleet_fleet::request::RequestId;
+use gradefleet_fleet::{clock, telemetry};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::extract::Body;
+use super::{ApiError, App};
+
+/// For starting a sandbox and fetching assets.
+const SETUP_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ExecutionResults")]
+pub(super) struct Reply {
+    results: Vec<RunResult>,
+}
+
+pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
+    let field = Field::parse(&body)?;
+    let trial = Trial::read(&field, &app.settings.limits)?;
+    let wait_s = u64::from(app.settings.http.execute_wait_s);
+    let (id, not_after) = (RequestId::random(), clock::unix_seconds() + wait_s);
+    let message = ExecutionRequest::new(&id, field.raw(), Some(not_after)).to_bytes();
+    let route = Route { traceparent: telemetry::traceparent(), ..Route::default() };
+
+    let results = async {
+        let _turn = app.executions.try_acquire().map_err(|_| "too many programs are waiting")?;
+        let patience = Duration::from_secs(wait_s) + SETUP_TIME + trial.longest();
+        let reply = tokio::time::timeout(patience, app.broker.ask(route, &message)).await;
+        let reply = reply.map_err(|_| "no worker answered in time")?.map_err(|error| {
+            tracing::warn!("a program was not executed: {error}");
+            "the queue is not available"
+        })?;
+        let reply = serde_json::from_slice::<ExecutionReply>(&reply).ok();
+        let reply = reply.filter(|reply| reply.refusal.is_none());
+        reply.map(|reply| reply.results).ok_or("the worker did not understand the request")
+    };
+    Ok(Json(Reply { results: results.await.unwrap_or_else(|cause| trial.not_run(cause)) }))
+}

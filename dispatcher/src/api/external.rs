@@ -1,0 +1,50 @@
+//! Results that were graded elsewhere.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use gradefleet_engine::json::Field;
+use gradefleet_engine::language::Language;
+use gradefleet_engine::results::Status;
+use gradefleet_fleet::external;
+use gradefleet_fleet::reply::Graded;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::extract::Body;
+use super::{ApiError, App, configs};
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ExternalReceipt")]
+pub(super) struct Reply {
+    submission_id: u64,
+    grading_config_id: u64,
+    external_user_id: String,
+    username: String,
+    status: Status,
+    final_score: f64,
+    graded_at: String,
+    execution_time_ms: u64,
+}
+
+pub(super) async fn record(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
+    let mut graded = external::read(&Field::parse(&body)?)?;
+    let grading_config_id = graded.facts.grading_config_id.unwrap_or_default();
+    let saved = configs::reply(&app, app.store.config(grading_config_id).await?).await?.saved;
+    Language::choose(graded.facts.language, &Vec::from_iter(saved.languages))
+        .map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, refusal))?;
+    graded.facts.external_assignment_id = saved.external_assignment_id;
+
+    let Graded { id, facts, outcome, external, .. } = app.store.record_external(graded).await?;
+    tracing::info!(submission_id = id, "recorded an external result");
+    Ok(Json(Reply {
+        submission_id: id,
+        grading_config_id,
+        external_user_id: facts.external_user_id,
+        username: facts.username,
+        status: outcome.status,
+        final_score: outcome.final_score.unwrap_or_default(),
+        graded_at: facts.submitted_at,
+        execution_time_ms: external.map_or(0, |external| external.execution_time_ms),
+    }))
+}

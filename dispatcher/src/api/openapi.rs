@@ -1,0 +1,106 @@
+//! The OpenAPI document, made from the table of routes.
+
+use gradefleet_fleet::trail::Entry;
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::extract::Paged;
+use super::routes::{self, Access, Route};
+use super::{ApiError, PREFIX};
+
+/// A reply has every field, and a request may leave some out.
+struct Generators {
+    bodies: SchemaGenerator,
+    replies: SchemaGenerator,
+}
+
+pub(super) fn document() -> Value {
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    let mut shapes = Generators {
+        bodies: settings.clone().for_deserialize().into(),
+        replies: settings.for_serialize().into(),
+    };
+    let mut paths = json!({});
+    for route in routes::all() {
+        let method = route.method.as_str().to_lowercase();
+        paths[format!("{PREFIX}{}", route.path)][method] = operation(&route, &mut shapes);
+    }
+    shapes.replies.subschema_for::<Entry>();
+    let mut schemas = shapes.bodies.take_definitions(true);
+    schemas.extend(shapes.replies.take_definitions(true));
+    schemas.sort_keys();
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "gradefleet", "version": env!("CARGO_PKG_VERSION")},
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    })
+}
+
+fn operation(route: &Route, shapes: &mut Generators) -> Value {
+    let needs_token = route.access != Access::Open;
+    let mut operation = json!({
+        "operationId": route.name,
+        "summary": route.summary,
+        "tags": [if needs_token { route.path.split('/').nth(1) } else { Some("probes") }],
+        "parameters": parameters(route),
+        "responses": responses(route, &mut shapes.replies),
+        "security": Vec::from_iter(needs_token.then(|| json!({"token": []}))),
+    });
+    if let Some(body) = route.body {
+        let content = json!({"application/json": {"schema": body(&mut shapes.bodies)}});
+        operation["requestBody"] = json!({"required": true, "content": content});
+    }
+    operation
+}
+
+fn parameters(route: &Route) -> Vec<Value> {
+    let variable = route.variable().map(|name| {
+        let kind = if name == "id" { "integer" } else { "string" };
+        json!({"name": name, "in": "path", "required": true, "schema": {"type": kind}})
+    });
+    let header = route.header.map(|(name, effect)| {
+        json!({"name": name, "in": "header", "description": effect, "schema": {"type": "string"}})
+    });
+    let paging = [("limit", Paged::DEFAULT.limit), ("offset", Paged::DEFAULT.offset)];
+    let paging = paging.into_iter().filter(|_| route.is_paged).map(|(name, default)| {
+        let schema = json!({"type": "integer", "minimum": 0, "default": default});
+        json!({"name": name, "in": "query", "schema": schema})
+    });
+    variable.into_iter().chain(header).chain(paging).collect()
+}
+
+fn responses(route: &Route, shapes: &mut SchemaGenerator) -> Value {
+    let of_json = |schema| json!({"application/json": {"schema": schema}});
+    let (description, content) = match route.reply {
+        Some(reply) => ("Success.", of_json(reply(shapes))),
+        None => ("Each event's data is a TrailEntry.", json!({"text/event-stream": {}})),
+    };
+    let needs_token = route.access != Access::Open;
+    let has_input = route.body.is_some() || !parameters(route).is_empty();
+    let common = [
+        (needs_token, 401, "The token is missing or wrong."),
+        (route.access == Access::Staff, 403, "This needs a staff token."),
+        (route.body.is_some(), 413, "The body is larger than 15 MiB."),
+        (has_input, 422, "The input is not valid."),
+        (needs_token, 503, "The store is away or full. Try again after Retry-After."),
+    ];
+    let common = common
+        .into_iter()
+        .filter_map(|(applies, status, cause)| applies.then_some((status, cause)));
+
+    let mut responses = json!({"200": {"description": description, "content": content}});
+    for (status, cause) in route.errors.iter().copied().chain(common) {
+        // A probe answers in one form whatever its status.
+        let content =
+            if needs_token { &of_json(shapes.subschema_for::<ApiError>()) } else { &content };
+        responses[status.to_string()] = json!({"description": cause, "content": content});
+    }
+    responses.sort_all_objects();
+    responses
+}

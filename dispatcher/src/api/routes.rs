@@ -1,0 +1,186 @@
+//! Every route, once. The router and the OpenAPI document are both made from this table.
+
+use std::sync::Arc;
+
+use axum::handler::Handler;
+use axum::http::Method;
+use axum::routing::{MethodRouter, on};
+use gradefleet_fleet::reply::{Detail, Summary};
+use gradefleet_fleet::schema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+
+use super::{configs, events, execute, external, health, submissions, templates};
+use crate::Dispatcher;
+
+type Shape = fn(&mut SchemaGenerator) -> Schema;
+
+pub(super) struct Route {
+    pub method: Method,
+    /// Under `/api/v1`. The variable `{id}` is an integer, and any other is text.
+    pub path: &'static str,
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub handler: MethodRouter<Arc<Dispatcher>>,
+    pub access: Access,
+    pub body: Option<Shape>,
+    /// `None` for server-sent events.
+    pub reply: Option<Shape>,
+    pub is_paged: bool,
+    /// A name, and what it does.
+    pub header: Option<(&'static str, &'static str)>,
+    /// Those that are particular to it.
+    pub errors: Vec<(u16, &'static str)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Open,
+    AnyToken,
+    Staff,
+}
+
+pub(super) fn all() -> Vec<Route> {
+    const NO_CONFIG: &str = "There is no such config.";
+    const NO_ACTIVE_CONFIG: &str = "There is no such config, or it is inactive.";
+    const NO_SUBMISSION: &str = "There is no such submission.";
+    const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
+    vec![
+        route(Method::POST, "/configs", configs::create)
+            .called("create_config", "Save an assignment")
+            .access(Access::Staff)
+            .takes::<schema::Assignment>()
+            .gives::<configs::Reply>()
+            .fails(400, "Its external id is taken."),
+        route(Method::GET, "/configs", configs::list)
+            .called("list_configs", "List the active assignments, by id")
+            .access(Access::Staff)
+            .lists::<configs::Reply>(),
+        route(Method::GET, "/configs/{external_assignment_id}", configs::by_external_id)
+            .called("get_config", "Read an active assignment")
+            .access(Access::Staff)
+            .gives::<configs::Reply>()
+            .fails(404, NO_ACTIVE_CONFIG),
+        route(Method::GET, "/configs/id/{id}", configs::by_id)
+            .called("get_config_by_id", "Read an assignment, active or not")
+            .access(Access::Staff)
+            .gives::<configs::Reply>()
+            .fails(404, NO_CONFIG),
+        route(Method::PUT, "/configs/{id}", configs::update)
+            .called("update_config_by_id", "Update an assignment, active or not")
+            .access(Access::Staff)
+            .takes::<schema::AssignmentUpdate>()
+            .gives::<configs::Reply>()
+            .fails(404, NO_CONFIG),
+        route(
+            Method::PUT,
+            "/configs/external/{external_assignment_id}",
+            configs::update_by_external_id,
+        )
+        .called("update_config", "Update an active assignment")
+        .access(Access::Staff)
+        .takes::<schema::AssignmentUpdate>()
+        .gives::<configs::Reply>()
+        .fails(404, NO_ACTIVE_CONFIG),
+        route(Method::POST, "/submissions", submissions::create)
+            .called("submit", "Accept a submission for grading")
+            .reads("Idempotency-Key", "The same key and body give the same submission.")
+            .takes::<schema::Submission>()
+            .gives::<Summary>()
+            .fails(400, WRONG_LANGUAGE)
+            .fails(404, NO_ACTIVE_CONFIG)
+            .fails(409, "The key was used with another body."),
+        route(Method::GET, "/submissions/{id}", submissions::detail)
+            .called("get_submission", "Read a submission and its result")
+            .gives::<Detail>()
+            .fails(404, NO_SUBMISSION),
+        route(Method::GET, "/submissions/{id}/events", events::follow)
+            .called("follow_submission", "Follow a submission's trail until it has finished")
+            .reads("Last-Event-ID", "Resumes after this event.")
+            .fails(404, NO_SUBMISSION),
+        route(Method::GET, "/submissions/user/{external_user_id}", submissions::of_user)
+            .called("list_submissions_of_user", "List a user's submissions, newest first")
+            .lists::<Summary>(),
+        route(Method::POST, "/submissions/external-results", external::record)
+            .called("record_external_result", "Store a result that was graded elsewhere")
+            .access(Access::Staff)
+            .takes::<schema::ExternalResult>()
+            .gives::<external::Reply>()
+            .fails(400, WRONG_LANGUAGE)
+            .fails(404, NO_CONFIG),
+        route(Method::POST, "/execute", execute::run)
+            .called("execute", "Run code and wait for its output; nothing is stored")
+            .takes::<schema::Execution>()
+            .gives::<execute::Reply>(),
+        route(Method::GET, "/templates", templates::list)
+            .called("list_templates", "List the templates and their tests")
+            .gives::<templates::List>(),
+        route(Method::GET, "/templates/{name}", templates::by_name)
+            .called("get_template", "Read a template and its tests")
+            .gives::<templates::Described>()
+            .fails(404, "There is no such template."),
+        route(Method::GET, "/health", health::health)
+            .called("health", "Answer while the process runs")
+            .access(Access::Open)
+            .gives::<health::Health>(),
+        route(Method::GET, "/ready", health::ready)
+            .called("ready", "Say whether a submission can be accepted")
+            .access(Access::Open)
+            .gives::<health::Readiness>()
+            .fails(503, "It cannot."),
+    ]
+}
+
+fn route<T: 'static>(
+    method: Method,
+    path: &'static str,
+    handler: impl Handler<T, Arc<Dispatcher>>,
+) -> Route {
+    Route {
+        handler: on(method.clone().try_into().expect("a standard method"), handler),
+        method,
+        path,
+        name: "",
+        summary: "",
+        access: Access::AnyToken,
+        body: None,
+        reply: None,
+        is_paged: false,
+        header: None,
+        errors: Vec::new(),
+    }
+}
+
+impl Route {
+    pub fn variable(&self) -> Option<&'static str> {
+        Some(self.path.split_once('{')?.1.split_once('}')?.0)
+    }
+
+    fn called(self, name: &'static str, summary: &'static str) -> Self {
+        Self { name, summary, ..self }
+    }
+
+    fn access(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    fn reads(self, header: &'static str, effect: &'static str) -> Self {
+        Self { header: Some((header, effect)), ..self }
+    }
+
+    fn takes<T: JsonSchema>(self) -> Self {
+        Self { body: Some(SchemaGenerator::subschema_for::<T>), ..self }
+    }
+
+    fn gives<T: JsonSchema>(self) -> Self {
+        Self { reply: Some(SchemaGenerator::subschema_for::<T>), ..self }
+    }
+
+    fn lists<T: JsonSchema>(self) -> Self {
+        Self { is_paged: true, ..self.gives::<Vec<T>>() }
+    }
+
+    fn fails(mut self, status: u16, cause: &'static str) -> Self {
+        self.errors.push((status, cause));
+        self
+    }
+}

@@ -1,0 +1,160 @@
+//! Sends results to the operator's webhooks, at least once.
+//!
+//! Each webhook has a loop of its own, so a dead receiver delays no other. A call is owed until a
+//! receiver has answered with success; if a dispatcher dies in between, another makes it again.
+
+mod signature;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::future::join_all;
+use gradefleet_fleet::clock;
+use gradefleet_fleet::reply::Graded;
+use gradefleet_fleet::settings::{Settings, Webhook};
+use gradefleet_fleet::store::{CallOutcome, DueCall, Store, StoreError};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Client, Response, StatusCode, Url};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+
+use self::signature::Signer;
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const LEASE: Duration = Duration::from_secs(30);
+const CALLS_AT_ONCE: usize = 8;
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub(crate) struct Webhooks(Vec<Sender>);
+
+struct Sender {
+    name: String,
+    webhook: Webhook,
+    url: Url,
+    signer: Signer,
+    delays_s: Vec<u32>,
+    http: Client,
+    store: Store,
+}
+
+impl Webhooks {
+    pub fn new(settings: &Settings, store: &Store) -> anyhow::Result<Self> {
+        let sender = |(name, webhook): (&String, &Webhook)| {
+            let url = Url::parse(webhook.url.expose()).ok();
+            let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+            let http = Client::builder()
+                .user_agent("gradefleet")
+                .timeout(TIMEOUT)
+                .redirect(reqwest::redirect::Policy::none());
+            Ok(Sender {
+                url: url.with_context(|| format!("webhooks.{name}.url must be an http(s) URL"))?,
+                signer: Signer::new(&webhook.secrets).with_context(|| {
+                    format!("webhooks.{name}.secrets needs 'whsec_' and 24 or more bytes in base64")
+                })?,
+                name: name.clone(),
+                webhook: webhook.clone(),
+                delays_s: settings.delivery.webhook_delays_s.clone(),
+                http: http.build()?,
+                store: store.clone(),
+            })
+        };
+        settings.webhooks.iter().map(sender).collect::<anyhow::Result<_>>().map(Self)
+    }
+
+    /// Returns after `stop`, when the calls in hand have ended.
+    pub async fn run(&self, stop: &CancellationToken) {
+        join_all(self.0.iter().map(async |sender| {
+            while !stop.is_cancelled() {
+                // The rescuer already reports a Redis that is away.
+                if sender.pass().await.unwrap_or(0) == 0 {
+                    stop.run_until_cancelled(tokio::time::sleep(LOOK_EVERY)).await;
+                }
+            }
+        }))
+        .await;
+    }
+}
+
+impl Sender {
+    /// Makes the calls that are due, and gives their number.
+    async fn pass(&self) -> Result<usize, StoreError> {
+        let Self { name, webhook, store, .. } = self;
+        let due = store.take_webhook_calls(name, webhook, CALLS_AT_ONCE, LEASE).await?;
+        join_all(due.iter().map(async |call| {
+            if let Err(error) = self.make(call).await {
+                let request_id = &call.request_id;
+                tracing::warn!(webhook = name, %request_id, "a call will be repeated: {error}");
+            }
+        }))
+        .await;
+        Ok(due.len())
+    }
+
+    async fn make(&self, call: &DueCall) -> Result<(), StoreError> {
+        let Self { name, webhook, store, .. } = self;
+        let request_id = &call.request_id;
+        let (outcome, cause) = match store.run(request_id).await?.filter(|run| run.is_finished()) {
+            None => (CallOutcome::Done, Some("its result has expired".to_owned())),
+            Some(run) => self.judge(self.post(run.graded).await, call.failures),
+        };
+        store.settle_webhook_call(name, webhook, request_id, &outcome).await?;
+        let fate = match outcome {
+            CallOutcome::Done => "is dropped",
+            CallOutcome::Gone => "disables its webhook",
+            CallOutcome::Failed { delay: Some(_), .. } => "will be repeated",
+            CallOutcome::Failed { delay: None, .. } => "is given up",
+        };
+        match cause {
+            None => tracing::info!(webhook = name, %request_id, "delivered a result"),
+            Some(cause) => tracing::warn!(webhook = name, %request_id, "a call {fate}: {cause}"),
+        }
+        Ok(())
+    }
+
+    async fn post(&self, graded: Graded) -> reqwest::Result<Response> {
+        let graded_at = graded.graded_at.clone().unwrap_or_default();
+        // A request id is free again once its result has expired.
+        let identity = Sha256::digest(json!([self.name, graded.request_id, graded_at]).to_string());
+        let id = format!("msg_{}", hex::encode(&identity[..16]));
+        let status = json!(graded.outcome.status);
+        let body = format!(
+            r#"{{"type":"submission.{}","timestamp":"{graded_at}Z","data":{}}}"#,
+            status.as_str().unwrap_or_default(),
+            graded.into_message()
+        );
+        let now = clock::unix_seconds();
+        let request = (self.http.post(self.url.clone()))
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-id", &id)
+            .header("webhook-timestamp", now)
+            .header("webhook-signature", self.signer.sign(&id, now, &body));
+        request.body(body).send().await
+    }
+
+    /// Also says what went wrong, without the URL, which may be a secret.
+    fn judge(
+        &self,
+        answer: reqwest::Result<Response>,
+        failures: usize,
+    ) -> (CallOutcome, Option<String>) {
+        let (asked, cause) = match answer {
+            Ok(answer) if answer.status().is_success() => return (CallOutcome::Done, None),
+            Ok(answer) => {
+                let cause = format!("the receiver answered {}", answer.status());
+                if answer.status() == StatusCode::GONE {
+                    return (CallOutcome::Gone, Some(cause));
+                }
+                (answer.headers().get(RETRY_AFTER).and_then(clock::retry_after), cause)
+            }
+            Err(error) => (None, format!("{:#}", anyhow::Error::from(error.without_url()))),
+        };
+        // Calls that failed together must not come back together.
+        let delay = self.delays_s.get(failures).map(|&seconds| {
+            let planned = Duration::from_secs(seconds.into()).mul_f64(1.0 + fastrand::f64() / 10.0);
+            planned.max(asked.unwrap_or_default().min(MAX_RETRY_AFTER))
+        });
+        (CallOutcome::Failed { failures: failures + 1, delay }, Some(cause))
+    }
+}

@@ -1,0 +1,55 @@
+//! The student's server, which API tests talk to.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::setup::command_line;
+use crate::json::{Field, Invalid, Object};
+use crate::language::Language;
+use crate::limits::Limits;
+
+const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_READY_TIMEOUT_S: u32 = 120;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Service {
+    /// For `/bin/sh -c`.
+    pub line: String,
+    pub port: u16,
+    pub ready_timeout: Duration,
+    /// Only the memory limit applies, since it runs until grading ends.
+    pub limits: Limits,
+}
+
+/// Reads the service that each language must have, from the whole assignment.
+pub(super) fn read_all(
+    assignment: &Object,
+    languages: &[Language],
+    limits: Limits,
+) -> Result<BTreeMap<Language, Service>, Invalid> {
+    let setup = assignment.optional("setup_config", Field::object)?;
+    let of_language = |&language: &Language| {
+        let block = setup.as_ref().and_then(|setup| setup.get(language.name()));
+        let block = block.map(Field::object).transpose()?;
+        let service = block.as_ref().and_then(|block| block.get("service")).ok_or_else(|| {
+            let mut invalid = assignment.missing("setup_config", "is required by the API tests");
+            invalid.path.extend([language.name(), "service"].map(Into::into));
+            invalid
+        })?;
+        Ok((language, read(&service.object()?, limits)?))
+    };
+    languages.iter().map(of_language).collect()
+}
+
+fn read(service: &Object, limits: Limits) -> Result<Service, Invalid> {
+    let command = service.required("command")?;
+    let timeout = |field: &Field| field.duration_up_to(MAX_READY_TIMEOUT_S);
+    Ok(Service {
+        line: command_line(command, command.string()?)?,
+        port: service.required("port")?.integer(1024, u16::MAX.into())? as u16,
+        ready_timeout: service
+            .optional("ready_timeout_s", timeout)?
+            .unwrap_or(DEFAULT_READY_TIMEOUT),
+        limits,
+    })
+}

@@ -1,0 +1,228 @@
+//! Runs a program on some inputs and says what it printed. Nothing is graded.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::assignment::setup::{Asset, command_line, read_asset};
+use crate::json::{Field, Invalid, quote};
+use crate::language::Language;
+use crate::limits::{Ceilings, Limits, StatedLimits};
+use crate::locale::Locale;
+use crate::pipeline::{Workspace, limit_reached};
+use crate::platform::{Assets, End, Execution, Sandboxes};
+use crate::submission::{File, read_files};
+use crate::template::input_output::report::has_compiler_error;
+
+const MAX_RUNS: usize = 1000;
+/// What all runs share, as JSON. The reply must fit one message.
+const REPLY_BYTES: usize = 14 << 20;
+
+/// The body of `POST /execute`.
+pub struct Trial {
+    language: Language,
+    files: Vec<File>,
+    line: String,
+    /// The standard input of each run. Never empty.
+    inputs: Vec<String>,
+    assets: Vec<Asset>,
+    limits: Limits,
+    time: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RunResult {
+    /// Standard output, then standard error.
+    pub output: String,
+    pub category: RunCategory,
+    /// The kind of failure, then standard error.
+    pub error_message: Option<String>,
+    /// In seconds.
+    pub execution_time: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RunCategory {
+    Success,
+    RuntimeError,
+    CompilationError,
+    Timeout,
+    SystemError,
+}
+
+impl Trial {
+    pub fn read(field: &Field, ceilings: &Ceilings) -> Result<Self, Invalid> {
+        let body = field.object()?;
+        let (language, command) = (body.required("language")?, body.required("program_command")?);
+        let stdin = |lines: &Field| {
+            Ok(lines.each(Field::text)?.iter().flat_map(|line| [line, "\n"]).collect::<String>())
+        };
+        let mut inputs = body.list("test_cases", stdin)?;
+        if inputs.len() > MAX_RUNS {
+            let cases = body.required("test_cases")?;
+            return Err(cases.invalid(format!("has more than {MAX_RUNS} entries")));
+        }
+        inputs.resize(inputs.len().max(1), String::new());
+        Ok(Self {
+            language: Language::read(language)?,
+            files: read_files(body.required("submission_files")?)?,
+            line: command_line(command, command.string()?)?,
+            inputs,
+            assets: body.list("assets", read_asset)?,
+            limits: StatedLimits::default().resolve(ceilings),
+            time: Duration::from_secs(ceilings.submission_s),
+        })
+    }
+
+    /// The most that its runs can take together.
+    pub fn longest(&self) -> Duration {
+        self.time.min(self.limits.wall * self.inputs.len() as u32)
+    }
+
+    /// One result for each run, whatever happens.
+    pub async fn run(&self, sandboxes: &dyn Sandboxes, assets: &dyn Assets) -> Vec<RunResult> {
+        let mut results = Vec::new();
+        let ran = async {
+            let mut workspace = Workspace::new(self.time, None);
+            let opened = workspace.open(sandboxes, self.language, &self.files).await;
+            opened.map_err(|error| error.to_string())?;
+            for asset in &self.assets {
+                let injected = workspace.inject(assets, asset).await;
+                injected.map_err(|error| format!("asset {}: {error}", quote(&asset.source)))?;
+            }
+            workspace.finish_setup();
+            for stdin in &self.inputs {
+                let run = workspace.run(&self.line, stdin.as_bytes(), self.limits, None).await;
+                results.push(self.result_of(&run.map_err(|error| error.to_string())?));
+            }
+            Ok::<_, String>(())
+        };
+        if let Err(cause) = ran.await {
+            results.extend(self.not_run(&cause).into_iter().skip(results.len()));
+        }
+        results
+    }
+
+    pub fn not_run(&self, cause: &str) -> Vec<RunResult> {
+        let result = RunResult {
+            output: String::new(),
+            category: RunCategory::SystemError,
+            error_message: Some(format!("System error: {cause}")),
+            execution_time: 0.0,
+        };
+        vec![result; self.inputs.len()]
+    }
+
+    fn result_of(&self, run: &Execution) -> RunResult {
+        // Standard error stands twice in a result.
+        let share = REPLY_BYTES / self.inputs.len() / 3;
+        let (stdout, stderr) = (clipped(&run.stdout, share), clipped(&run.stderr, share));
+        let (category, kind) = match run.end {
+            End::Exited(0) => (RunCategory::Success, None),
+            End::CpuLimit | End::WallLimit | End::Cutoff => (RunCategory::Timeout, Some("Timeout")),
+            End::Exited(_) if has_compiler_error(&stderr) => {
+                (RunCategory::CompilationError, Some("Compilation error"))
+            }
+            _ => (RunCategory::RuntimeError, Some("Runtime error")),
+        };
+        let cause = limit_reached(run.end, self.limits, Locale::En)
+            .unwrap_or_else(|| format!("The exit code was {}.", run.end.exit_code()));
+        RunResult {
+            output: joined(&stdout, &stderr),
+            category,
+            error_message: kind.map(|kind| joined(&format!("{kind}. {cause}"), &stderr)),
+            execution_time: run.wall.as_secs_f64(),
+        }
+    }
+}
+
+fn joined(first: &str, second: &str) -> String {
+    let gap = if first.is_empty() || second.is_empty() { "" } else { "\n" };
+    [first, gap, second].concat()
+}
+
+/// As much of the start as takes `room` bytes in JSON, and a note on the rest.
+fn clipped(output: &[u8], mut room: usize) -> String {
+    let text = String::from_utf8_lossy(output);
+    for (index, character) in text.char_indices() {
+        let bytes = match character {
+            '\n' | '"' | '\\' => 2,
+            '\0'..='\x1f' => 6,
+            _ => character.len_utf8(),
+        };
+        let Some(left) = room.checked_sub(bytes) else {
+            return format!("{}\n[{} bytes not shown]", &text[..index], text.len() - index);
+        };
+        room = left;
+    }
+    text.into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::platform::PlatformError::Refused;
+    use crate::testing::*;
+
+    fn trial(changes: Value) -> Trial {
+        let body = json!({"language": "C", "submission_files": [], "program_command": "CMD"});
+        let body = with(body, changes).to_string();
+        Trial::read(&Field::parse(body.as_bytes()).unwrap(), &Ceilings::default()).unwrap()
+    }
+
+    #[test]
+    fn each_case_is_one_run_of_the_command_as_written() {
+        for (cases, inputs) in [
+            (json!(null), &[""][..]),
+            (json!([]), &[""]),
+            (json!([["a", 1], [], [""]]), &["a\n1\n", "", "\n"]),
+        ] {
+            let (_, seen) = Script::default().execute(&trial(json!({"test_cases": cases})));
+            assert_eq!(Vec::from_iter(seen.runs.iter().map(|run| &run.stdin)), inputs);
+            assert_eq!(seen.calls[..2], ["take c", "run CMD"]);
+        }
+    }
+
+    #[test]
+    fn a_category_follows_from_how_the_run_ended() {
+        use RunCategory::*;
+        for (end, stderr, category, output) in [
+            (End::Exited(0), "error: x", Success, "out\nerror: x"),
+            (End::Exited(3), "", RuntimeError, "out"),
+            (End::MemoryLimit, "", RuntimeError, "out"),
+            (End::WallLimit, "", Timeout, "out"),
+            (End::Exited(1), "a.c:1:2: error: x", CompilationError, "out\na.c:1:2: error: x"),
+        ] {
+            let (results, _) =
+                Script::running([ended(end, "out", stderr)]).execute(&trial(json!({})));
+            assert_eq!((results[0].category, results[0].output.as_str()), (category, output));
+            let message = results[0].error_message.as_ref();
+            assert_eq!(message.is_some_and(|it| it.ends_with(stderr)), category != Success);
+        }
+    }
+
+    #[test]
+    fn a_missing_asset_is_a_system_error_for_every_run() {
+        let body = json!({"test_cases": [[], []], "assets": [{"source": "key", "target": "/a"}]});
+        let (results, _) =
+            Script::failing("fetch key", Refused("absent".into())).execute(&trial(body));
+        let expected = json!({
+            "output": "", "category": "system_error", "execution_time": 0.0,
+            "error_message": "System error: asset 'key': absent",
+        });
+        assert_eq!(json!(results), json!([expected, expected]));
+    }
+
+    #[test]
+    fn the_noisiest_runs_still_fit_one_message() {
+        let noise = "\u{1}".repeat(1 << 20);
+        let script = Script::running(vec![ended(End::Exited(1), &noise, &noise); 2]);
+        let (results, _) = script.execute(&trial(json!({"test_cases": [[], []]})));
+        assert!(results[1].output.ends_with("bytes not shown]"));
+        assert!((13 << 20..15 << 20).contains(&json!(results).to_string().len()));
+    }
+}

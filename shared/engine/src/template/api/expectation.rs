@@ -1,0 +1,133 @@
+//! What a reply must be like.
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderName, HeaderValue, Response, StatusCode};
+use serde_json::value::RawValue;
+
+use super::call::read_headers;
+use crate::json::{Field, Invalid, Object};
+use crate::locale::{Locale, text};
+use crate::markdown::{code, labelled_excerpt};
+
+const MAX_SHOWN_BYTES: usize = 300;
+
+#[derive(Debug)]
+pub enum Expectation {
+    Healthy,
+    Status(u16),
+    Json { key: String, value: Option<Box<RawValue>> },
+    Headers(Vec<(HeaderName, HeaderValue)>),
+}
+
+impl Expectation {
+    pub fn status(given: &Object) -> Result<Self, Invalid> {
+        Ok(Self::Status(given.required("expected_status")?.integer(100, 999)? as u16))
+    }
+
+    pub fn json(given: &Object) -> Result<Self, Invalid> {
+        // Here a null is a value, and not the same as leaving the parameter out.
+        let value = given.members.get("expected_value").map(|value| value.raw().to_owned());
+        Ok(Self::Json { key: given.required("expected_key")?.string()?, value })
+    }
+
+    pub fn headers(given: &Object) -> Result<Self, Invalid> {
+        let field = given.required("expected_headers")?;
+        let headers = read_headers(field)?;
+        if headers.is_empty() {
+            return Err(field.invalid("must name at least one header"));
+        }
+        Ok(Self::Headers(headers))
+    }
+
+    pub fn follows_redirects(&self) -> bool {
+        matches!(self, Self::Healthy | Self::Json { .. })
+    }
+
+    pub fn describe(&self, locale: Locale) -> String {
+        match self {
+            Self::Healthy => text!(locale, "api-wants-status", status = 200),
+            Self::Status(status) => text!(locale, "api-wants-status", status = *status),
+            Self::Json { key, value: None } => text!(locale, "api-wants-key", key = shown(key)),
+            Self::Json { key, value: Some(value) } => {
+                text!(locale, "api-wants-value", key = shown(key), value = shown(value.get()))
+            }
+            Self::Headers(headers) => {
+                let line = |(name, value): &(_, HeaderValue)| header_line(name, value);
+                let lines = Vec::from_iter(headers.iter().map(line));
+                text!(locale, "api-wants-headers", headers = lines.join(", "))
+            }
+        }
+    }
+
+    /// The score, and what came back.
+    pub fn judge(&self, reply: &Response<Bytes>, locale: Locale) -> (f64, String) {
+        let status = text!(locale, "api-status", status = reply.status().as_u16());
+        let (passed, found) = match self {
+            Self::Headers(expected) => return judge_headers(expected, reply, locale),
+            Self::Status(expected) => (reply.status() == *expected, status),
+            Self::Json { key, value } if reply.status() == StatusCode::OK => {
+                judge_json(key, value.as_deref(), reply.body(), locale)
+            }
+            Self::Healthy | Self::Json { .. } => (reply.status() == StatusCode::OK, status),
+        };
+        if passed {
+            return (100.0, found);
+        }
+        let body = String::from_utf8_lossy(reply.body());
+        (0.0, format!("{found}\n\n{}", labelled_excerpt(locale, &text!(locale, "api-body"), &body)))
+    }
+}
+
+fn judge_json(
+    key: &str,
+    expected: Option<&RawValue>,
+    body: &[u8],
+    locale: Locale,
+) -> (bool, String) {
+    let Ok(object) = Field::parse(body).and_then(|body| body.object()) else {
+        return (false, text!(locale, "api-not-an-object"));
+    };
+    let Some(actual) = object.members.get(key) else {
+        return (false, text!(locale, "api-key-missing"));
+    };
+    let passed = expected.is_none_or(|expected| Field::root(expected).same_value(actual));
+    (passed, text!(locale, "api-value", value = shown(actual.raw().get())))
+}
+
+fn judge_headers(
+    expected: &[(HeaderName, HeaderValue)],
+    reply: &Response<Bytes>,
+    locale: Locale,
+) -> (f64, String) {
+    let mut problems = Vec::new();
+    for (name, wanted) in expected {
+        let lines = reply.headers().get_all(name);
+        if !lines.iter().any(|line| matches(name, line.as_bytes(), wanted.as_bytes())) {
+            problems.push(match lines.iter().next() {
+                Some(line) => text!(locale, "api-header-differs", line = header_line(name, line)),
+                None => text!(locale, "api-header-missing", name = shown(name.as_str())),
+            });
+        }
+    }
+    let (total, matching) = (expected.len(), expected.len() - problems.len());
+    problems.insert(0, text!(locale, "api-headers-matching", matching = matching, total = total));
+    (100.0 * matching as f64 / total as f64, problems.join(" "))
+}
+
+fn matches(name: &HeaderName, line: &[u8], wanted: &[u8]) -> bool {
+    if name != CONTENT_TYPE {
+        return line.trim_ascii() == wanted;
+    }
+    let bare = line.split(|&byte| byte == b';').next().filter(|_| !wanted.contains(&b';'));
+    bare.unwrap_or(line).trim_ascii().eq_ignore_ascii_case(wanted)
+}
+
+fn header_line(name: &HeaderName, value: &HeaderValue) -> String {
+    shown(&format!("{name}: {}", String::from_utf8_lossy(value.as_bytes())))
+}
+
+fn shown(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)];
+    code(&format!("{start}{}", if start.len() < text.len() { "…" } else { "" }))
+}

@@ -1,0 +1,61 @@
+//! A test's parameters, read as its type declares them.
+
+use serde_json::{Map, Value};
+
+use crate::json::{Field, Invalid, Kind, Object};
+use crate::template::{Parameter, Shape};
+
+/// It has a value of the right shape for every declared parameter.
+#[derive(Debug, Default)]
+pub struct Arguments(Map<String, Value>);
+
+impl Arguments {
+    pub fn read(declared: &[Parameter], given: &Object) -> Result<Self, Invalid> {
+        let read = |&Parameter { name, shape, required, .. }: &Parameter| {
+            let value = match (given.get(name), shape) {
+                (None, Shape::Integer) if !required => 0.into(),
+                (None, _) if !required => "".into(),
+                _ => read_value(given.required(name)?, shape)?,
+            };
+            Ok((name.to_owned(), value))
+        };
+        declared.iter().map(read).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.0
+    }
+
+    pub fn integer(&self, name: &str) -> i64 {
+        self.0[name].as_i64().expect("declared as an integer")
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.0[name].as_str().expect("declared as a string")
+    }
+
+    /// A single string is a list of one.
+    pub fn texts(&self, name: &str) -> Vec<&str> {
+        match &self.0[name] {
+            Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
+            _ => vec![self.text(name)],
+        }
+    }
+
+    pub fn lowercase(&self, name: &str) -> String {
+        self.text(name).to_lowercase()
+    }
+}
+
+fn read_value(field: &Field, shape: Shape) -> Result<Value, Invalid> {
+    Ok(match (shape, field.kind()) {
+        (Shape::Integer, _) => match field.typed::<f64>("an integer")? {
+            number if number.fract() == 0.0 => (number as i64).into(),
+            _ => return Err(field.mistyped("an integer")),
+        },
+        (Shape::Text, _) | (Shape::TextOrTexts, Kind::String) => field.string()?.into(),
+        (Shape::Texts, _) | (Shape::TextOrTexts, Kind::List) => field.each(Field::string)?.into(),
+        (Shape::TextOrTexts, _) => return Err(field.mistyped("a string or a list of strings")),
+        _ => unreachable!("no web test declares {shape:?}"),
+    })
+}

@@ -1,0 +1,142 @@
+//! A stylesheet as flat lists of what it holds, at whatever depth.
+
+pub mod queries;
+mod tokens;
+
+use cssparser::Token;
+
+use self::tokens::{Piece, pieces};
+use super::lines::Lines;
+
+const RELATIVE_UNITS: [&str; 4] = ["em", "rem", "vh", "vw"];
+
+#[derive(Default)]
+pub struct Stylesheet {
+    text: String,
+    /// Each comment is one space here.
+    uncommented: String,
+    /// For each comment, the offset of its space and how many line breaks are lost by then.
+    lost_lines: Vec<(usize, usize)>,
+    declarations: Vec<Declaration>,
+    media_queries: usize,
+    ids: Vec<Name>,
+    pub classes: Vec<Name>,
+}
+
+/// In lower case, and with single spaces.
+struct Declaration {
+    property: String,
+    value: String,
+    has_relative_unit: bool,
+}
+
+/// An id or class in a selector, without its `#` or `.`.
+pub struct Name {
+    pub text: String,
+    pub line: usize,
+}
+
+impl Stylesheet {
+    pub fn parse(text: String) -> Self {
+        let (mut sheet, lines) = (Self::default(), Lines::of(&text));
+        let (mut statement, mut depth) = (Vec::new(), 0_usize);
+        for piece in pieces(&text) {
+            sheet.copy_uncommented(&piece);
+            match piece.token {
+                Token::CurlyBracketBlock => {
+                    sheet.read_head(&statement, &lines);
+                    depth += 1;
+                }
+                Token::Semicolon | Token::CloseCurlyBracket => {
+                    sheet
+                        .declarations
+                        .extend((depth > 0).then(|| Declaration::of(&statement)).flatten());
+                    depth = depth.saturating_sub((piece.token == Token::CloseCurlyBracket).into());
+                }
+                _ => {
+                    statement.push(piece);
+                    continue;
+                }
+            }
+            statement.clear();
+        }
+        sheet.declarations.extend((depth > 0).then(|| Declaration::of(&statement)).flatten());
+        drop(statement);
+        Self { text, ..sheet }
+    }
+
+    fn copy_uncommented(&mut self, piece: &Piece) {
+        if let Token::Comment(comment) = piece.token {
+            let lost = self.lost_lines.last().map_or(0, |&(_, lost)| lost);
+            self.lost_lines.push((self.uncommented.len(), lost + comment.matches('\n').count()));
+        }
+        self.uncommented.push_str(piece.uncommented());
+    }
+
+    fn read_head(&mut self, head: &[Piece], lines: &Lines) {
+        let mut written = head.iter().filter(|piece| !piece.is_blank());
+        match written.next().map(|first| &first.token) {
+            Some(Token::AtKeyword(name)) => {
+                let is_query = name.eq_ignore_ascii_case("media") && written.next().is_some();
+                self.media_queries += usize::from(is_query);
+            }
+            Some(Token::Delim('@')) => {}
+            _ => self.read_selector(head, lines),
+        }
+    }
+
+    fn read_selector(&mut self, selector: &[Piece], lines: &Lines) {
+        let (mut in_brackets, mut after_dot) = (false, false);
+        for Piece { token, text, offset } in selector {
+            let name = |text: &str| Name { text: text.to_owned(), line: lines.at(*offset) };
+            let starts_id = |first: char| first.is_alphabetic() || first == '_';
+            match token {
+                Token::SquareBracketBlock => in_brackets = true,
+                Token::CloseSquareBracket => in_brackets = false,
+                _ if in_brackets => {}
+                Token::IDHash(id) if id.starts_with(starts_id) => self.ids.push(name(id)),
+                Token::Ident(class) if after_dot => self.classes.push(name(class)),
+                // `.-1` is no valid selector, but it is meant as a class.
+                _ if after_dot && text.starts_with('-') => self.classes.push(name(text)),
+                _ => {}
+            }
+            after_dot = *token == Token::Delim('.');
+        }
+    }
+
+    /// Each place where `sought` stands outside comments, as a line of the file.
+    fn lines_outside_comments(&self, sought: &str) -> impl Iterator<Item = usize> {
+        let lines = Lines::of(&self.uncommented);
+        self.uncommented.match_indices(sought).map(move |(offset, _)| {
+            let earlier = self.lost_lines.partition_point(|&(comment, _)| comment < offset);
+            lines.at(offset) + self.lost_lines[..earlier].last().map_or(0, |&(_, lost)| lost)
+        })
+    }
+}
+
+impl Declaration {
+    fn of(statement: &[Piece]) -> Option<Self> {
+        let colon = statement.iter().position(|piece| piece.token == Token::Colon)?;
+        let (property, value) = (&statement[..colon], &statement[colon + 1..]);
+        let has_relative_unit = value.iter().any(|piece| match &piece.token {
+            Token::Percentage { .. } => true,
+            Token::Dimension { unit, .. } => {
+                RELATIVE_UNITS.iter().any(|it| unit.eq_ignore_ascii_case(it))
+            }
+            _ => false,
+        });
+        let [property, value] = [property, value].map(|pieces| {
+            normalised(String::from_iter(pieces.iter().map(Piece::uncommented)).trim())
+        });
+        let is_name = !property.is_empty() && !property.contains(' ');
+        (is_name && !value.is_empty()).then_some(Self { property, value, has_relative_unit })
+    }
+}
+
+/// In lower case, with one space for each run of white space.
+fn normalised(text: &str) -> String {
+    let mut characters =
+        Vec::from_iter(text.to_lowercase().replace(char::is_whitespace, " ").chars());
+    characters.dedup_by(|a, b| *a == ' ' && *b == ' ');
+    String::from_iter(characters)
+}

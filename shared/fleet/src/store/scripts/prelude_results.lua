@@ -1,0 +1,52 @@
+
+-- What a graded submission and an external result have in common.
+
+local function save_submission(id)
+  save(key("submission", id), {
+    run = args.request_id,
+    facts = args.facts,
+    body = args.body,
+    files = args.files,
+    user = args.user,
+    config = args.config,
+  })
+  redis.call("ZADD", key("user-submissions", args.user), id, id)
+  if args.config then
+    redis.call("ZADD", key("config-submissions", args.config), id, id)
+  end
+end
+
+-- Stores a run's result, publishes it, and starts its retention.
+local function conclude(run)
+  local run_key, submission_key = key("run", run.request_id), key("submission", run.submission)
+  local submission = fetch(submission_key)
+  save(run_key, { state = "finished", outcome = args.outcome, graded_at = args.at })
+  local fields = { "event", "finished", "at", args.at, "status", args.status, "data", args.message }
+  local entry = emit(run, fields, args.brief)
+  redis.call("XADD", key("results"), "*", unpack(entry))
+
+  expire(key("trail", run.request_id), args.trails_s)
+  if run.assignment then
+    let_go(key("assignment", run.assignment), args.results_s)
+    let_go(key("files", submission.files), args.files_s)
+  end
+  if tonumber(args.results_s) > 0 then
+    expire(run_key, args.results_s)
+    expire(submission_key, args.results_s)
+    local oldest_kept = math.max(now_ms() - args.results_s * 1000, 0)
+    redis.call("XTRIM", key("results"), "MINID", "~", oldest_kept)
+    redis.call("ZREMRANGEBYSCORE", key("given-up"), "-inf", oldest_kept)
+    local indexes = {
+      key("user-submissions", submission.user),
+      submission.config and key("config-submissions", submission.config),
+    }
+    -- Each submission adds one id and takes away up to two that have expired.
+    for _, index in ipairs(indexes) do
+      for _, id in ipairs(redis.call("ZRANGE", index, 0, 1)) do
+        if redis.call("EXISTS", key("submission", id)) == 0 then
+          redis.call("ZREM", index, id)
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,17 @@
+-- Stores a submission whose one run is finished from the start.
+if not has_room() then
+  return redis.error_reply("OOM too little memory is left for new work")
+end
+
+save_submission(args.id)
+local run = {
+  request_id = args.request_id,
+  submission = args.id,
+  digest = "",
+  external = args.external,
+  lane = "interactive",
+  attempt = 0,
+  failures = 0,
+}
+save(key("run", run.request_id), run)
+conclude(run)

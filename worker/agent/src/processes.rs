@@ -1,0 +1,38 @@
+//! Tells the service's processes from a command's, which run under the same user.
+
+use std::collections::HashMap;
+use std::fs;
+use std::time::Duration;
+
+/// `/proc` counts CPU time in these on every Linux.
+const TICK: Duration = Duration::from_millis(10);
+
+pub struct Process {
+    pub pid: u32,
+    /// With that of the children that it has waited for.
+    pub cpu: Duration,
+    parent: u32,
+    session: u32,
+}
+
+/// Those in a session or descended from one that is, and all others but the agent. No process
+/// can join a session that it was not born in.
+pub fn split_by_session(session: u32) -> (Vec<Process>, Vec<Process>) {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let all: Vec<Process> = pids.filter(|&pid| pid > 1).filter_map(read).collect();
+    let lineage: HashMap<_, _> = all.iter().map(|it| (it.pid, (it.parent, it.session))).collect();
+    all.into_iter().partition(|process| {
+        let ancestors = std::iter::successors(lineage.get(&process.pid), |it| lineage.get(&it.0));
+        ancestors.take(lineage.len()).any(|&(_, found)| found == session)
+    })
+}
+
+fn read(pid: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The fields follow the program's name, which can hold anything.
+    let fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let fields: Vec<u32> = fields.split_whitespace().map(|it| it.parse().unwrap_or(0)).collect();
+    let ticks: u32 = fields.get(11..15)?.iter().sum();
+    Some(Process { pid, cpu: TICK * ticks, parent: fields[1], session: fields[3] })
+}

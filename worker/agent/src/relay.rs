@@ -1,0 +1,102 @@
+//! Carries one connection's bytes between the worker and the service.
+//!
+//! The time limit is kept here, so that a slow worker or Docker cannot fail a quick server.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use gradefleet_agent::{Closing, Connect, Reply, Request, Served};
+
+use crate::link::{Link, Stopwatch};
+use crate::service::Service;
+use crate::sys::{PollFd, READABLE, WRITABLE};
+
+pub fn relay(connect: &Connect, link: &mut Link, service: &mut Service) -> io::Result<Served> {
+    let Some(first) = next_bytes(link)? else { return Ok(service.state(Duration::ZERO)) };
+    let (watch, timeout) = (Stopwatch::start(link), Duration::from_millis(connect.timeout_ms));
+    let closing = match service.connect(timeout) {
+        Ok(socket) => {
+            socket.set_nonblocking(true)?;
+            socket.set_nodelay(true)?;
+            let connection = Connection { socket, unsent: first, allowance: connect.max_bytes };
+            connection.carry(link, service, |link| timeout.checked_sub(watch.elapsed(link)))?
+        }
+        Err(error) if error.kind() == ErrorKind::TimedOut => Some(Closing::TimedOut),
+        Err(_) => Some(Closing::Refused),
+    };
+    let wall = watch.elapsed(link);
+    if let Some(closing) = closing {
+        link.send(Reply::Closed(closing), &[])?;
+        link.finish_request()?;
+        while next_bytes(link)?.is_some() {}
+    }
+    Ok(service.state(wall))
+}
+
+/// `None` when the worker has disconnected.
+fn next_bytes(link: &mut Link) -> io::Result<Option<Vec<u8>>> {
+    match link.next_request()? {
+        Some(Request::Send) => link.whole_body().map(Some),
+        Some(Request::Disconnect) => Ok(None),
+        _ => Err(ErrorKind::ConnectionAborted.into()),
+    }
+}
+
+struct Connection {
+    socket: TcpStream,
+    unsent: Vec<u8>,
+    allowance: u64,
+}
+
+impl Connection {
+    /// Gives `None` if it was the worker that ended it.
+    fn carry(
+        mut self,
+        link: &mut Link,
+        service: &mut Service,
+        time_left: impl Fn(&Link) -> Option<Duration>,
+    ) -> io::Result<Option<Closing>> {
+        let mut buffer = vec![0; 32 * 1024];
+        while let Some(patience) = time_left(link) {
+            // More is taken from the worker only when the service has taken the last.
+            let (link_events, socket_events) = if self.unsent.is_empty() {
+                (READABLE, READABLE)
+            } else {
+                (0, READABLE | WRITABLE)
+            };
+            let watched = [
+                PollFd::new(Some(link.input_fd()), link_events),
+                PollFd::new(Some(self.socket.as_raw_fd()), socket_events),
+            ];
+            if let [true, _] = service.tend(watched, patience) {
+                let Some(bytes) = next_bytes(link)? else { return Ok(None) };
+                self.unsent.extend(bytes);
+            }
+            self.write_some();
+            let count = match self.socket.read(&mut buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
+                // A server that leaves the request unread resets the connection as it closes.
+                Ok(0) | Err(_) => return Ok(Some(Closing::ByService)),
+                Ok(count) => count,
+            };
+            let Some(left) = self.allowance.checked_sub(count as u64) else {
+                return Ok(Some(Closing::TooMuch));
+            };
+            self.allowance = left;
+            link.send(Reply::Received, &buffer[..count])?;
+            link.finish_request()?;
+        }
+        Ok(Some(Closing::TimedOut))
+    }
+
+    fn write_some(&mut self) {
+        match self.socket.write(&self.unsent) {
+            Ok(written) => drop(self.unsent.drain(..written)),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            // A server need not read all of a request to answer it.
+            Err(_) => self.unsent.clear(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The student's server, which lives on beside commands until the sandbox ends.
+
+use std::io::{self, ErrorKind, PipeReader, Read};
+use std::net::{Ipv4Addr, TcpStream};
+use std::os::fd::{AsRawFd, RawFd};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use gradefleet_agent::{End, STUDENT_ID, Serve, Served};
+
+use crate::sys::{self, ChildSignals, PollFd, READABLE, Reaped};
+use crate::{cgroup, processes};
+
+const KNOCK_EVERY: Duration = Duration::from_millis(10);
+const LAST_WORDS_BYTES: usize = 4000;
+
+pub struct Service<'a> {
+    pub children: &'a ChildSignals,
+    /// The process id of its shell, and so of its session, while it runs.
+    running: Option<u32>,
+    end: Option<End>,
+    port: u16,
+    stderr: Option<PipeReader>,
+    last_words: Vec<u8>,
+    memory_kills_before: u64,
+    cpu: Duration,
+}
+
+impl<'a> Service<'a> {
+    pub fn new(children: &'a ChildSignals) -> Self {
+        let (running, end, port, stderr, last_words, memory_kills_before, cpu) = Default::default();
+        Self { children, running, end, port, stderr, last_words, memory_kills_before, cpu }
+    }
+
+    /// Returns when its port takes a connection, it has ended, or its time is up.
+    pub fn start(&mut self, serve: &Serve) -> io::Result<Served> {
+        let (stderr, child_stderr) = sys::with_file_access_of(STUDENT_ID, io::pipe)?;
+        sys::set_nonblocking(&stderr)?;
+        self.memory_kills_before = cgroup::memory_kills();
+        let shell = sys::student_shell(&serve.command)
+            .env("PORT", serve.port.to_string())
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(child_stderr)
+            .spawn()?
+            .id();
+        (self.running, self.port, self.stderr) = (Some(shell), serve.port as u16, Some(stderr));
+
+        let started = Instant::now();
+        while self.is_running() && self.connect(KNOCK_EVERY).is_err() {
+            if started.elapsed() > Duration::from_millis(serve.ready_ms) {
+                self.stop(End::WallLimit);
+            } else {
+                self.tend(PollFd::NONE, KNOCK_EVERY);
+            }
+        }
+        Ok(self.state(started.elapsed()))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    pub fn connect(&self, timeout: Duration) -> io::Result<TcpStream> {
+        let address = (Ipv4Addr::LOCALHOST, self.port).into();
+        let stream = TcpStream::connect_timeout(&address, timeout.max(Duration::from_millis(1)))?;
+        // With no listener, a socket that is given that very port connects to itself.
+        if stream.local_addr()? == address {
+            return Err(ErrorKind::ConnectionRefused.into());
+        }
+        Ok(stream)
+    }
+
+    pub fn state(&mut self, wall: Duration) -> Served {
+        self.tend(PollFd::NONE, Duration::ZERO);
+        Served { end: self.end, wall_ms: wall.as_millis() as u64 }
+    }
+
+    pub fn last_words(&self) -> &[u8] {
+        &self.last_words
+    }
+
+    pub fn tend_until_readable(&mut self, fd: RawFd) {
+        let watched = [PollFd::new(Some(fd), READABLE), PollFd::new(None, 0)];
+        while self.is_running() && !self.tend(watched, Duration::from_secs(60))[0] {}
+    }
+
+    /// Waits as [`sys::wait_for_any`] does, and looks after the service. No command may be running.
+    pub fn tend(&mut self, [first, second]: [PollFd; 2], timeout: Duration) -> [bool; 2] {
+        let children = PollFd::new(Some(self.children.fd()), READABLE);
+        let [first, second, _, _] =
+            sys::wait_for_any([first, second, children, self.talking()], timeout);
+        self.listen();
+        self.children.clear();
+        while let Some(process) = sys::reap_ended() {
+            self.notice(&process);
+        }
+        if let Some(end) = self.end {
+            self.stop(end);
+        }
+        [first, second]
+    }
+
+    pub fn talking(&self) -> PollFd {
+        PollFd::new(self.stderr.as_ref().map(AsRawFd::as_raw_fd), READABLE)
+    }
+
+    /// Reads some error output, and says whether there was any.
+    pub fn listen(&mut self) -> bool {
+        let mut buffer = [0; 32 * 1024];
+        let Some(Ok(count)) = self.stderr.as_mut().map(|pipe| pipe.read(&mut buffer)) else {
+            return false;
+        };
+        self.stderr.take_if(|_| count == 0);
+        self.last_words.extend(&buffer[..count]);
+        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_BYTES));
+        count > 0
+    }
+
+    /// Must be told of every process that is reaped.
+    pub fn notice(&mut self, process: &Reaped) {
+        if self.running.take_if(|shell| *shell == process.pid).is_some() {
+            let was_starved = cgroup::memory_kills() > self.memory_kills_before;
+            self.end = Some(if was_starved { End::MemoryLimit } else { process.end() });
+        }
+    }
+
+    /// Kills every process in the sandbox.
+    pub fn stop(&mut self, end: End) {
+        sys::kill_all().for_each(drop);
+        while self.listen() {}
+        (self.running, self.end) = (None, Some(end));
+    }
+
+    /// All that it has used, as far as it was seen.
+    pub fn cpu(&mut self) -> Duration {
+        if let Some(session) = self.running {
+            let (own, _) = processes::split_by_session(session);
+            self.cpu = self.cpu.max(own.iter().map(|process| process.cpu).sum());
+        }
+        self.cpu
+    }
+
+    /// Kills what a command has left, and gives all that was reaped.
+    pub fn kill_others(&mut self) -> Vec<Reaped> {
+        let mut reaped = Vec::new();
+        while let Some(session) = self.running {
+            let others = || processes::split_by_session(session).1;
+            if others().is_empty() {
+                return reaped;
+            }
+            // A program that keeps forking would outrun the list.
+            sys::with_all_stopped(|| {
+                others().iter().for_each(|process| sys::kill_one(process.pid))
+            });
+            std::thread::sleep(Duration::from_millis(1));
+            reaped.extend(std::iter::from_fn(sys::reap_ended).inspect(|it| self.notice(it)));
+        }
+        reaped.extend(sys::kill_all());
+        reaped
+    }
+}

@@ -1,0 +1,29 @@
+//! Requests of the kind `execute`, which are answered and never stored.
+
+use gradefleet_engine::execute::Trial;
+use gradefleet_engine::json::Field;
+use gradefleet_fleet::admission::Refusal;
+use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::execution::{ExecutionReply, ExecutionRequest};
+use gradefleet_fleet::request::Envelope;
+
+use crate::Worker;
+use crate::delivery::Fate;
+
+pub(crate) async fn run(worker: &Worker, route: &Route, envelope: &Envelope<'_>) -> Fate {
+    if route.reply_to.is_none() {
+        return Fate::Unusable("a request to execute needs reply_to".into());
+    }
+    let read = ExecutionRequest::read(envelope).map_err(Refusal::Message).and_then(|request| {
+        let trial = Trial::read(&Field::root(request.submission), &worker.settings.limits);
+        Ok((trial.map_err(Refusal::Submission)?, request.is_stale()))
+    });
+    let (results, refusal) = match read {
+        Err(refusal) => (Vec::new(), Some(refusal.in_message())),
+        Ok((trial, true)) => (trial.not_run("no worker was free in time"), None),
+        Ok((trial, false)) => (trial.run(&worker.sandboxes, &worker.assets).await, None),
+    };
+    tracing::info!(runs = results.len(), refusal, "executed");
+    let reply = ExecutionReply::new(&envelope.request_id, results, refusal);
+    Fate::Answered(envelope.request_id.clone(), reply.to_message())
+}
