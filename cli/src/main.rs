@@ -1,19 +1,23 @@
 //! The one binary: the two services, and the commands for one machine.
 
 mod assignment;
+mod client;
 mod dead_letters;
+mod doctor;
 mod grade;
 mod handin;
 mod images;
+mod probe;
 mod report;
+mod status;
 mod submit;
+mod watch;
 mod webhooks;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::{Parser, Subcommand};
 use gradefleet_dispatcher::dead_letters::DeadLetters;
 use gradefleet_engine::assignment::Rules;
@@ -47,6 +51,14 @@ enum Command {
     Grade(grade::Arguments),
     /// Send a submission to a fleet, and follow it to its result
     Submit(submit::Arguments),
+    /// Show a fleet's lanes and workers
+    Status(status::Arguments),
+    /// Follow a fleet's submissions as they are graded
+    Watch(watch::Arguments),
+    /// Check Docker, the images, RabbitMQ and Redis, and say how to mend what is wrong
+    Doctor(doctor::Arguments),
+    /// Ask the service at telemetry.listen how it is, for a container's health check
+    Probe(probe::Arguments),
     /// Serve the HTTP API and queue what it accepts
     Dispatcher,
     /// Grade requests from the queue
@@ -69,20 +81,37 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     run(Arguments::parse()).await.unwrap_or_else(|error| {
-        eprintln!("gradefleet: {error:#}");
+        // A reader such as `head` that has had enough is not worth a message.
+        if error.downcast_ref().map(std::io::Error::kind) != Some(ErrorKind::BrokenPipe) {
+            eprintln!("gradefleet: {error:#}");
+        }
         Ending::Trouble.into()
     })
 }
 
 async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCode> {
     let settings = Settings::load(config.as_deref())?;
-    let is_service = matches!(command, Command::Dispatcher | Command::Worker);
-    let filter = if is_service { SERVICE_LOG } else { COMMAND_LOG };
-    telemetry::install(&settings.log, filter).context("log.filter")?;
+    let service = match command {
+        Command::Dispatcher => Some("dispatcher"),
+        Command::Worker => Some("worker"),
+        _ => None,
+    };
+    let traces =
+        telemetry::install(&settings, service, service.map_or(COMMAND_LOG, |_| SERVICE_LOG))?;
+    let ended = perform(command, settings).await;
+    tokio::task::block_in_place(|| traces.finish());
+    ended
+}
+
+async fn perform(command: Command, settings: Settings) -> anyhow::Result<ExitCode> {
     let rules = Rules::new(settings.limits);
     match command {
         Command::Grade(arguments) => return Ok(grade::run(arguments, settings).await?.into()),
         Command::Submit(arguments) => return Ok(submit::run(arguments).await?.into()),
+        Command::Status(arguments) => status::run(arguments).await?,
+        Command::Watch(arguments) => watch::run(arguments).await?,
+        Command::Doctor(arguments) => return Ok(doctor::run(arguments, &settings).await?),
+        Command::Probe(arguments) => return Ok(probe::run(arguments, &settings).await),
         Command::Dispatcher => {
             let listener = gradefleet_dispatcher::listen(&settings).await?;
             gradefleet_dispatcher::serve(listener, settings, rules, stop_signal()?).await?;

@@ -5,7 +5,8 @@ use std::io::Write;
 use anyhow::ensure;
 use gradefleet_engine::json::quote;
 use gradefleet_fleet::settings::Settings;
-use gradefleet_fleet::store::{Backlog, Store};
+use gradefleet_fleet::status::WebhookStatus;
+use gradefleet_fleet::store::Store;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,10 +22,7 @@ pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
     match command {
         Command::List => {
             for (name, webhook) in &settings.webhooks {
-                let Backlog { waiting, given_up, disabled } =
-                    store.webhook_backlog(name, webhook).await?;
-                let state = if disabled { ", disabled by its receiver" } else { "" };
-                writeln!(out, "{name}: {waiting} waiting, {given_up} given up{state}")?;
+                writeln!(out, "{}", backlog(&store.webhook_status(name, webhook).await?))?;
             }
         }
         Command::Retry { name } => {
@@ -33,4 +31,9 @@ pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn backlog(WebhookStatus { name, waiting, given_up, disabled }: &WebhookStatus) -> String {
+    let state = if *disabled { ", disabled by its receiver" } else { "" };
+    format!("{name}: {waiting} waiting, {given_up} given up{state}")
 }

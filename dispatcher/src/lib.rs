@@ -4,7 +4,9 @@
 
 mod api;
 pub mod dead_letters;
+mod overview;
 mod rescuer;
+mod statistics;
 mod wakeups;
 mod webhooks;
 
@@ -20,12 +22,14 @@ use gradefleet_fleet::broker::{Broker, Route};
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::Store;
+use gradefleet_fleet::telemetry::metrics;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tower_http::normalize_path::NormalizePath;
 
+use crate::overview::Overview;
 use crate::wakeups::Wakeups;
 use crate::webhooks::Webhooks;
 
@@ -38,6 +42,8 @@ struct Dispatcher {
     broker: Broker,
     admission: Admission,
     wakeups: Wakeups,
+    overview: Overview,
+    requests: api::Requests,
     /// Publishing goes on after the reply, so that a slow broker delays no client.
     publishing: TaskTracker,
     executions: Semaphore,
@@ -56,12 +62,18 @@ pub async fn serve(
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(store.clone(), rules, &settings),
-        wakeups: Wakeups::default(),
+        wakeups: Wakeups::new(),
+        overview: Overview::new(),
+        requests: api::Requests::default(),
         publishing: TaskTracker::new(),
         executions: Semaphore::new(MAX_EXECUTIONS),
         stop: stop.clone(),
         settings,
         store,
+    });
+    let _monitor = metrics::listen(&dispatcher.settings).await?.map(|listener| {
+        let server = axum::serve(listener, api::monitor(dispatcher.clone()));
+        AbortOnDropHandle::new(tokio::spawn(server.into_future()))
     });
     tracing::info!(address = %listener.local_addr()?, "listening");
     // Events are small, and must not wait for each other.

@@ -1,4 +1,5 @@
-//! Tells those who watch a trail that it has grown. One Redis connection serves all of them.
+//! Follows the stream of all events for every viewer, on one Redis connection. Those who watch a
+//! trail are told that it has grown, and those who watch everything are handed the entries.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -6,13 +7,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use gradefleet_fleet::request::RequestId;
-use gradefleet_fleet::store::{Store, StoreError};
-use tokio::sync::watch;
+use gradefleet_fleet::store::{EventPage, Store, StoreError};
+use tokio::sync::{broadcast, watch};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+/// A viewer that is further behind reads from Redis.
+const PAGES_KEPT: usize = 256;
 
-#[derive(Clone, Default)]
-pub(crate) struct Wakeups(Arc<Mutex<HashMap<String, watch::Sender<()>>>>);
+#[derive(Clone)]
+pub(crate) struct Wakeups {
+    bells: Arc<Mutex<HashMap<String, watch::Sender<()>>>>,
+    pages: broadcast::Sender<Arc<EventPage>>,
+}
 
 pub(crate) struct Alarm {
     wakeups: Wakeups,
@@ -21,6 +27,14 @@ pub(crate) struct Alarm {
 }
 
 impl Wakeups {
+    pub fn new() -> Self {
+        Self { bells: Arc::default(), pages: broadcast::Sender::new(PAGES_KEPT) }
+    }
+
+    pub fn pages(&self) -> broadcast::Receiver<Arc<EventPage>> {
+        self.pages.subscribe()
+    }
+
     pub fn alarm_for(&self, request_id: &RequestId) -> Alarm {
         let rung = self.watched().entry(request_id.to_string()).or_default().subscribe();
         Alarm { wakeups: self.clone(), request_id: request_id.to_string(), rung }
@@ -38,16 +52,23 @@ impl Wakeups {
         let mut tail = store.tail_events().await?;
         // Any trail may have grown while nobody listened.
         self.watched().values().for_each(|bell| bell.send_replace(()));
+        let mut page = EventPage { after: tail.position, entries: Vec::new() };
         loop {
-            let entries = tail.next().await?;
-            let watched = self.watched();
-            let bells = entries.iter().filter_map(|entry| watched.get(&entry.request_id));
-            bells.for_each(|bell| bell.send_replace(()));
+            self.spread(page);
+            page = tail.next().await?;
         }
     }
 
+    fn spread(&self, page: EventPage) {
+        let watched = self.watched();
+        let bells = page.entries.iter().filter_map(|entry| watched.get(&entry.request_id));
+        bells.for_each(|bell| bell.send_replace(()));
+        // There may be no viewer.
+        let _ = self.pages.send(page.into());
+    }
+
     fn watched(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.bells.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -13,6 +13,7 @@ mod grade;
 mod metadata;
 mod misbehaviour;
 mod model;
+mod overview;
 mod probes;
 mod queue;
 mod routes;
@@ -23,4 +24,6 @@ mod store;
 mod submit;
 #[path = "../support/mod.rs"]
 mod support;
+mod telemetry;
+mod terminal;
 mod webhooks;

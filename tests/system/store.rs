@@ -6,13 +6,10 @@ use serde_json::{Value, json};
 use crate::probes::broker::Upstream;
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::events::Events;
-use crate::probes::{ONE_AT_A_TIME, docker, retrying};
+use crate::probes::redis::{OwnRedis, redis_cli};
+use crate::probes::{ONE_AT_A_TIME, retrying};
 use crate::support::fleet::{Fleet, answer};
 use crate::support::{assignment, prints, server_variable, submission};
-
-async fn redis_cli(container: &str, arguments: &[&str]) -> String {
-    docker(&[&["exec", container, "redis-cli"], arguments].concat()).await
-}
 
 #[tokio::test]
 async fn a_nearly_full_redis_turns_new_work_away_and_a_full_one_still_takes_results() {
@@ -50,14 +47,6 @@ async fn a_nearly_full_redis_turns_new_work_away_and_a_full_one_still_takes_resu
     assert_eq!(fleet.post("/submissions", &submission("")).await["id"], 2);
 }
 
-struct Restored(String);
-
-impl Drop for Restored {
-    fn drop(&mut self) {
-        let _ = std::process::Command::new("docker").args(["rm", "--force", &self.0]).output();
-    }
-}
-
 #[tokio::test]
 async fn a_backup_of_redis_alone_restores_results_and_unfinished_work() {
     let old = Fleet::start(ONE_AT_A_TIME).await;
@@ -75,20 +64,16 @@ async fn a_backup_of_redis_alone_restores_results_and_unfinished_work() {
     let upstream = Upstream::of(&old).await;
     retrying("the broker's loss", async || (upstream.purge().await > 0).then_some(())).await;
     drop(old);
-    let run = format!(
-        "run --detach --volumes-from {redis} --publish 127.0.0.1::6379 gradefleet/servers:latest redis-server \
-         --protected-mode no --dir /data --dbfilename {backup} --appenddirname {namespace} --appendonly no"
-    );
-    let restored = Restored(docker(&Vec::from_iter(run.split_whitespace())).await);
-    let has_loaded =
-        async || docker(&["logs", &restored.0]).await.contains("Ready to accept").then_some(());
-    retrying("the restored Redis", has_loaded).await;
-    assert_eq!(redis_cli(&restored.0, &["config", "set", "appendonly", "yes"]).await, "OK");
+    let restored = OwnRedis::start(
+        &format!("--volumes-from {redis}"),
+        &format!("--dir /data --dbfilename {backup} --appenddirname {namespace} --appendonly no"),
+    )
+    .await;
+    assert_eq!(redis_cli(&restored.id, &["config", "set", "appendonly", "yes"]).await, "OK");
 
-    let url = format!("redis://{}", docker(&["port", &restored.0, "6379"]).await);
     let new = Fleet::start(&[
         ("NAMESPACE", &namespace),
-        ("REDIS__URL", &url),
+        ("REDIS__URL", &restored.url),
         ("DELIVERY__RESCUE_AFTER_S", "1"),
     ])
     .await;

@@ -10,28 +10,34 @@ use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::admission::AdmissionError;
 use gradefleet_fleet::request::Envelope;
 use gradefleet_fleet::store::{Lease, Pause, Run, StoreError};
+use gradefleet_fleet::telemetry;
 use gradefleet_fleet::trail::NewEntry;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Worker;
 use crate::delivery::Fate;
+use crate::metrics::Metrics;
 
 const REDIS_RETRY: Duration = Duration::from_millis(250);
 /// A finished grade is worth this many leases of waiting for Redis.
 const COMMIT_PATIENCE: u32 = 4;
 
-struct Entries(UnboundedSender<NewEntry>);
+struct Entries<'a> {
+    sender: UnboundedSender<NewEntry>,
+    metrics: &'a Metrics,
+}
 
-impl Entries {
+impl Entries<'_> {
     fn add(&self, entry: NewEntry) {
         // The receiver outlives the pipeline.
-        let _ = self.0.send(entry);
+        let _ = self.sender.send(entry);
     }
 }
 
-impl Trail for Entries {
+impl Trail for Entries<'_> {
     fn record(&self, progress: Progress) {
+        self.metrics.progressed(&progress);
         self.add(NewEntry::progress(&progress));
     }
 }
@@ -49,7 +55,9 @@ pub(crate) async fn make(
     }
 
     let (sender, mut entries) = unbounded_channel();
-    let (trail, renew_every) = (Entries(sender), worker.settings.delivery.lease() / 3);
+    let trail = Entries { sender, metrics: &worker.vitals.metrics };
+    trail.metrics.attempt_started(&lease);
+    let renew_every = worker.settings.delivery.lease() / 3;
     let outcome = tokio::select! {
         graded = grade(worker, &run, envelope, &trail) => graded.unwrap_or_else(|error| {
             ungraded(&run, &Failure::internal(error.to_string()))
@@ -76,7 +84,7 @@ async fn grade(
     worker: &Worker,
     run: &Run,
     envelope: &Envelope<'_>,
-    trail: &Entries,
+    trail: &Entries<'_>,
 ) -> Result<Outcome, AdmissionError> {
     let pinned = run.assignment_hash.as_ref().zip(run.graded.facts.language);
     let (hash, language) = pinned.ok_or(StoreError::Damaged("run"))?;
@@ -121,6 +129,7 @@ async fn retry_or_fail(
     let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
     let reason = last_step.map(|step| &step.message).or(outcome.feedback.as_ref());
     let reason = reason.cloned().unwrap_or_default();
+    telemetry::mark_failed(&tracing::Span::current(), &reason);
     // A worker without Docker or Redis stops taking work. That is not this run's doing.
     let failed = worker.sandboxes.check().await.is_ok() && worker.store.check().await.is_ok();
     let is_hopeless = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused());
@@ -150,7 +159,9 @@ async fn commit(
         }
     }
     let Outcome { status, fault, final_score, .. } = run.graded.outcome;
-    tracing::info!(submission_id = run.graded.id, ?status, ?fault, final_score, "graded");
+    let (status, fault) = (status.name(), fault.map(Fault::name));
+    worker.vitals.metrics.committed(&run.graded.outcome);
+    tracing::info!(submission_id = run.graded.id, status, fault, final_score, "graded");
     Ok(Fate::Finished(run.into()))
 }
 

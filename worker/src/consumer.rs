@@ -21,12 +21,10 @@ pub(crate) async fn consume(worker: &Arc<Worker>, stop: &CancellationToken) {
     // A job from a lost connection keeps its slot until it ends.
     let slots = Arc::new(Semaphore::new(worker.settings.worker.slots.get()));
     let closing = TaskTracker::new();
-    let mut last_complaint = String::new();
     while let Some(opened) = stop.run_until_cancelled(open(worker, stop)).await {
         let error = match opened {
             Err(error) => error,
             Ok(intake) => {
-                last_complaint.clear();
                 let (error, takers) = take_work(worker, &intake, &slots).await;
                 closing.spawn(close(intake, takers));
                 error
@@ -35,9 +33,8 @@ pub(crate) async fn consume(worker: &Arc<Worker>, stop: &CancellationToken) {
         let complaint = format!("{error:#}");
         if stop.is_cancelled() {
             tracing::info!("stopping: finishing the jobs in hand");
-        } else if complaint != last_complaint {
+        } else if worker.vitals.pause(&complaint) {
             tracing::warn!("taking no work: {complaint}");
-            last_complaint = complaint;
         }
         stop.run_until_cancelled(sleep(HEALTH_CHECK_EVERY)).await;
     }
@@ -60,6 +57,7 @@ async fn take_work(
 ) -> (anyhow::Error, JoinSet<anyhow::Result<()>>) {
     let count = worker.settings.worker.slots.get();
     let mut takers = JoinSet::from_iter((0..count).map(|_| intake.clone().fill(slots.clone())));
+    worker.vitals.resume();
     tracing::info!(slots = count, "ready for work");
     let error = tokio::select! {
         Err(error) = stay_healthy(worker) => Some(error),

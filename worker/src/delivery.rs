@@ -35,10 +35,19 @@ pub(crate) enum Fate {
 }
 
 pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
-    let route = Route::read(lane, &delivery.properties);
-    let span = tracing::info_span!("job", request_id = Empty, attempt = Empty, trace_id = Empty);
+    let _busy = worker.vitals.jobs.token();
+    let mut route = Route::read(lane, &delivery.properties);
+    let span = tracing::info_span!(
+        "job",
+        request_id = Empty,
+        attempt = Empty,
+        trace_id = Empty,
+        otel.kind = "consumer"
+    );
     telemetry::continue_trace(&span, route.traceparent.as_deref());
     async {
+        // Later attempts at a request that came without a trace belong to this one.
+        route.traceparent = route.traceparent.take().or_else(telemetry::traceparent);
         let settled = AssertUnwindSafe(settle(worker, &route, &delivery.data)).catch_unwind().await;
         let answered = match settled.unwrap_or_else(|_| Err(anyhow::anyhow!("a panic"))) {
             Ok(()) => delivery.ack(BasicAckOptions::default()).await,

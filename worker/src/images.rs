@@ -70,7 +70,7 @@ pub async fn ensure(docker: &Docker, image: &str, announce: Announce<'_>) -> any
     Ok(true)
 }
 
-async fn exists(docker: &Docker, image: &str) -> anyhow::Result<bool> {
+pub async fn exists(docker: &Docker, image: &str) -> anyhow::Result<bool> {
     match docker.inspect_image(image).await {
         Err(error) if is_not_found(&error) => Ok(false),
         found => found.map(|_| true).with_context(|| format!("Docker did not describe {image}")),

@@ -9,9 +9,11 @@ mod delivery;
 pub mod docker;
 mod execution;
 pub mod images;
+mod metrics;
 pub mod model;
 pub mod sandbox;
 mod slot;
+mod vitals;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,12 +24,15 @@ use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::Store;
+use gradefleet_fleet::telemetry;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::assets::AssetStore;
 use crate::model::ModelClient;
 use crate::sandbox::Pool;
+use crate::vitals::Vitals;
 
 const DOCKER_RETRY: Duration = Duration::from_secs(5);
 
@@ -39,6 +44,7 @@ struct Worker {
     sandboxes: Pool,
     assets: AssetStore,
     model: ModelClient,
+    vitals: Arc<Vitals>,
     /// Held by the one job here whose last worker died. If this one dies too, that job is charged.
     suspect_seat: Semaphore,
 }
@@ -50,12 +56,32 @@ pub async fn serve(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let store = Store::new(&settings)?;
+    let vitals = Arc::new(Vitals::new(&settings.worker, &stop));
+    let _monitor = telemetry::metrics::listen(&settings).await?.map(|listener| {
+        let server = axum::serve(listener, vitals.clone().router());
+        AbortOnDropHandle::new(tokio::spawn(server.into_future()))
+    });
+    let worked = tokio::select! {
+        worked = work(settings, rules, store.clone(), vitals.clone(), stop) => worked,
+        never = vitals.keep_listed(&store) => match never {},
+    };
+    vitals.leave(&store).await;
+    worked
+}
+
+async fn work(
+    settings: Settings,
+    rules: Rules,
+    store: Store,
+    vitals: Arc<Vitals>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
     let broker = Broker::new(&settings, "gradefleet worker")?;
     let assets = AssetStore::new(&settings.assets)?;
     let model = ModelClient::new(&settings.ai);
-    let Some(sandboxes) = stop.run_until_cancelled(open_pool(&settings)).await.transpose()? else {
-        return Ok(());
-    };
+    let opened = stop.run_until_cancelled(open_pool(&settings, &vitals)).await;
+    let Some(sandboxes) = opened.transpose()? else { return Ok(()) };
+    vitals.sandboxes.get_or_init(|| sandboxes.census());
     let worker = Arc::new(Worker {
         admission: Admission::new(store.clone(), rules, &settings),
         suspect_seat: Semaphore::new(1),
@@ -65,6 +91,7 @@ pub async fn serve(
         sandboxes,
         assets,
         model,
+        vitals,
     });
     tokio::select! {
         () = consumer::consume(&worker, &stop) => {}
@@ -75,17 +102,22 @@ pub async fn serve(
 }
 
 /// Waits for Docker, which in a pod may start after the worker.
-async fn open_pool(settings: &Settings) -> anyhow::Result<Pool> {
+async fn open_pool(settings: &Settings, vitals: &Vitals) -> anyhow::Result<Pool> {
     let docker = loop {
         match docker::connect().await {
             Ok(docker) => break docker,
-            Err(error) => tracing::warn!("{error}"),
+            Err(error) if vitals.pause(&error.to_string()) => tracing::warn!("{error}"),
+            Err(_) => {}
         }
         tokio::time::sleep(DOCKER_RETRY).await;
     };
+    let announce = |news: &str| {
+        tracing::info!("{news}");
+        vitals.pause(news);
+    };
     for language in Language::ALL {
         let image = images::for_language(&settings.sandbox, language);
-        images::ensure(&docker, image, &|news| tracing::info!("{news}")).await?;
+        images::ensure(&docker, image, &announce).await?;
     }
     let warm = settings.sandbox.warm.unwrap_or(settings.worker.slots.get());
     Pool::open(docker, settings, warm).await

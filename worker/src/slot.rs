@@ -2,7 +2,8 @@
 //!
 //! A slot never holds a message that it is not working on, so nothing waits behind a long job
 //! while another worker is idle. It subscribes to the interactive lane for one message at a time,
-//! and gives up that subscription for as long as it does bulk work.
+//! and gives up that subscription for as long as it does bulk work. A worker of one lane only
+//! ever subscribes.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,13 +28,20 @@ pub(crate) struct Intake {
     pub ending: CancellationToken,
     worker: Arc<Worker>,
     link: Link,
+    /// The one that slots subscribe to.
+    lane: Lane,
+    also_takes_bulk: bool,
     /// Idle slots take turns to look for bulk work.
     next_look: Mutex<Instant>,
 }
 
 impl Intake {
     pub fn new(worker: Arc<Worker>, link: Link, ending: CancellationToken) -> Self {
-        Self { ending, worker, link, next_look: Mutex::new(Instant::now()) }
+        let [interactive, bulk] =
+            Lane::ALL.map(|lane| worker.settings.worker.lanes.contains(&lane));
+        let lane = if interactive { Lane::Interactive } else { Lane::Bulk };
+        let next_look = Mutex::new(Instant::now());
+        Self { ending, worker, link, lane, also_takes_bulk: interactive && bulk, next_look }
     }
 
     /// Keeps one slot busy until the end.
@@ -44,7 +52,7 @@ impl Intake {
         while !self.ending.is_cancelled() {
             match self.next_bulk().await? {
                 Some(message) => delivery::handle(&self.worker, Lane::Bulk, message).await,
-                None => self.serve_interactive().await?,
+                None => self.serve_lane().await?,
             }
         }
         Ok(())
@@ -55,24 +63,24 @@ impl Intake {
     }
 
     /// Returns at the end, or when only bulk work is left.
-    async fn serve_interactive(&self) -> anyhow::Result<()> {
+    async fn serve_lane(&self) -> anyhow::Result<()> {
         let (channel, mut messages) = in_time(self.subscribe()).await?;
         loop {
             let message = tokio::select! {
                 biased;
                 () = self.ending.cancelled() => break,
                 next = messages.next() => Some(next.context("RabbitMQ hung up")?.map_err(BrokerError::from)?),
-                found = self.until_bulk_is_due() => found.map(|()| None)?,
+                found = self.until_bulk_is_due(), if self.also_takes_bulk => found.map(|()| None)?,
             };
             let Some(message) = message else {
                 in_time(channel.basic_cancel(messages.tag(), Default::default())).await?;
                 // One may have been on its way.
                 if let Some(message) = messages.next().await {
-                    delivery::handle(&self.worker, Lane::Interactive, message?).await;
+                    delivery::handle(&self.worker, self.lane, message?).await;
                 }
                 break;
             };
-            delivery::handle(&self.worker, Lane::Interactive, message).await;
+            delivery::handle(&self.worker, self.lane, message).await;
         }
         // The broker takes back whatever a closed channel was sent.
         Ok(in_time(channel.close(REPLY_SUCCESS, "".into())).await?)
@@ -81,7 +89,7 @@ impl Intake {
     async fn subscribe(&self) -> lapin::Result<(Channel, Consumer)> {
         let channel = self.link.connection.create_channel().await?;
         channel.basic_qos(1, Default::default()).await?;
-        let queue = self.worker.broker.topology.lane_queue(Lane::Interactive).into();
+        let queue = self.worker.broker.topology.lane_queue(self.lane).into();
         let messages =
             channel.basic_consume(queue, "".into(), Default::default(), Default::default());
         let messages = messages.await?;
@@ -103,7 +111,7 @@ impl Intake {
 
     async fn next_bulk(&self) -> Result<Option<Delivery>, BrokerError> {
         // Counting works even on a broken queue, which must not hold up the other lane.
-        if !self.is_bulk_due().await? {
+        if !(self.also_takes_bulk && self.is_bulk_due().await?) {
             return Ok(None);
         }
         let queue = self.worker.broker.topology.lane_queue(Lane::Bulk).into();

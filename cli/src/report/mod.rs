@@ -2,6 +2,7 @@
 
 mod github;
 mod table;
+pub mod trail;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -81,6 +81,12 @@ impl From<Invalid> for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<&StoreError> for ApiError {
+    fn from(error: &StoreError) -> Self {
         let trouble = match error {
             StoreError::Damaged(_) => return Self::internal(error),
             StoreError::Full => "the store is too full for new work; try again later",

@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::response::sse::{Event, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures::{StreamExt, stream};
 use gradefleet_fleet::store::{Run, Store, StoreError};
-use gradefleet_fleet::trail::Entry;
+use gradefleet_fleet::trail::{Entry, Position};
 use tokio::time::{sleep, timeout};
 
-use super::extract::{Id, header};
+use super::extract::Id;
 use super::submissions::current_run;
-use super::{ApiError, App};
+use super::{ApiError, App, sse};
 use crate::wakeups::Alarm;
 
 /// The stream of all events is capped, so a wake-up can be missed.
@@ -25,10 +24,7 @@ pub(super) async fn follow(
     Id(id): Id,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let after = header(&headers, "Last-Event-ID", "the id of an event", |id| {
-        let (time, sequence) = id.split_once('-')?;
-        Some(format!("{}-{}", time.parse::<u64>().ok()?, sequence.parse::<u32>().ok()?))
-    })?;
+    let after = sse::last_event_id(&headers)?;
     let run = current_run(&app, id).await?;
     let alarm = app.wakeups.alarm_for(&run.graded.request_id);
     let viewer = Viewer { store: app.store.clone(), alarm, run, after };
@@ -39,24 +35,14 @@ pub(super) async fn follow(
         let goes_on = page.last().is_some_and(|entry| entry.event != Entry::FINISHED);
         Some((stream::iter(page), goes_on.then_some(viewer)))
     });
-    // A client that is cut off by a restart comes back with its last id.
-    let events = pages.flatten().map(event).take_until(app.stop.clone().cancelled_owned());
-    let unbuffered_by_proxies = [("x-accel-buffering", "no")];
-    Ok((unbuffered_by_proxies, Sse::new(events).keep_alive(KeepAlive::default())).into_response())
-}
-
-fn event(entry: Entry) -> serde_json::Result<Event> {
-    // A caller's metadata keeps its spacing, and simple clients read only one `data` line.
-    let data = serde_json::to_string(&entry)?.replace(['\r', '\n'], " ");
-    let event = Event::default().event(&entry.event);
-    Ok(if entry.id.is_empty() { event } else { event.id(&entry.id) }.data(data))
+    Ok(sse::respond(&app, pages.flatten().map(|entry| sse::event(&entry))))
 }
 
 struct Viewer {
     store: Store,
     alarm: Alarm,
     run: Run,
-    after: Option<String>,
+    after: Option<Position>,
 }
 
 impl Viewer {
@@ -74,9 +60,9 @@ impl Viewer {
 
     async fn look(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
         let request_id = &self.run.graded.request_id;
-        let page = self.store.trail(request_id, self.after.as_deref()).await?;
+        let page = self.store.trail(request_id, self.after).await?;
         if let Some(last) = page.last() {
-            self.after = Some(last.id.clone());
+            self.after = last.id;
             return Ok(Some(page));
         }
         if self.run.is_finished() {

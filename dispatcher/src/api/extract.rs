@@ -1,10 +1,11 @@
 //! Parts of a request, refused in the API's own error format.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::num::IntErrorKind;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use gradefleet_fleet::store::Page;
@@ -52,6 +53,33 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
+/// The parameters after the `?`.
+pub(super) struct Query(HashMap<String, String>);
+
+impl<S: Send + Sync> FromRequestParts<S> for Query {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self(axum::extract::Query::try_from_uri(&parts.uri).unwrap_or_default().0))
+    }
+}
+
+impl Query {
+    /// A form's empty field selects nothing.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    pub fn count(&self, name: &str) -> Result<Option<u64>, ApiError> {
+        let read = |text: &String| match text.parse::<u64>() {
+            Ok(count) => Ok(count),
+            Err(error) if *error.kind() == IntErrorKind::PosOverflow => Ok(u64::MAX),
+            Err(_) => Err(ApiError::unusable("query", name, "an integer of at least 0")),
+        };
+        self.0.get(name).map(read).transpose()
+    }
+}
+
 pub(super) struct Paged(pub Page);
 
 impl Paged {
@@ -61,17 +89,12 @@ impl Paged {
 impl<S: Send + Sync> FromRequestParts<S> for Paged {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let Query(query) =
-            Query::<HashMap<String, String>>::try_from_uri(&parts.uri).unwrap_or_default();
-        let count = |name: &str, default| match query.get(name).map(|text| text.parse::<u64>()) {
-            None => Ok(default),
-            Some(Ok(count)) => Ok(count),
-            Some(Err(error)) if *error.kind() == IntErrorKind::PosOverflow => Ok(u64::MAX),
-            Some(Err(_)) => Err(ApiError::unusable("query", name, "an integer of at least 0")),
-        };
-        let Page { offset, limit } = Self::DEFAULT;
-        Ok(Self(Page { offset: count("offset", offset)?, limit: count("limit", limit)? }))
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Ok(query) = Query::from_request_parts(parts, state).await;
+        Ok(Self(Page {
+            offset: query.count("offset")?.unwrap_or(Self::DEFAULT.offset),
+            limit: query.count("limit")?.unwrap_or(Self::DEFAULT.limit),
+        }))
     }
 }
 

@@ -7,33 +7,37 @@ mod events;
 mod execute;
 mod external;
 mod extract;
+mod feed;
+mod fleet;
 mod health;
 mod manual;
+mod metrics;
+mod observe;
 mod openapi;
 mod routes;
+mod sse;
 mod submissions;
 mod templates;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::RETRY_AFTER;
-use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
-use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::http::{HeaderName, Method, StatusCode};
+use axum::middleware;
+use axum::routing::{MethodRouter, get};
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Http;
-use gradefleet_fleet::telemetry::{self, TRACEPARENT};
 use tower_http::cors::{AllowHeaders, CorsLayer};
-use tracing::Instrument;
 
 use self::error::ApiError;
+pub(crate) use self::metrics::Requests;
+use self::observe::{REQUEST_ID, observe};
 use self::routes::Access;
 use crate::Dispatcher;
 
 const PREFIX: &str = "/api/v1";
-const REQUEST_ID: &str = "x-request-id";
 
 type App = State<Arc<Dispatcher>>;
 
@@ -41,20 +45,14 @@ pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
     let mut router = manual::router();
     for route in routes::all() {
         // Two methods of one path must give its variable one name.
-        let path = route.variable().map_or(route.path.into(), |name| {
-            route.path.replace(&format!("{{{name}}}"), "{variable}")
-        });
-        let mut handler = route.handler;
-        if route.access == Access::Staff {
-            handler = handler.route_layer(middleware::from_fn(auth::require_staff));
-        }
-        if route.access != Access::Open {
-            handler = handler
-                .route_layer(middleware::from_fn_with_state(dispatcher.clone(), auth::identify));
-        }
+        let path = route
+            .variable()
+            .map_or(route.path.into(), |name| route.path.replace(&format!("{{{name}}}"), "{id}"));
+        let handler = guarded(route.handler, route.access, &dispatcher);
         router = router.route(&format!("{PREFIX}{path}"), handler);
     }
     router = router
+        .route("/metrics", guarded(get(metrics::scrape), Access::Staff, &dispatcher))
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route"))
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
@@ -63,7 +61,31 @@ pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
     if !dispatcher.settings.http.cors_origins.is_empty() {
         router = router.layer(cors(&dispatcher.settings.http));
     }
-    router.layer(middleware::from_fn(trace)).with_state(dispatcher)
+    router.layer(middleware::from_fn_with_state(dispatcher.clone(), observe)).with_state(dispatcher)
+}
+
+/// What `telemetry.listen` serves, to anyone.
+pub(crate) fn monitor(dispatcher: Arc<Dispatcher>) -> Router {
+    Router::new()
+        .route("/metrics", get(metrics::scrape))
+        .route("/health", get(health::health))
+        .route("/ready", get(health::ready))
+        .with_state(dispatcher)
+}
+
+fn guarded(
+    mut handler: MethodRouter<Arc<Dispatcher>>,
+    access: Access,
+    dispatcher: &Arc<Dispatcher>,
+) -> MethodRouter<Arc<Dispatcher>> {
+    if access == Access::Staff {
+        handler = handler.route_layer(middleware::from_fn(auth::require_staff));
+    }
+    if access != Access::Open {
+        handler =
+            handler.route_layer(middleware::from_fn_with_state(dispatcher.clone(), auth::identify));
+    }
+    handler
 }
 
 fn cors(settings: &Http) -> CorsLayer {
@@ -73,22 +95,4 @@ fn cors(settings: &Http) -> CorsLayer {
         .allow_methods([Method::GET, Method::POST, Method::PUT])
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([RETRY_AFTER, HeaderName::from_static(REQUEST_ID)])
-}
-
-async fn trace(request: Request, next: Next) -> Response {
-    let made_up = || HeaderValue::try_from(uuid::Uuid::new_v4().to_string()).expect("it is ASCII");
-    let id = request.headers().get(REQUEST_ID).cloned().unwrap_or_else(made_up);
-    let span = tracing::info_span!(
-        "http",
-        method = %request.method(),
-        path = request.uri().path(),
-        ?id,
-        trace_id = tracing::field::Empty
-    );
-    let traceparent = request.headers().get(TRACEPARENT).and_then(|value| value.to_str().ok());
-    telemetry::continue_trace(&span, traceparent);
-    let mut response = next.run(request).instrument(span.clone()).await;
-    tracing::debug!(parent: &span, status = response.status().as_u16(), "answered");
-    response.headers_mut().insert(REQUEST_ID, id);
-    response
 }

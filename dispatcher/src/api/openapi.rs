@@ -5,7 +5,6 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::extract::Paged;
 use super::routes::{self, Access, Route};
 use super::{ApiError, PREFIX};
 
@@ -67,12 +66,11 @@ fn parameters(route: &Route) -> Vec<Value> {
     let header = route.header.map(|(name, effect)| {
         json!({"name": name, "in": "header", "description": effect, "schema": {"type": "string"}})
     });
-    let paging = [("limit", Paged::DEFAULT.limit), ("offset", Paged::DEFAULT.offset)];
-    let paging = paging.into_iter().filter(|_| route.is_paged).map(|(name, default)| {
-        let schema = json!({"type": "integer", "minimum": 0, "default": default});
-        json!({"name": name, "in": "query", "schema": schema})
-    });
-    variable.into_iter().chain(header).chain(paging).collect()
+    let query = route
+        .query
+        .iter()
+        .map(|(name, schema)| json!({"name": name, "in": "query", "schema": schema}));
+    variable.into_iter().chain(header).chain(query).collect()
 }
 
 fn responses(route: &Route, shapes: &mut SchemaGenerator) -> Value {

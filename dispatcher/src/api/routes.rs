@@ -5,12 +5,18 @@ use std::sync::Arc;
 use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodRouter, on};
+use gradefleet_engine::results::Status;
 use gradefleet_fleet::reply::{Detail, Summary};
 use gradefleet_fleet::schema;
+use gradefleet_fleet::status::FleetStatus;
+use gradefleet_fleet::store::{Listing, Page};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::{Value, json};
 
-use super::{configs, events, execute, external, health, submissions, templates};
+use super::extract::Paged;
+use super::{configs, events, execute, external, feed, fleet, health, submissions, templates};
 use crate::Dispatcher;
+use crate::statistics::Statistics;
 
 type Shape = fn(&mut SchemaGenerator) -> Schema;
 
@@ -25,7 +31,8 @@ pub(super) struct Route {
     pub body: Option<Shape>,
     /// `None` for server-sent events.
     pub reply: Option<Shape>,
-    pub is_paged: bool,
+    /// Names and their schemas.
+    pub query: Vec<(&'static str, Value)>,
     /// A name, and what it does.
     pub header: Option<(&'static str, &'static str)>,
     /// Those that are particular to it.
@@ -89,6 +96,18 @@ pub(super) fn all() -> Vec<Route> {
             .fails(400, WRONG_LANGUAGE)
             .fails(404, NO_ACTIVE_CONFIG)
             .fails(409, "The key was used with another body."),
+        route(Method::GET, "/submissions", submissions::list)
+            .called("list_submissions", "List submissions in brief, newest first")
+            .access(Access::Staff)
+            .asks(
+                "assignment",
+                json!({"type": "string", "description": "An external_assignment_id."}),
+            )
+            .asks("user", json!({"type": "string", "description": "An external_user_id."}))
+            .asks("status", json!({"enum": Status::ALL}))
+            .asks("before", json!({"type": "integer", "minimum": 0}))
+            .asks("limit", count(Paged::DEFAULT.limit))
+            .gives::<Listing>(),
         route(Method::GET, "/submissions/{id}", submissions::detail)
             .called("get_submission", "Read a submission and its result")
             .gives::<Detail>()
@@ -118,6 +137,19 @@ pub(super) fn all() -> Vec<Route> {
             .called("get_template", "Read a template and its tests")
             .gives::<templates::Described>()
             .fails(404, "There is no such template."),
+        route(Method::GET, "/fleet", fleet::status)
+            .called("fleet_status", "Read the lanes, the workers and the last half hour")
+            .access(Access::Staff)
+            .gives::<FleetStatus>(),
+        route(Method::GET, "/events", feed::follow)
+            .called("follow_all", "Follow every submission's trail, without end")
+            .access(Access::Staff)
+            .asks("only", json!({"type": "string", "description": "Events' names, with commas."}))
+            .reads("Last-Event-ID", "Resumes after this event."),
+        route(Method::GET, "/assignments/{external_assignment_id}/statistics", fleet::statistics)
+            .called("assignment_statistics", "Sum up each user's latest score")
+            .access(Access::Staff)
+            .gives::<Statistics>(),
         route(Method::GET, "/health", health::health)
             .called("health", "Answer while the process runs")
             .access(Access::Open)
@@ -128,6 +160,10 @@ pub(super) fn all() -> Vec<Route> {
             .gives::<health::Readiness>()
             .fails(503, "It cannot."),
     ]
+}
+
+fn count(default: u64) -> Value {
+    json!({"type": "integer", "minimum": 0, "default": default})
 }
 
 fn route<T: 'static>(
@@ -144,7 +180,7 @@ fn route<T: 'static>(
         access: Access::AnyToken,
         body: None,
         reply: None,
-        is_paged: false,
+        query: Vec::new(),
         header: None,
         errors: Vec::new(),
     }
@@ -167,6 +203,11 @@ impl Route {
         Self { header: Some((header, effect)), ..self }
     }
 
+    fn asks(mut self, name: &'static str, schema: Value) -> Self {
+        self.query.push((name, schema));
+        self
+    }
+
     fn takes<T: JsonSchema>(self) -> Self {
         Self { body: Some(SchemaGenerator::subschema_for::<T>), ..self }
     }
@@ -176,7 +217,8 @@ impl Route {
     }
 
     fn lists<T: JsonSchema>(self) -> Self {
-        Self { is_paged: true, ..self.gives::<Vec<T>>() }
+        let Page { offset, limit } = Paged::DEFAULT;
+        self.asks("limit", count(limit)).asks("offset", count(offset)).gives::<Vec<T>>()
     }
 
     fn fails(mut self, status: u16, cause: &'static str) -> Self {

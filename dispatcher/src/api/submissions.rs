@@ -7,15 +7,16 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use gradefleet_engine::json::Field;
+use gradefleet_engine::results::Status;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::reply::Graded;
 use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
-use gradefleet_fleet::store::{Acceptance, NewRun, Run};
+use gradefleet_fleet::store::{Acceptance, Listing, NewRun, Run, Selection};
 use gradefleet_fleet::telemetry;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::auth::Role;
-use super::extract::{Body, Id, Name, Paged, header};
+use super::extract::{Body, Id, Name, Paged, Query, header};
 use super::{ApiError, App};
 use crate::Dispatcher;
 
@@ -27,6 +28,7 @@ pub(super) async fn create(
 ) -> Result<Response, ApiError> {
     let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
     let request_id = &key.unwrap_or_else(RequestId::random);
+    Span::current().record("request_id", request_id.as_str());
     let submission = Field::parse(&body)?;
     let lane = submission.object()?.optional("lane", Lane::read)?.unwrap_or_default();
     let request = GradingRequest::new(request_id, submission.raw(), None);
@@ -37,7 +39,7 @@ pub(super) async fn create(
         NewRun { request_id, digest: &request.digest(), route, facts, content, replaces: None };
     let run = match app.store.accept(new).await? {
         Acceptance::New(run) => {
-            tracing::info!(%request_id, submission_id = run.graded.id, "accepted");
+            tracing::info!(submission_id = run.graded.id, "accepted");
             publish_later(&app, &run, request.to_bytes());
             run
         }
@@ -55,7 +57,7 @@ fn publish_later(app: &Arc<Dispatcher>, run: &Run, message: Vec<u8>) {
         (app.clone(), run.graded.request_id.clone(), run.route.clone());
     let publish = async move {
         if let Err(error) = dispatcher.publish(&request_id, &route, &message).await {
-            tracing::warn!(%request_id, "stored, and will be published later: {error}");
+            tracing::warn!("stored, and will be published later: {error}");
         }
     };
     app.publishing.spawn(publish.in_current_span());
@@ -81,6 +83,23 @@ pub(super) async fn of_user(
     let runs = app.store.runs_of_user(&user, page).await?;
     let views = Vec::from_iter(runs.into_iter().map(|run| role.view_of(run.graded)));
     Ok(Json(Vec::from_iter(views.iter().map(Graded::summary))).into_response())
+}
+
+pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Listing>, ApiError> {
+    let status = query.text("status").map(|name| {
+        let status = Status::ALL.into_iter().find(|status| status.name() == name);
+        status.ok_or_else(|| {
+            ApiError::unusable("query", "status", "pending, processing, completed or failed")
+        })
+    });
+    let selection = Selection {
+        assignment: query.text("assignment").map(Into::into),
+        user: query.text("user").map(Into::into),
+        status: status.transpose()?,
+        before: query.count("before")?,
+        limit: query.count("limit")?.unwrap_or(Paged::DEFAULT.limit),
+    };
+    Ok(Json(app.store.list_submissions(&selection).await?))
 }
 
 pub(super) async fn current_run(app: &Dispatcher, submission_id: u64) -> Result<Run, ApiError> {

@@ -118,10 +118,9 @@ impl Sender {
         // A request id is free again once its result has expired.
         let identity = Sha256::digest(json!([self.name, graded.request_id, graded_at]).to_string());
         let id = format!("msg_{}", hex::encode(&identity[..16]));
-        let status = json!(graded.outcome.status);
+        let status = graded.outcome.status.name();
         let body = format!(
-            r#"{{"type":"submission.{}","timestamp":"{graded_at}Z","data":{}}}"#,
-            status.as_str().unwrap_or_default(),
+            r#"{{"type":"submission.{status}","timestamp":"{graded_at}Z","data":{}}}"#,
             graded.into_message()
         );
         let now = clock::unix_seconds();

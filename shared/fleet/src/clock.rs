@@ -2,9 +2,20 @@
 
 use std::time::{Duration, SystemTime};
 
+use chrono::{DateTime, Utc};
+
 /// UTC with microseconds and no zone suffix.
 pub fn now() -> String {
-    chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
+    shown(Utc::now())
+}
+
+/// A time of Redis's clock, in the same form.
+pub(crate) fn of_unix_ms(ms: i64) -> String {
+    shown(DateTime::from_timestamp_millis(ms).unwrap_or_default())
+}
+
+fn shown(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
 }
 
 pub fn unix_seconds() -> u64 {

@@ -12,6 +12,7 @@ pub mod reply;
 pub mod request;
 pub mod schema;
 pub mod settings;
+pub mod status;
 pub mod store;
 pub mod telemetry;
 pub mod trail;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use gradefleet_engine::json::{Field, Invalid, Object};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{SCHEMA_VERSION, digest};
@@ -15,8 +15,8 @@ pub const MAX_REQUEST_BYTES: usize = 15 << 20;
 pub(crate) const EXECUTE: &str = "execute";
 const MAX_ID_BYTES: usize = 200;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, JsonSchema)]
-#[schemars(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Lane {
     #[default]
     Interactive,

@@ -11,6 +11,8 @@ use gradefleet_engine::limits::Ceilings;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::request::Lane;
+
 #[derive(Debug, thiserror::Error)]
 #[error("the settings are not usable: {0}")]
 pub struct SettingsError(String);
@@ -47,6 +49,7 @@ section!(Settings {
     limits: Ceilings = Ceilings::default(),
     retention: Retention = Retention::default(),
     log: Log = Log::default(),
+    telemetry: Telemetry = Telemetry::default(),
 });
 
 section!(Amqp { url: Secret = Secret("amqp://127.0.0.1:5672/%2f".into()) });
@@ -72,6 +75,10 @@ section!(Auth {
 
 section!(Worker {
     slots: NonZeroUsize = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+    #[serde(deserialize_with = "list")]
+    lanes: Vec<Lane> = Lane::ALL.into(),
+    /// The host's name by default.
+    name: Option<String> = None,
 });
 
 section!(Delivery {
@@ -137,6 +144,12 @@ section!(Log {
     filter: Option<String> = None,
 });
 
+section!(Telemetry {
+    /// Serves metrics and probes, to anyone.
+    listen: Option<String> = None,
+    otlp_endpoint: Option<Url> = None,
+});
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
@@ -196,8 +209,11 @@ impl Settings {
     ) -> Result<Self, SettingsError> {
         let variables = config::Map::from_iter(variables);
         let usual = |name: &str| variables.get(name).filter(|value| !value.is_empty()).cloned();
-        let usual =
-            [("ai.base_url", usual("OPENAI_BASE_URL")), ("ai.api_key", usual("OPENAI_API_KEY"))];
+        let usual = [
+            ("ai.base_url", usual("OPENAI_BASE_URL")),
+            ("ai.api_key", usual("OPENAI_API_KEY")),
+            ("telemetry.otlp_endpoint", usual("OTEL_EXPORTER_OTLP_ENDPOINT")),
+        ];
         let defaults = (usual.into_iter().filter_map(|(key, value)| Some((key, value?))))
             .try_fold(config::Config::builder(), |all, (key, value)| all.set_default(key, value));
         // Clients and Kubernetes set other variables with this prefix.
@@ -217,6 +233,7 @@ impl Settings {
 
     fn problem(&self) -> Option<&'static str> {
         let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+        let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
         let mut tokens = self.auth.staff_tokens.iter().chain(&self.auth.submit_tokens);
         let Ceilings { max_run_s, max_memory_mb, max_output_kb, submission_s } = self.limits;
         let rules = [
@@ -239,10 +256,12 @@ impl Settings {
                 max_run_s > 0 && max_output_kb > 0 && submission_s > 0,
                 "limits must be greater than zero",
             ),
+            (is_http(&self.ai.base_url), "ai.base_url must start with http:// or https://"),
             (
-                matches!(self.ai.base_url.scheme(), "http" | "https"),
-                "ai.base_url must start with http:// or https://",
+                self.telemetry.otlp_endpoint.as_ref().is_none_or(is_http),
+                "telemetry.otlp_endpoint must start with http:// or https://",
             ),
+            (!self.worker.lanes.is_empty(), "worker.lanes must not be empty"),
             (
                 self.webhooks.keys().all(|name| name.chars().all(plain)),
                 "the names under webhooks must be letters, digits, '-', '_' or '.'",
@@ -354,6 +373,9 @@ mod tests {
             ("GRADEFLEET_AI__BASE_URL", "localhost:8080/v1", "ai.base_url"),
             ("GRADEFLEET_HTTP__CORS_ORIGINS", "*", "cors_origins"),
             ("GRADEFLEET_NAMESPACE", "a:b", "namespace"),
+            ("GRADEFLEET_WORKER__LANES", "bulk, fast", "worker.lanes"),
+            ("GRADEFLEET_WORKER__LANES", ",", "worker.lanes"),
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", "collector:4318", "telemetry.otlp_endpoint"),
             ("GRADEFLEET_ASSETS__S3__REGION", "here", "bucket"),
         ] {
             let refusal = load("", &[(variable, value)]).unwrap_err().to_string();

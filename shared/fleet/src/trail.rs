@@ -1,6 +1,7 @@
 //! The entries of a run's trail.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use gradefleet_engine::pipeline::{Progress, Step};
 use schemars::JsonSchema;
@@ -48,13 +49,29 @@ impl NewEntry {
     }
 }
 
+/// The id of an entry in a stream.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position(u64, u32);
+
+impl Position {
+    pub fn parse(id: &str) -> Option<Self> {
+        let (time, sequence) = id.split_once('-')?;
+        Some(Self(time.parse().ok()?, sequence.parse().ok()?))
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}-{}", self.0, self.1)
+    }
+}
+
 /// An entry as the live trail sends it. In a Redis stream each value is text, and `data` is JSON.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "TrailEntry")]
 pub struct Entry {
-    /// The position in the stream.
     #[serde(skip)]
-    pub id: String,
+    pub id: Option<Position>,
     pub schema_version: u64,
     /// `queued`, `attempt_started`, `step_started`, `step_finished`, `test_finished`, `retrying`
     /// or `finished`. Ignore any other.
@@ -82,7 +99,7 @@ impl Entry {
     pub fn finishing(run: &Run) -> Self {
         let graded = &run.graded;
         Self {
-            id: String::new(),
+            id: None,
             schema_version: SCHEMA_VERSION,
             event: Self::FINISHED.into(),
             request_id: graded.request_id.to_string(),
@@ -91,15 +108,15 @@ impl Entry {
             at: graded.graded_at.clone().unwrap_or_default(),
             step: None,
             category: None,
-            status: json!(graded.outcome.status).as_str().map(Into::into),
+            status: Some(graded.outcome.status.name().into()),
             data: RawValue::from_string(graded.clone().into_message()).expect("a result is JSON"),
         }
     }
 
-    pub(crate) fn from_fields(id: String, mut fields: HashMap<String, String>) -> Option<Self> {
+    pub(crate) fn from_fields((id, mut fields): (String, HashMap<String, String>)) -> Option<Self> {
         let mut take = |name| fields.remove(name);
         Some(Self {
-            id,
+            id: Some(Position::parse(&id)?),
             schema_version: take("schema_version")?.parse().ok()?,
             event: take("event")?,
             request_id: take("request_id")?,

@@ -74,9 +74,13 @@ impl Gate {
 
     /// Waits until `more` connections have been tried from now on.
     pub async fn await_connections(&self, more: usize) {
-        let enough = *self.connections.borrow() + more;
+        let enough = self.connections() + more;
         let mut connections = self.connections.clone();
         eventually("connections", connections.wait_for(|&count| count >= enough)).await.unwrap();
+    }
+
+    pub fn connections(&self) -> usize {
+        *self.connections.borrow()
     }
 
     pub fn set(&self, position: Position) {

@@ -6,6 +6,7 @@ pub mod events;
 pub mod gate;
 pub mod local;
 pub mod peer;
+pub mod redis;
 
 use reqwest::Method;
 use serde_json::Value;
@@ -86,9 +87,7 @@ impl Service {
         loop {
             let entry = self.log.recv().await.expect("the service runs");
             let message = entry["message"].as_str().unwrap_or_default();
-            if entry["spans"][0]["request_id"] == request_id
-                && words.iter().any(|it| message.contains(it))
-            {
+            if entry["request_id"] == request_id && words.iter().any(|it| message.contains(it)) {
                 return message.to_owned();
             }
         }
@@ -101,9 +100,24 @@ pub fn signal(process: &tokio::process::Child, name: &str) {
 }
 
 impl Fleet {
+    pub async fn get(&self, path: &str) -> Value {
+        let (status, reply) = answer(self.request(Method::GET, path)).await;
+        assert_eq!(status, 200, "{reply}");
+        reply
+    }
+
+    /// The first status that `is_wanted`.
+    pub async fn status_when(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        retrying("a status", async || Some(self.get("/fleet").await).filter(&is_wanted)).await
+    }
+
     /// Runs a command of the binary with this fleet's settings.
     pub async fn command(&self, arguments: &[&str]) -> Printed {
-        let environment = self.environment(&[]);
+        self.command_with(arguments, &[]).await
+    }
+
+    pub async fn command_with(&self, arguments: &[&str], overrides: Overrides<'_>) -> Printed {
+        let environment = self.environment(&[&[("URL", &*self.api)], overrides].concat());
         let variables = Vec::from_iter(environment.iter().map(|(name, value)| (&**name, &**value)));
         Desk::with(&Value::Null).run(arguments, &variables).await
     }

@@ -52,6 +52,21 @@ struct Host {
     layers: moka::future::Cache<String, Arc<Layer>>,
     /// Starts and removals, which must not be cut short.
     tasks: TaskTracker,
+    census: Census,
+}
+
+/// A container holds a token of each state that it is in.
+#[derive(Clone, Default)]
+pub(crate) struct Census {
+    pub starting: TaskTracker,
+    pub in_use: TaskTracker,
+    running: TaskTracker,
+}
+
+impl Census {
+    pub fn warm(&self) -> usize {
+        self.running.len().saturating_sub(self.in_use.len())
+    }
 }
 
 impl Pool {
@@ -67,8 +82,13 @@ impl Pool {
             settings: settings.sandbox.clone(),
             layers: moka::future::Cache::builder().time_to_live(LAYER_LIFETIME).build(),
             tasks: TaskTracker::new(),
+            census: Census::default(),
         };
         Ok(Self { host: Arc::new(host), warm, shelves: Mutex::default() })
+    }
+
+    pub(crate) fn census(&self) -> Census {
+        self.host.census.clone()
     }
 
     pub async fn check(&self) -> Result<(), Unreachable> {
@@ -113,6 +133,7 @@ impl Host {
     fn start(self: &Arc<Self>, image: &str) -> Starting {
         let (host, image) = (self.clone(), image.to_owned());
         self.tasks.spawn(async move {
+            let _starting = host.census.starting.token();
             let layer = async { layer::add_agent(&host, &image).await.map(Arc::new) };
             let layer = host.layers.try_get_with_by_ref(&image, layer).await;
             let layer = layer.map_err(|error| anyhow!("{error:#}"))?;

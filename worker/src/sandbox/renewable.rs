@@ -14,6 +14,7 @@ use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
     Command, End, Exchange, Execution, NoReply, PlatformError, Sandbox, SandboxFile, ServiceState,
 };
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Host;
 use super::session::Session;
@@ -30,12 +31,14 @@ pub(super) struct Renewable {
     renewals: usize,
     /// When the service started, if it did so in the present container.
     serving_since: Option<SystemTime>,
+    _in_use: TaskTrackerToken,
 }
 
 impl Renewable {
     pub fn new(host: Arc<Host>, image: &str, session: Session) -> Self {
         let (files, setup, renewals, serving_since) = Default::default();
         Self {
+            _in_use: host.census.in_use.token(),
             host,
             image: image.to_owned(),
             session: Some(session),

@@ -17,6 +17,7 @@ use gradefleet_engine::platform::{
     Artifact, Command, End, Exchange, Execution, MAX_ARTIFACT_BYTES, Owner, PlatformError, Sandbox,
     SandboxFile, ServiceState,
 };
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::container::Container;
 use super::layer::Layer;
@@ -36,6 +37,7 @@ pub(super) struct Session {
     stored_bytes: u64,
     /// A command with less must not starve the service beside it.
     service_memory_mb: u64,
+    _running: TaskTrackerToken,
 }
 
 impl Session {
@@ -58,6 +60,7 @@ impl Session {
             memory_limit,
             stored_bytes: 0,
             service_memory_mb: 0,
+            _running: host.census.running.token(),
         })
     }
 

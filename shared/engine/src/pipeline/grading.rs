@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use tracing::Instrument;
+use tracing::field::Empty;
 
 use super::{Failure, Job, Progress, StepError, StepResult, TestProgress, counted};
 use crate::assignment::criteria::Test;
@@ -84,9 +85,11 @@ impl<'a> Job<'a> {
                 limits: test.limits,
                 workspace: &mut self.workspace,
             };
-            let span = tracing::info_span!("test", path = test.path);
-            let mark = test.check.run(context).instrument(span).await?;
+            let span =
+                tracing::info_span!("test", test = test.path, score = Empty, verdict = Empty);
+            let mark = test.check.run(context).instrument(span.clone()).await?;
             let verdict = mark.metadata.get(Verdict::KEY).and_then(|verdict| verdict.as_str());
+            span.record("score", mark.score).record("verdict", verdict);
             self.platform.trail.record(Progress::TestFinished(TestProgress {
                 path: test.path.clone(),
                 name: test.name.clone(),

@@ -15,7 +15,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use tracing::Instrument;
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
 
 pub use self::failure::{ErrorDetails, FailedCommand, Failure, StepError};
 pub use self::record::{
@@ -29,7 +30,7 @@ use crate::assignment::criteria::Test;
 use crate::language::Language;
 use crate::platform::Platform;
 use crate::prompt::Answers;
-use crate::results::{Marks, Outcome, Status};
+use crate::results::{Fault, Marks, Outcome, Status};
 use crate::submission::{File, Submission};
 use crate::syntax::Analysis;
 
@@ -77,8 +78,8 @@ pub async fn grade(
     let mut records = Vec::new();
     for &step in &plan {
         platform.trail.record(Progress::StepStarted(step));
-        let (record, failure) =
-            job.record(step).instrument(tracing::info_span!("step", %step)).await;
+        let span = tracing::info_span!("step", %step, otel.name = step.name(), otel.status_description = Empty);
+        let (record, failure) = job.record(step).instrument(span).await;
         platform.trail.record(Progress::StepFinished(record.clone()));
         records.push(record);
         if let Some(failure) = failure {
@@ -121,7 +122,11 @@ impl Job<'_> {
             }
             Err(failure) => {
                 let record = StepRecord::failed(step, &failure, self.submission.locale, elapsed);
-                tracing::warn!(?elapsed, fault = ?failure.fault, "{}", record.message);
+                tracing::warn!(?elapsed, fault = failure.fault.name(), "{}", record.message);
+                // A student's mistake is not an error of the service.
+                if failure.fault != Fault::Student {
+                    Span::current().record("otel.status_description", &record.message);
+                }
                 (record, Some(failure))
             }
         }

@@ -28,6 +28,19 @@ pub enum Status {
     Failed,
 }
 
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Pending, Self::Processing, Self::Completed, Self::Failed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Processing => "processing",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+        }
+    }
+}
+
 /// Who is to blame for a failed submission. Only a student's fault is scored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +48,18 @@ pub enum Fault {
     Student,
     Assignment,
     Platform,
+}
+
+impl Fault {
+    pub const ALL: [Self; 3] = [Self::Student, Self::Assignment, Self::Platform];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Student => "student",
+            Self::Assignment => "assignment",
+            Self::Platform => "platform",
+        }
+    }
 }
 
 /// The result of one run of the pipeline; all empty but `status` while there is none yet.
@@ -115,6 +140,14 @@ pub enum Verdict {
 impl Verdict {
     /// Where it stands in a test's metadata.
     pub const KEY: &str = "verdict";
+    pub const ALL: [Self; 6] = [
+        Self::Accepted,
+        Self::WrongAnswer,
+        Self::RuntimeError,
+        Self::TimeLimit,
+        Self::MemoryLimit,
+        Self::OutputLimit,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {

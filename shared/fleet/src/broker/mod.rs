@@ -173,6 +173,11 @@ impl Broker {
         self.with_publisher(async |channel| Ok(self.waiting_on(channel, lane).await?)).await
     }
 
+    pub async fn dead_letters(&self) -> Result<u32, BrokerError> {
+        let queue = self.topology.dead_queue();
+        self.with_publisher(async |channel| Ok(Self::depth(channel, &queue).await?)).await
+    }
+
     pub async fn waiting_on(&self, channel: &Channel, lane: Lane) -> lapin::Result<u32> {
         Self::depth(channel, &self.topology.lane_queue(lane)).await
     }

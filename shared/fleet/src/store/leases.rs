@@ -38,6 +38,8 @@ pub struct Pause {
 
 pub struct Lease {
     pub run: Run,
+    /// From the run's acceptance to this claim.
+    pub waited: Duration,
     store: Store,
     token: String,
     /// Kept until Redis has confirmed them, so that a failed call leaves no gap in the trail.
@@ -66,12 +68,13 @@ impl Store {
             .run()
             .await?;
         let Some(described) = described else { return Ok(Claim::Unknown) };
-        let lease = |run| Lease { run, store: self.clone(), token, unsent: Vec::new(), sent: 0 };
+        let (store, wait) = (self.clone(), Duration::from_millis(described.3));
+        let lease = |run| Lease { run, waited: wait, store, token, unsent: Vec::new(), sent: 0 };
         Ok(match described.0.as_str() {
             "claimed" => Claim::Claimed(lease(Run::read(described)?)),
             "exhausted" => Claim::Exhausted(lease(Run::read(described)?)),
             "done" => Claim::Done(Run::read(described)?),
-            "busy" => Claim::Busy(Duration::from_millis(described.3)),
+            "busy" => Claim::Busy(wait),
             "suspect" => Claim::Suspect,
             _ => Claim::Conflict,
         })

@@ -10,9 +10,12 @@
 
 mod configs;
 mod external;
+mod fitness;
 mod leases;
+mod lists;
 mod rescue;
 mod runs;
+mod status;
 mod trails;
 mod webhooks;
 
@@ -22,17 +25,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool_redis::{Connection, Manager, Pool, PoolError, Runtime};
+use gradefleet_engine::results::{Fault, Outcome};
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, ConnectionInfo, FromRedisValue, RedisError, ToRedisArgs};
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 pub use self::configs::Config;
+pub use self::fitness::Weakness;
 pub use self::leases::{Claim, Lease, Pause};
+pub use self::lists::{Listing, Row, Score, Selection};
 pub use self::runs::{Acceptance, Content, NewRun, Pinned, Run};
-pub use self::trails::EventTail;
-pub use self::webhooks::{Backlog, CallOutcome, DueCall};
-use crate::reply::Graded;
+pub use self::trails::{EventPage, EventTail};
+pub use self::webhooks::{CallOutcome, DueCall};
+use crate::reply::{Facts, Graded};
 use crate::settings::{Delivery, Retention, Settings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -115,28 +120,6 @@ impl Store {
         self.call(script!("has_room", "no-writes")).run().await
     }
 
-    /// Warns of each Redis setting under which accepted work can be lost.
-    pub async fn warn_unless_durable(&self) {
-        let wanted =
-            [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
-        let found: Result<HashMap<String, String>, StoreError> = async {
-            let mut query = redis::cmd("CONFIG");
-            query.arg("GET").arg(&wanted.map(|(name, _)| name));
-            Ok(query.query_async(&mut self.connection().await?).await?)
-        }
-        .await;
-        match found {
-            Ok(found) => {
-                for (name, value) in wanted {
-                    if found.get(name).is_none_or(|found| found != value) {
-                        tracing::warn!("Redis can lose accepted work: set `{name} {value}`");
-                    }
-                }
-            }
-            Err(error) => tracing::warn!("Redis's durability was not checked: {error}"),
-        }
-    }
-
     async fn connection(&self) -> Result<Connection, StoreError> {
         self.0.pool.get().await.map_err(StoreError::Unreachable)
     }
@@ -191,6 +174,7 @@ macro_rules! script {
                 "#!lua", $(" flags=", $flag,)? "\n",
                 include_str!("scripts/prelude.lua"),
                 include_str!("scripts/prelude_results.lua"),
+                include_str!("scripts/prelude_history.lua"),
                 include_str!(concat!("scripts/", $name, ".lua")),
             ))
         });
@@ -218,13 +202,27 @@ impl Call<'_> {
         }
     }
 
+    /// What `save_submission` needs to index it.
+    fn about(self, facts: &Facts) -> Self {
+        self.with("facts", to_json(facts))
+            .with("user", &facts.external_user_id)
+            .with("external_assignment_id", &facts.external_assignment_id)
+    }
+
     /// What `conclude` needs, to publish a result and to let it expire.
     fn concluding(self, graded: &Graded) -> Self {
         let Retention { files_days, trails_days, results_days, .. } = self.store.0.retention;
         // Nothing can reach a submission's files once its result has expired.
         let files_days = [files_days, results_days].into_iter().filter(|&days| days > 0).min();
+        let Outcome { status, fault, final_score, score_vector, .. } = &graded.outcome;
+        let missed = score_vector.as_ref().map(|scores| {
+            Vec::from_iter(scores.iter().filter(|&(_, &score)| score < 100.0).map(|(path, _)| path))
+        });
         self.with_any("at", graded.graded_at.as_ref())
-            .with("status", json!(graded.outcome.status).as_str().unwrap_or_default())
+            .with("status", status.name())
+            .with_any("fault", fault.map(Fault::name))
+            .with_any("score", final_score.as_ref().map(to_json))
+            .with_any("missed", missed.as_ref().map(to_json))
             .with("outcome", to_json(&graded.outcome))
             .with("message", graded.clone().into_message())
             .with("brief", graded.brief())
@@ -252,6 +250,12 @@ impl Fields {
 
     fn json<T: DeserializeOwned>(&mut self, name: &'static str) -> Result<Option<T>, StoreError> {
         let parsed = self.optional(name).map(|text| serde_json::from_str(&text));
+        parsed.transpose().map_err(|_| StoreError::Damaged(name))
+    }
+
+    /// One of an enum's names.
+    fn word<T: DeserializeOwned>(&mut self, name: &'static str) -> Result<Option<T>, StoreError> {
+        let parsed = self.optional(name).map(|text| serde_json::from_value(text.into()));
         parsed.transpose().map_err(|_| StoreError::Damaged(name))
     }
 }

@@ -78,6 +78,14 @@ pub(super) struct OnlyMetadata {
     pub metadata: Option<Box<RawValue>>,
 }
 
+/// The data of a trail's first entry.
+#[derive(Serialize)]
+struct Queued<'a> {
+    lane: Lane,
+    #[serde(flatten)]
+    facts: &'a Facts,
+}
+
 /// A script's verdict, the run, its submission and a wait in milliseconds.
 pub(super) type Described = (String, HashMap<String, String>, HashMap<String, String>, u64);
 
@@ -88,9 +96,8 @@ impl Store {
             .with("request_id", new.request_id.as_str())
             .with("digest", new.digest)
             .with_any("replaces", new.replaces.map(RequestId::as_str))
-            .with("facts", to_json(&new.facts))
-            .with("user", &new.facts.external_user_id)
-            .with_any("config", new.facts.grading_config_id)
+            .about(&new.facts)
+            .with("queued", to_json(&Queued { lane: new.route.lane, facts: &new.facts }))
             .with("lane", new.route.lane.name())
             .with_any("reply_to", new.route.reply_to.as_ref())
             .with_any("correlation_id", new.route.correlation_id.as_ref())

@@ -6,26 +6,27 @@ use redis::aio::MultiplexedConnection;
 
 use super::{RESPONSE_TIMEOUT, Store, StoreError, timeouts};
 use crate::request::RequestId;
-use crate::trail::Entry;
+use crate::trail::{Entry, Position};
 
 const PAGE: usize = 500;
 
 type StreamEntries = Vec<(String, HashMap<String, String>)>;
+
+/// Entries of the stream of all events, with none missing since `after`.
+pub struct EventPage {
+    pub after: Position,
+    pub entries: Vec<Entry>,
+}
 
 impl Store {
     /// A page of a run's trail, from its start or after the entry `after`.
     pub async fn trail(
         &self,
         request_id: &RequestId,
-        after: Option<&str>,
+        after: Option<Position>,
     ) -> Result<Vec<Entry>, StoreError> {
-        let mut range = redis::cmd("XRANGE");
-        range.arg(self.key(&["trail", request_id.as_str()]));
-        range.arg(after.map_or("-".into(), |id| format!("({id}"))).arg("+").arg("COUNT").arg(PAGE);
-        let entries: StreamEntries = range.query_async(&mut self.connection().await?).await?;
-        let read =
-            |(id, fields)| Entry::from_fields(id, fields).ok_or(StoreError::Damaged("trail"));
-        entries.into_iter().map(read).collect()
+        let range = range(&self.key(&["trail", request_id.as_str()]), after.unwrap_or_default());
+        read(range.query_async(&mut self.connection().await?).await?)
     }
 
     pub async fn has_trail(&self, request_id: &RequestId) -> Result<bool, StoreError> {
@@ -34,38 +35,61 @@ impl Store {
         Ok(exists.query_async(&mut self.connection().await?).await?)
     }
 
+    pub async fn newest_event(&self) -> Result<Position, StoreError> {
+        let mut newest = redis::cmd("XREVRANGE");
+        newest.arg(self.key(&["events"])).arg(&["+", "-", "COUNT", "1"]);
+        let newest: StreamEntries = newest.query_async(&mut self.connection().await?).await?;
+        Ok(newest.first().and_then(|(id, _)| Position::parse(id)).unwrap_or_default())
+    }
+
+    /// A page of all events, or `None` if some that followed `after` may have been trimmed away.
+    pub async fn events_after(&self, after: Position) -> Result<Option<Vec<Entry>>, StoreError> {
+        let (stream, id, mut query) = (self.key(&["events"]), after.to_string(), redis::pipe());
+        query.atomic().xrange(&stream, &id, &id).xlen(&stream).add_command(range(&stream, after));
+        let (last_seen, length, entries): (StreamEntries, u64, _) =
+            query.query_async(&mut self.connection().await?).await?;
+        let is_from_start = after == Position::default() && length < self.0.retention.events.get();
+        (is_from_start || !last_seen.is_empty()).then(|| read(entries)).transpose()
+    }
+
     /// Follows all runs from now on. It has a connection of its own, because it blocks.
     pub async fn tail_events(&self) -> Result<EventTail, StoreError> {
         let client = redis::Client::open(self.0.address.clone())?;
-        let mut connection =
-            client.get_multiplexed_async_connection_with_config(&timeouts()).await?;
-        let stream = self.key(&["events"]);
-        let mut newest = redis::cmd("XREVRANGE");
-        newest.arg(&stream).arg(&["+", "-", "COUNT", "1"]);
-        let mut newest: StreamEntries = newest.query_async(&mut connection).await?;
-        let position = newest.pop().map_or("0".into(), |(id, _)| id);
-        Ok(EventTail { connection, stream, position })
+        let connection = client.get_multiplexed_async_connection_with_config(&timeouts()).await?;
+        Ok(EventTail { store: self.clone(), connection, position: self.newest_event().await? })
     }
 }
 
 pub struct EventTail {
+    pub position: Position,
+    store: Store,
     connection: MultiplexedConnection,
-    stream: String,
-    position: String,
 }
 
 impl EventTail {
     /// The next entries, or none after some quiet seconds.
-    pub async fn next(&mut self) -> Result<Vec<Entry>, StoreError> {
-        let mut read = redis::cmd("XREAD");
-        read.arg("COUNT").arg(PAGE).arg("BLOCK").arg((RESPONSE_TIMEOUT / 2).as_millis() as u64);
-        read.arg("STREAMS").arg(&self.stream).arg(&self.position);
+    pub async fn next(&mut self) -> Result<EventPage, StoreError> {
+        let mut wait = redis::cmd("XREAD");
+        wait.arg("COUNT").arg(PAGE).arg("BLOCK").arg((RESPONSE_TIMEOUT / 2).as_millis() as u64);
+        wait.arg("STREAMS").arg(self.store.key(&["events"])).arg(self.position.to_string());
         let streams: Option<Vec<(String, StreamEntries)>> =
-            read.query_async(&mut self.connection).await?;
-        let entries = streams.and_then(|mut streams| streams.pop()).unwrap_or_default().1;
-        if let Some((id, _)) = entries.last() {
-            self.position = id.clone();
+            wait.query_async(&mut self.connection).await?;
+        let entries = read(streams.and_then(|mut streams| streams.pop()).unwrap_or_default().1)?;
+        let mut after = self.position;
+        // Only a reader that is far behind can have been overtaken by the trimming.
+        if entries.len() == PAGE && self.store.events_after(after).await?.is_none() {
+            after = entries[0].id.unwrap_or(after);
         }
-        Ok(entries.into_iter().filter_map(|(id, fields)| Entry::from_fields(id, fields)).collect())
+        self.position = entries.last().and_then(|last| last.id).unwrap_or(after);
+        Ok(EventPage { after, entries })
     }
+}
+
+fn range(stream: &str, after: Position) -> redis::Cmd {
+    redis::Cmd::xrange_count(stream, format!("({after}"), "+", PAGE)
+}
+
+fn read(entries: StreamEntries) -> Result<Vec<Entry>, StoreError> {
+    let read = |entry| Entry::from_fields(entry).ok_or(StoreError::Damaged("trail"));
+    entries.into_iter().map(read).collect()
 }

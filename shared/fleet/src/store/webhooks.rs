@@ -6,6 +6,7 @@ use super::{Store, StoreError, script};
 use crate::digest;
 use crate::request::RequestId;
 use crate::settings::Webhook;
+use crate::status::WebhookStatus;
 
 pub struct DueCall {
     pub request_id: RequestId,
@@ -21,14 +22,6 @@ pub enum CallOutcome {
     },
     /// The receiver wants no more calls.
     Gone,
-}
-
-pub struct Backlog {
-    /// Calls that will be made or made again.
-    pub waiting: u64,
-    /// Calls that are out of attempts.
-    pub given_up: u64,
-    pub disabled: bool,
 }
 
 impl Store {
@@ -79,17 +72,18 @@ impl Store {
         self.call(script!("retry_webhook", "allow-oom")).with("name", name).run().await
     }
 
-    pub async fn webhook_backlog(
+    pub async fn webhook_status(
         &self,
         name: &str,
         webhook: &Webhook,
-    ) -> Result<Backlog, StoreError> {
+    ) -> Result<WebhookStatus, StoreError> {
         let (calls, mut query) = (self.key(&["webhook-calls", name]), redis::pipe());
         query.zcount(&calls, "-inf", "(+inf").zcount(&calls, "+inf", "+inf");
         query.hget(self.key(&["webhook", name]), "gone");
         let (waiting, given_up, gone): (_, _, Option<String>) =
             query.query_async(&mut self.connection().await?).await?;
-        Ok(Backlog { waiting, given_up, disabled: gone == Some(address(webhook)) })
+        let disabled = gone == Some(address(webhook));
+        Ok(WebhookStatus { name: name.into(), waiting, given_up, disabled })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tests of command-line programs: each runs the program once and scores 100 or 0.
 
 mod compare;
+mod mismatch;
 mod parameters;
 mod pattern;
 pub(crate) mod report;
@@ -11,9 +12,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::Map;
+use serde_json::{Map, json};
 
-use self::compare::Matcher;
+use self::compare::{Matcher, Mode};
+use self::mismatch::Mismatch;
 use super::{Check, Context, Mark, Template};
 use crate::language::Language;
 use crate::locale::{Locale, text};
@@ -66,32 +68,42 @@ impl Check for ProgramTest {
             ("memory_kb".to_owned(), execution.memory_kb.into()),
         ]);
 
-        let (verdict, report) = if execution.end == End::Exited(0) {
+        let (verdict, report, mismatch) = if execution.end == End::Exited(0) {
             // Megabytes of output or a slow pattern must not hold up the threads that renew leases.
             let expectation = Arc::clone(&self.expectation);
             tokio::task::spawn_blocking(move || expectation.judge(execution, locale)).await??
         } else {
-            report::abnormal_end(&execution, limits, locale)
+            let (verdict, report) = report::abnormal_end(&execution, limits, locale);
+            (verdict, report, None)
         };
+        metadata.extend(mismatch.map(|it| (Mismatch::KEY.to_owned(), json!(it))));
         metadata.shift_insert(0, Verdict::KEY.to_owned(), verdict.name().into());
         let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
         Ok(Mark { score, report, metadata, ..Mark::default() })
     }
 }
 
+type Judgement = (Verdict, String, Option<Mismatch>);
+
 impl Expectation {
-    fn judge(&self, execution: Execution, locale: Locale) -> Result<(Verdict, String), Failure> {
-        let accepted = |report| Ok((Verdict::Accepted, report));
-        let wrong = |report| Ok((Verdict::WrongAnswer, report));
+    fn judge(&self, execution: Execution, locale: Locale) -> Result<Judgement, Failure> {
+        let accepted = |report| Ok((Verdict::Accepted, report, None));
+        let wrong = |report| Ok((Verdict::WrongAnswer, report, None));
+        let differs = |headline, matcher: &Matcher, actual: String| {
+            let is_exact = matches!(matcher.mode, Mode::Exact);
+            let mismatch = is_exact.then(|| Mismatch::of(&matcher.expected, &actual));
+            Ok((
+                Verdict::WrongAnswer,
+                report::mismatch(headline, matcher, &actual, locale),
+                mismatch,
+            ))
+        };
         match self {
             Self::Nothing => accepted(text!(locale, "ended-normally")),
             Self::Stdout(matcher) => {
                 match matcher.mismatch(&String::from_utf8_lossy(&execution.stdout))? {
                     None => accepted(text!(locale, "output-right")),
-                    Some(actual) => {
-                        let headline = text!(locale, "output-wrong");
-                        wrong(report::mismatch(headline, matcher, &actual, locale))
-                    }
+                    Some(actual) => differs(text!(locale, "output-wrong"), matcher, actual),
                 }
             }
             Self::Artifact { path, matcher } => {
@@ -103,10 +115,7 @@ impl Expectation {
                 };
                 match matcher.mismatch(&content)? {
                     None => accepted(about_file("artifact-right")),
-                    Some(actual) => {
-                        let headline = about_file("artifact-wrong");
-                        wrong(report::mismatch(headline, matcher, &actual, locale))
-                    }
+                    Some(actual) => differs(about_file("artifact-wrong"), matcher, actual),
                 }
             }
         }

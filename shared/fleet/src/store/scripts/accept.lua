@@ -34,12 +34,14 @@ run = {
   correlation_id = args.correlation_id,
   traceparent = args.traceparent,
   state = "pending",
+  accepted_ms = now_ms(),
   attempt = 0,
   failures = 0,
 }
 save(key("run", run.request_id), run)
-watch_until(run, now_ms())
+watch_until(run, run.accepted_ms)
+count_as_pending(run)
 -- A trail can outlive its result, and the id is free again once the result has expired.
 redis.call("DEL", key("trail", run.request_id))
-emit(run, { "event", "queued", "at", args.at, "data", cjson.encode({ lane = run.lane }) })
+emit(run, { "event", "queued", "at", args.at, "data", args.queued })
 return describe("accepted", run)

@@ -20,6 +20,7 @@ if run.state == "processing" and run.token ~= args.token then
   run.state, run.token, run.suspect, run.failures = "pending", "", 1, run.failures + run.accountable
   save(run_key, run)
   wait_in_lane(run, now)
+  count_as_pending(run)
   if run.failures < tonumber(args.max_attempts) then
     local data = cjson.encode({ reason = "The worker stopped answering.", delay_ms = 0 })
     emit(run, { "event", "retrying", "at", args.at, "data", data })
@@ -27,6 +28,7 @@ if run.state == "processing" and run.token ~= args.token then
 end
 
 local exhausted = tonumber(run.failures) >= tonumber(args.max_attempts)
+local waited = math.max(now - run.accepted_ms, 0)
 if run.state == "pending" then
   if tonumber(run.not_before or 0) > now then
     return describe("busy", run, run.not_before - now)
@@ -36,8 +38,13 @@ if run.state == "pending" then
     return describe("suspect", run)
   end
   run.state, run.token, run.accountable, run.entries = "processing", args.token, args.accountable, 0
-  run.attempt = run.attempt + ((exhausted or run.refusal) and 0 or 1)
+  local is_attempt = not (exhausted or run.refusal)
+  run.attempt = run.attempt + (is_attempt and 1 or 0)
   save(run_key, run)
+  redis.call("ZREM", key("pending", run.lane), run.request_id)
+  if is_attempt and run.attempt == 1 then
+    count_first_attempt(waited)
+  end
 end
 extend_lease(run)
-return describe(exhausted and "exhausted" or "claimed", run)
+return describe(exhausted and "exhausted" or "claimed", run, waited)

@@ -18,5 +18,6 @@ for _, name in ipairs(cjson.decode(run.webhooks or "[]")) do
 end
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
+count_in_period(args.status, 1)
 conclude(run)
 return 1

@@ -27,15 +27,28 @@ local function flatten(fields)
   return flat
 end
 
+local function checked(name, fields)
+  if next(fields) and fields.format ~= FORMAT then
+    error(name .. " has format " .. tostring(fields.format) .. ", which needs a newer gradefleet")
+  end
+  return next(fields) and fields or nil
+end
+
 local function fetch(name)
   local flat, fields = redis.call("HGETALL", name), {}
   for index = 1, #flat, 2 do
     fields[flat[index]] = flat[index + 1]
   end
-  if #flat > 0 and fields.format ~= FORMAT then
-    error(name .. " has format " .. tostring(fields.format) .. ", which needs a newer gradefleet")
+  return checked(name, fields)
+end
+
+-- Like `fetch`, without the bulky fields that the caller does not need.
+local function pick(name, ...)
+  local names, fields = { "format", ... }, {}
+  for index, value in ipairs(redis.call("HMGET", name, unpack(names))) do
+    fields[names[index]] = value or nil
   end
-  return #flat > 0 and fields or nil
+  return checked(name, fields)
 end
 
 local function save(name, fields)
@@ -99,6 +112,11 @@ local function wait_in_lane(run, since)
   redis.call("ZADD", key("waiting", run.lane), since, run.request_id)
 end
 
+-- Unlike `waiting`, this set has all that no worker holds, by the time of its acceptance.
+local function count_as_pending(run)
+  redis.call("ZADD", key("pending", run.lane), run.accepted_ms, run.request_id)
+end
+
 local function extend_lease(run)
   local lease_until = now_ms() + args.lease_ms
   save(key("run", run.request_id), { lease_until = lease_until })
@@ -111,14 +129,19 @@ local function held_run()
   return run and run.token == args.token and run or nil
 end
 
+-- The bytes that count against Redis's limit, and that limit or 0.
+local function memory()
+  local info = redis.pcall("INFO", "memory")
+  local function bytes(name)
+    return type(info) == "string" and tonumber(info:match("\n" .. name .. ":(%d+)")) or 0
+  end
+  return bytes("used_memory") - bytes("mem_not_counted_for_evict"), bytes("maxmemory")
+end
+
 -- The last tenth of Redis's memory is kept for the results of work that is already accepted.
 local function has_room()
-  local memory = redis.pcall("INFO", "memory")
-  local function bytes(name)
-    return type(memory) == "string" and tonumber(memory:match("\n" .. name .. ":(%d+)")) or 0
-  end
-  local limit = bytes("maxmemory")
-  return limit == 0 or bytes("used_memory") - bytes("mem_not_counted_for_evict") < 0.9 * limit
+  local used, allowed = memory()
+  return allowed == 0 or used < 0.9 * allowed
 end
 
 local function place_in_queue(run)

@@ -1,18 +1,26 @@
 
 -- What a graded submission and an external result have in common.
 
+local function indexes_of(submission)
+  return {
+    key("submissions"),
+    key("user-submissions", submission.user),
+    key("assignment-submissions", submission.external_assignment_id),
+  }
+end
+
 local function save_submission(id)
-  save(key("submission", id), {
+  local submission = {
     run = args.request_id,
     facts = args.facts,
     body = args.body,
     files = args.files,
     user = args.user,
-    config = args.config,
-  })
-  redis.call("ZADD", key("user-submissions", args.user), id, id)
-  if args.config then
-    redis.call("ZADD", key("config-submissions", args.config), id, id)
+    external_assignment_id = args.external_assignment_id,
+  }
+  save(key("submission", id), submission)
+  for _, index in ipairs(indexes_of(submission)) do
+    redis.call("ZADD", index, id, id)
   end
 end
 
@@ -21,6 +29,8 @@ local function conclude(run)
   local run_key, submission_key = key("run", run.request_id), key("submission", run.submission)
   local submission = fetch(submission_key)
   save(run_key, { state = "finished", outcome = args.outcome, graded_at = args.at })
+  -- Lists and statistics read these in place of the outcome.
+  save(run_key, { status = args.status, fault = args.fault, score = args.score, missed = args.missed })
   local fields = { "event", "finished", "at", args.at, "status", args.status, "data", args.message }
   local entry = emit(run, fields, args.brief)
   redis.call("XADD", key("results"), "*", unpack(entry))
@@ -36,12 +46,8 @@ local function conclude(run)
     local oldest_kept = math.max(now_ms() - args.results_s * 1000, 0)
     redis.call("XTRIM", key("results"), "MINID", "~", oldest_kept)
     redis.call("ZREMRANGEBYSCORE", key("given-up"), "-inf", oldest_kept)
-    local indexes = {
-      key("user-submissions", submission.user),
-      submission.config and key("config-submissions", submission.config),
-    }
     -- Each submission adds one id and takes away up to two that have expired.
-    for _, index in ipairs(indexes) do
+    for _, index in ipairs(indexes_of(submission)) do
       for _, id in ipairs(redis.call("ZRANGE", index, 0, 1)) do
         if redis.call("EXISTS", key("submission", id)) == 0 then
           redis.call("ZREM", index, id)

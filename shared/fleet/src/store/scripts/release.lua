@@ -12,5 +12,6 @@ save(key("run", run.request_id), {
   not_before = not_before,
 })
 wait_in_lane(run, not_before)
+count_as_pending(run)
 emit(run, { "event", "retrying", "at", args.at, "data", args.data })
 return 1

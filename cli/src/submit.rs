@@ -1,19 +1,15 @@
 //! `gradefleet submit`: sends a submission to a fleet and follows it.
 
-mod client;
-
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use gradefleet_engine::limits::Ceilings;
-use gradefleet_fleet::trail::Entry;
-use serde_json::Value;
 
-use self::client::Client;
 use crate::assignment::Written;
+use crate::client::{Address, Client};
 use crate::handin::{self, Reader};
-use crate::report::{self, Ending, Report, one_line};
+use crate::report::{self, Ending, Report, trail};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,12 +18,8 @@ pub struct Arguments {
     /// A file, a folder or a zip
     #[arg(default_value = ".")]
     submission: PathBuf,
-    /// The dispatcher
-    #[arg(long, env = "GRADEFLEET_URL", default_value = "http://127.0.0.1:8000")]
-    url: reqwest::Url,
-    /// A staff or submit token; prefer the variable, which other users cannot see
-    #[arg(long, env = "GRADEFLEET_TOKEN", hide_env_values = true)]
-    token: Option<String>,
+    #[command(flatten)]
+    fleet: Address,
     /// Whose submission it is [default: GITHUB_ACTOR or USER]
     #[arg(long)]
     user: Option<String>,
@@ -45,7 +37,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let from_environment =
         || ["GITHUB_ACTOR", "USER"].iter().find_map(|name| std::env::var(name).ok());
     let user = arguments.user.or_else(from_environment).context("say who you are with --user")?;
-    let client = Client::new(arguments.url, arguments.token)?;
+    let client = Client::new(arguments.fleet)?;
 
     // With the assignment at hand, the language is told better. It is not needed.
     let config = if arguments.dry_run { None } else { client.config(assignment).await };
@@ -60,31 +52,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let id = client.submit(&request).await?;
     eprintln!("Submission {id} is accepted.");
     let followed = async {
-        client.follow(id, tell).await?;
-        client.detail(id).await
+        client.follow(id, |entry| trail::tell(entry, &mut std::io::stderr())).await?;
+        client.get(&["submissions", &id.to_string()]).await
     };
     let detail =
         followed.await.with_context(|| format!("submission {id} is safe, but out of sight"))?;
     let mut report = Report::new(arguments.report);
     report.add(&user, path, Ok(detail))?;
     Ok(report.finish()?)
-}
-
-fn tell(entry: &Entry) {
-    let data: Value = serde_json::from_str(entry.data.get()).unwrap_or_default();
-    let text = |key: &str| one_line(data[key].as_str().unwrap_or_default());
-    let mark = |good: bool| if good { '✓' } else { '✗' };
-    match entry.event.as_str() {
-        "step_finished" => {
-            eprintln!(
-                "{} {}: {}",
-                mark(data["status"] == "success"),
-                text("name"),
-                text("message")
-            );
-        }
-        "test_finished" => eprintln!("    {} {}", mark(data["score"] == 100.0), text("name")),
-        "retrying" => eprintln!("It will be tried again. {}", text("reason")),
-        _ => {}
-    }
 }

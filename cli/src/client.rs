@@ -1,5 +1,7 @@
 //! The dispatcher's API, from outside.
 
+use std::cell::Cell;
+use std::collections::HashMap;
 use std::io;
 use std::time::Duration;
 
@@ -13,16 +15,27 @@ use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
-/// A wrong address should be reported soon. Once a submission is in, a restart is worth waiting for.
-const TRIES_TO_SUBMIT: u32 = 4;
-const TRIES_TO_FOLLOW: u32 = 120;
+/// A wrong address should be reported soon. Once it has answered, a restart is worth waiting for.
+const TRIES_AT_FIRST: u32 = 4;
+const TRIES_LATER: u32 = 120;
 /// A quiet trail is kept alive every 15 s.
 const SILENCE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Address {
+    /// The dispatcher
+    #[arg(long, env = "GRADEFLEET_URL", default_value = "http://127.0.0.1:8000")]
+    url: Url,
+    /// The fleet's token; prefer the variable, which other users cannot see
+    #[arg(long, env = "GRADEFLEET_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+}
 
 pub struct Client {
     http: reqwest::Client,
     api: Url,
     token: Option<String>,
+    has_answered: Cell<bool>,
 }
 
 enum Trouble {
@@ -31,7 +44,7 @@ enum Trouble {
 }
 
 impl Client {
-    pub fn new(mut api: Url, token: Option<String>) -> anyhow::Result<Self> {
+    pub fn new(Address { url: mut api, token }: Address) -> anyhow::Result<Self> {
         ensure!(
             ["http", "https"].contains(&api.scheme()),
             "the URL must start with http:// or https://"
@@ -45,71 +58,123 @@ impl Client {
         Ok(Self {
             http,
             api,
+            has_answered: Cell::new(false),
             token: token.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()),
         })
     }
 
     /// `None` also if this token may not read it.
     pub async fn config(&self, external_id: &str) -> Option<String> {
-        send(self.request(Method::GET, &["configs", external_id])).await.ok()?.text().await.ok()
+        send(self.request(Method::GET, self.url(&["configs", external_id])))
+            .await
+            .ok()?
+            .text()
+            .await
+            .ok()
     }
 
     /// Gives the submission's id. However often it is sent, it counts once.
     pub async fn submit(&self, request: &Value) -> anyhow::Result<u64> {
         let (body, key) = (request.to_string(), RequestId::random());
         ensure!(body.len() <= MAX_REQUEST_BYTES, "the request is larger than 15 MiB");
-        let accepted: Value = persist(TRIES_TO_SUBMIT, async || {
+        let accepted: Value = persist(TRIES_AT_FIRST, async || {
             let post = self
-                .request(Method::POST, &["submissions"])
+                .request(Method::POST, self.url(&["submissions"]))
                 .header("Idempotency-Key", key.as_str());
             let post = post.header("Content-Type", "application/json").body(body.clone());
-            send(post).await?.json().await.map_err(passing)
+            self.send(post).await?.json().await.map_err(passing)
         })
         .await?;
         accepted["id"].as_u64().context("the reply is not gradefleet's")
     }
 
-    /// Hands each entry to `tell` once, until the last.
-    pub async fn follow(&self, id: u64, tell: impl Fn(&Entry)) -> anyhow::Result<()> {
-        let mut last_id = String::new();
+    /// Hands each entry of a submission's trail to `tell` once, until the last.
+    pub async fn follow(
+        &self,
+        id: u64,
+        tell: impl Fn(&Entry) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.listen(
+            &["submissions", &id.to_string(), "events"],
+            None,
+            || {},
+            |name, data| {
+                tell(&serde_json::from_str(data)?)?;
+                Ok(name != Entry::FINISHED)
+            },
+        )
+        .await
+    }
+
+    /// Hands over each event's name and data once, for as long as `hear` gives `true`. Nothing
+    /// is missed from the call of `opened` on.
+    pub async fn listen(
+        &self,
+        path: &[&str],
+        only: Option<&str>,
+        opened: impl Fn(),
+        hear: impl Fn(&str, &str) -> anyhow::Result<bool>,
+    ) -> anyhow::Result<()> {
+        let (mut url, mut last_id) = (self.url(path), String::new());
+        url.query_pairs_mut().extend_pairs(only.map(|names| ("only", names)));
         loop {
-            let response = persist(TRIES_TO_FOLLOW, async || {
-                let events = self.request(Method::GET, &["submissions", &id.to_string(), "events"]);
-                send(events.header("Last-Event-ID", &last_id)).await
+            let response = persist(self.tries(), async || {
+                let events =
+                    self.request(Method::GET, url.clone()).header("Last-Event-ID", &last_id);
+                self.send(events).await
             });
             let mut lines =
                 StreamReader::new(response.await?.bytes_stream().map_err(io::Error::other)).lines();
-            let (mut event_id, mut data) = (None, None);
+            let mut fields = HashMap::new();
             // A broken stream is taken up again after the last whole event.
             while let Ok(Some(line)) = lines.next_line().await {
-                if let Some(value) = line.strip_prefix("id: ") {
-                    event_id = Some(value.to_owned());
-                } else if let Some(value) = line.strip_prefix("data: ") {
-                    data = Some(value.to_owned());
-                } else if let Some(data) = data.take_if(|_| line.is_empty()) {
-                    let entry: Entry = serde_json::from_str(&data)?;
-                    tell(&entry);
-                    if entry.event == Entry::FINISHED {
+                if let Some((name, value)) = line.split_once(": ") {
+                    fields.insert(name.to_owned(), value.to_owned());
+                } else if line.is_empty() {
+                    if let Some((name, data)) = fields.remove("event").zip(fields.remove("data"))
+                        && !hear(&name, &data)?
+                    {
                         return Ok(());
                     }
-                    last_id = event_id.take().unwrap_or(last_id);
+                    if let Some(id) = fields.remove("id")
+                        && std::mem::replace(&mut last_id, id).is_empty()
+                    {
+                        opened();
+                    }
                 }
             }
             tokio::time::sleep(RETRY_AFTER).await;
         }
     }
 
-    pub async fn detail(&self, id: u64) -> anyhow::Result<String> {
-        persist(TRIES_TO_FOLLOW, async || {
-            let get = self.request(Method::GET, &["submissions", &id.to_string()]);
-            send(get).await?.text().await.map_err(passing)
+    pub async fn get(&self, path: &[&str]) -> anyhow::Result<String> {
+        persist(self.tries(), async || {
+            self.send(self.request(Method::GET, self.url(path)))
+                .await?
+                .text()
+                .await
+                .map_err(passing)
         })
         .await
     }
 
-    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+    fn tries(&self) -> u32 {
+        if self.has_answered.get() { TRIES_LATER } else { TRIES_AT_FIRST }
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, Trouble> {
+        let response = send(request).await?;
+        self.has_answered.set(true);
+        Ok(response)
+    }
+
+    fn url(&self, path: &[&str]) -> Url {
         let mut url = self.api.clone();
         url.path_segments_mut().expect("an HTTP address has a path").extend(path);
+        url
+    }
+
+    fn request(&self, method: Method, url: Url) -> RequestBuilder {
         let request = self.http.request(method, url);
         self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }

@@ -1,0 +1,166 @@
+//! The checks on Docker, its cgroups and the sandbox images.
+
+use std::collections::BTreeMap;
+
+use bollard::Docker;
+use bollard::models::SystemInfo;
+use gradefleet_engine::language::Language;
+use gradefleet_engine::limits::Limits;
+use gradefleet_engine::platform::{Command, End, Sandboxes};
+use gradefleet_fleet::settings::Settings;
+use gradefleet_worker::sandbox::Pool;
+use gradefleet_worker::{docker, images};
+
+use super::Finding;
+
+pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
+    let connected = async {
+        let docker = docker::connect().await?;
+        anyhow::Ok((docker.info().await?, docker))
+    };
+    let (info, docker) = match connected.await {
+        Ok(connected) => connected,
+        Err(error) => return vec![Finding::failure(error)],
+    };
+    let mut findings = of_host(&info, settings);
+    // Each image would only repeat what is wrong with the host.
+    let host_is_fit = !findings.iter().any(|finding| matches!(finding, Finding::Failure(_)));
+    let used = Language::ALL.map(|it| (images::for_language(&settings.sandbox, it), it));
+    for (image, language) in BTreeMap::from(used) {
+        if !images::exists(&docker, image).await.unwrap_or(false) {
+            findings.push(Finding::warning(format!(
+                "{image} is missing, which delays a worker's start: run `gradefleet images build`"
+            )));
+        } else if host_is_fit {
+            findings.push(match try_sandbox(&docker, settings, language).await {
+                Ok(()) => Finding::fine(format!("{image} runs a command in a sandbox")),
+                Err(error) => Finding::failure(format!(
+                    "{image} does not work ({error:#}): remove it and run `gradefleet images build`, \
+                     or give sandbox.images one that has /bin/sh"
+                )),
+            });
+        }
+    }
+    findings
+}
+
+fn of_host(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
+    let version = info.server_version.as_deref().unwrap_or_default();
+    let mut findings = vec![Finding::fine(format!("Docker {version} answers"))];
+    let ours = std::env::consts::ARCH;
+    if let Some(theirs) = info.architecture.as_ref().filter(|&theirs| theirs != ours) {
+        findings.push(Finding::failure(format!(
+            "Docker runs on {theirs}, and the agent is for {ours}: use a gradefleet built for {theirs}"
+        )));
+    }
+    let is_offered =
+        |name: &&String| info.runtimes.as_ref().is_some_and(|all| all.contains_key(*name));
+    if let Some(name) = settings.sandbox.runtime.as_ref().filter(|name| !is_offered(name)) {
+        findings.push(Finding::failure(format!(
+            "Docker has no runtime '{name}': add it to `runtimes` in daemon.json, or unset sandbox.runtime"
+        )));
+    }
+    findings.extend(of_cgroups(info));
+    findings.extend(of_capacity(info, settings));
+    findings
+}
+
+fn of_cgroups(info: &SystemInfo) -> Vec<Finding> {
+    let controllers =
+        [(info.memory_limit, "memory"), (info.pids_limit, "pids"), (info.cpu_cfs_quota, "cpu")];
+    let missing = controllers.into_iter().filter(|(works, _)| *works != Some(true));
+    let mut findings = Vec::from_iter(missing.map(|(_, name)| {
+        Finding::failure(format!(
+            "Docker lacks the {name} cgroup, so programs have no such limit: boot with \
+             `cgroup_enable={name}`, or delegate that controller to a rootless Docker"
+        ))
+    }));
+    if findings.is_empty() {
+        let version = info.cgroup_version.map(|it| format!(" v{it}")).unwrap_or_default();
+        findings.push(Finding::fine(format!("cgroup{version} limits memory, processes and CPU")));
+    }
+    findings.extend((info.swap_limit != Some(true)).then(|| {
+        Finding::warning(
+            "Docker cannot limit swap, where a program could outgrow its memory limit: \
+             turn swap off, or boot with `swapaccount=1`",
+        )
+    }));
+    findings
+}
+
+fn of_capacity(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
+    let slots = settings.worker.slots.get() as i64;
+    let (cores, memory_mb) = (info.ncpu.unwrap_or(0), info.mem_total.unwrap_or(0) >> 20);
+    let (cpus, needed_mb) = (settings.sandbox.cpus, slots * Limits::default().memory_mb as i64);
+    let too_wide = (cpus > cores as f64).then(|| {
+        Finding::failure(format!(
+            "Docker has {cores} cores, and a sandbox asks for {cpus}: lower sandbox.cpus"
+        ))
+    });
+    let too_many = (needed_mb > memory_mb).then(|| {
+        Finding::warning(format!(
+            "{slots} slots can use {needed_mb} MiB, and Docker's machine has {memory_mb}: lower worker.slots"
+        ))
+    });
+    too_wide.into_iter().chain(too_many).collect()
+}
+
+async fn try_sandbox(
+    docker: &Docker,
+    settings: &Settings,
+    language: Language,
+) -> anyhow::Result<()> {
+    let pool = Pool::open(docker.clone(), settings, 0).await?;
+    let limits = Limits::default();
+    let command = Command {
+        line: "true",
+        stdin: &[],
+        limits,
+        cutoff: limits.wall,
+        artifact: None,
+        is_setup: false,
+    };
+    let ran = async { pool.take(language).await?.run(command).await }.await;
+    pool.close().await;
+    let end = ran?.end;
+    anyhow::ensure!(end == End::Exited(0), "`true` ended with code {}", end.exit_code());
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_lack_of_a_host_is_named_with_its_remedy() {
+        let variables =
+            [("SANDBOX__RUNTIME", "runsc"), ("SANDBOX__CPUS", "3"), ("WORKER__SLOTS", "4")];
+        let variables = variables.map(|(name, value)| (format!("GRADEFLEET_{name}"), value.into()));
+        let info = SystemInfo {
+            architecture: Some("s390x".into()),
+            memory_limit: Some(false),
+            pids_limit: Some(true),
+            cpu_cfs_quota: Some(true),
+            ncpu: Some(2),
+            mem_total: Some(1 << 30),
+            ..SystemInfo::default()
+        };
+
+        let findings = of_host(&info, &Settings::from_sources(None, variables).unwrap());
+
+        let expected = [
+            ("Fine", "answers"),
+            ("Failure", "built for s390x"),
+            ("Failure", "unset sandbox.runtime"),
+            ("Failure", "cgroup_enable=memory"),
+            ("Warning", "swapaccount=1"),
+            ("Failure", "lower sandbox.cpus"),
+            ("Warning", "2048 MiB"),
+        ];
+        assert_eq!(findings.len(), expected.len(), "{findings:#?}");
+        for (finding, (kind, words)) in findings.iter().zip(expected) {
+            let shown = format!("{finding:?}");
+            assert!(shown.starts_with(kind) && shown.contains(words), "{shown}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The checks on RabbitMQ and Redis.
+
+use gradefleet_fleet::broker::{Broker, BrokerError};
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::store::{Store, StoreError};
+
+use super::Finding;
+
+const REPLY_SUCCESS: u16 = 200;
+
+/// Declares the queues as a service does, which is the only proof that a service can.
+pub(super) async fn rabbitmq(settings: &Settings) -> Finding {
+    let declared = async {
+        let link = Broker::new(settings, "gradefleet doctor")?.connect().await?;
+        Ok::<_, BrokerError>(link.connection.close(REPLY_SUCCESS, "".into()).await?)
+    };
+    let Err(error) = declared.await else {
+        return Finding::fine("RabbitMQ answers, and has the durable quorum queues");
+    };
+    let cause = error.to_string();
+    let remedy = if matches!(error, BrokerError::Address) {
+        "write it as amqp://USER:PASSWORD@HOST:5672/%2f"
+    } else if cause.contains("PRECONDITION") {
+        "upgrade RabbitMQ to 3.10 or later, or delete the queue that it names, or use another namespace"
+    } else if cause.contains("ACCESS") || cause.contains("NOT_ALLOWED") {
+        "correct the user, password and virtual host in amqp.url, and let that user configure, write and read"
+    } else {
+        "start it, or set amqp.url to where it runs"
+    };
+    Finding::failure(format!("{}: {remedy}", cause.trim_end_matches('.')))
+}
+
+pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
+    examine_redis(settings).await.unwrap_or_else(|error| {
+        let remedy = match error {
+            StoreError::Address(_) => "write it as redis://:PASSWORD@HOST:6379",
+            _ => "start it, or correct the address and password in redis.url",
+        };
+        vec![Finding::failure(format!("{}: {remedy}", error.to_string().trim_end_matches('.')))]
+    })
+}
+
+async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> {
+    let store = Store::new(settings)?;
+    let unfit = store.weaknesses().await?;
+    if !unfit.is_empty() {
+        return Ok(unfit.iter().map(Finding::failure).collect());
+    }
+    let mut findings = match store.weak_settings().await {
+        Ok(weak) if weak.is_empty() => {
+            vec![Finding::fine("Redis answers, writes each change to disk and evicts nothing")]
+        }
+        Ok(weak) => weak.iter().map(Finding::failure).collect(),
+        Err(_) => vec![Finding::warning(
+            "Redis hides its settings: see that it has `appendonly yes`, `appendfsync always` \
+             and `maxmemory-policy noeviction`",
+        )],
+    };
+    let used = store.status().await?.redis_memory_used;
+    findings.push(match used.map(|share| format!("Redis's memory is {:.0}% used", share * 100.0)) {
+        None => Finding::warning(
+            "Redis has no memory limit, so it can be killed in place of refusing work: \
+             set `maxmemory` to about half of its machine's memory",
+        ),
+        Some(used) if store.has_room().await? => Finding::fine(used),
+        Some(used) => Finding::failure(format!(
+            "{used}, so new work is refused: raise `maxmemory`, or shorten the `retention` settings"
+        )),
+    });
+    Ok(findings)
+}

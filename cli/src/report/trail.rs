@@ -1,0 +1,69 @@
+//! A trail's entries as lines of text.
+
+use std::io::{self, Write};
+
+use gradefleet_fleet::trail::Entry;
+use serde_json::Value;
+
+use super::{one_line, table};
+
+/// One submission's steps and tests.
+pub fn tell(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
+    let data = Data::of(entry);
+    let mark = |good: bool| if good { '✓' } else { '✗' };
+    match entry.event.as_str() {
+        "step_finished" => {
+            let mark = mark(data.0["status"] == "success");
+            writeln!(out, "{mark} {}: {}", data.text("name"), data.text("message"))
+        }
+        "test_finished" => {
+            writeln!(out, "    {} {}", mark(data.0["score"] == 100.0), data.text("name"))
+        }
+        "retrying" => writeln!(out, "It will be tried again. {}", data.text("reason")),
+        _ => Ok(()),
+    }
+}
+
+/// The entries that [`headline`] words.
+pub const HEADLINES: &str = "queued,attempt_started,retrying,finished";
+
+/// One line, among those of other submissions.
+pub fn headline(entry: &Entry) -> String {
+    let data = Data::of(entry);
+    let who = format!("{}, {}", data.text("username"), data.text("external_assignment_id"));
+    let (what, more) = match entry.event.as_str() {
+        "queued" => ("queued".into(), format!("{who}, {} lane", data.text("lane"))),
+        "attempt_started" => ("started".into(), format!("attempt {}", entry.attempt)),
+        "retrying" => ("retrying".into(), data.text("reason")),
+        _ => (data.text("status"), format!("{who}: {}", data.score())),
+    };
+    let time = entry.at.get(11..19).unwrap_or_default();
+    format!("{time}  {:>6}  {what:<9}  {more}", entry.submission_id)
+}
+
+/// How a `finished` entry ends its trail.
+pub fn conclusion(entry: &Entry) -> String {
+    let data = Data::of(entry);
+    format!("Submission {} {}: {}.", entry.submission_id, data.text("status"), data.score())
+}
+
+struct Data(Value);
+
+impl Data {
+    fn of(entry: &Entry) -> Self {
+        Self(serde_json::from_str(entry.data.get()).unwrap_or_default())
+    }
+
+    fn text(&self, key: &str) -> String {
+        one_line(self.0[key].as_str().unwrap_or_default())
+    }
+
+    fn score(&self) -> String {
+        let score = self.0["final_score"].as_f64();
+        let score = score.map_or("no score".into(), |score| table::score(Some(score)));
+        match self.0["fault"].is_null() {
+            true => score,
+            false => format!("{score}, by the {}'s fault", self.text("fault")),
+        }
+    }
+}

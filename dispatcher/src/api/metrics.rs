@@ -1,0 +1,55 @@
+//! A dispatcher's metrics. All but its count of requests describe the whole fleet.
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use gradefleet_fleet::status::{FleetStatus, WorkerState};
+use gradefleet_fleet::telemetry::metrics::Scrape;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+
+use super::App;
+
+pub(crate) type Requests = Family<[(&'static str, String); 3], Counter>;
+
+pub(super) async fn scrape(State(app): App) -> impl IntoResponse {
+    let mut scrape = Scrape::default();
+    scrape.add("http_requests", "Requests that this dispatcher answered", &app.requests);
+    let status = app.status().await.ok();
+    // Without Redis there is no status, and so no word on the broker.
+    let rabbitmq = status.as_ref().map(|status| (["rabbitmq"], status.rabbitmq_up.into()));
+    let servers = rabbitmq.into_iter().chain([(["redis"], status.is_some().into())]);
+    scrape.gauges("server_up", "Whether the server answers", ["server"], servers);
+    if let Some(status) = status {
+        describe(&status, &mut scrape);
+    }
+    ([(CONTENT_TYPE, Scrape::CONTENT_TYPE)], scrape.into_text())
+}
+
+fn describe(status: &FleetStatus, scrape: &mut Scrape) {
+    let FleetStatus { lanes, workers, webhooks, .. } = status;
+    let depths = lanes.iter().map(|lane| ([lane.name.name()], lane.waiting as f64));
+    scrape.gauges("queue_depth", "Submissions that wait for a worker", ["lane"], depths);
+    let ages = lanes.iter().map(|lane| ([lane.name.name()], lane.oldest_wait_s.unwrap_or(0.0)));
+    scrape.gauges(
+        "queue_oldest_age_seconds",
+        "How long ago the oldest was accepted",
+        ["lane"],
+        ages,
+    );
+    scrape.gauge("jobs_running", "Submissions that a live worker holds", status.running as f64);
+    if let Some(count) = status.dead_letters.count {
+        scrape.gauge("dead_letters", "Messages in the dead-letter queue", count as f64);
+    }
+    let in_state = |state| workers.iter().filter(|worker| worker.state == state).count() as f64;
+    let states = WorkerState::ALL.map(|state| ([state.name()], in_state(state)));
+    scrape.gauges("workers", "Workers that have reported lately", ["state"], states);
+    let backlog = webhooks.iter().flat_map(|it| {
+        [([&*it.name, "waiting"], it.waiting as f64), ([&it.name, "given_up"], it.given_up as f64)]
+    });
+    scrape.gauges("webhook_backlog", "Calls that a webhook is owed", ["webhook", "state"], backlog);
+    let disabled = webhooks.iter().map(|it| ([&*it.name], it.disabled.into()));
+    scrape.gauges("webhook_disabled", "Whether its receiver answered 410", ["webhook"], disabled);
+    let used = status.redis_memory_used.unwrap_or(0.0);
+    scrape.gauge("redis_memory_used_ratio", "The share of maxmemory, or 0 without one", used);
+}

@@ -1,0 +1,140 @@
+//! How a class did on an assignment. Each user counts once, by their latest score.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use gradefleet_fleet::store::Score;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+const BIN_WIDTH: u32 = 10;
+const BINS: u32 = 100 / BIN_WIDTH;
+const MOST_FAILED: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "AssignmentStatistics")]
+pub(crate) struct Statistics {
+    submissions: u64,
+    users: usize,
+    /// The users who have a score.
+    scored: usize,
+    mean: Option<f64>,
+    median: Option<f64>,
+    histogram: Vec<Bin>,
+    /// Those of them whose tests were run.
+    with_tests: u64,
+    most_failed: Vec<FailedTest>,
+}
+
+/// Only the last includes its upper end.
+#[derive(Serialize, JsonSchema)]
+struct Bin {
+    from: u32,
+    to: u32,
+    count: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FailedTest {
+    path: String,
+    failed: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    submissions: u64,
+    latest: HashMap<String, Option<f64>>,
+    with_tests: u64,
+    failures: BTreeMap<String, u64>,
+}
+
+impl Tally {
+    /// Submissions must come newest first.
+    pub fn add(&mut self, Score { user, score, missed }: Score) {
+        self.submissions += 1;
+        let latest = self.latest.entry(user).or_default();
+        if latest.is_none() && score.is_some() {
+            *latest = score;
+            self.with_tests += u64::from(missed.is_some());
+            for path in missed.unwrap_or_default() {
+                *self.failures.entry(path).or_default() += 1;
+            }
+        }
+    }
+
+    pub fn finish(self) -> Statistics {
+        let mut scores = Vec::from_iter(self.latest.values().flatten().copied());
+        scores.sort_by(f64::total_cmp);
+        let scored = scores.len();
+        let mean_of = |part: &[f64]| part.iter().map(|score| score / part.len() as f64).sum();
+        // A score goes where it would be looked for as it is shown, with two decimals.
+        let bin_of = |score: f64| ((score + 0.005) as u32 / BIN_WIDTH).min(BINS - 1);
+        let bin = |index| Bin {
+            from: index * BIN_WIDTH,
+            to: (index + 1) * BIN_WIDTH,
+            count: scores.iter().filter(|&&score| bin_of(score) == index).count(),
+        };
+        let failed = |(path, failed)| FailedTest { path, failed };
+        let mut most_failed = Vec::from_iter(self.failures.into_iter().map(failed));
+        most_failed.sort_by_key(|test| Reverse(test.failed));
+        most_failed.truncate(MOST_FAILED);
+        Statistics {
+            submissions: self.submissions,
+            users: self.latest.len(),
+            scored,
+            mean: (scored > 0).then(|| mean_of(&scores)),
+            median: (scored > 0).then(|| mean_of(&scores[(scored - 1) / 2..=scored / 2])),
+            histogram: (0..BINS).map(bin).collect(),
+            with_tests: self.with_tests,
+            most_failed,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    type Paths<'a> = Option<&'a [&'a str]>;
+
+    fn statistics(newest_first: &[(&str, Option<f64>, Paths)]) -> Value {
+        let mut tally = Tally::default();
+        for &(user, score, missed) in newest_first {
+            let missed = missed.map(|paths| paths.iter().map(|&path| path.into()).collect());
+            tally.add(Score { user: user.into(), score, missed });
+        }
+        json!(tally.finish())
+    }
+
+    #[test]
+    fn a_user_counts_by_their_latest_score_and_no_score_is_no_zero() {
+        let found = statistics(&[
+            ("1", None, None),
+            ("1", Some(100.0), Some(&[])),
+            ("1", Some(20.0), Some(&["a", "b"])),
+            ("2", Some(60.0), Some(&["a", "b"])),
+            ("3", Some(80.0), Some(&["b"])),
+            ("4", Some(0.0), None),
+            ("5", None, None),
+        ]);
+
+        let counts = ["submissions", "users", "scored", "with_tests"].map(|name| &found[name]);
+        assert_eq!(counts, [7, 5, 4, 3]);
+        assert_eq!([&found["mean"], &found["median"]], [60.0, 70.0]);
+        assert_eq!(
+            found["most_failed"],
+            json!([{"path": "b", "failed": 2}, {"path": "a", "failed": 1}])
+        );
+    }
+
+    #[test]
+    fn a_score_falls_in_the_bin_of_its_shown_value() {
+        for (score, bin) in [(0.0, 0), (9.99, 0), (69.999_999, 7), (100.0, 9), (1e300, 9)] {
+            let found = statistics(&[("1", Some(score), None)]);
+            assert_eq!(found["histogram"][bin]["count"], 1, "{score}");
+        }
+        assert_eq!(statistics(&[])["median"], Value::Null);
+    }
+}

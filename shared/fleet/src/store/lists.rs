@@ -1,0 +1,118 @@
+//! Many submissions at a glance. Nothing here reads a whole result.
+
+use std::collections::HashMap;
+
+use gradefleet_engine::results::{Fault, Status};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Fields, Store, StoreError, script};
+use crate::reply::Facts;
+use crate::request::Lane;
+
+/// How many submissions one script looks at, which bounds how long it holds Redis.
+const REACH: usize = 500;
+
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub assignment: Option<String>,
+    pub user: Option<String>,
+    pub status: Option<Status>,
+    pub before: Option<u64>,
+    pub limit: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SubmissionList")]
+pub struct Listing {
+    /// Newest first.
+    pub submissions: Vec<Row>,
+    /// The `before` of the next page. A short page may have one too.
+    pub next_before: Option<u64>,
+    /// `GET /events` after this id has every change to the list.
+    pub last_event_id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SubmissionRow")]
+pub struct Row {
+    id: u64,
+    request_id: String,
+    #[serde(flatten)]
+    facts: Facts,
+    lane: Lane,
+    attempt: u32,
+    status: Status,
+    fault: Option<Fault>,
+    final_score: Option<f64>,
+    graded_at: Option<String>,
+}
+
+pub struct Score {
+    pub user: String,
+    /// `None` while it is unfinished, or if the fault was not the student's.
+    pub score: Option<f64>,
+    /// The paths of the tests that did not pass, if tests were run.
+    pub missed: Option<Vec<String>>,
+}
+
+/// Rows, where to go on, and the newest event.
+type Found = (Vec<HashMap<String, String>>, Option<u64>, String);
+
+impl Store {
+    pub async fn list_submissions(&self, selection: &Selection) -> Result<Listing, StoreError> {
+        let (rows, next_before, last_event_id) = self.find(selection, false).await?;
+        let submissions = rows.into_iter().map(Fields).map(Row::read).collect::<Result<_, _>>()?;
+        Ok(Listing { submissions, next_before, last_event_id })
+    }
+
+    /// Hands over each of an assignment's submissions, newest first.
+    pub async fn each_score(
+        &self,
+        assignment: &str,
+        mut take: impl FnMut(Score),
+    ) -> Result<(), StoreError> {
+        let (assignment, limit) = (Some(assignment.to_owned()), REACH as u64);
+        let mut selection = Selection { assignment, limit, ..Selection::default() };
+        loop {
+            let (rows, next_before, _) = self.find(&selection, true).await?;
+            for mut row in rows.into_iter().map(Fields) {
+                let (score, missed) = (row.json("score")?, row.json("missed")?);
+                take(Score { user: row.required("user")?, score, missed });
+            }
+            selection.before = next_before;
+            if next_before.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn find(&self, selection: &Selection, with_missed: bool) -> Result<Found, StoreError> {
+        self.call(script!("list_submissions", "no-writes"))
+            .with_any("assignment", selection.assignment.as_ref())
+            .with_any("user", selection.user.as_ref())
+            .with_any("status", selection.status.map(Status::name))
+            .with_any("before", selection.before)
+            .with_any("with_missed", with_missed.then_some(1))
+            .with("limit", selection.limit)
+            .with("reach", REACH)
+            .run()
+            .await
+    }
+}
+
+impl Row {
+    fn read(mut row: Fields) -> Result<Self, StoreError> {
+        Ok(Self {
+            id: row.required("id")?,
+            request_id: row.required("run")?,
+            facts: row.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
+            lane: row.word("lane")?.ok_or(StoreError::Damaged("lane"))?,
+            attempt: row.required("attempt")?,
+            status: row.word("status")?.ok_or(StoreError::Damaged("status"))?,
+            fault: row.word("fault")?,
+            final_score: row.json("score")?,
+            graded_at: row.optional("graded_at"),
+        })
+    }
+}

@@ -1,0 +1,5 @@
+local now = now_ms()
+save(key("worker", args.id), { status = args.status })
+redis.call("PEXPIRE", key("worker", args.id), args.lasting_ms)
+redis.call("ZADD", key("workers"), now + args.lasting_ms, args.id)
+redis.call("ZREMRANGEBYSCORE", key("workers"), "-inf", now)

@@ -1,0 +1,135 @@
+//! How this worker is, as told to probes, to Prometheus and to the fleet. It answers from before
+//! Docker does until the last job has ended.
+
+use std::convert::Infallible;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use gradefleet_fleet::settings;
+use gradefleet_fleet::status::{WorkerState, WorkerStatus};
+use gradefleet_fleet::store::Store;
+use gradefleet_fleet::telemetry::metrics::Scrape;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::metrics::Metrics;
+use crate::sandbox::Census;
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// Each report is a write to Redis's disk, so one that says nothing new comes less often.
+const REPEAT_EVERY: Duration = Duration::from_secs(5);
+const LISTED_FOR: Duration = Duration::from_secs(15);
+
+pub(crate) struct Vitals {
+    pub metrics: Metrics,
+    /// Each busy slot holds a token.
+    pub jobs: TaskTracker,
+    pub sandboxes: OnceLock<Census>,
+    /// Why no work is taken.
+    pause: watch::Sender<Option<String>>,
+    id: String,
+    name: String,
+    settings: settings::Worker,
+    stop: CancellationToken,
+}
+
+impl Vitals {
+    pub fn new(settings: &settings::Worker, stop: &CancellationToken) -> Self {
+        let host = || std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+        Self {
+            metrics: Metrics::new(),
+            jobs: TaskTracker::new(),
+            sandboxes: OnceLock::new(),
+            pause: watch::Sender::new(Some("starting".into())),
+            id: format!("{:032x}", fastrand::u128(..)),
+            name: settings.name.clone().unwrap_or_else(|| host().trim().to_owned()),
+            settings: settings.clone(),
+            stop: stop.clone(),
+        }
+    }
+
+    /// Gives `false` if that was the reason already.
+    pub fn pause(&self, reason: &str) -> bool {
+        self.pause.send_replace(Some(reason.into())).as_deref() != Some(reason)
+    }
+
+    pub fn resume(&self) {
+        self.pause.send_replace(None);
+    }
+
+    pub async fn keep_listed(&self, store: &Store) -> Infallible {
+        let mut last: Option<(WorkerStatus, Instant)> = None;
+        loop {
+            let status = self.status();
+            let is_known =
+                |(told, at): &(_, Instant)| *told == status && at.elapsed() < REPEAT_EVERY;
+            // The consumer already reports a Redis that is away.
+            if !last.as_ref().is_some_and(is_known)
+                && store.announce(&self.id, &status, LISTED_FOR).await.is_ok()
+            {
+                last = Some((status, Instant::now()));
+            }
+            sleep(LOOK_EVERY).await;
+        }
+    }
+
+    /// If this fails, the entry lapses.
+    pub async fn leave(&self, store: &Store) {
+        let _ = timeout(LOOK_EVERY, store.announce(&self.id, &self.status(), Duration::ZERO)).await;
+    }
+
+    pub fn router(self: Arc<Self>) -> Router {
+        Router::new()
+            .route("/metrics", get(scrape))
+            .route("/health", get(async || "healthy\n"))
+            .route("/ready", get(ready))
+            .with_state(self)
+    }
+
+    fn status(&self) -> WorkerStatus {
+        let (state, reason) = match self.pause.borrow().clone() {
+            _ if self.stop.is_cancelled() => (WorkerState::Draining, None),
+            None => (WorkerState::Working, None),
+            reason => (WorkerState::Paused, reason),
+        };
+        WorkerStatus {
+            name: self.name.clone(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            state,
+            reason,
+            lanes: self.settings.lanes.clone(),
+            slots: self.settings.slots.get(),
+            busy: self.jobs.len(),
+            warm: self.sandboxes.get().map_or(0, Census::warm),
+        }
+    }
+}
+
+async fn ready(State(vitals): State<Arc<Vitals>>) -> impl IntoResponse {
+    let WorkerStatus { state, reason, .. } = vitals.status();
+    let is_ready = state == WorkerState::Working;
+    let code = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (code, format!("{}\n", reason.as_deref().unwrap_or(state.name())))
+}
+
+async fn scrape(State(vitals): State<Arc<Vitals>>) -> impl IntoResponse {
+    let mut scrape = Scrape::default();
+    vitals.metrics.describe(&mut scrape);
+    let WorkerStatus { slots, busy, warm, .. } = vitals.status();
+    let series = |(state, count): (_, usize)| ([state], count as f64);
+    let slots = [("busy", busy), ("free", slots.saturating_sub(busy))];
+    scrape.gauges("slots", "This worker's slots", ["state"], slots.map(series));
+    let census = vitals.sandboxes.get().cloned().unwrap_or_default();
+    let pool =
+        [("starting", census.starting.len()), ("warm", warm), ("in_use", census.in_use.len())];
+    scrape.gauges("sandboxes", "This worker's containers", ["state"], pool.map(series));
+    ([(CONTENT_TYPE, Scrape::CONTENT_TYPE)], scrape.into_text())
+}
