@@ -29,9 +29,11 @@ async fn the_example_class_gets_the_table_in_the_readme() {
 
 #[tokio::test]
 async fn the_web_and_server_examples_get_the_scores_that_their_names_promise() {
-    for (example, name, score) in
-        [("web", "complete", 100.0), ("web", "first-draft", 33.25), ("server", "wrong-status", 75.0)]
-    {
+    for (example, name, score) in [
+        ("web", "complete", 100.0),
+        ("web", "first-draft", 33.25),
+        ("server", "wrong-status", 75.0),
+    ] {
         let example = format!("{}/../docs/examples/{example}", env!("CARGO_MANIFEST_DIR"));
         let arguments = ["--json", &example, &format!("{example}/submissions/{name}")];
         assert_eq!(desk().grade(&arguments, &[]).await.results()[0]["final_score"], score);
