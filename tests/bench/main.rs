@@ -1,5 +1,6 @@
 //! `make bench`. Each part sets two things side by side, measured in one run.
 
+mod footprint;
 mod scope;
 #[allow(dead_code, reason = "the system tests use the rest")]
 #[path = "../support/mod.rs"]

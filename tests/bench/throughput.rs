@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use crate::footprint::{self, Stored};
 use crate::median;
 use crate::support::fleet::{Fleet, Stream};
 use crate::support::{assignment, prints, submission};
@@ -28,11 +29,14 @@ pub async fn run() {
 
     // The floor is taken on both sides of the fleet's turn, and the faster one counts.
     let before = bare.time(JOBS / 2, cores);
+    let stored_before = Stored::now(&graded.fleet).await;
     let through_fleet = graded.time(JOBS).await;
+    let stored = Stored::now(&graded.fleet).await;
     let mut fleet_alone = Vec::new();
     for _ in 0..LONE_JOBS {
         fleet_alone.push(graded.time(1).await);
     }
+    let peaks = [&graded.fleet.dispatcher, &worker].map(footprint::peak_mib);
     worker.process.kill().await.unwrap();
     let bare_alone = median((0..LONE_JOBS).map(|_| bare.time(1, 1)).collect());
     let floor = (JOBS / 2) as f64 / before.min(bare.time(JOBS / 2, cores)).as_secs_f64();
@@ -43,6 +47,7 @@ pub async fn run() {
     println!("{:<24}{floor:>8.2}{:>20}", "bare processes", bare_alone.as_millis());
     println!("{:<24}{rate:>8.2}{:>20}", "gradefleet, end to end", median(fleet_alone).as_millis());
     println!("\nratio to the floor: {:.2}", rate / floor);
+    footprint::print(&stored_before, &stored, JOBS, peaks);
 }
 
 fn case(number: usize) -> (String, String) {

@@ -52,7 +52,7 @@ pub enum StoreError {
     #[error("redis.url is not a Redis address: {0}")]
     Address(String),
     #[error("Redis cannot be reached: {0}")]
-    Unreachable(PoolError),
+    Unreachable(String),
     #[error("a Redis command failed: {0}")]
     Command(RedisError),
     #[error("Redis is too full for new work")]
@@ -121,7 +121,10 @@ impl Store {
     }
 
     async fn connection(&self) -> Result<Connection, StoreError> {
-        self.0.pool.get().await.map_err(StoreError::Unreachable)
+        self.0.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(cause) => StoreError::Unreachable(cause.to_string()),
+            _ => StoreError::Unreachable("it did not answer in time".into()),
+        })
     }
 
     fn key(&self, parts: &[&str]) -> String {
