@@ -45,12 +45,22 @@ fn with(mut test: Value, changes: Value) -> Value {
 
 /// Each test comes with its score and some words of its report.
 async fn check(service: Value, cases: &[(Value, u8, &str)]) {
+    check_in("python", ("main.py", SERVER), service, cases).await;
+}
+
+async fn check_in(
+    language: &str,
+    (file, program): (&str, &str),
+    service: Value,
+    cases: &[(Value, u8, &str)],
+) {
     let usual = json!({"command": "python3 main.py", "port": 8000, "ready_timeout_s": 60});
-    let setup = json!({"python": {"service": with(usual, service)}, "limits": {"memory_mb": 256}});
+    let setup = json!({language: {"service": with(usual, service)}, "limits": {"memory_mb": 256}});
     let tests = cases.iter().map(|(test, ..)| test.clone()).collect();
-    let desk = Desk::with(&with(assignment(tests, setup), json!({"template_name": "api,IO"})));
-    desk.write("main.py", SERVER);
-    let result = desk.grade(&["--json", ".", "main.py"], &[]).await.results().remove(0);
+    let head = json!({"template_name": "api,IO", "languages": [language]});
+    let desk = Desk::with(&with(assignment(tests, setup), head));
+    desk.write(file, program);
+    let result = desk.grade(&["--json", ".", file], &[]).await.results().remove(0);
     assert_eq!(result["status"], "completed", "{result}");
     for (index, (_, score, words)) in cases.iter().enumerate() {
         let test = &result["result_tree"]["children"]["base"]["tests"][index];
@@ -119,5 +129,31 @@ async fn a_server_that_is_never_ready_is_explained() {
             (up("/old"), 0, words),
         ];
         check(json!({"command": command, "ready_timeout_s": patience}), &cases).await;
+    }
+}
+
+#[tokio::test]
+async fn localhost_will_do_whichever_address_it_stands_for() {
+    let server =
+        "require('http').createServer((_, reply) => reply.end()).listen(8000, 'localhost')";
+    let cases = [(up("/a"), 100, ""), (up("/b"), 100, "")];
+    check_in("node", ("app.js", server), json!({"command": "node app.js"}), &cases).await;
+}
+
+#[tokio::test]
+async fn a_hand_written_server_sees_no_connection_without_a_request() {
+    for reading in ["peer.recv(4096).split()[1]", "pass"] {
+        let server = format!(
+            r#"
+import socket
+listener = socket.create_server(("", 8000))
+while True:
+    with listener.accept()[0] as peer:
+        {reading}
+        peer.send(b"HTTP/1.0 200 OK\r\n\r\n")
+"#
+        );
+        let cases = [(up("/a"), 100, ""), (up("/b"), 100, "")];
+        check_in("python", ("main.py", &server), json!({}), &cases).await;
     }
 }

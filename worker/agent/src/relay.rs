@@ -2,6 +2,7 @@
 //!
 //! The time limit is kept here, so that a slow worker or Docker cannot fail a quick server.
 
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::os::fd::AsRawFd;
@@ -18,9 +19,9 @@ pub fn relay(connect: &Connect, link: &mut Link, service: &mut Service) -> io::R
     let (watch, timeout) = (Stopwatch::start(link), Duration::from_millis(connect.timeout_ms));
     let closing = match service.connect(timeout) {
         Ok(socket) => {
-            socket.set_nonblocking(true)?;
             socket.set_nodelay(true)?;
-            let connection = Connection { socket, unsent: first, allowance: connect.max_bytes };
+            let connection =
+                Connection { socket, unsent: first.into(), allowance: connect.max_bytes };
             connection.carry(link, service, |link| timeout.checked_sub(watch.elapsed(link)))?
         }
         Err(error) if error.kind() == ErrorKind::TimedOut => Some(Closing::TimedOut),
@@ -46,7 +47,7 @@ fn next_bytes(link: &mut Link) -> io::Result<Option<Vec<u8>>> {
 
 struct Connection {
     socket: TcpStream,
-    unsent: Vec<u8>,
+    unsent: VecDeque<u8>,
     allowance: u64,
 }
 
@@ -92,7 +93,7 @@ impl Connection {
     }
 
     fn write_some(&mut self) {
-        match self.socket.write(&self.unsent) {
+        match self.socket.write(self.unsent.as_slices().0) {
             Ok(written) => drop(self.unsent.drain(..written)),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             // A server need not read all of a request to answer it.

@@ -1,7 +1,7 @@
 //! The student's server, which lives on beside commands until the sandbox ends.
 
 use std::io::{self, ErrorKind, PipeReader, Read};
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::os::fd::{AsRawFd, RawFd};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -13,13 +13,19 @@ use crate::{cgroup, processes};
 
 const KNOCK_EVERY: Duration = Duration::from_millis(10);
 const LAST_WORDS_BYTES: usize = 4000;
+/// A server that listens on `localhost` gets whichever the image's resolver names first.
+const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 pub struct Service<'a> {
     pub children: &'a ChildSignals,
     /// The process id of its shell, and so of its session, while it runs.
     running: Option<u32>,
     end: Option<End>,
-    port: u16,
+    /// Where it was found ready.
+    address: Option<SocketAddr>,
+    /// The connection that found it ready is kept for the first request, because hand-written
+    /// servers often crash on one that ends without a request.
+    knock: Option<TcpStream>,
     stderr: Option<PipeReader>,
     last_words: Vec<u8>,
     memory_kills_before: u64,
@@ -28,8 +34,17 @@ pub struct Service<'a> {
 
 impl<'a> Service<'a> {
     pub fn new(children: &'a ChildSignals) -> Self {
-        let (running, end, port, stderr, last_words, memory_kills_before, cpu) = Default::default();
-        Self { children, running, end, port, stderr, last_words, memory_kills_before, cpu }
+        Self {
+            children,
+            running: None,
+            end: None,
+            address: None,
+            knock: None,
+            stderr: None,
+            last_words: Vec::new(),
+            memory_kills_before: 0,
+            cpu: Duration::ZERO,
+        }
     }
 
     /// Returns when its port takes a connection, it has ended, or its time is up.
@@ -44,10 +59,10 @@ impl<'a> Service<'a> {
             .stderr(child_stderr)
             .spawn()?
             .id();
-        (self.running, self.port, self.stderr) = (Some(shell), serve.port as u16, Some(stderr));
+        (self.running, self.stderr) = (Some(shell), Some(stderr));
 
         let started = Instant::now();
-        while self.is_running() && self.connect(KNOCK_EVERY).is_err() {
+        while self.is_running() && !self.answers_on(serve.port as u16) {
             if started.elapsed() > Duration::from_millis(serve.ready_ms) {
                 self.stop(End::WallLimit);
             } else {
@@ -61,14 +76,19 @@ impl<'a> Service<'a> {
         self.running.is_some()
     }
 
-    pub fn connect(&self, timeout: Duration) -> io::Result<TcpStream> {
-        let address = (Ipv4Addr::LOCALHOST, self.port).into();
-        let stream = TcpStream::connect_timeout(&address, timeout.max(Duration::from_millis(1)))?;
-        // With no listener, a socket that is given that very port connects to itself.
-        if stream.local_addr()? == address {
-            return Err(ErrorKind::ConnectionRefused.into());
+    fn answers_on(&mut self, port: u16) -> bool {
+        let mut addresses = LOOPBACK.into_iter().map(|host| SocketAddr::new(host, port));
+        let found = addresses.find_map(|it| Some((it, open(it, KNOCK_EVERY).ok()?)));
+        (self.address, self.knock) = found.unzip();
+        self.knock.is_some()
+    }
+
+    /// A connection that does not block, and on which nothing has been said.
+    pub fn connect(&mut self, timeout: Duration) -> io::Result<TcpStream> {
+        match self.knock.take().filter(is_untouched) {
+            Some(knock) => Ok(knock),
+            None => open(self.address.ok_or(ErrorKind::ConnectionRefused)?, timeout),
         }
-        Ok(stream)
     }
 
     pub fn state(&mut self, wall: Duration) -> Served {
@@ -159,4 +179,19 @@ impl<'a> Service<'a> {
         reaped.extend(sys::kill_all());
         reaped
     }
+}
+
+fn open(address: SocketAddr, timeout: Duration) -> io::Result<TcpStream> {
+    let stream = TcpStream::connect_timeout(&address, timeout.max(Duration::from_millis(1)))?;
+    // With no listener, a socket that is given that very port connects to itself.
+    if stream.local_addr()? == address {
+        return Err(ErrorKind::ConnectionRefused.into());
+    }
+    stream.set_nonblocking(true)?;
+    Ok(stream)
+}
+
+/// The service has neither written to it nor closed it.
+fn is_untouched(stream: &TcpStream) -> bool {
+    stream.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
 }

@@ -14,7 +14,7 @@ use tokio_util::io::StreamReader;
 
 use super::link::{Replies, Requests};
 
-const CHUNK_BYTES: usize = 64 * 1024;
+const HEAD_BYTES: usize = 64 * 1024;
 /// Leaves room for the largest body in chunks of one byte.
 const MAX_RELAYED_BYTES: u64 = 8 * MAX_REPLY_BYTES as u64;
 
@@ -27,7 +27,10 @@ pub(super) async fn exchange(
     request: http::Request<Bytes>,
     timeout: Duration,
 ) -> io::Result<(HttpReply, Served, Vec<u8>)> {
-    let (outgoing, mut written) = tokio::io::duplex(CHUNK_BYTES);
+    // The agent's clock starts with the first frame. With the whole request in it, the server
+    // never waits for a worker that has stalled.
+    let room = HEAD_BYTES + request.body().len();
+    let (outgoing, mut written) = tokio::io::duplex(room);
     let (mut received, incoming) = futures::channel::mpsc::channel(1);
     let connection = tokio::io::join(StreamReader::new(incoming), outgoing);
 
@@ -35,7 +38,7 @@ pub(super) async fn exchange(
         let connect =
             Connect { timeout_ms: timeout.as_millis() as u64, max_bytes: MAX_RELAYED_BYTES };
         requests.send(&[(Request::Connect(connect), &[])]).await?;
-        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        let mut chunk = Vec::with_capacity(room);
         while written.read_buf(&mut chunk).await? > 0 {
             requests.send(&[(Request::Send, &chunk)]).await?;
             chunk.clear();
@@ -98,4 +101,46 @@ async fn fetch(
         future::pending().await
     };
     tokio::select! { reply = read => reply, never = drive => never }
+}
+
+#[cfg(test)]
+mod tests {
+    use bollard::container::{AttachContainerResults, LogOutput};
+    use futures::{StreamExt, stream};
+    use gradefleet_agent::{HEADER_BYTES, Header, Wire, frame_head};
+
+    use super::super::link;
+    use super::*;
+
+    #[tokio::test]
+    async fn the_first_frame_holds_the_whole_request() {
+        let (input, mut agent) = tokio::io::duplex(HEAD_BYTES);
+        let (answer, answered) = futures::channel::oneshot::channel();
+        let output =
+            stream::once(answered).map(|it| Ok(LogOutput::StdOut { message: it.unwrap() }));
+        let attached = AttachContainerResults { input: Box::pin(input), output: Box::pin(output) };
+        let (mut requests, mut replies) = link::split(attached);
+        let body = Bytes::from(vec![b'x'; 1 << 20]);
+        let request = http::Request::post("/").body(body.clone()).unwrap();
+
+        let listen = async {
+            let mut frames = Vec::new();
+            for _ in 0..2 {
+                let mut header = [0; HEADER_BYTES];
+                agent.read_exact(&mut header).await.unwrap();
+                let Header { message_bytes, body_bytes, .. } = Header::decode(header);
+                let mut frame = vec![0; message_bytes + body_bytes];
+                agent.read_exact(&mut frame).await.unwrap();
+                let mut rest = frame.as_slice();
+                frames.push((Request::take(&mut rest).unwrap(), rest.ends_with(&body)));
+            }
+            assert_eq!(frames[1], (Request::Send, true));
+            let ending =
+                [Reply::Closed(Closing::TimedOut), Reply::Served(Served { end: None, wall_ms: 1 })];
+            answer.send(ending.map(|reply| frame_head(0, &reply, 0)).concat().into()).unwrap();
+        };
+        let exchange = exchange(&mut requests, &mut replies, request, Duration::ZERO);
+        let (exchanged, ()) = tokio::join!(exchange, listen);
+        assert_eq!(exchanged.unwrap().0.unwrap_err(), NoReply::TimedOut);
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri};
 use percent_encoding::percent_encode_byte;
 use url::{Position, Url};
@@ -51,15 +51,22 @@ impl Call {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(kind));
             Ok(Bytes::from(text))
         })?;
-        let stated = given.optional("headers", read_headers)?.unwrap_or_default();
-        headers.extend(HeaderMap::from_iter(stated));
+        let body = body.unwrap_or_default();
+        if let Some(field) = given.get("headers") {
+            headers.extend(HeaderMap::from_iter(read_headers(field)?));
+            // Such a request cannot be sent whole, and every server would seem to fail it.
+            let length = body.len().to_string();
+            if headers.get_all(CONTENT_LENGTH).iter().any(|stated| stated != &length) {
+                return Err(field.invalid(format!("has a Content-Length other than {length}")));
+            }
+        }
         let timeout = given.optional("timeout_s", |field| field.duration_up_to(MAX_TIMEOUT_S))?;
         Ok(Self {
             line: format!("{method} {endpoint}"),
             method,
             target,
             headers,
-            body: body.unwrap_or_default(),
+            body,
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
         })
     }
@@ -93,8 +100,9 @@ impl Call {
             (hop.target, hop.timeout) = (target, hop.timeout.saturating_sub(state.wall));
             if status <= 303 {
                 (hop.method, hop.body) = (Method::GET, Bytes::new());
-                hop.headers.remove(CONTENT_TYPE);
-                hop.headers.remove(CONTENT_LENGTH);
+                for name in [CONTENT_TYPE, CONTENT_LENGTH, TRANSFER_ENCODING] {
+                    hop.headers.remove(name);
+                }
             }
         }
         Ok(Err(text!(locale, "api-redirect-loop", limit = MAX_REDIRECTS)))
@@ -183,7 +191,7 @@ pub fn read_headers(field: &Field) -> Result<Vec<(HeaderName, HeaderValue)>, Inv
     }
     let header = |(name, value): (&String, &Field)| {
         let name = name.parse().map_err(|_| value.invalid("is not a header's name"))?;
-        let text = value.string()?.parse();
+        let text = HeaderValue::from_bytes(value.string()?.as_bytes());
         Ok((name, text.map_err(|_| value.invalid("must not hold control characters"))?))
     };
     members.iter().map(header).collect()

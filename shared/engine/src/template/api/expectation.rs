@@ -1,5 +1,7 @@
 //! What a reply must be like.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderName, HeaderValue, Response, StatusCode};
@@ -103,7 +105,7 @@ fn judge_headers(
     let mut problems = Vec::new();
     for (name, wanted) in expected {
         let lines = reply.headers().get_all(name);
-        if !lines.iter().any(|line| matches(name, line.as_bytes(), wanted.as_bytes())) {
+        if !lines.iter().any(|line| matches(name, &text_of(line), &text_of(wanted))) {
             problems.push(match lines.iter().next() {
                 Some(line) => text!(locale, "api-header-differs", line = header_line(name, line)),
                 None => text!(locale, "api-header-missing", name = shown(name.as_str())),
@@ -115,16 +117,22 @@ fn judge_headers(
     (100.0 * matching as f64 / total as f64, problems.join(" "))
 }
 
-fn matches(name: &HeaderName, line: &[u8], wanted: &[u8]) -> bool {
+fn matches(name: &HeaderName, line: &str, wanted: &str) -> bool {
     if name != CONTENT_TYPE {
         return line.trim_ascii() == wanted;
     }
-    let bare = line.split(|&byte| byte == b';').next().filter(|_| !wanted.contains(&b';'));
+    let bare = line.split(';').next().filter(|_| !wanted.contains(';'));
     bare.unwrap_or(line).trim_ascii().eq_ignore_ascii_case(wanted)
 }
 
+/// Python, Node and Java write headers in Latin-1, and hand-written servers mostly in UTF-8.
+fn text_of(value: &HeaderValue) -> Cow<'_, str> {
+    let bytes = value.as_bytes();
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::from)
+}
+
 fn header_line(name: &HeaderName, value: &HeaderValue) -> String {
-    shown(&format!("{name}: {}", String::from_utf8_lossy(value.as_bytes())))
+    shown(&format!("{name}: {}", text_of(value)))
 }
 
 fn shown(text: &str) -> String {

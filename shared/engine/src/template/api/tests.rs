@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use http::HeaderValue;
 use serde_json::{Value, json};
 
 use crate::platform::PlatformError::Unavailable;
@@ -83,6 +84,22 @@ fn headers_earn_their_share() {
     ] {
         let test = test("validate_headers", json!({"expected_headers": expected}));
         assert_eq!(score(test, replied(500, &lines, "")), share, "{expected}");
+    }
+}
+
+#[test]
+fn a_header_may_hold_accents_in_either_encoding() {
+    let headers = json!({"X-City": "São Paulo"});
+    let test = test("validate_headers", json!({"headers": headers, "expected_headers": headers}));
+    for (line, expected) in
+        [("São Paulo".as_bytes(), 100.0), (b"S\xe3o Paulo", 100.0), (b"S\xe1o Paulo", 0.0)]
+    {
+        let mut exchange = replied(200, &[], "");
+        let lines = exchange.reply.as_mut().unwrap().headers_mut();
+        lines.insert("x-city", HeaderValue::from_bytes(line).unwrap());
+        let (results, seen) = results(answering([exchange]), json!([test]));
+        assert_eq!(results[0].score, expected);
+        assert_eq!(seen.requests[0].0.headers()["x-city"], "São Paulo");
     }
 }
 
@@ -188,6 +205,7 @@ fn a_bad_request_or_service_is_refused_with_its_field() {
         (asking(json!({"endpoint": "/a\r\nHost: b"})), "endpoint"),
         (asking(json!({"method": "CONNECT"})), "method"),
         (asking(json!({"headers": {"X-A": "1\r\nX-B: 2"}})), "headers.X-A"),
+        (asking(json!({"body": "é", "headers": {"content-length": "1"}})), "headers"),
         (asking(json!({"timeout_s": 0})), "timeout_s"),
         (asking(json!({"name": "validate_headers", "expected_headers": {}})), "expected_headers"),
         (serving(json!({"command": "app", "port": 80})), "service.port"),
