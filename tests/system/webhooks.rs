@@ -119,6 +119,20 @@ async fn a_receiver_that_hangs_delays_no_other() {
 }
 
 #[tokio::test]
+async fn a_slow_call_holds_up_no_other_to_the_same_receiver() {
+    let (mut fleet, _worker, mut lms, _) = start(&["lms"], &[]).await;
+    fleet.submit(&submission("")).await;
+    let slow = lms.next().await;
+    fleet.submit(&submission("")).await;
+    // Had the second waited for the first to time out, this answer to the first would be lost.
+    for call in [lms.next().await, slow] {
+        call.answer(());
+        fleet.dispatcher.logs("delivered").await;
+    }
+    assert!(backlog(&fleet).await.contains("lms: 0 waiting"));
+}
+
+#[tokio::test]
 async fn calls_that_were_given_up_or_turned_away_wait_for_the_operator() {
     let (mut fleet, _worker, mut lms, mut archive) =
         start(&["archive", "lms"], &[("DELIVERY__WEBHOOK_DELAYS_S", "1")]).await;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::future::join_all;
+use futures::{StreamExt, stream};
 use gradefleet_fleet::clock;
 use gradefleet_fleet::reply::Graded;
 use gradefleet_fleet::settings::{Settings, Webhook};
@@ -65,31 +66,34 @@ impl Webhooks {
 
     /// Returns after `stop`, when the calls in hand have ended.
     pub async fn run(&self, stop: &CancellationToken) {
-        join_all(self.0.iter().map(async |sender| {
-            while !stop.is_cancelled() {
-                // The rescuer already reports a Redis that is away.
-                if sender.pass().await.unwrap_or(0) == 0 {
-                    stop.run_until_cancelled(tokio::time::sleep(LOOK_EVERY)).await;
-                }
-            }
-        }))
-        .await;
+        join_all(self.0.iter().map(|sender| sender.run(stop))).await;
     }
 }
 
 impl Sender {
-    /// Makes the calls that are due, and gives their number.
-    async fn pass(&self) -> Result<usize, StoreError> {
-        let Self { name, webhook, store, .. } = self;
-        let due = store.take_webhook_calls(name, webhook, CALLS_AT_ONCE, LEASE).await?;
-        join_all(due.iter().map(async |call| {
-            if let Err(error) = self.make(call).await {
-                let request_id = &call.request_id;
-                tracing::warn!(webhook = name, %request_id, "a call will be repeated: {error}");
+    /// A call is taken whenever another ends, so that a slow one holds up only its own place.
+    async fn run(&self, stop: &CancellationToken) {
+        let due = stream::unfold((), |()| async { Some((self.next_call(stop).await?, ())) });
+        let make = |call: DueCall| async move {
+            if let Err(error) = self.make(&call).await {
+                let (webhook, request_id) = (&self.name, &call.request_id);
+                tracing::warn!(webhook, %request_id, "a call will be repeated: {error}");
             }
-        }))
-        .await;
-        Ok(due.len())
+        };
+        due.for_each_concurrent(CALLS_AT_ONCE, make).await;
+    }
+
+    /// Waits for a call to be due. `None` after `stop`.
+    async fn next_call(&self, stop: &CancellationToken) -> Option<DueCall> {
+        while !stop.is_cancelled() {
+            let taken = self.store.take_webhook_calls(&self.name, &self.webhook, 1, LEASE).await;
+            // The rescuer already reports a Redis that is away.
+            if let Some(call) = taken.unwrap_or_default().pop() {
+                return Some(call);
+            }
+            stop.run_until_cancelled(tokio::time::sleep(LOOK_EVERY)).await;
+        }
+        None
     }
 
     async fn make(&self, call: &DueCall) -> Result<(), StoreError> {
