@@ -18,6 +18,8 @@ use crate::template::input_output::report::has_compiler_error;
 const MAX_RUNS: usize = 1000;
 /// What all runs share, as JSON. The reply must fit one message.
 const REPLY_BYTES: usize = 14 << 20;
+/// What is kept for each later run, however much the earlier ones print.
+const RESERVED_BYTES: usize = 6 << 10;
 
 /// The body of `POST /execute`.
 pub struct Trial {
@@ -93,9 +95,13 @@ impl Trial {
                 injected.map_err(|error| format!("asset {}: {error}", quote(&asset.source)))?;
             }
             workspace.finish_setup();
+            let mut spare = REPLY_BYTES - self.inputs.len() * RESERVED_BYTES;
             for stdin in &self.inputs {
                 let run = workspace.run(&self.line, stdin.as_bytes(), self.limits, None).await;
-                results.push(self.result_of(&run.map_err(|error| error.to_string())?));
+                let room = spare + RESERVED_BYTES;
+                let result = self.result_of(&run.map_err(|error| error.to_string())?, room);
+                spare = room.saturating_sub(result.json_bytes());
+                results.push(result);
             }
             Ok::<_, String>(())
         };
@@ -115,10 +121,10 @@ impl Trial {
         vec![result; self.inputs.len()]
     }
 
-    fn result_of(&self, run: &Execution) -> RunResult {
+    fn result_of(&self, run: &Execution, room: usize) -> RunResult {
         // Standard error stands twice in a result.
-        let share = REPLY_BYTES / self.inputs.len() / 3;
-        let (stdout, stderr) = (clipped(&run.stdout, share), clipped(&run.stderr, share));
+        let stderr = clipped(&run.stderr, room / 3);
+        let stdout = clipped(&run.stdout, room.saturating_sub(2 * json_bytes(&stderr)));
         let (category, kind) = match run.end {
             End::Exited(0) => (RunCategory::Success, None),
             End::CpuLimit | End::WallLimit | End::Cutoff => (RunCategory::Timeout, Some("Timeout")),
@@ -138,6 +144,12 @@ impl Trial {
     }
 }
 
+impl RunResult {
+    fn json_bytes(&self) -> usize {
+        json_bytes(&self.output) + self.error_message.as_deref().map_or(0, json_bytes)
+    }
+}
+
 fn joined(first: &str, second: &str) -> String {
     let gap = if first.is_empty() || second.is_empty() { "" } else { "\n" };
     [first, gap, second].concat()
@@ -147,17 +159,24 @@ fn joined(first: &str, second: &str) -> String {
 fn clipped(output: &[u8], mut room: usize) -> String {
     let text = String::from_utf8_lossy(output);
     for (index, character) in text.char_indices() {
-        let bytes = match character {
-            '\n' | '"' | '\\' => 2,
-            '\0'..='\x1f' => 6,
-            _ => character.len_utf8(),
-        };
-        let Some(left) = room.checked_sub(bytes) else {
+        let Some(left) = room.checked_sub(escaped_bytes(character)) else {
             return format!("{}\n[{} bytes not shown]", &text[..index], text.len() - index);
         };
         room = left;
     }
     text.into_owned()
+}
+
+fn json_bytes(text: &str) -> usize {
+    text.chars().map(escaped_bytes).sum()
+}
+
+fn escaped_bytes(character: char) -> usize {
+    match character {
+        '\n' | '"' | '\\' => 2,
+        '\0'..='\x1f' => 6,
+        _ => character.len_utf8(),
+    }
 }
 
 #[cfg(test)]
@@ -215,6 +234,14 @@ mod tests {
             "error_message": "System error: asset 'key': absent",
         });
         assert_eq!(json!(results), json!([expected, expected]));
+    }
+
+    #[test]
+    fn a_run_may_use_the_room_that_others_leave() {
+        let long = "x".repeat(100_000);
+        let script = Script::running([ended(End::Exited(0), &long, "")]);
+        let (results, _) = script.execute(&trial(json!({"test_cases": vec![[""]; MAX_RUNS]})));
+        assert!(results.len() == MAX_RUNS && results[0].output == long);
     }
 
     #[test]
