@@ -3,8 +3,9 @@
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::language::Language;
 use gradefleet_engine::locale::Locale;
-use gradefleet_engine::results::{self, Comparison, Outcome, Status};
+use gradefleet_engine::results::{self, Comparison, Outcome, Status, TestDelta};
 use gradefleet_engine::submission::MAX_NAME_CHARS;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
@@ -49,7 +50,7 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
     let outcome = Outcome {
         final_score: Some(body.required("final_score")?.number(0.0, f64::INFINITY)?),
         feedback: body.optional("feedback", Field::string)?,
-        score_vector: body.optional("score_vector", |it| it.typed("an object of numbers"))?,
+        score_vector: body.optional("score_vector", read_scores)?,
         comparison: body.optional("comparison", read_comparison)?,
         ..Outcome::empty(status)
     };
@@ -74,14 +75,34 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
     })
 }
 
+fn read_scores(field: &Field) -> Result<IndexMap<String, f64>, Invalid> {
+    let scores = field.object()?.members.into_iter();
+    scores.map(|(path, score)| Ok((path, read_number(&score)?))).collect()
+}
+
 fn read_comparison(field: &Field) -> Result<Comparison, Invalid> {
     let comparison = field.object()?;
-    let delta = "an object with a path, a status such as 'improved', and scores that are numbers";
     Ok(Comparison {
-        score_delta: comparison.required("score_delta")?.typed("a number")?,
+        score_delta: read_number(comparison.required("score_delta")?)?,
         improved: comparison.required("improved")?.boolean()?,
-        test_deltas: comparison.list("test_deltas", |item| item.typed(delta))?,
+        test_deltas: comparison.list("test_deltas", read_delta)?,
     })
+}
+
+fn read_delta(field: &Field) -> Result<TestDelta, Invalid> {
+    let delta = field.object()?;
+    let statuses = "one of improved, regressed, unchanged, introduced, removed";
+    Ok(TestDelta {
+        path: delta.required("path")?.string()?,
+        status: delta.required("status")?.typed(statuses)?,
+        baseline_score: delta.optional("baseline_score", read_number)?,
+        head_score: delta.optional("head_score", read_number)?,
+        delta: delta.optional("delta", read_number)?,
+    })
+}
+
+fn read_number(field: &Field) -> Result<f64, Invalid> {
+    field.typed("a number")
 }
 
 impl External {
@@ -97,5 +118,31 @@ impl External {
             }
         }
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_names_the_innermost_field() {
+        let compared = |delta| json!({"score_delta": 0, "improved": false, "test_deltas": [delta]});
+        for (key, value, expected) in [
+            ("score_vector", json!({"a": 1, "b": null}), "score_vector.b must be a number"),
+            ("comparison", compared(json!({"path": "a"})), "[0].status is required"),
+            ("comparison", compared(json!({"path": "a", "status": "up"})), "[0].status must be"),
+            ("comparison", compared(json!(["a", "improved", 0, 1, 1])), "[0] must be an object"),
+        ] {
+            let body = json!({
+                "grading_config_id": 1, "external_user_id": "7", "username": "student-7",
+                "language": "c", "status": "completed", "final_score": 1, "execution_time_ms": 1,
+                key: value,
+            });
+            let refusal = read(&Field::parse(body.to_string().as_bytes()).unwrap()).unwrap_err();
+            assert!(refusal.to_string().contains(expected), "{refusal}");
+        }
     }
 }
