@@ -128,7 +128,9 @@ impl Declaration {
         let [property, value] = [property, value].map(|pieces| {
             normalised(String::from_iter(pieces.iter().map(Piece::uncommented)).trim())
         });
-        let is_name = !property.is_empty() && !property.contains(' ');
+        // Students switch a line off with `//`, and browsers do drop it.
+        let in_name = |it: char| it.is_alphanumeric() || "-_".contains(it);
+        let is_name = !property.is_empty() && property.chars().all(in_name);
         (is_name && !value.is_empty()).then_some(Self { property, value, has_relative_unit })
     }
 }

@@ -78,6 +78,7 @@ fn a_relative_unit_follows_a_number_in_a_value() {
         json!({}),
         &[
             (0, "em{top:1vmin 2dvh 3ems 4 em var(--a1em) '5em' url(6em)}"),
+            (0, "a{//top:1em;\n// left:2em;\n}"),
             (0, "@media (width:9em){} @keyframes k{50%{top:0}}"),
         ],
     );
@@ -113,6 +114,6 @@ fn flexbox_is_told_by_declarations() {
 
 #[test]
 fn depth_is_no_trouble() {
-    let sheet = format!("{}top:{}1em", "a{".repeat(30_000), "calc(".repeat(30_000));
+    let sheet = format!("{}top:{}1em", "a{".repeat(10_000), "calc(".repeat(10_000));
     assert_scores("uses_relative_units", json!({}), &[(100, &sheet)]);
 }

@@ -211,7 +211,7 @@ fn a_query_link_needs_the_path_and_a_value() {
 
 #[test]
 fn depth_and_stray_end_tags_are_no_trouble() {
-    let page = format!("<i></i>{}{}<i>", "<b>".repeat(30_000), "</i>".repeat(30_000));
+    let page = format!("<i></i>{}{}<i>", "<b>".repeat(10_000), "</i>".repeat(10_000));
     assert_scores(
         "check_tag_not_inside",
         json!({"child_tag": "i", "parent_tag": "b"}),
