@@ -91,12 +91,13 @@ async fn a_pause_that_the_endpoint_asks_for_is_kept_and_costs_no_attempt() {
 
 #[tokio::test]
 async fn an_outage_is_retried_then_gives_no_score_and_can_be_resent() {
-    let (fleet, _worker, mut model) =
+    let (fleet, mut worker, mut model) =
         start(&[("DELIVERY__MAX_ATTEMPTS", "2"), ("AI__TIMEOUT_S", "3")]).await;
     let mut job = fleet.submit(&submission("")).await;
     model.next().await.answer(StatusCode::BAD_GATEWAY);
     model.next().await.answer("not JSON");
     model.next().await.award(&[100]);
+    worker.logs("ai.protocol").await;
     assert!(labels(&job.trail.until("retrying").await).contains(&"AiBatchStep fail".into()));
     model.next().await.answer(StatusCode::REQUEST_TIMEOUT);
     model.next().await.answer(axum::Json(json!({"output": []})));

@@ -69,7 +69,13 @@ impl ModelClient {
         let reply = reply.map_err(unanswered)?;
         let text =
             text_of(*protocol, &reply).ok_or_else(|| unavailable("its reply has no text"))?;
-        prompt.read_reply(text).map_err(unavailable)
+        prompt.read_reply(text).map_err(|cause| {
+            tracing::warn!(
+                "the reply broke its JSON Schema: it was cut short, or the endpoint ignores \
+                 schemas under this ai.protocol"
+            );
+            unavailable(cause)
+        })
     }
 }
 
