@@ -107,7 +107,7 @@ pub async fn redis() -> RedisResult<MultiplexedConnection> {
 
 pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = eventually("an HTTP reply", request.send()).await.unwrap();
-    (response.status().as_u16(), response.json().await.unwrap())
+    (response.status().as_u16(), eventually("its body", response.json()).await.unwrap())
 }
 
 fn variables(overrides: Overrides) -> impl Iterator<Item = (String, String)> {

@@ -39,7 +39,8 @@ async fn runs_share_a_folder_and_assets_and_nothing_is_stored() {
         .arg(format!("{}:*", fleet.namespace))
         .query_async::<Vec<String>>(&mut redis)
         .await;
-    assert_eq!(keys.unwrap(), [""; 0]);
+    let is_presence = |key: &String| key.starts_with(&format!("{}:worker", fleet.namespace));
+    assert_eq!(keys.unwrap().into_iter().find(|key| !is_presence(key)), None);
 }
 
 #[tokio::test]

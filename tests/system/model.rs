@@ -90,6 +90,17 @@ async fn a_pause_that_the_endpoint_asks_for_is_kept_and_costs_no_attempt() {
 }
 
 #[tokio::test]
+async fn a_long_pause_is_spent_in_the_queue_and_not_on_attempts() {
+    let (fleet, _worker, mut model) = start(&[]).await;
+    let mut job = fleet.submit(&submission("")).await;
+
+    model.next().await.answer((StatusCode::TOO_MANY_REQUESTS, [("retry-after", "170")]));
+
+    let retrying = job.trail.until("retrying").await.pop().unwrap();
+    assert_eq!(retrying["data"]["delay_ms"], 180_000);
+}
+
+#[tokio::test]
 async fn an_outage_is_retried_then_gives_no_score_and_can_be_resent() {
     let (fleet, mut worker, mut model) =
         start(&[("DELIVERY__MAX_ATTEMPTS", "2"), ("AI__TIMEOUT_S", "3")]).await;

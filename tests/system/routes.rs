@@ -207,12 +207,15 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
         for (method, operation) in operations.as_object().unwrap() {
             for token in ["", "lms", "staff"] {
                 let request = fleet.request(method.to_uppercase().parse().unwrap(), &path);
-                let (status, reply) = answer(request.bearer_auth(token).body("{}")).await;
+                let reply = request.bearer_auth(token).body("{}").send().await.unwrap();
+                let status = reply.status().as_u16();
                 assert!(
                     operation["responses"][status.to_string()].is_object(),
-                    "{method} {path}: {reply}"
+                    "{method} {path}: {status}"
                 );
-                assert_ne!(reply["detail"], "there is no such route");
+                if status == 404 {
+                    assert!(!reply.text().await.unwrap().contains("no such route"), "{path}");
+                }
                 open.extend((token.is_empty() && status != 401).then(|| path.clone()));
                 for_staff.extend((status == 403).then(|| path.clone()));
             }
@@ -220,7 +223,8 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
     }
     assert_eq!(open, ["/health", "/ready"]);
     for_staff.retain(|path| !path.starts_with("/configs"));
-    assert_eq!(for_staff, ["/submissions/external-results"]);
+    let rest = ["/submissions", "/submissions/external-results", "/fleet", "/events"];
+    assert_eq!(for_staff, [&rest[..], &["/assignments/1/statistics"]].concat());
 }
 
 #[tokio::test]

@@ -136,7 +136,9 @@ async fn retry_or_fail(
     if is_hopeless || failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
         return commit(worker, lease, outcome, Some(reason)).await;
     }
-    let delay = delivery.retry_delay(lease.run.failures);
+    let needs_model = last_step.is_some_and(|step| step.name == Step::AiBatch);
+    let pause = worker.model.long_pause().filter(|_| needs_model).unwrap_or_default();
+    let delay = delivery.retry_delay(lease.run.failures).max(pause);
     tracing::warn!(?delay, "the run will be tried again: {reason}");
     lease.release(&Pause { reason, delay, failed }).await?;
     Ok(Fate::Postponed(delay))

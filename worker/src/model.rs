@@ -38,6 +38,13 @@ impl ModelClient {
         Self { settings: settings.clone(), not_before: Mutex::new(Instant::now()) }
     }
 
+    /// What is left of a pause that is too long to wait out in a slot. Each length of delay takes
+    /// a queue, so it is in whole minutes.
+    pub(crate) fn long_pause(&self) -> Option<Duration> {
+        let left = self.not_before().saturating_duration_since(Instant::now());
+        (left > MAX_WAIT / 2).then(|| Duration::from_mins(left.as_secs().div_ceil(60)))
+    }
+
     fn not_before(&self) -> MutexGuard<'_, Instant> {
         self.not_before.lock().unwrap_or_else(PoisonError::into_inner)
     }
