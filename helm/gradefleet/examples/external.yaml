@@ -1,0 +1,16 @@
+# RabbitMQ, Redis, Docker and the tokens are all your own. No pod is privileged or has a volume.
+auth:
+  existingSecret: grader-tokens
+
+rabbitmq:
+  enabled: false
+  existingSecret: grader-rabbitmq
+
+redis:
+  enabled: false
+  existingSecret: grader-redis
+
+worker:
+  docker:
+    host: tcp://docker.example.org:2376
+    tlsSecret: grader-docker

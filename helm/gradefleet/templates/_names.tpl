@@ -1,0 +1,58 @@
+{{/* Short enough for the longest suffix to fit a label. */}}
+{{- define "gradefleet.fullname" -}}
+{{- $name := ternary .Release.Name (print .Release.Name "-gradefleet") (contains "gradefleet" .Release.Name) }}
+{{- .Values.fullnameOverride | default $name | trunc 40 | trimSuffix "-" }}
+{{- end }}
+
+{{/* This and the next three take a list of the root and a component. */}}
+{{- define "gradefleet.name" -}}
+{{ include "gradefleet.fullname" (first .) }}-{{ last . }}
+{{- end }}
+
+{{- define "gradefleet.selector" -}}
+app.kubernetes.io/name: gradefleet
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "gradefleet.labels" -}}
+{{- $root := first . -}}
+{{ include "gradefleet.selector" . }}
+app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+helm.sh/chart: {{ print $root.Chart.Name "-" $root.Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "gradefleet.secretName" -}}
+{{ (get (first .).Values (last .)).existingSecret | default (include "gradefleet.name" .) }}
+{{- end }}
+
+{{/* Takes a list of the root, a component and the object's name after the full name. */}}
+{{- define "gradefleet.metadata" -}}
+name: {{ include "gradefleet.name" (list (first .) (last .)) }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "gradefleet.labels" (slice . 0 2) | nindent 2 }}
+{{- end }}
+
+{{- define "gradefleet.serviceAccountName" -}}
+{{- $usual := ternary (include "gradefleet.fullname" .) "default" .Values.serviceAccount.create }}
+{{- .Values.serviceAccount.name | default $usual }}
+{{- end }}
+
+{{/* The values of each worker Deployment, as a JSON list, with its `pool` and `name` added. */}}
+{{- define "gradefleet.pools" -}}
+{{- $pools := list }}
+{{- range $pool, $own := .Values.workerPools | default (dict "default" dict) }}
+  {{- $shared := set (deepCopy $.Values.worker) "keda" (deepCopy $.Values.autoscaling.keda) }}
+  {{- $name := ternary "worker" (print "worker-" $pool) (eq $pool "default") }}
+  {{- $pools = append $pools (mergeOverwrite $shared $own (dict "pool" $pool "name" $name)) }}
+{{- end }}
+{{- toJson $pools }}
+{{- end }}
+
+{{/* Takes a list of the root and a pool. */}}
+{{- define "gradefleet.poolSelector" -}}
+{{ include "gradefleet.selector" (list (first .) "worker") }}
+gradefleet/pool: {{ (last .).pool | quote }}
+{{- end }}

@@ -1,0 +1,111 @@
+{{/* What every pod takes from its section. Takes a list of the root and that section. */}}
+{{- define "gradefleet.pod" -}}
+{{- $own := last . -}}
+automountServiceAccountToken: false
+{{- /* A Service's variables can pass for settings, both ours and RabbitMQ's. */}}
+enableServiceLinks: false
+{{- $given := pick $own "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+{{- $_ := set $given "securityContext" $own.podSecurityContext }}
+{{- $_ := set $given "imagePullSecrets" (first .).Values.imagePullSecrets }}
+{{- range $field, $value := $given }}
+{{- if $value }}
+{{ toYaml (dict $field $value) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What every main container takes from its section. */}}
+{{- define "gradefleet.container" -}}
+{{ toYaml (pick . "resources" "securityContext") }}
+{{- with .extraEnvFrom }}
+envFrom:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Items to add to a list, or nothing. */}}
+{{- define "gradefleet.items" -}}
+{{ with . }}{{ toYaml . }}{{ end }}
+{{- end }}
+
+{{/* Takes a list of the root, a variable, a component and a key of that component's Secret. */}}
+{{- define "gradefleet.secretVariable" -}}
+- name: {{ index . 1 }}
+  valueFrom:
+    secretKeyRef:
+      name: {{ include "gradefleet.secretName" (list (first .) (index . 2)) }}
+      key: {{ last . }}
+{{- end }}
+
+{{- define "gradefleet.image" -}}
+image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end }}
+
+{{/* The variables of both services. */}}
+{{- define "gradefleet.variables" -}}
+- name: GRADEFLEET_CONFIG
+  value: /etc/gradefleet/settings.toml
+- name: GRADEFLEET_TELEMETRY__LISTEN
+  value: {{ printf "%s:9090" .Values.listenAddress | quote }}
+{{- if .Values.rabbitmq.enabled }}
+{{ include "gradefleet.secretVariable" (list . "RABBITMQ_USERNAME" "rabbitmq" "username") }}
+{{ include "gradefleet.secretVariable" (list . "RABBITMQ_PASSWORD" "rabbitmq" "password") }}
+- name: GRADEFLEET_AMQP__URL
+  value: amqp://$(RABBITMQ_USERNAME):$(RABBITMQ_PASSWORD)@{{ include "gradefleet.name" (list . "rabbitmq") }}:5672/%2f
+{{- else }}
+{{ include "gradefleet.secretVariable" (list . "GRADEFLEET_AMQP__URL" "rabbitmq" "url") }}
+{{- end }}
+{{- if .Values.redis.enabled }}
+{{ include "gradefleet.secretVariable" (list . "REDIS_PASSWORD" "redis" "password") }}
+- name: GRADEFLEET_REDIS__URL
+  value: redis://:$(REDIS_PASSWORD)@{{ include "gradefleet.name" (list . "redis") }}:6379
+{{- else }}
+{{ include "gradefleet.secretVariable" (list . "GRADEFLEET_REDIS__URL" "redis" "url") }}
+{{- end }}
+{{- end }}
+
+{{- define "gradefleet.mounts" -}}
+- {name: settings, mountPath: /etc/gradefleet, readOnly: true}
+- {name: tmp, mountPath: /tmp}
+{{- end }}
+
+{{- define "gradefleet.volumes" -}}
+- name: settings
+  configMap:
+    name: {{ include "gradefleet.name" (list . "settings") }}
+{{ include "gradefleet.tmp" . }}
+{{- end }}
+
+{{- define "gradefleet.tmp" -}}
+- name: tmp
+  emptyDir: {medium: Memory, sizeLimit: 64Mi}
+{{- end }}
+
+{{/* A StatefulSet's volume. Takes its section's `storage`. */}}
+{{- define "gradefleet.claim" -}}
+- apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata:
+    name: data
+  spec:
+    accessModes: [ReadWriteOnce]
+    {{- with .className }}
+    storageClassName: {{ quote . }}
+    {{- end }}
+    resources:
+      requests:
+        storage: {{ .size }}
+{{- end }}
+
+{{/*
+It has no version labels, so that a new chart alone restarts nothing. Takes a list of a section,
+the selector, and the text of the files whose change must replace the pod.
+*/}}
+{{- define "gradefleet.podMetadata" -}}
+{{- $own := first . -}}
+labels:
+  {{- merge (fromYaml (index . 1)) ($own.podLabels | default dict) | toYaml | nindent 2 }}
+annotations:
+  {{- merge (dict "checksum/files" (sha256sum (last .))) ($own.podAnnotations | default dict) | toYaml | nindent 2 }}
+{{- end }}

@@ -1,0 +1,82 @@
+{{- $own := .Values.dispatcher }}
+{{- $selector := include "gradefleet.selector" (list . "dispatcher") }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "gradefleet.metadata" (list . "dispatcher" "dispatcher") | nindent 2 }}
+spec:
+  replicas: {{ int $own.replicas }}
+  selector:
+    matchLabels:
+      {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      {{- include "gradefleet.podMetadata" (list $own $selector (include "gradefleet.settings" .)) | nindent 6 }}
+    spec:
+      {{- include "gradefleet.pod" (list . $own) | nindent 6 }}
+      serviceAccountName: {{ include "gradefleet.serviceAccountName" . }}
+      terminationGracePeriodSeconds: {{ int $own.terminationGracePeriodSeconds }}
+      {{- if not $own.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- $selector | nindent 14 }}
+      {{- end }}
+      containers:
+        - name: dispatcher
+          {{- include "gradefleet.image" . | nindent 10 }}
+          args: [dispatcher]
+          {{- include "gradefleet.container" $own | nindent 10 }}
+          env:
+            {{- include "gradefleet.variables" . | nindent 12 }}
+            - name: GRADEFLEET_HTTP__LISTEN
+              value: {{ printf "%s:8000" .Values.listenAddress | quote }}
+            {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__STAFF_TOKENS" "auth" "staff-tokens") | nindent 12 }}
+            {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__SUBMIT_TOKENS" "auth" "submit-tokens") | nindent 12 }}
+                  optional: true
+            {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
+          ports:
+            - {name: http, containerPort: 8000}
+            - {name: telemetry, containerPort: 9090}
+          # A new pod gets traffic once it can accept work. It then keeps it, because a Redis that is
+          # full or away is so for all dispatchers, and clients are better served by their 503s.
+          startupProbe:
+            httpGet: {path: /ready, port: telemetry}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /api/v1/health, port: http}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /health, port: telemetry}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            # Proxies go on sending requests for a moment after a pod is told to stop.
+            preStop:
+              sleep: {seconds: 5}
+          volumeMounts:
+            {{- include "gradefleet.mounts" . | nindent 12 }}
+            {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 12 }}
+      volumes:
+        {{- include "gradefleet.volumes" . | nindent 8 }}
+        {{- include "gradefleet.items" $own.extraVolumes | nindent 8 }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "gradefleet.metadata" (list . "dispatcher" "dispatcher") | nindent 2 }}
+  {{- with $own.service.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ $own.service.type }}
+  selector:
+    {{- $selector | nindent 4 }}
+  ports:
+    - {name: http, port: {{ int $own.service.port }}, targetPort: http}

@@ -1,0 +1,51 @@
+{{- if .Values.autoscaling.keda.enabled }}
+{{- $rabbitmq := include "gradefleet.name" (list . "rabbitmq") }}
+{{- $namespace := (.Values.settings).namespace | default "gradefleet" | toString }}
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata:
+  {{- include "gradefleet.metadata" (list . "worker" "rabbitmq") | nindent 2 }}
+spec:
+  secretTargetRef:
+    - parameter: host
+      name: {{ include "gradefleet.secretName" (list . "rabbitmq") }}
+      key: management-url
+{{- range include "gradefleet.pools" . | fromJsonArray }}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  {{- include "gradefleet.metadata" (list $ "worker" .name) | nindent 2 }}
+spec:
+  scaleTargetRef:
+    name: {{ include "gradefleet.name" (list $ .name) }}
+  minReplicaCount: {{ int .keda.minReplicas }}
+  maxReplicaCount: {{ int .keda.maxReplicas }}
+  {{- if not .keda.minReplicas }}
+  pollingInterval: {{ int .keda.pollingInterval }}
+  cooldownPeriod: {{ int .keda.cooldownPeriod }}
+  {{- end }}
+  advanced:
+    horizontalPodAutoscalerConfig:
+      # KEDA's own name for it could be too long.
+      name: {{ include "gradefleet.name" (list $ .name) }}
+      {{- with .keda.behavior }}
+      behavior:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+  triggers:
+    - type: rabbitmq
+      authenticationRef:
+        name: {{ $rabbitmq }}
+      metadata:
+        # A running job is an unacknowledged message, and only the management API counts those.
+        protocol: http
+        excludeUnacknowledged: "false"
+        # With a trigger for each lane, the longer queue would count and not their sum.
+        useRegex: "true"
+        operation: sum
+        queueName: {{ printf "^%s\\.(%s)$" (regexQuoteMeta $namespace) (join "|" .lanes) | quote }}
+        mode: QueueLength
+        value: {{ mul .slots .keda.jobsPerSlot | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,70 @@
+{{- $images := dig "sandbox" "images" dict (.Values.settings | default dict) | values | compact | uniq | sortAlpha }}
+{{- range $own := include "gradefleet.pools" . | fromJsonArray }}
+{{- $selector := include "gradefleet.poolSelector" (list $ $own) }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "gradefleet.metadata" (list $ "worker" $own.name) | nindent 2 }}
+spec:
+  {{- if not $own.keda.enabled }}
+  replicas: {{ int $own.replicas }}
+  {{- end }}
+  # A new pod may have to build its sandbox images.
+  progressDeadlineSeconds: 1800
+  selector:
+    matchLabels:
+      {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      {{- include "gradefleet.podMetadata" (list $own $selector (include "gradefleet.settings" $)) | nindent 6 }}
+    spec:
+      {{- include "gradefleet.pod" (list $ $own) | nindent 6 }}
+      serviceAccountName: {{ include "gradefleet.serviceAccountName" $ }}
+      terminationGracePeriodSeconds: {{ int $own.terminationGracePeriodSeconds }}
+      {{- with $own.runtimeClassName }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      {{- if not $own.hostUsers }}
+      hostUsers: false
+      {{- end }}
+      {{- if not $own.docker.host }}
+      initContainers:
+        {{- include "gradefleet.docker.sidecar" $own | nindent 8 }}
+        {{- if and $own.docker.sidecar.pullSecret $images }}
+        {{- include "gradefleet.docker.pull" (list $own $images) | nindent 8 }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: worker
+          {{- include "gradefleet.image" $ | nindent 10 }}
+          args: [worker]
+          {{- include "gradefleet.container" $own | nindent 10 }}
+          env:
+            {{- include "gradefleet.variables" $ | nindent 12 }}
+            - name: GRADEFLEET_WORKER__SLOTS
+              value: {{ int $own.slots | quote }}
+            - name: GRADEFLEET_WORKER__LANES
+              value: {{ join "," $own.lanes }}
+            {{- include "gradefleet.docker.variables" $own | nindent 12 }}
+            {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
+          ports:
+            - {name: telemetry, containerPort: 9090}
+          readinessProbe:
+            httpGet: {path: /ready, port: telemetry}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          # It also answers while the worker builds images or waits for a server.
+          livenessProbe:
+            httpGet: {path: /health, port: telemetry}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          volumeMounts:
+            {{- include "gradefleet.mounts" $ | nindent 12 }}
+            {{- include "gradefleet.docker.mount" $own | nindent 12 }}
+            {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 12 }}
+      volumes:
+        {{- include "gradefleet.volumes" $ | nindent 8 }}
+        {{- include "gradefleet.docker.volumes" $own | nindent 8 }}
+        {{- include "gradefleet.items" $own.extraVolumes | nindent 8 }}
+{{- end }}

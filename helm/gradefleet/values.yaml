@@ -1,0 +1,248 @@
+# Starts the name of every object. By default it is the release's name and "-gradefleet".
+fullnameOverride: ""
+
+image:
+  # No image is published. This name is the one that `make image` builds, so it is found only on
+  # nodes that it was loaded into. Otherwise push the image, and name it here.
+  repository: gradefleet
+  # By default the chart's appVersion. It may end in a digest: 0.1.0@sha256:...
+  tag: ""
+  pullPolicy: IfNotPresent
+# Secrets with which nodes pull any image of the chart: [{name: registry}]
+imagePullSecrets: []
+
+# Where dispatchers and workers listen. In a cluster with IPv6, make it "[::]".
+listenAddress: 0.0.0.0
+
+# Any of docs/settings.md, nested as in its TOML file, for dispatchers and workers alike. A change
+# replaces their pods. Settings that other values decide are refused here, and so are secrets:
+# give those as variables, in extraEnv or extraEnvFrom.
+settings:
+  log:
+    format: json
+
+auth:
+  # A Secret with the key staff-tokens, and submit-tokens if wanted, each separated by commas.
+  # Without it, one token of each kind is generated.
+  existingSecret: ""
+
+# The account of dispatchers and workers. It needs no rights, and its token is not mounted.
+serviceAccount:
+  create: true
+  # By default the full name if it is created, and the namespace's default account if not.
+  name: ""
+  # Such as the cloud role with which workers read assets.
+  annotations: {}
+
+dispatcher:
+  replicas: 2
+  # How many a node drain may take at once, as a number or a percentage. null makes no budget.
+  maxUnavailable: 1
+  # Time for the requests in hand.
+  terminationGracePeriodSeconds: 120
+  service:
+    type: ClusterIP
+    port: 80
+    annotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  # The values from here to the end of this section go into the pod or its container as they are.
+  # The other sections take them too.
+  securityContext: &unprivileged
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+    seccompProfile: {type: RuntimeDefault}
+  podSecurityContext: {}
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # By default, dispatchers prefer different nodes.
+  topologySpreadConstraints: []
+  extraEnv: []
+  extraEnvFrom: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
+worker:
+  # Not used with KEDA.
+  replicas: 1
+  # Submissions that each pod grades at once.
+  slots: 2
+  lanes: [interactive, bulk]
+  # As the dispatcher's.
+  maxUnavailable: 25%
+  # Time for the jobs in hand. It must be a minute more than settings.limits.submission_s, and less
+  # than rabbitmq.consumerTimeoutSeconds. The default also covers three calls to a slow model.
+  terminationGracePeriodSeconds: 1200
+  # A runtime in which Docker runs without privilege, such as sysbox-runc.
+  runtimeClassName: ""
+  # false gives the pod a user namespace, which Sysbox needs under containerd.
+  hostUsers: true
+  docker:
+    # A Docker outside the pod, in place of the sidecar: tcp://HOST:2376
+    host: ""
+    # The Secret with which to reach that host. Its keys are ca.crt, tls.crt and tls.key.
+    tlsSecret: ""
+    sidecar:
+      image: docker:29-dind
+      # true, false, or auto: privileged unless there is a runtimeClassName.
+      privileged: auto
+      # What the sidecar requests for each slot. Raise memoryMi if assignments ask for more than
+      # the default 512 MiB.
+      requestsPerSlot:
+        milliCpu: 750
+        memoryMi: 768
+      # Merged over those requests. A limit may not bind the sandboxes: see docs/kubernetes.md.
+      resources:
+        requests: {ephemeral-storage: 4Gi}
+      # The most that images may take of the node's disk.
+      storageLimit: 20Gi
+      # A kubernetes.io/dockerconfigjson Secret, with which settings.sandbox.images are pulled
+      # before the worker starts.
+      pullSecret: ""
+      # For dockerd, such as --registry-mirror=URL or HTTPS_PROXY.
+      extraArgs: []
+      extraEnv: []
+      # Of the worker's extraVolumes, such as a registry's authority for /etc/docker/certs.d.
+      extraVolumeMounts: []
+  # Of the worker itself, which runs no student's program.
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  securityContext: *unprivileged
+  # An fsGroup would also be applied to the files of the sidecar's images.
+  podSecurityContext: {}
+  podAnnotations:
+    # The pod's volumes hold nothing that matters, so they need not keep a node alive.
+    cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
+
+# A Deployment for each entry, in place of the one above. An entry is merged over `worker`, and its
+# `keda` over `autoscaling.keda`. Each lane needs a pool. See examples/production.yaml.
+workerPools: {}
+
+autoscaling:
+  keda:
+    # Scales workers by the jobs that wait or run in their lanes. It needs KEDA 2.
+    enabled: false
+    # With 0, the first submission waits for a pod and its sandbox images.
+    minReplicas: 1
+    maxReplicas: 10
+    # Jobs for each slot before a pod is added. 1 aims for no waiting at all.
+    jobsPerSlot: 2
+    # Seconds between looks at the queue while there is no worker.
+    pollingInterval: 10
+    # Seconds without a job before the last worker goes, if minReplicas is 0.
+    cooldownPeriod: 600
+    # The HorizontalPodAutoscaler's behavior.
+    behavior:
+      scaleDown:
+        stabilizationWindowSeconds: 600
+
+rabbitmq:
+  # Runs a single node. false uses a server of your own.
+  enabled: true
+  # For a server of your own, a Secret with the key url (amqp:// or amqps://).
+  # For the chart's, one with username and password, in letters, digits and "-._~", which count
+  # only when the volume is new. Without it they are generated.
+  # With KEDA, either also needs management-url: http[s]://USER:PASSWORD@FULL_HOST_NAME:PORT[/VHOST]
+  existingSecret: ""
+  # How long a job may stay unacknowledged. For a server of your own, state its consumer_timeout.
+  consumerTimeoutSeconds: 1800
+  image: rabbitmq:4.2
+  # More lines for rabbitmq.conf.
+  extraConfig: ""
+  # Kubernetes lets neither be changed by an upgrade.
+  storage:
+    size: 8Gi
+    # By default the cluster's.
+    className: ""
+  resources:
+    requests: {cpu: 250m, memory: 1Gi}
+    limits: {memory: 1Gi}
+  securityContext: &server
+    <<: *unprivileged
+    runAsUser: 999
+    runAsGroup: 999
+  podSecurityContext: &server-pod
+    fsGroup: 999
+    fsGroupChangePolicy: OnRootMismatch
+
+redis:
+  # Runs a single node that syncs every write. false uses a server of your own.
+  enabled: true
+  # For a server of your own, a Secret with the key url (redis:// or rediss://).
+  # For the chart's, one with password, in letters, digits and "-._~". Without it one is generated.
+  existingSecret: ""
+  image: redis:8.2
+  # maxmemory, as a share of the memory limit. The rest is for results, which are written even
+  # beyond it, and for rewriting the log.
+  maxmemoryPercent: 50
+  # As RabbitMQ's. This volume holds every submission and result.
+  storage:
+    size: 8Gi
+    className: ""
+  resources:
+    requests: {cpu: 100m, memory: 2Gi}
+    limits: {memory: 2Gi}
+  securityContext: *server
+  podSecurityContext: *server-pod
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # The Secret with the host's certificate. Without it, tokens travel in the clear.
+  tlsSecret: ""
+  # The controller must take bodies of 15 MiB, and must not buffer event streams.
+  annotations: {}
+
+networkPolicy:
+  # Closes everything but the paths within the fleet, DNS, and what follows.
+  enabled: true
+  # Who may call the API: `anyone`, or a list of NetworkPolicy peers like those below. An empty
+  # list admits nobody.
+  apiFrom: anyone
+  # Who may read metrics.
+  metricsFrom:
+    - namespaceSelector: {}
+  # Who may reach RabbitMQ's management port when KEDA is on.
+  kedaFrom:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: keda}
+  # Who else may reach RabbitMQ and Redis, such as a service that publishes requests.
+  serversFrom: []
+  # The peers that dispatchers and workers may call. Clouds' metadata services are left out.
+  egressTo:
+    - namespaceSelector: {}
+    - ipBlock: {cidr: 0.0.0.0/0, except: [169.254.0.0/16]}
+    - ipBlock: {cidr: "::/0", except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::/32"]}
+  # On which TCP ports. The chart adds those that are written in settings and worker.docker, and
+  # the usual ones of a RabbitMQ or Redis of your own. It cannot see ports that are in Secrets.
+  egressPorts: [80, 443]
+  # More egress rules for them, such as one to the metadata service that hands out a cloud role.
+  extraEgress: []
+
+# Both need the Prometheus operator. `labels` are those by which your Prometheus selects objects.
+monitoring:
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  alerts:
+    # They need the ServiceMonitor.
+    enabled: false
+    labels: {}
+    # The longest that a submission should wait in each lane.
+    maxWaitSeconds:
+      interactive: 300
+      bulk: 21600
+    # Names of alerts to leave out.
+    disabled: []
