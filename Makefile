@@ -11,6 +11,7 @@ run: debug
 test: debug
 	cargo test --locked --workspace --no-run
 	$(DEBUG) images build --servers
+	deploy/scripts/install-deploy-tools
 	deploy/scripts/with-servers --for-tests cargo test --locked --workspace -- $(ONLY)
 
 soak:
@@ -27,6 +28,10 @@ bench: release
 	cargo bench --locked --workspace --bench benchmark --no-run
 	$(RELEASE) images build --servers
 	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark
+
+.PHONY: image
+image: docker
+	@deploy/scripts/build-image
 
 debug: docker
 	cargo build --locked --workspace

@@ -2,6 +2,7 @@
 
 pub mod broker;
 pub mod containers;
+pub mod deploy;
 pub mod events;
 pub mod gate;
 pub mod local;

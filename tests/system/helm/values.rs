@@ -1,0 +1,198 @@
+//! What the chart makes of its values.
+
+use std::time::Duration;
+
+use gradefleet_engine::limits::Ceilings;
+use gradefleet_fleet::settings::Settings;
+use serde_json::{Value, json};
+
+use super::{
+    CHART, RELEASE, Rendered, example, file_with, items, selects, template, text, value_sets,
+};
+use crate::probes::deploy::{printed, tool};
+
+#[tokio::test]
+async fn every_example_passes_the_strict_linter_and_gives_usable_settings() {
+    for values in value_sets() {
+        let file = file_with(&values);
+        printed(tool("helm").args(["lint", "--strict", CHART, "--values"]).arg(file.path())).await;
+        settings(&Rendered::with(&values).await);
+    }
+}
+
+#[tokio::test]
+async fn the_default_image_is_this_version() {
+    let chart = Rendered::with("").await;
+    let container = &pod(&chart, "Deployment", "worker")["spec"]["containers"][0];
+    assert_eq!(container["image"], concat!("gradefleet:", env!("CARGO_PKG_VERSION")));
+}
+
+#[tokio::test]
+async fn settings_of_every_type_reach_the_binary_as_they_were_written() {
+    let values = r#"settings:
+      namespace: "007"
+      retention: {events: 25000000}
+      sandbox: {cpus: 0.5, runtime: null}
+      delivery: {retry_delays_s: [2, 1000000]}
+      http: {allow_unauthenticated: true}
+      ai: {model: "a \"b\" \\ <é>\n$(HOME) {{ x }}"}
+      webhooks: {lms-2: {url: "https://lms.example.org/?a=1&b=2"}}"#;
+    let settings = settings(&Rendered::with(values).await);
+
+    assert_eq!(settings.namespace, "007");
+    assert_eq!(settings.retention.events.get(), 25_000_000);
+    assert_eq!((settings.sandbox.cpus, settings.sandbox.runtime), (0.5, None));
+    assert_eq!(settings.delivery.retry_delay(1), Duration::from_secs(1_000_000));
+    assert!(settings.http.allow_unauthenticated);
+    assert_eq!(settings.ai.model, "a \"b\" \\ <é>\n$(HOME) {{ x }}");
+    assert_eq!(settings.webhooks["lms-2"].url.expose(), "https://lms.example.org/?a=1&b=2");
+}
+
+#[tokio::test]
+async fn values_that_would_break_the_fleet_are_refused_by_name() {
+    let grace = |seconds| format!("worker: {{terminationGracePeriodSeconds: {seconds}}}");
+    let least_grace = Ceilings::default().submission_s + 60;
+    template(RELEASE, &grace(least_grace)).await.unwrap();
+    for (values, named) in [
+        (&*grace(least_grace - 1), "settings.limits.submission_s"),
+        ("settings: {limits: {submission_s: 1200}}", "worker.terminationGracePeriodSeconds"),
+        ("workerPools: {a: {terminationGracePeriodSeconds: 1800}}", "consumerTimeoutSeconds"),
+        ("workerPools: {fast: {lanes: [interactive]}}", "no worker has bulk"),
+        ("workerPools: {a: {slot: 2}}", "slot"),
+        (
+            "workerPools: {a: {keda: {minReplicas: 11}}}\nautoscaling: {keda: {enabled: true}}",
+            "maxReplicas",
+        ),
+        ("worker: {maxUnavailable: 0}", "maxUnavailable"),
+        ("worker: {docker: {host: 'tcp://docker:2375'}}", "tlsSecret"),
+        ("worker: {docker: {sidecar: {privileged: false}}}", "runtimeClassName"),
+        ("redis: {enabled: false}", "redis.existingSecret"),
+        ("redis: {resources: {limits: null}}", "redis.resources.limits.memory"),
+        ("settings: {worker: {slots: 8}}", "comes from the value worker.slots"),
+        ("settings: {webhooks: {lms: {secrets: [x]}}}", "webhooks.lms.secrets is a secret"),
+        ("ingress: {enabled: true}", "ingress.host"),
+        ("monitoring: {alerts: {enabled: true}}", "serviceMonitor.enabled"),
+        (
+            "monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true, disabled: [X]}}",
+            "called X",
+        ),
+    ] {
+        let refusal = template(RELEASE, values).await.expect_err(values);
+        assert!(refusal.contains(named), "{values}: {refusal}");
+    }
+}
+
+#[tokio::test]
+async fn a_pool_overrides_the_shared_values_even_with_zero_or_false() {
+    let values = "workerPools:
+      plain: {}
+      boxed: {replicas: 0, slots: 8, hostUsers: false, runtimeClassName: sysbox-runc}";
+    let chart = Rendered::with(values).await;
+    let summary = |name| {
+        let spec = &chart.get("Deployment", name)["spec"];
+        let pod = &spec["template"]["spec"];
+        let sidecar = &pod["initContainers"][0];
+        let memory = &sidecar["resources"]["requests"]["memory"];
+        json!([
+            spec["replicas"],
+            pod["hostUsers"],
+            sidecar["securityContext"]["privileged"],
+            memory
+        ])
+    };
+    assert_eq!(summary("worker-plain"), json!([1, null, true, "1536Mi"]));
+    assert_eq!(summary("worker-boxed"), json!([0, false, false, "6144Mi"]));
+
+    let chart = Rendered::with(&example("production")).await;
+    let bulk = &chart.get("ScaledObject", "worker-bulk")["spec"];
+    chart.get("Deployment", text(&bulk["scaleTargetRef"]["name"]));
+    assert_eq!([&bulk["minReplicaCount"], &bulk["maxReplicaCount"]], [0, 10]);
+    assert_eq!(bulk["triggers"][0]["metadata"]["value"], "200");
+}
+
+#[tokio::test]
+async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_name() {
+    let chart = Rendered::with("").await;
+    let workloads = [
+        ("Deployment", "dispatcher"),
+        ("Deployment", "worker"),
+        ("StatefulSet", "rabbitmq"),
+        ("StatefulSet", "redis"),
+    ];
+    let labels = |(kind, name)| &pod(&chart, kind, name)["metadata"]["labels"];
+    // The ports on which the policy of one pod names another as its peer.
+    let between = |own, direction: &str, side: &str, other| {
+        let policies = chart.all("NetworkPolicy").map(|policy| &policy["spec"]);
+        let applied = policies.filter(|it| selects(&it["podSelector"]["matchLabels"], labels(own)));
+        let rules = applied.flat_map(|policy| items(&policy[direction])).filter(|rule| {
+            let mut peers = items(&rule[side]).iter().filter_map(|peer| peer.get("podSelector"));
+            peers.any(|peer| selects(&peer["matchLabels"], labels(other)))
+        });
+        ports(rules)
+    };
+    for client in workloads {
+        for (server, port) in [(workloads[2], 5672), (workloads[3], 6379)] {
+            let open = Vec::from_iter((client.0 == "Deployment").then_some(port));
+            assert_eq!(between(client, "egress", "to", server), open);
+            assert_eq!(between(server, "ingress", "from", client), open);
+        }
+    }
+
+    let open = |chart: &Rendered, name, direction: &str| {
+        ports(items(&chart.get("NetworkPolicy", name)["spec"][direction]).iter())
+    };
+    assert_eq!(open(&chart, "worker", "egress"), [53, 53, 5672, 6379, 80, 443]);
+    assert_eq!(open(&chart, "rabbitmq", "ingress"), [5672]);
+    let values = "
+      autoscaling: {keda: {enabled: true}}
+      networkPolicy: {apiFrom: [], egressPorts: []}
+      redis: {enabled: false, existingSecret: ours}
+      worker: {docker: {host: 'tcp://docker:2376', tlsSecret: tls}}
+      settings:
+        ai: {base_url: 'http://model:8080/v1'}
+        sandbox: {images: {c: 'gcc:14', python: 'registry:5000/python:3'}}
+        webhooks: {lms: {url: 'https://user:1234@lms:8443/at/12:30'}}";
+    let chart = Rendered::with(values).await;
+    assert_eq!(open(&chart, "worker", "egress"), [53, 53, 5672, 8080, 5000, 2376, 6379, 6380]);
+    assert_eq!(open(&chart, "dispatcher", "egress"), [53, 53, 5672, 8443, 6379, 6380]);
+    assert_eq!(open(&chart, "dispatcher", "ingress"), [9090]);
+    assert_eq!(open(&chart, "rabbitmq", "ingress"), [5672, 15672]);
+}
+
+#[tokio::test]
+async fn every_alert_fires_for_its_trouble_and_none_for_a_healthy_fleet() {
+    let chart = Rendered::with(&example("production")).await;
+    let rules = &chart.get("PrometheusRule", "alerts")["spec"];
+    let folder = tempfile::tempdir().unwrap();
+    let cases = include_str!("alerts.yaml");
+    std::fs::write(folder.path().join("rules.json"), rules.to_string()).unwrap();
+    std::fs::write(folder.path().join("cases.yaml"), cases).unwrap();
+    for arguments in [["check", "rules", "rules.json"], ["test", "rules", "cases.yaml"]] {
+        printed(tool("promtool").current_dir(&folder).args(arguments)).await;
+    }
+    for rule in items(&rules["groups"][0]["rules"]) {
+        assert!(cases.contains(text(&rule["alert"])), "{} has no case", rule["alert"]);
+    }
+
+    // The operator names each job after a Service that the monitor selects.
+    let monitor = &chart.get("ServiceMonitor", "metrics")["spec"];
+    for name in ["dispatcher-metrics", "worker-metrics"] {
+        let service = chart.get("Service", name);
+        assert!(selects(&monitor["selector"]["matchLabels"], &service["metadata"]["labels"]));
+        assert_eq!(service["spec"]["ports"][0]["name"], monitor["endpoints"][0]["port"]);
+        assert!(cases.contains(&format!("job={}", service["metadata"]["name"])));
+    }
+}
+
+fn settings(chart: &Rendered) -> Settings {
+    let file = file_with(text(&chart.get("ConfigMap", "settings")["data"]["settings.toml"]));
+    Settings::from_sources(Some(file.path()), []).unwrap()
+}
+
+fn pod<'a>(chart: &'a Rendered, kind: &str, name: &str) -> &'a Value {
+    &chart.get(kind, name)["spec"]["template"]
+}
+
+fn ports<'a>(rules: impl Iterator<Item = &'a Value>) -> Vec<u64> {
+    rules.flat_map(|rule| items(&rule["ports"])).map(|it| it["port"].as_u64().unwrap()).collect()
+}
