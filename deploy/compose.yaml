@@ -88,7 +88,7 @@ services:
 
   redis:
     <<: *confined
-    image: redis:8.2
+    image: redis:8.6
     user: redis
     command:
       - redis-server

@@ -181,7 +181,7 @@ redis:
   # For a server of your own, a Secret with the key url (redis:// or rediss://).
   # For the chart's, one with password, in letters, digits and "-._~". Without it one is generated.
   existingSecret: ""
-  image: redis:8.2
+  image: redis:8.6
   # maxmemory, as a share of the memory limit. The rest is for results, which are written even
   # beyond it, and for rewriting the log.
   maxmemoryPercent: 50

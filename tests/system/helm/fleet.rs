@@ -42,6 +42,7 @@ async fn the_rendered_containers_grade_through_a_socket_and_through_mutual_tls()
     for (name, value) in [("appendfsync", "always"), ("maxmemory", "1073741824")] {
         assert_eq!(docker(&[&durability[..], &[name]].concat()).await, format!("{name}\n{value}"));
     }
+    assert!(docker(&["logs", &rabbitmq.id]).await.contains("of 1024 MiB"), "it knows its limit");
 
     let api = Api {
         address: dispatcher.address("http").await,
