@@ -109,6 +109,9 @@ pub struct Detail<'a> {
     summary: Summary<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     submission_files: Option<IndexMap<String, &'a RawValue>>,
+    /// The names of the files that were sent in base64, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base64_files: Option<Vec<String>>,
     submission_metadata: &'a Option<Box<RawValue>>,
     pipeline_execution: Option<Part<'a, PipelineExecution>>,
 }
@@ -149,10 +152,20 @@ impl Graded {
             filename: String,
             #[serde(borrow)]
             content: &'a RawValue,
+            encoding: Option<String>,
         }
         let files: Vec<File> = serde_json::from_str(files)?;
-        let files = files.into_iter().map(|file| (file.filename, file.content)).collect();
-        Ok(Detail { submission_files: Some(files), ..self.detail_without_files() })
+        let files = IndexMap::<_, _>::from_iter(files.iter().map(|file| (&file.filename, file)));
+        let in_base64 = files.values().filter(|file| {
+            file.encoding.as_ref().is_some_and(|encoding| encoding.eq_ignore_ascii_case("base64"))
+        });
+        let in_base64 = Vec::from_iter(in_base64.map(|file| file.filename.clone()));
+        let contents = files.values().map(|file| (file.filename.clone(), file.content));
+        Ok(Detail {
+            submission_files: Some(contents.collect()),
+            base64_files: (!in_base64.is_empty()).then_some(in_base64),
+            ..self.detail_without_files()
+        })
     }
 
     /// What the streams, `reply_to` and webhooks carry. Its readers are never staff.
@@ -181,6 +194,7 @@ impl Graded {
             schema_version: None,
             summary: self.summary(),
             submission_files: None,
+            base64_files: None,
             submission_metadata: &self.metadata,
             pipeline_execution: Part::of(&self.outcome.pipeline_execution, external),
         }
