@@ -2,6 +2,7 @@
 
 mod auth;
 mod configs;
+mod dashboard;
 mod error;
 mod events;
 mod execute;
@@ -42,7 +43,7 @@ const PREFIX: &str = "/api/v1";
 type App = State<Arc<Dispatcher>>;
 
 pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
-    let mut router = manual::router();
+    let mut router = manual::router().merge(dashboard::router());
     for route in routes::all() {
         // Two methods of one path must give its variable one name.
         let path = route

@@ -1,0 +1,102 @@
+// One request to the API. Streams are read this way too, because EventSource cannot send a token.
+
+import { asList, asObject, asText } from "../base/untrusted.js";
+import { savedToken } from "./token.js";
+
+/** An idle stream sends a comment every 15 s, so a longer silence is a dead connection. */
+const SILENCE_MS = 25_000;
+
+/** Asking again may help. */
+export class Unreachable extends Error {}
+
+/** Asking again will not help. */
+export class Refused extends Error {
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
+  constructor(status, detail) {
+    super(asSentence(detail));
+    this.status = status;
+    this.isAboutToken = status === 401 || status === 403;
+  }
+}
+
+let clockOffset = 0;
+
+/** The time on the dispatcher's clock, which a viewer's own may be far from. */
+export const serverNow = () => Date.now() + clockOffset;
+
+/**
+ * Gives the body in pieces as it arrives, and an empty piece as soon as the request is accepted.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {{token?: string, lastEventId?: string, priority?: RequestPriority}} [options]
+ */
+export async function* read(path, signal, { token = savedToken(), lastEventId, priority } = {}) {
+  const request = new AbortController();
+  const end = () => request.abort();
+  let watchdog = setTimeout(end, SILENCE_MS);
+  signal.addEventListener("abort", end);
+  try {
+    signal.throwIfAborted();
+    const headers = new Headers();
+    // A header holds bytes, and the dispatcher reads them as UTF-8.
+    const tokenBytes = String.fromCharCode(...new TextEncoder().encode(token));
+    if (token) headers.set("Authorization", `Bearer ${tokenBytes}`);
+    if (lastEventId) headers.set("Last-Event-ID", lastEventId);
+    const options = { headers, priority, signal: request.signal };
+    const response = await fetch(`/api/v1${path}`, { ...options, cache: "no-store" });
+    if (!response.ok || !response.body) throw await failureOf(response);
+    // The header has whole seconds, so a small difference says nothing.
+    const offset = Date.parse(response.headers.get("Date") ?? "") - Date.now();
+    clockOffset = Math.abs(offset) > 3000 ? offset : 0;
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let piece = ""; ; ) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(end, SILENCE_MS);
+      yield piece;
+      const next = await reader.read();
+      if (next.done) return;
+      piece = next.value;
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof Refused || error instanceof Unreachable) throw error;
+    throw new Unreachable("The dispatcher does not answer.");
+  } finally {
+    clearTimeout(watchdog);
+    signal.removeEventListener("abort", end);
+    end();
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {{token?: string}} [options]
+ * @returns {Promise<unknown>}
+ */
+export async function readJson(path, signal, options) {
+  let text = "";
+  for await (const piece of read(path, signal, options)) text += piece;
+  signal.throwIfAborted();
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Unreachable("Something other than the dispatcher answered.");
+  }
+}
+
+/** @param {Response} response */
+async function failureOf(response) {
+  const { status } = response;
+  const { detail } = asObject(await response.json().catch(() => null));
+  const problems = asList(detail).map((problem) => asText(asObject(problem).msg));
+  const text = asText(detail) || problems.join("; ") || `the answer had status ${status}`;
+  const mayPass = status >= 500 || status === 408 || status === 429;
+  return mayPass ? new Unreachable(asSentence(text)) : new Refused(status, text);
+}
+
+/** @param {string} detail */
+const asSentence = (detail) => `${detail.charAt(0).toUpperCase()}${detail.slice(1)}.`;

@@ -1,0 +1,37 @@
+// Addresses within the dashboard. They are fragments, so the server has one page to serve.
+
+/** @typedef {{section: string, id: string, query: URLSearchParams}} Route */
+
+/** @returns {Route} */
+export function currentRoute() {
+  const [, section, id = "", query] = /^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  return { section: section || "fleet", id: decoded(id), query: new URLSearchParams(query) };
+}
+
+/** @param {string} text */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/**
+ * The query for the values that are set, with its `?`.
+ * @param {Record<string, string | number | null>} values
+ */
+export function queryOf(values) {
+  const stated = Object.entries(values).filter(([, value]) => value);
+  const query = new URLSearchParams(stated.map(([name, value]) => [name, String(value)]));
+  return stated.length > 0 ? `?${query}` : "";
+}
+
+/** @param {Record<string, string | number | null>} filter */
+export const toSubmissions = (filter) => `#/submissions${queryOf(filter)}`;
+
+/** @param {number} id */
+export const toSubmission = (id) => `#/submissions/${id}`;
+
+/** @param {string} name */
+export const toAssignment = (name) => `#/assignments/${encodeURIComponent(name)}`;

@@ -1,0 +1,33 @@
+// What an operator must see first, and what it means for submissions.
+
+import { counted } from "../base/format.js";
+import { notice } from "../widgets/parts.js";
+
+const NEARLY_FULL = 0.8;
+
+/** @param {import("../api/replies.js").Fleet} fleet */
+export function troubles({ rabbitmq_up, redis_memory_used, workers, lanes, webhooks }) {
+  const found = [];
+  if (!rabbitmq_up) {
+    const effect = "Submissions are still accepted, and are graded when it is back.";
+    found.push(notice("bad", "RabbitMQ is down.", effect));
+  }
+  if (redis_memory_used !== null && redis_memory_used >= NEARLY_FULL) {
+    const headline = `Redis is ${Math.round(redis_memory_used * 100)}% full.`;
+    found.push(notice("warn", headline, "Without room, new submissions are refused."));
+  }
+  const working = workers.filter(({ state }) => state === "working");
+  if (working.length === 0) {
+    found.push(notice("bad", "No worker is taking work.", "Submissions wait until one does."));
+  }
+  for (const { name, waiting } of working.length > 0 ? lanes : []) {
+    if (waiting > 0 && !working.some((worker) => worker.lanes.includes(name))) {
+      const effect = `It holds ${counted(waiting, "submission")}.`;
+      found.push(notice("warn", `No worker takes the ${name} lane.`, effect));
+    }
+  }
+  for (const { name } of webhooks.filter(({ disabled }) => disabled)) {
+    found.push(notice("warn", `The webhook ${name} is disabled.`, "It gets no results."));
+  }
+  return found;
+}

@@ -1,0 +1,79 @@
+// Expected beside actual output.
+
+import { h } from "../base/dom.js";
+import { asNumber, asObject } from "../base/untrusted.js";
+import { paged } from "../widgets/lazy.js";
+import { allVisible, visible } from "../widgets/visible.js";
+import { align, isolateDifference } from "./align.js";
+
+/** Ours are never longer. It bounds the work that aligning a result from elsewhere takes. */
+const LONGEST = 2048;
+
+/** @param {unknown} mismatch A test's `metadata.mismatch`. */
+export function diffOf(mismatch) {
+  const { expected, actual, first_line, clipped } = asObject(mismatch);
+  if (typeof expected !== "string" || typeof actual !== "string") return null;
+  const [left, right] = [linesOf(expected), linesOf(actual)];
+  const isPart = clipped === true || Math.max(expected.length, actual.length) > LONGEST;
+  const first = asNumber(first_line) ?? 1;
+  // Only a final newline that one text has and the other lacks is a difference to point at.
+  const isEndOdd = !isPart && expected.endsWith("\n") !== actual.endsWith("\n");
+  for (const [lines, text] of /** @type {const} */ ([
+    [left, expected],
+    [right, actual],
+  ])) {
+    if (isEndOdd && text.endsWith("\n")) lines.push(`${lines.pop()}\n`);
+  }
+
+  const row = (/** @type {import("./align.js").Pair} */ [l, r]) => {
+    const [wanted, got] = [l === null ? undefined : left[l], r === null ? undefined : right[r]];
+    return h(
+      wanted === got ? "div.pair" : "div.pair.differs",
+      { role: "row" },
+      side("expected", l === null ? null : first + l, wanted, got),
+      side("actual", r === null ? null : first + r, got, wanted),
+    );
+  };
+  const heads = [
+    `Expected${expected ? "" : " (nothing)"}`,
+    `Actual${actual ? "" : " (nothing)"}`,
+  ].map((label) => h("span", { role: "columnheader" }, label));
+  const rows = paged(align(left, right), row, { atOnce: 16, size: 200, noun: "line" });
+  return h(
+    "div.diff",
+    {},
+    h(
+      "div",
+      { role: "table", "aria-label": "Expected and actual output" },
+      h("div.heads", { role: "row" }, heads),
+      rows,
+    ),
+    isPart &&
+      h("p.footnote", {}, "Long texts are cut, so their last lines may only seem to differ."),
+  );
+}
+
+/** @param {string} text */
+function linesOf(text) {
+  return text === "" ? [] : text.slice(0, LONGEST).replace(/\n$/, "").split("\n");
+}
+
+/**
+ * @param {"expected" | "actual"} name
+ * @param {number | null} lineNumber
+ * @param {string | undefined} text
+ * @param {string | undefined} other
+ */
+function side(name, lineNumber, text, other) {
+  if (text === undefined) return h("div.side.absent", { role: "cell", "aria-label": "No line" });
+  const [start, difference, end] = isolateDifference(text, other ?? "");
+  const sign = text === other ? "" : name === "expected" ? "−" : "+";
+  const stressed = difference && h(name === "expected" ? "del" : "ins", {}, allVisible(difference));
+  return h(
+    `div.side.${name}`,
+    { role: "cell" },
+    h("span.gutter", {}, lineNumber),
+    h("span.sign", {}, sign),
+    h("code", {}, visible(start), stressed, visible(end)),
+  );
+}

@@ -1,0 +1,32 @@
+// The tests of the running attempt, as they finish.
+
+import { h } from "../base/dom.js";
+import { number, sentence } from "../base/format.js";
+import { card, mark, meter } from "../widgets/parts.js";
+import { toneOf } from "../widgets/standing.js";
+
+/** @param {import("./trail.js").Trail["tests"]} tests */
+export function progressCard({ failed, latest }) {
+  const last = latest.at(-1);
+  if (!last) return null;
+  const rows = latest.map(({ number: position, path, score, verdict }) =>
+    h(
+      "li",
+      { "data-key": position },
+      testMark(score),
+      h("span.name", {}, path),
+      h("span.verdict", {}, sentence(verdict ?? "")),
+      h("span.points", {}, number(score)),
+    ),
+  );
+  return card(
+    "Tests so far",
+    `${number(last.number)} of ${number(last.total)} · ${number(failed)} failed`,
+    h("div.progress", {}, meter("busy", last.number / last.total), h("ol", {}, rows)),
+  );
+}
+
+/** @param {number} score */
+export function testMark(score) {
+  return mark(toneOf(score), score >= 100 ? "Passed" : score > 0 ? "Partly passed" : "Failed");
+}

@@ -1,0 +1,32 @@
+// How a submission stands, in the same words wherever it appears.
+
+import { h } from "../base/dom.js";
+import { number, sentence } from "../base/format.js";
+import { badge } from "./parts.js";
+
+/** @import { Row } from "../api/replies.js" */
+
+/** @param {Row} row */
+export const isFinal = ({ status }) => status === "completed" || status === "failed";
+
+/** @param {Row} row */
+export function statusBadge({ status, fault, attempt = 0 }) {
+  if (status === "completed") return badge("good", "Completed");
+  if (status === "processing") return badge("busy", "Processing");
+  if (status === "pending")
+    return attempt > 0 ? badge("warn", "Retrying") : badge("idle", "Pending");
+  if (!fault) return badge("bad", "Failed");
+  return badge(fault === "student" ? "warn" : "bad", `${sentence(fault)} fault`);
+}
+
+/**
+ * A missing score is never a zero.
+ * @param {Row} row
+ */
+export function scoreText(row) {
+  if (row.final_score !== null) return h("span.points", {}, number(row.final_score));
+  return h("span.muted", {}, isFinal(row) ? "No score" : "–");
+}
+
+/** @param {number} score */
+export const toneOf = (score) => (score >= 100 ? "good" : score > 0 ? "warn" : "bad");
