@@ -11,6 +11,7 @@ run: debug
 test: debug
 	cargo test --locked --workspace --no-run
 	$(DEBUG) images build --servers
+	deploy/scripts/build-browser
 	deploy/scripts/with-servers --for-tests cargo test --locked --workspace -- $(ONLY)
 
 soak:

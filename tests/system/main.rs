@@ -5,6 +5,7 @@ mod api;
 mod architecture;
 mod bursts;
 mod change;
+mod dashboard;
 mod dead_letters;
 mod delivery;
 mod execute;

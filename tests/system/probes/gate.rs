@@ -56,10 +56,19 @@ impl Gate {
         Self::between(url, Position::Open, clients, move || UnixStream::connect(daemon.clone()))
     }
 
+    /// Listens on a Unix socket, for a client that has no network.
+    pub fn on_socket(socket: &std::path::Path, server_url: &str) -> Self {
+        let server = server_url.split('/').nth(2).unwrap().to_owned();
+        let listener = UnixListener::bind(socket).unwrap();
+        let clients = stream::unfold(listener, async |it| Some((it.accept().await.ok()?.0, it)));
+        let url = format!("unix://{}", socket.display());
+        Self::between(url, Position::Open, clients, move || TcpStream::connect(server.clone()))
+    }
+
     fn between<S: Socket, F: Future<Output = io::Result<S>> + Send + 'static>(
         url: String,
         position: Position,
-        clients: impl Stream<Item = S> + Send + 'static,
+        clients: impl Stream<Item = impl Socket> + Send + 'static,
         connect: impl Fn() -> F + Send + 'static,
     ) -> Self {
         let (position, watched) = watch::channel(position);
@@ -89,7 +98,7 @@ impl Gate {
 }
 
 async fn forward<S: Socket>(
-    mut client: S,
+    mut client: impl Socket,
     server: impl Future<Output = io::Result<S>>,
     mut position: watch::Receiver<Position>,
 ) {

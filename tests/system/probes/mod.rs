@@ -1,6 +1,7 @@
 //! Ways for a test to look at a running fleet, and to hold it still meanwhile.
 
 pub mod broker;
+pub mod browser;
 pub mod containers;
 pub mod events;
 pub mod gate;
