@@ -3,7 +3,7 @@ DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
 
-.PHONY: run test soak fleet fleet-stop bench debug release docker
+.PHONY: run test soak fleet fleet-stop bench image debug release docker
 
 run: debug
 	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
@@ -12,6 +12,7 @@ test: debug
 	cargo test --locked --workspace --no-run
 	$(DEBUG) images build --servers
 	deploy/scripts/install-deploy-tools
+	deploy/scripts/build-browser
 	deploy/scripts/with-servers --for-tests cargo test --locked --workspace -- $(ONLY)
 
 soak:
@@ -29,7 +30,6 @@ bench: release
 	$(RELEASE) images build --servers
 	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark
 
-.PHONY: image
 image: docker
 	@deploy/scripts/build-image
 

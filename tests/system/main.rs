@@ -6,6 +6,7 @@ mod architecture;
 mod bursts;
 mod change;
 mod compose;
+mod dashboard;
 mod dead_letters;
 mod delivery;
 mod execute;
