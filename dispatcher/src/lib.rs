@@ -11,11 +11,13 @@ mod wakeups;
 mod webhooks;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::ServiceExt;
 use axum::extract::Request;
 use axum::serve::ListenerExt;
+use futures::FutureExt;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::{Broker, Route};
@@ -35,6 +37,8 @@ use crate::webhooks::Webhooks;
 
 /// Each takes one of the 2,047 channels of a connection.
 const MAX_EXECUTIONS: usize = 1000;
+/// A client that has stopped reading must not keep a dispatcher from ending.
+const LONGEST_DRAIN: Duration = Duration::from_secs(90);
 
 struct Dispatcher {
     settings: Settings,
@@ -88,6 +92,7 @@ pub async fn serve(
     };
     tokio::select! {
         (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,
+        () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
         (_, never, _) = duties => match never {},
     }
     dispatcher.publishing.close();

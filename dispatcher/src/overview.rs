@@ -1,13 +1,14 @@
 //! The fleet's status and assignments' statistics. However many ask, each is read once a moment.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use gradefleet_fleet::broker::BrokerError;
 use gradefleet_fleet::request::Lane;
 use gradefleet_fleet::status::FleetStatus;
 use gradefleet_fleet::store::StoreError;
+use moka::Expiry;
 use moka::future::Cache;
 
 use crate::Dispatcher;
@@ -21,7 +22,7 @@ const BROKER_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Overview {
     status: Cache<(), Arc<FleetStatus>>,
-    statistics: Cache<String, Arc<Statistics>>,
+    statistics: Cache<String, (Arc<Statistics>, u32)>,
 }
 
 impl Overview {
@@ -29,8 +30,22 @@ impl Overview {
         let statistics = Cache::builder().max_capacity(ASSIGNMENTS_KEPT);
         Self {
             status: Cache::builder().time_to_live(STATUS_LASTS).build(),
-            statistics: statistics.time_to_live(STATISTICS_LAST).build(),
+            statistics: statistics.expire_after(BySize).build(),
         }
+    }
+}
+
+/// Statistics read every submission, so those of a large assignment are kept for longer.
+struct BySize;
+
+impl Expiry<String, (Arc<Statistics>, u32)> for BySize {
+    fn expire_after_create(
+        &self,
+        _: &String,
+        (_, submissions): &(Arc<Statistics>, u32),
+        _: Instant,
+    ) -> Option<Duration> {
+        Some(STATISTICS_LAST.max(Duration::from_millis(1) * *submissions))
     }
 }
 
@@ -44,11 +59,15 @@ impl Dispatcher {
 
     pub async fn statistics(&self, assignment: &str) -> Result<Arc<Statistics>, Arc<StoreError>> {
         let read = async {
-            let mut tally = Tally::default();
-            self.store.each_score(assignment, |score| tally.add(score)).await?;
-            Ok(Arc::new(tally.finish()))
+            let (mut tally, mut submissions) = (Tally::default(), 0);
+            let count = |score| {
+                submissions += 1;
+                tally.add(score);
+            };
+            self.store.each_score(assignment, count).await?;
+            Ok((Arc::new(tally.finish()), submissions))
         };
-        self.overview.statistics.try_get_with_by_ref(assignment, read).await
+        Ok(self.overview.statistics.try_get_with_by_ref(assignment, read).await?.0)
     }
 
     async fn read_status(&self) -> Result<FleetStatus, StoreError> {

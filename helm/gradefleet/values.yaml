@@ -224,8 +224,9 @@ networkPolicy:
     - namespaceSelector: {}
     - ipBlock: {cidr: 0.0.0.0/0, except: [169.254.0.0/16]}
     - ipBlock: {cidr: "::/0", except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::/32"]}
-  # On which TCP ports. The chart adds those that are written in settings and worker.docker, and
-  # the usual ones of a RabbitMQ or Redis of your own. It cannot see ports that are in Secrets.
+  # On which TCP ports. The chart adds those that are written in settings, worker.docker and
+  # proxy variables, and the usual ones of a RabbitMQ or Redis of your own. It cannot see ports that
+  # are in Secrets, nor the targetPort of a Service in the cluster, which is the one that counts.
   egressPorts: [80, 443]
   # More egress rules for them, such as one to the metadata service that hands out a cloud role.
   extraEgress: []

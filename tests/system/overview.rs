@@ -226,3 +226,17 @@ async fn five_hundred_viewers_share_a_few_redis_connections() {
     }
     assert!(redis.connections() <= 17, "{} connections", redis.connections());
 }
+
+#[tokio::test]
+async fn a_compilers_flood_is_in_the_trail_but_not_in_the_stream_of_all_events() {
+    let fleet = Fleet::start(&[]).await;
+    let _worker = fleet.worker(ONE_AT_A_TIME).await;
+    let setup = json!({"python": {"setup_commands": ["seq 9000; false"]}});
+    fleet.post("/configs", &assignment(json!([prints("CMD", "")]), setup)).await;
+    let mut job = fleet.submit(&submission("")).await;
+
+    let in_trail = job.trail.until("SetupCommandsStep fail").await.pop().unwrap();
+    assert_eq!(in_trail["data"]["error_details"]["failed_command"]["exit_code"], 1);
+    let in_events = fleet.stream("events").await.until("SetupCommandsStep fail").await;
+    assert_eq!(in_events.last().unwrap()["data"], json!({"brief": true}));
+}

@@ -115,4 +115,11 @@ async fn doctor_passes_a_sound_machine_and_gives_a_remedy_for_each_fault() {
         );
         assert!(!printed.stdout.contains("secret"));
     }
+    let without_certificates = [
+        ("DOCKER_HOST", &*no_broker.url.replace("amqp://", "tcp://")),
+        ("DOCKER_TLS_VERIFY", "1"),
+        ("DOCKER_CERT_PATH", "absent"),
+    ];
+    let printed = fleet.command_with(&["doctor", "docker"], &without_certificates).await;
+    assert!(printed.stdout.contains("the certificates in DOCKER_CERT_PATH"), "{}", printed.stdout);
 }

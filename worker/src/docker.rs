@@ -20,6 +20,11 @@ pub enum Unreachable {
         address()
     )]
     Forbidden,
+    #[error(
+        "Docker does not answer at {} over TLS ({cause}): check that it runs, and the certificates in DOCKER_CERT_PATH.",
+        address()
+    )]
+    OverTls { cause: String },
 }
 
 pub async fn connect() -> Result<Docker, Unreachable> {
@@ -39,6 +44,10 @@ async fn answered<T>(
     answer.map_err(|error| {
         tracing::debug!(?error, "Docker did not answer");
         let causes = std::iter::successors(error.source(), |&cause| cause.source());
+        if std::env::var_os("DOCKER_TLS_VERIFY").is_some() {
+            let cause = causes.last().unwrap_or(&error).to_string();
+            return Unreachable::OverTls { cause };
+        }
         let mut kinds = causes.filter_map(|cause| cause.downcast_ref().map(std::io::Error::kind));
         match kinds.next() {
             Some(ErrorKind::PermissionDenied) => Unreachable::Forbidden,

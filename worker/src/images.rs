@@ -90,11 +90,12 @@ async fn make_debian(docker: &Docker, announce: Announce<'_>) -> anyhow::Result<
     if !exists(docker, PUBLISHED_DEBIAN).await? {
         announce(&format!("Pulling {PUBLISHED_DEBIAN}"));
         if let Err(error) = pull(docker, PUBLISHED_DEBIAN).await {
-            tracing::debug!("the pull failed: {error}");
-            announce(&format!("No registry has it, so making {DEBIAN} from Debian's packages"));
+            announce(&format!("It was not pulled, so making {DEBIAN} from Debian's packages"));
             let from_src = Some("-".into());
             let options = CreateImageOptions { from_src, repo, tag, ..Default::default() };
-            return bootstrap(docker, options).await.context("the Debian base was not made");
+            return bootstrap(docker, options).await.with_context(|| {
+                format!("{PUBLISHED_DEBIAN} was not pulled ({error}), and no base could be made here")
+            });
         }
     }
     Ok(docker.tag_image(PUBLISHED_DEBIAN, Some(TagImageOptions { repo, tag })).await?)
@@ -105,7 +106,7 @@ async fn bootstrap(docker: &Docker, import: CreateImageOptions) -> anyhow::Resul
     let archive = tempfile::NamedTempFile::new()?;
     let mut script = tokio::process::Command::new("sh");
     script.args(["-c", BOOTSTRAP]).stdin(Stdio::null()).stdout(archive.reopen()?);
-    let status = script.kill_on_drop(true).status().await?;
+    let status = script.kill_on_drop(true).status().await.context("sh did not start")?;
     require!(status.success(), "its script ended with {status}");
     let content = ReaderStream::with_capacity(tokio::fs::File::open(&archive).await?, 1 << 20);
     let progress = docker.create_image(Some(import), Some(body_try_stream(content)), None);

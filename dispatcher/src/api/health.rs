@@ -33,6 +33,11 @@ pub(super) async fn ready(State(app): App) -> (StatusCode, Json<Readiness>) {
     (status, Json(Readiness { ready, timestamp: now() }))
 }
 
+/// A full Redis still has results to serve, so it must not keep a dispatcher from starting.
+pub(super) async fn started(State(app): App) -> StatusCode {
+    app.store.check().await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::OK)
+}
+
 fn now() -> String {
     clock::now() + "+00:00"
 }

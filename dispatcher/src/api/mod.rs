@@ -71,6 +71,7 @@ pub(crate) fn monitor(dispatcher: Arc<Dispatcher>) -> Router {
         .route("/metrics", get(metrics::scrape))
         .route("/health", get(health::health))
         .route("/ready", get(health::ready))
+        .route("/started", get(health::started))
         .with_state(dispatcher)
 }
 

@@ -41,10 +41,10 @@ spec:
           ports:
             - {name: http, containerPort: 8000}
             - {name: telemetry, containerPort: 9090}
-          # A new pod gets traffic once it can accept work. It then keeps it, because a Redis that is
+          # A new pod gets traffic once it reaches Redis. It then keeps it, because a Redis that is
           # full or away is so for all dispatchers, and clients are better served by their 503s.
           startupProbe:
-            httpGet: {path: /ready, port: telemetry}
+            httpGet: {path: /started, port: telemetry}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 300

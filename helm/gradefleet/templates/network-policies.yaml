@@ -15,7 +15,9 @@
 {{- $root := first . }}
 {{- $settings := $root.Values.settings | default dict }}
 {{- $addresses := list ($settings.telemetry).otlp_endpoint }}
+{{- $variables := list }}
 {{- if eq (last .) "dispatcher" }}
+  {{- $variables = $root.Values.dispatcher.extraEnv | default list }}
   {{- range $settings.webhooks }}
     {{- $addresses = append $addresses (.).url }}
   {{- end }}
@@ -27,7 +29,11 @@
   {{- end }}
   {{- range include "gradefleet.pools" $root | fromJsonArray }}
     {{- $addresses = concat $addresses (list .docker.host) (.docker.sidecar.extraArgs | default list) }}
+    {{- $variables = concat $variables (.extraEnv | default list) (.docker.sidecar.extraEnv | default list) }}
   {{- end }}
+{{- end }}
+{{- range $variables }}
+  {{- if regexMatch "(?i)^(https?|all)_proxy$" .name }}{{ $addresses = append $addresses .value }}{{ end }}
 {{- end }}
 {{- $ports := list }}
 {{- range $root.Values.networkPolicy.egressPorts }}

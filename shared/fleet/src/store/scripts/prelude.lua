@@ -77,8 +77,9 @@ local function let_go(name, seconds)
   end
 end
 
--- The stream of all events is capped by count, so it gets `brief` in place of bulky data, which
--- is the last field.
+-- The stream of all events is capped by count, so it gets `brief` or a mark in place of bulky data.
+local MAX_EVENT_DATA_BYTES = 4096
+
 local function emit(run, fields, brief)
   local entry = {
     "schema_version", "1", "request_id", run.request_id,
@@ -86,7 +87,11 @@ local function emit(run, fields, brief)
   }
   redis.call("XADD", key("trail", run.request_id), "*", unpack(entry))
   local event = { unpack(entry) }
-  event[#event] = brief or event[#event]
+  for index = 2, #event, 2 do
+    if event[index - 1] == "data" then
+      event[index] = brief or #event[index] > MAX_EVENT_DATA_BYTES and '{"brief":true}' or event[index]
+    end
+  end
   redis.call("XADD", key("events"), "MAXLEN", "~", args.max_events, "*", unpack(event))
   return entry
 end
