@@ -7,13 +7,17 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use futures::TryStreamExt;
+use gradefleet_engine::json::quote;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
+use gradefleet_fleet::store::{Listing, Row};
 use gradefleet_fleet::trail::Entry;
 use reqwest::{Method, RequestBuilder, Response, Url};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
 
+const NOT_OURS: &str = "the reply is not gradefleet's";
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// A wrong address should be reported soon. Once it has answered, a restart is worth waiting for.
 const TRIES_AT_FIRST: u32 = 4;
@@ -36,6 +40,18 @@ pub struct Client {
     api: Url,
     token: Option<String>,
     has_answered: Cell<bool>,
+}
+
+/// A status other than success, and what the fleet said with it.
+#[derive(Debug, thiserror::Error)]
+#[error("the fleet answered {1}")]
+pub struct Refusal(pub u16, pub String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("no fleet answers at {place} ({cause}): check --url or GRADEFLEET_URL")]
+pub struct Unanswered {
+    place: String,
+    cause: String,
 }
 
 enum Trouble {
@@ -63,21 +79,49 @@ impl Client {
         })
     }
 
-    /// `None` also if this token may not read it.
-    pub async fn config(&self, external_id: &str) -> Option<String> {
-        send(self.request(Method::GET, self.url(&["configs", external_id])))
-            .await
-            .ok()?
-            .text()
-            .await
-            .ok()
+    /// `None` if there is none, or if this token may not read it.
+    pub async fn config(&self, external_id: &str) -> anyhow::Result<Option<String>> {
+        match self.get(&["configs", external_id]).await {
+            Err(error) if matches!(error.downcast_ref(), Some(Refusal(403 | 404, _))) => Ok(None),
+            config => config.map(Some),
+        }
+    }
+
+    /// Newest first.
+    pub async fn submissions(&self, assignment: &str) -> anyhow::Result<Vec<Row>> {
+        let (mut rows, mut before) = (Vec::new(), None);
+        loop {
+            let mut query = vec![("assignment", assignment.to_owned()), ("limit", "500".into())];
+            query.extend(before.map(|id: u64| ("before", id.to_string())));
+            let page: Listing = self.read(&["submissions"], &query).await?;
+            rows.extend(page.submissions);
+            before = page.next_before;
+            if before.is_none() {
+                ensure!(!rows.is_empty(), "the fleet has no submission to {}", quote(assignment));
+                return Ok(rows);
+            }
+        }
+    }
+
+    /// It is sent once, since sending it again might do it twice.
+    pub async fn change<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: String,
+    ) -> anyhow::Result<T> {
+        let reply = persist(1, async || {
+            let request = self.request(method.clone(), self.url(path));
+            self.text(request.header("Content-Type", "application/json").body(body.clone())).await
+        });
+        serde_json::from_str(&reply.await?).context(NOT_OURS)
     }
 
     /// Gives the submission's id. However often it is sent, it counts once.
     pub async fn submit(&self, request: &Value) -> anyhow::Result<u64> {
         let (body, key) = (request.to_string(), RequestId::random());
         ensure!(body.len() <= MAX_REQUEST_BYTES, "the request is larger than 15 MiB");
-        let accepted: Value = persist(TRIES_AT_FIRST, async || {
+        let accepted: Value = persist(self.tries(), async || {
             let post = self
                 .request(Method::POST, self.url(&["submissions"]))
                 .header("Idempotency-Key", key.as_str());
@@ -85,7 +129,7 @@ impl Client {
             self.send(post).await?.json().await.map_err(passing)
         })
         .await?;
-        accepted["id"].as_u64().context("the reply is not gradefleet's")
+        accepted["id"].as_u64().context(NOT_OURS)
     }
 
     /// Hands each entry of a submission's trail to `tell` once, until the last.
@@ -148,14 +192,26 @@ impl Client {
     }
 
     pub async fn get(&self, path: &[&str]) -> anyhow::Result<String> {
-        persist(self.tries(), async || {
-            self.send(self.request(Method::GET, self.url(path)))
-                .await?
-                .text()
-                .await
-                .map_err(passing)
-        })
-        .await
+        self.fetch(self.url(path)).await
+    }
+
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, String)],
+    ) -> anyhow::Result<T> {
+        let mut url = self.url(path);
+        url.query_pairs_mut().extend_pairs(query);
+        serde_json::from_str(&self.fetch(url).await?).context(NOT_OURS)
+    }
+
+    async fn fetch(&self, url: Url) -> anyhow::Result<String> {
+        let get = async || self.text(self.request(Method::GET, url.clone())).await;
+        persist(self.tries(), get).await
+    }
+
+    async fn text(&self, request: RequestBuilder) -> Result<String, Trouble> {
+        self.send(request).await?.text().await.map_err(passing)
     }
 
     fn tries(&self) -> u32 {
@@ -183,9 +239,7 @@ impl Client {
 fn passing(error: reqwest::Error) -> Trouble {
     let place = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
     let cause = anyhow!(error).root_cause().to_string();
-    Trouble::Passing(anyhow!(
-        "no fleet answers at {place} ({cause}): check --url or GRADEFLEET_URL"
-    ))
+    Trouble::Passing(Unanswered { place, cause }.into())
 }
 
 async fn send(request: RequestBuilder) -> Result<Response, Trouble> {
@@ -197,7 +251,8 @@ async fn send(request: RequestBuilder) -> Result<Response, Trouble> {
     let reply: Value = response.json().await.unwrap_or_default();
     let said = reply["detail"].as_str().or(reply["detail"][0]["msg"].as_str()).unwrap_or_default();
     let said = if status == 401 { "set GRADEFLEET_TOKEN to a valid token" } else { said };
-    let error = anyhow!("the fleet answered {status}: {}", crate::report::one_line(said));
+    let error =
+        anyhow!(Refusal(status.as_u16(), format!("{status}: {}", crate::report::one_line(said))));
     Err(if status.is_server_error() { Trouble::Passing(error) } else { Trouble::Lasting(error) })
 }
 

@@ -1,15 +1,19 @@
 //! The one binary: the two services, and the commands for one machine.
 
 mod assignment;
+mod author;
 mod client;
 mod dead_letters;
 mod doctor;
+mod export;
 mod grade;
 mod handin;
 mod images;
 mod probe;
+mod regrade;
 mod report;
 mod status;
+mod submissions;
 mod submit;
 mod watch;
 mod webhooks;
@@ -47,10 +51,24 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a small assignment that works, to start from
+    Init(author::init::Arguments),
+    /// Turn a Kattis problem package into an assignment folder
+    Import(author::kattis::Arguments),
+    /// Validate an assignment, and grade its sample solutions
+    Check(author::check::Arguments),
     /// Grade submissions on this machine, with Docker alone
     Grade(grade::Arguments),
-    /// Send a submission to a fleet, and follow it to its result
+    /// Store an assignment in a fleet
+    Push(author::push::Arguments),
+    /// Send a submission or a class to a fleet, and wait for the results
     Submit(submit::Arguments),
+    /// List an assignment's submissions
+    Submissions(submissions::Arguments),
+    /// Grade an assignment's submissions again, preview the changes, and apply them
+    Regrade(regrade::Arguments),
+    /// Write a gradebook, or each student's feedback
+    Export(export::Arguments),
     /// Show a fleet's lanes and workers
     Status(status::Arguments),
     /// Follow a fleet's submissions as they are graded
@@ -108,6 +126,15 @@ async fn perform(command: Command, settings: Settings) -> anyhow::Result<ExitCod
     match command {
         Command::Grade(arguments) => return Ok(grade::run(arguments, settings).await?.into()),
         Command::Submit(arguments) => return Ok(submit::run(arguments).await?.into()),
+        Command::Init(arguments) => author::init::run(arguments)?,
+        Command::Import(arguments) => author::kattis::run(arguments, settings).await?,
+        Command::Check(arguments) => {
+            return Ok(author::check::run(arguments, settings).await?.into());
+        }
+        Command::Push(arguments) => author::push::run(arguments, &settings).await?,
+        Command::Submissions(arguments) => submissions::run(arguments).await?,
+        Command::Regrade(arguments) => return Ok(regrade::run(arguments).await?.into()),
+        Command::Export(arguments) => return Ok(export::run(arguments).await?.into()),
         Command::Status(arguments) => status::run(arguments).await?,
         Command::Watch(arguments) => watch::run(arguments).await?,
         Command::Doctor(arguments) => return Ok(doctor::run(arguments, &settings).await?),

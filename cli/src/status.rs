@@ -4,12 +4,11 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Context;
-use comfy_table::{Table, presets};
 use gradefleet_fleet::status::{FleetStatus, LaneStatus, Period, WorkerState, WorkerStatus};
 use indicatif::HumanDuration;
 
 use crate::client::{Address, Client};
-use crate::report::one_line;
+use crate::report::{columns, one_line};
 use crate::webhooks;
 
 const RECENT_S: u64 = 300;
@@ -31,17 +30,13 @@ pub async fn run(Arguments { json, fleet }: Arguments) -> anyhow::Result<()> {
 }
 
 fn page(status: &FleetStatus) -> String {
-    let lanes = table(["Lane", "Waiting", "Longest wait"], status.lanes.iter().map(lane));
+    let lanes = columns(["Lane", "Waiting", "Longest wait"], status.lanes.iter().map(lane));
     let workers =
-        table(["Worker", "Busy", "Warm", "Lanes", "State"], status.workers.iter().map(worker));
+        columns(["Worker", "Busy", "Warm", "Lanes", "State"], status.workers.iter().map(worker));
     let workers = (!status.workers.is_empty()).then_some(workers);
     let notes = [recent(status)].into_iter().chain(troubles(status));
     let notes = Vec::from_iter(notes.map(|note| format!(" {note}"))).join("\n");
     Vec::from_iter([lanes].into_iter().chain(workers).chain([notes])).join("\n\n")
-}
-
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    Table::new().load_style(presets::NOTHING).set_header(header).add_rows(rows).trim_fmt()
 }
 
 fn lane(lane: &LaneStatus) -> [String; 3] {

@@ -1,15 +1,19 @@
-//! `gradefleet submit`: sends a submission to a fleet and follows it.
+//! `gradefleet submit`: sends a submission or a class to a fleet, and follows it.
 
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use gradefleet_engine::json::quote;
 use gradefleet_engine::limits::Ceilings;
+use gradefleet_fleet::request::Lane;
+use gradefleet_fleet::trail::Entry;
+use serde_json::Value;
 
 use crate::assignment::Written;
-use crate::client::{Address, Client};
-use crate::handin::{self, Reader};
-use crate::report::{self, Ending, Report, trail};
+use crate::client::{Address, Client, Refusal, Unanswered};
+use crate::handin::{self, Handin, Reader};
+use crate::report::{self, Ending, Report, progress_bar, trail};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,7 +25,7 @@ pub struct Arguments {
     #[command(flatten)]
     fleet: Address,
     /// Whose submission it is [default: GITHUB_ACTOR or USER]
-    #[arg(long)]
+    #[arg(long, conflicts_with = "class")]
     user: Option<String>,
     /// Print the request and send nothing
     #[arg(long)]
@@ -32,32 +36,116 @@ pub struct Arguments {
     report: report::Options,
 }
 
+/// The fleet has accepted the assignment, whatever this machine's limits are.
+const ANY_LIMITS: Ceilings = Ceilings {
+    max_run_s: u32::MAX as u64,
+    max_memory_mb: u32::MAX as u64,
+    max_output_kb: u32::MAX as u64,
+    submission_s: u32::MAX as u64,
+};
+
 pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
-    let (assignment, path) = (&arguments.assignment, &arguments.submission);
+    let (assignment, path, is_class) =
+        (&arguments.assignment, arguments.submission, arguments.handin.class);
+    let client = Client::new(arguments.fleet)?;
+    // With the assignment at hand, the files and their language are told better.
+    let config = if arguments.dry_run { None } else { client.config(assignment).await? };
+    let is_blind = is_class && config.is_none() && !arguments.dry_run;
+    ensure!(!is_blind, "there is no assignment {}, or this is no staff token", quote(assignment));
+    let written = config.and_then(|json| Written::parse(json, ANY_LIMITS).ok());
+    let reader = Reader::new(arguments.handin, assignment, written.as_ref())?;
+    let handins = match is_class {
+        true => reader.handins(vec![path])?,
+        false => vec![Handin::at(path, user(arguments.user)?)],
+    };
+    let request = |handin: &Handin| {
+        let mut request = reader.request(handin)?;
+        if is_class {
+            request["lane"] = Lane::Bulk.name().into();
+        }
+        anyhow::Ok(request)
+    };
+
+    let mut report = Report::new(arguments.report);
+    if arguments.dry_run {
+        return print_requests(&handins, request);
+    } else if is_class {
+        submit_class(&client, &handins, request, &mut report).await?;
+    } else {
+        let Handin { name, path, .. } = &handins[0];
+        let request = request(&handins[0]).with_context(|| path.display().to_string())?;
+        let id = client.submit(&request).await?;
+        eprintln!("Submission {id} is accepted.");
+        let tell = |entry: &Entry| trail::tell(entry, &mut std::io::stderr());
+        report.add(name, path, Ok(result_of(&client, id, tell).await?))?;
+    }
+    Ok(report.finish()?)
+}
+
+fn user(given: Option<String>) -> anyhow::Result<String> {
     let from_environment =
         || ["GITHUB_ACTOR", "USER"].iter().find_map(|name| std::env::var(name).ok());
-    let user = arguments.user.or_else(from_environment).context("say who you are with --user")?;
-    let client = Client::new(arguments.fleet)?;
+    given.or_else(from_environment).context("say who you are with --user")
+}
 
-    // With the assignment at hand, the language is told better. It is not needed.
-    let config = if arguments.dry_run { None } else { client.config(assignment).await };
-    let written = config.and_then(|json| Written::parse(json, Ceilings::default()).ok());
-    let reader = Reader::new(arguments.handin, assignment, written.as_ref())?;
-    let request = reader.request(path, &user).with_context(|| path.display().to_string())?;
-    if arguments.dry_run {
-        writeln!(std::io::stdout(), "{request}")?;
-        return Ok(Ending::Fine);
+fn print_requests(
+    handins: &[Handin],
+    request: impl Fn(&Handin) -> anyhow::Result<Value>,
+) -> anyhow::Result<Ending> {
+    let mut ending = Ending::Fine;
+    for handin in handins {
+        match request(handin) {
+            Ok(request) => writeln!(std::io::stdout(), "{request}")?,
+            Err(error) => {
+                eprintln!("{}", report::one_line(&format!("{}: {error:#}", handin.name)));
+                ending = Ending::Trouble;
+            }
+        }
     }
+    Ok(ending)
+}
 
-    let id = client.submit(&request).await?;
-    eprintln!("Submission {id} is accepted.");
+async fn submit_class(
+    client: &Client,
+    handins: &[Handin],
+    request: impl Fn(&Handin) -> anyhow::Result<Value>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let mut ids = Vec::new();
+    for handin in progress_bar("Sent", handins.len() as u64).wrap_iter(handins.iter()) {
+        let sent = async { client.submit(&request(handin)?).await }.await;
+        match sent {
+            Err(error) if concerns_everyone(&error) => {
+                return Err(error.context(format!("it stopped after {} students", ids.len())));
+            }
+            sent => ids.push(sent),
+        }
+    }
+    eprintln!("Accepted {} of {} submissions.", ids.iter().flatten().count(), ids.len());
+    let bar = progress_bar("Graded", handins.len() as u64);
+    for (handin, id) in bar.wrap_iter(handins.iter().zip(ids)) {
+        let detail = match id {
+            Ok(id) => Ok(result_of(client, id, |_| Ok(())).await?),
+            Err(unsent) => Err(unsent),
+        };
+        bar.suspend(|| report.add(&handin.name, &handin.path, detail))?;
+    }
+    Ok(())
+}
+
+fn concerns_everyone(error: &anyhow::Error) -> bool {
+    let is_refused = |Refusal(status, _): &Refusal| ![400, 413, 422].contains(status);
+    error.is::<Unanswered>() || error.downcast_ref().is_some_and(is_refused)
+}
+
+async fn result_of(
+    client: &Client,
+    id: u64,
+    tell: impl Fn(&Entry) -> std::io::Result<()>,
+) -> anyhow::Result<String> {
     let followed = async {
-        client.follow(id, |entry| trail::tell(entry, &mut std::io::stderr())).await?;
+        client.follow(id, tell).await?;
         client.get(&["submissions", &id.to_string()]).await
     };
-    let detail =
-        followed.await.with_context(|| format!("submission {id} is safe, but out of sight"))?;
-    let mut report = Report::new(arguments.report);
-    report.add(&user, path, Ok(detail))?;
-    Ok(report.finish()?)
+    followed.await.with_context(|| format!("submission {id} is safe, but out of sight"))
 }

@@ -1,3 +1,3 @@
 FROM gradefleet/sandbox-base:latest
 
-RUN install-packages python3 python-is-python3
+RUN install-packages python3 python-is-python3 python3-pytest

@@ -142,6 +142,8 @@ impl DeadLetters {
         // The broker also dead-letters spare copies of runs that need no second try.
         let given_up =
             old.filter(|run| was_refused(run) || run.graded.outcome.fault == Some(Fault::Platform));
+        // Only applying a regrade may make its runs count.
+        let given_up = given_up.filter(|run| run.graded.regrade.is_none());
         let (facts, content) = match self.readmit(&request, given_up.as_ref()).await {
             Err(AdmissionError::Refused(refusal)) => {
                 return Ok(Retried::KeptBecause(refusal.in_message()));

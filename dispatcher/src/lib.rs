@@ -5,6 +5,7 @@
 mod api;
 pub mod dead_letters;
 mod overview;
+mod regrade;
 mod rescuer;
 mod statistics;
 mod wakeups;

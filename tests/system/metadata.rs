@@ -21,7 +21,6 @@ static WITNESS: Template = Template {
     title: "",
     about: "",
     needs_sandbox: false,
-    setup: &[],
     tests: &[TestType {
         name: "tell",
         about: "",

@@ -183,7 +183,8 @@ async fn templates_describe_their_tests() {
         ["webdev", false, 36],
         ["api", true, 4],
         ["input_output", true, 3],
-        ["static_analysis", false, 8]
+        ["static_analysis", false, 8],
+        ["unit_testing", true, 1]
     ]);
     assert_eq!(all.as_array().unwrap().iter().map(brief).collect::<Value>(), expected);
     assert_eq!(get(&fleet, "/templates/api_testing").await.1, all[1]);
@@ -222,9 +223,14 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
         }
     }
     assert_eq!(open, ["/health", "/ready"]);
-    for_staff.retain(|path| !path.starts_with("/configs"));
-    let rest = ["/submissions", "/submissions/external-results", "/fleet", "/events"];
-    assert_eq!(for_staff, [&rest[..], &["/assignments/1/statistics"]].concat());
+    let is_all_for_staff = |path: &str| {
+        ["/configs", "/regrades", "/assignments"].iter().any(|it| path.starts_with(it))
+    };
+    assert_eq!(for_staff.iter().filter(|path| is_all_for_staff(path)).count(), 12);
+    for_staff.retain(|path| !is_all_for_staff(path));
+    let of_submissions = ["/submissions", "/submissions/1/runs", "/submissions/external-results"];
+    let rest = ["/templates/1", "/templates/1", "/fleet", "/events"];
+    assert_eq!(for_staff, [&of_submissions[..], &rest].concat());
 }
 
 #[tokio::test]

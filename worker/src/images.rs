@@ -94,7 +94,9 @@ async fn make_debian(docker: &Docker, announce: Announce<'_>) -> anyhow::Result<
             let from_src = Some("-".into());
             let options = CreateImageOptions { from_src, repo, tag, ..Default::default() };
             return bootstrap(docker, options).await.with_context(|| {
-                format!("{PUBLISHED_DEBIAN} was not pulled ({error}), and no base could be made here")
+                format!(
+                    "{PUBLISHED_DEBIAN} was not pulled ({error}), and no base could be made here"
+                )
             });
         }
     }

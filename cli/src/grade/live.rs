@@ -7,11 +7,12 @@ use gradefleet_engine::pipeline::{Progress, StepStatus};
 use gradefleet_engine::platform::Trail;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::report::one_line;
+use crate::report::{one_line, progress_bar};
 
 pub struct Board {
     lines: MultiProgress,
     steps: usize,
+    class: ProgressBar,
 }
 
 pub struct Line<'a> {
@@ -23,8 +24,13 @@ pub struct Line<'a> {
 }
 
 impl Board {
-    pub fn new(steps: usize) -> Self {
-        Self { lines: MultiProgress::new(), steps }
+    pub fn new(steps: usize, submissions: usize) -> Self {
+        let lines = MultiProgress::new();
+        let class = match submissions {
+            ..=1 => ProgressBar::hidden(),
+            _ => lines.add(progress_bar("Graded", submissions as u64)),
+        };
+        Self { lines, steps, class }
     }
 
     pub fn line_for(&self, name: &str) -> Line<'_> {
@@ -70,5 +76,6 @@ impl Drop for Line<'_> {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
         self.board.lines.remove(&self.bar);
+        self.board.class.inc(1);
     }
 }

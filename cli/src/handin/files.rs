@@ -1,8 +1,8 @@
-//! The files of a submission that is a file, a folder or a zip.
+//! The files of a submission, within the limits of a request.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -11,11 +11,7 @@ use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
 
-use crate::assignment::Written;
-
-/// What tools leave beside a student's work.
-const LITTER: [&str; 7] =
-    [".git", ".DS_Store", "__MACOSX", "__pycache__", ".venv", "Thumbs.db", "desktop.ini"];
+use super::archive::{self, is_litter, is_zip};
 
 #[derive(Default)]
 pub struct Files {
@@ -24,21 +20,17 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn read(path: &Path, assignment: Option<&Written>) -> anyhow::Result<Self> {
-        let mut files = Self::default();
-        let is_zip =
-            !path.is_dir() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+    /// `path` is a file, a folder or a zip.
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
         if path.is_dir() {
-            files = Self::of_folder(path, |_| true)?;
-        } else if is_zip {
-            files.add_zip(File::open(path)?)?;
-        } else {
-            files
-                .add(&path.file_name().unwrap_or_default().to_string_lossy(), File::open(path)?)?;
+            return Self::of_folder(path, |_| true);
         }
-        let wrapping = files.wrapping(assignment, is_zip);
-        let inside = |(name, content): (String, _)| (name[wrapping..].to_owned(), content);
-        Ok(Self { by_name: files.by_name.into_iter().map(inside).collect(), ..files })
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if is_zip(&name) {
+            return Self::of_zip(BufReader::new(File::open(path)?));
+        }
+        let mut files = Self::default();
+        files.add(&name, File::open(path)?).map(|()| files)
     }
 
     /// `keep` is asked about each file and folder. Links are left out: they could name any file
@@ -61,52 +53,23 @@ impl Files {
         Ok(files)
     }
 
-    fn add_zip(&mut self, file: File) -> anyhow::Result<()> {
-        let mut archive = ZipArchive::new(BufReader::new(file))?;
-        for index in 0..archive.len() {
-            let entry = archive.by_index(index)?;
-            // Some Windows tools write their own separator.
-            let name = entry.name()?.replace('\\', "/");
-            if !name.ends_with('/') && !entry.is_symlink() && !name.split('/').any(is_litter) {
-                self.add(name.trim_start_matches("./"), entry)?;
-            }
+    pub fn of_zip(source: impl Read + Seek) -> anyhow::Result<Self> {
+        let (mut zip, mut files) = (ZipArchive::new(source)?, Self::default());
+        for entry in archive::entries(&zip)?.into_iter().filter(archive::Entry::is_file) {
+            files.add(&entry.name, zip.by_index(entry.index).context(entry.name.clone())?)?;
         }
-        Ok(())
+        Ok(files)
     }
 
-    fn add(&mut self, name: &str, source: impl Read) -> anyhow::Result<()> {
+    pub fn add(&mut self, name: &str, source: impl Read) -> anyhow::Result<()> {
         let mut content = Vec::new();
         let allowance = (MAX_REQUEST_BYTES - self.bytes + 1) as u64;
         self.bytes += source.take(allowance).read_to_end(&mut content).context(name.to_owned())?;
         ensure!(self.bytes <= MAX_REQUEST_BYTES, "with {name}, its files are larger than 15 MiB");
+        let is_new = self.by_name.get(name).is_none_or(|other| *other == content);
+        ensure!(is_new, "it has two different files called {name}");
         self.by_name.insert(name.to_owned(), content);
         ensure!(self.by_name.len() <= MAX_FILES, "it has more than {MAX_FILES} files");
         Ok(())
     }
-
-    /// The length of the folders around the work: those in which the required files are found,
-    /// or else the one that zipping a folder adds.
-    fn wrapping(&self, assignment: Option<&Written>, is_zip: bool) -> usize {
-        let first = self.by_name.keys().next().map_or("", String::as_str);
-        let folders = first.match_indices('/').map(|(end, _)| &first[..=end]);
-        let holds_all = |folder: &&str| self.by_name.keys().all(|name| name.starts_with(folder));
-        let around = Vec::from_iter([""].into_iter().chain(folders.take_while(holds_all)));
-        let is_complete = |folder: &&&str| {
-            let is_there = |name| self.by_name.contains_key(&format!("{folder}{name}"));
-            let blocks = assignment.iter().flat_map(|it| it.parsed.setup.blocks.values());
-            { blocks }
-                .any(|it| !it.required_files.is_empty() && it.required_files.iter().all(is_there))
-        };
-        let from_zipping =
-            |folder: &&&str| is_zip && !assignment.is_some_and(|it| it.mentions(folder));
-        around
-            .iter()
-            .find(is_complete)
-            .or(around.get(1).filter(from_zipping))
-            .map_or(0, |it| it.len())
-    }
-}
-
-fn is_litter(name: &str) -> bool {
-    LITTER.contains(&name) || name.starts_with("._")
 }

@@ -1,23 +1,33 @@
 //! A student's files, turned into the body of `POST /submissions`.
 
+pub mod archive;
 mod baseline;
+mod class;
 mod files;
 pub mod git;
+mod layout;
+mod lms;
+mod names;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gradefleet_engine::language::Language;
 use serde_json::{Value, json};
 
+pub use self::archive::is_litter;
 use self::baseline::Baselines;
 use self::files::Files;
+use self::layout::Layout;
 use crate::assignment::Written;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(skip)]
 pub struct Options {
+    /// Take each path as a whole class: a folder of students, or a Canvas or Moodle download
+    #[arg(long, conflicts_with = "since")]
+    pub class: bool,
     /// Grade what a git working tree has changed since this revision
     #[arg(long, value_name = "REV")]
     since: Option<String>,
@@ -30,6 +40,25 @@ pub struct Options {
     /// The language of the feedback: en or pt_br
     #[arg(long, default_value = "en")]
     locale: String,
+}
+
+/// One student's work, not yet read.
+pub struct Handin {
+    pub name: String,
+    pub user_id: String,
+    pub path: PathBuf,
+    source: Source,
+}
+
+enum Source {
+    Path,
+    Class(class::Member),
+}
+
+impl Handin {
+    pub fn at(path: PathBuf, name: String) -> Self {
+        Self { user_id: name.clone(), name, path, source: Source::Path }
+    }
 }
 
 pub struct Reader<'a> {
@@ -50,25 +79,51 @@ impl<'a> Reader<'a> {
         Ok(Self { options, baselines, assignment_id, assignment })
     }
 
-    pub fn request(&self, path: &Path, user: &str) -> anyhow::Result<Value> {
-        let (files, change) = match &self.options.since {
-            Some(revision) => git::read(path, revision).map(|(files, it)| (files, Some(it)))?,
-            None => (Files::read(path, self.assignment)?, None),
+    pub fn handins(&self, paths: Vec<PathBuf>) -> anyhow::Result<Vec<Handin>> {
+        if !self.options.class {
+            let names = names::distinguishing(&paths);
+            return Ok(paths
+                .into_iter()
+                .zip(names)
+                .map(|(path, it)| Handin::at(path, it))
+                .collect());
+        }
+        let mut all = Vec::new();
+        for path in paths {
+            let class = class::split(&path, Layout(self.assignment));
+            all.extend(class.with_context(|| path.display().to_string())?);
+        }
+        Ok(all)
+    }
+
+    pub fn request(&self, handin: &Handin) -> anyhow::Result<Value> {
+        let (path, layout) = (&handin.path, Layout(self.assignment));
+        let (files, change) = match (&handin.source, &self.options.since) {
+            (Source::Class(member), _) => (member.read(layout)?, None),
+            (_, Some(revision)) => {
+                git::read(path, revision).map(|(files, it)| (files, Some(it)))?
+            }
+            (_, None) => {
+                let was_zipped = !path.is_dir() && archive::is_zip(&path.to_string_lossy());
+                (layout.arrange(Files::read(path)?, was_zipped)?, None)
+            }
         };
-        let user = &user[..user.floor_char_boundary(255)];
         let mut request = json!({
             "external_assignment_id": self.assignment_id,
-            "external_user_id": user,
-            "username": user,
+            "external_user_id": shortened(&handin.user_id),
+            "username": shortened(&handin.name),
             "language": self.language_of(&files)?,
             "locale": self.options.locale,
             "files": Value::from_iter(files.by_name.iter().map(file_entry)),
         });
+        if let Source::Class(class::Member { metadata: Some(metadata), .. }) = &handin.source {
+            request["metadata"] = metadata.clone();
+        }
         if let Some(change) = change {
             change.describe_in(&mut request);
         }
         if let Some(baselines) = &self.baselines {
-            request["baseline_result_tree"] = json!(baselines.tree_for(user));
+            request["baseline_result_tree"] = json!(baselines.tree_for(shortened(&handin.name)));
         }
         Ok(request)
     }
@@ -93,6 +148,10 @@ impl<'a> Reader<'a> {
             _ => bail!("it has files in {}: choose with --language", Language::list(&candidates)),
         }
     }
+}
+
+fn shortened(name: &str) -> &str {
+    &name[..name.floor_char_boundary(255)]
 }
 
 fn file_entry((filename, content): (&String, &Vec<u8>)) -> Value {

@@ -1,14 +1,16 @@
 //! What `grade` and `submit` print, and how they end.
 
 mod github;
-mod table;
+pub mod table;
 pub mod trail;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use gradefleet_engine::results::{Change, Comparison, ResultTree};
+use comfy_table::{Table, presets};
+use gradefleet_engine::results::{Change, Comparison, ResultTree, TestDelta};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Deserialize;
 
 use self::table::Scores;
@@ -60,11 +62,12 @@ impl From<Ending> for ExitCode {
 
 /// No more of a submission's detail than is shown, so that a newer fleet's can be read.
 #[derive(Deserialize)]
-struct Shown {
-    language: Option<String>,
-    final_score: Option<f64>,
-    feedback: Option<String>,
-    result_tree: Option<ResultTree>,
+pub struct Shown {
+    pub language: Option<String>,
+    pub final_score: Option<f64>,
+    pub feedback: Option<String>,
+    pub staff_message: Option<String>,
+    pub result_tree: Option<ResultTree>,
     comparison: Option<Comparison>,
     pipeline_execution: Option<Steps>,
 }
@@ -80,7 +83,7 @@ struct Step {
 }
 
 impl Shown {
-    fn failure(&self) -> &str {
+    pub fn failure(&self) -> &str {
         let last_step = self.pipeline_execution.as_ref().and_then(|it| it.steps.last());
         last_step.map_or("Grading could not be completed.", |step| &step.message)
     }
@@ -129,6 +132,9 @@ impl Report {
         let shown: Shown = serde_json::from_str(&detail)?;
         self.scores.add(&name, &shown);
         self.remarks.extend(shown.comparison.as_ref().map(|it| compared(&name, it)));
+        let for_staff =
+            shown.staff_message.as_deref().map(|it| format!("For staff:\n{}", many_lines(it)));
+        self.remarks.extend(for_staff.filter(|remark| !self.remarks.contains(remark)));
         self.judge(&name, shown.final_score);
         if format == Format::Github {
             self.annotations.extend(github::annotations(&name, path, &shown));
@@ -136,8 +142,7 @@ impl Report {
         if format == Format::Json {
             writeln!(io::stdout(), "{}", detail.replace(['\r', '\n'], " "))?;
         } else if let (true, Some(feedback)) = (self.options.feedback, &shown.feedback) {
-            let feedback = Vec::from_iter(feedback.lines().map(one_line)).join("\n");
-            self.print(&format!("==> {name} <==\n\n{feedback}\n"))?;
+            self.print(&format!("==> {name} <==\n\n{}\n", many_lines(feedback)))?;
         }
         Ok(())
     }
@@ -173,17 +178,47 @@ impl Report {
     }
 }
 
+/// Nothing is drawn unless standard error is a terminal.
+pub fn progress_bar(done: &'static str, total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {pos} of {len} {wide_bar} {eta}");
+    let bar = ProgressBar::new(total).with_style(style.expect("it is valid")).with_message(done);
+    bar.with_finish(ProgressFinish::AndClear)
+}
+
+pub fn columns<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows = rows.into_iter().map(|row| row.map(|cell| one_line(&cell)));
+    Table::new().load_style(presets::NOTHING).set_header(header).add_rows(rows).trim_fmt()
+}
+
+pub fn many_lines(text: &str) -> String {
+    Vec::from_iter(text.lines().map(one_line)).join("\n")
+}
+
+/// As it must be typed in a shell.
+pub fn as_argument(text: &str) -> String {
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter));
+    one_line(&if is_plain { text.to_owned() } else { gradefleet_engine::shell::word(text) })
+}
+
 /// A student's text must not steer the terminal.
 pub fn one_line(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")
 }
 
 fn compared(name: &str, comparison: &Comparison) -> String {
-    let mut text = format!("{name}: {:+.2} against the baseline.", comparison.score_delta);
-    for test in comparison.test_deltas.iter().filter(|test| test.status != Change::Unchanged) {
+    let changes = changed_tests(&comparison.test_deltas);
+    format!("{name}: {:+.2} against the baseline.{changes}", comparison.score_delta)
+}
+
+/// Each on a new line.
+pub fn changed_tests(deltas: &[TestDelta]) -> String {
+    let line = |test: &TestDelta| {
         let [old, new] = [test.baseline_score, test.head_score].map(table::score);
         let status = format!("{:?}", test.status).to_lowercase();
-        text += &format!("\n  {status:<10} {}: {old} → {new}", one_line(&test.path));
-    }
-    text
+        format!("\n  {status:<10} {}: {old} → {new}", one_line(&test.path))
+    };
+    deltas.iter().filter(|test| test.status != Change::Unchanged).map(line).collect()
 }

@@ -24,10 +24,8 @@ impl Scores {
     }
 
     pub fn add(&mut self, name: &str, shown: &Shown) {
-        let (passed, notes) = match &shown.result_tree {
-            Some(tree) => (passed(tree), notes(tree)),
-            None => (NONE.into(), one_line(shown.failure())),
-        };
+        let (passed, notes) =
+            (shown.result_tree.as_ref().map_or(NONE.into(), passed), notes(shown));
         let language = shown.language.as_deref().unwrap_or(NONE);
         self.0.add_row([name, language, &score(shown.final_score), &passed, &notes]);
     }
@@ -53,7 +51,8 @@ fn passed(tree: &ResultTree) -> String {
 }
 
 /// Failed programs by their verdict, and other failed tests by name.
-fn notes(tree: &ResultTree) -> String {
+pub fn notes(shown: &Shown) -> String {
+    let Some(tree) = &shown.result_tree else { return one_line(shown.failure()) };
     let mut counts = BTreeMap::<_, usize>::new();
     for test in tree.tests().into_iter().filter(|test| !test.passed()) {
         let label = test.verdict().map_or_else(|| one_line(&test.name), |it| it.replace('_', " "));

@@ -17,7 +17,11 @@ pub fn tell(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "{mark} {}: {}", data.text("name"), data.text("message"))
         }
         "test_finished" => {
-            writeln!(out, "    {} {}", mark(data.0["score"] == 100.0), data.text("name"))
+            writeln!(out, "    {} {}", mark(data.0["score"] == 100.0), data.text("name"))?;
+            data.0["cases"].as_array().into_iter().flatten().try_for_each(|case| {
+                let name = one_line(case["name"].as_str().unwrap_or_default());
+                writeln!(out, "        {} {name}", mark(case["status"] == "passed"))
+            })
         }
         "retrying" => writeln!(out, "It will be tried again. {}", data.text("reason")),
         _ => Ok(()),

@@ -17,10 +17,12 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::extract::{Body, Id, Name, Paged};
+use super::templates::with_stored_copies;
 use super::{ApiError, App};
 use crate::Dispatcher;
 
-const CLEARABLE: [&str; 2] = ["setup_config", "feedback_config"];
+const CLEARABLE: [&str; 3] = ["setup_config", "feedback_config", "templates"];
+const TEMPLATE_KEYS: [&str; 2] = ["template_name", "templates"];
 const UPDATABLE: [&str; 5] =
     ["template_name", "criteria_config", "languages", "include_feedback", "webhooks"];
 
@@ -51,14 +53,18 @@ pub(super) struct Saved {
     feedback_config: Option<Box<RawValue>>,
     include_feedback: bool,
     webhooks: Vec<String>,
+    /// Its own custom templates, and its copies of stored ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<AnyObject>")]
+    templates: Vec<Box<RawValue>>,
 }
 
 type Answer = Result<Json<Reply>, ApiError>;
 
 pub(super) async fn create(State(app): App, Body(body): Body) -> Answer {
-    let field = Field::parse(&body)?;
-    let Assignment { external_id, .. } = app.admission.check(field.raw()).await?;
-    let id = app.store.create_config(&external_id, field.raw()).await?.ok_or_else(|| {
+    let text = with_stored_copies(&app, Field::parse(&body)?.raw()).await?;
+    let Assignment { external_id, .. } = app.admission.check(&text).await?;
+    let id = app.store.create_config(&external_id, &text).await?.ok_or_else(|| {
         let taken = format!("external_assignment_id {} is taken", quote(&external_id));
         ApiError::new(StatusCode::BAD_REQUEST, taken)
     })?;
@@ -95,7 +101,11 @@ pub(super) async fn update(State(app): App, Id(id): Id, Body(body): Body) -> Ans
         let is_active = changes.members.get("is_active").map(Field::boolean).transpose()?;
         let is_active = is_active.unwrap_or(old.is_active);
         let old_text = app.store.assignment(&old.assignment_hash).await?;
-        let text = updated(&old_text, &changes)?;
+        let names_templates = TEMPLATE_KEYS.iter().any(|&key| changes.members.contains_key(key));
+        let text = match updated(&old_text, &changes)? {
+            Some(text) if names_templates => Some(with_stored_copies(&app, &text).await?),
+            text => text,
+        };
         // An assignment that no longer fits the settings can still be taken out of use.
         if is_active || text.is_some() {
             app.admission.check(text.as_ref().unwrap_or(&old_text)).await?;
@@ -147,6 +157,7 @@ impl Saved {
             feedback_config: saved.optional("feedback_config", Field::opaque_object)?,
             include_feedback: saved.flag("include_feedback", true)?,
             webhooks: saved.list("webhooks", Field::string)?,
+            templates: saved.list("templates", Field::opaque_object)?,
         })
     }
 }

@@ -15,6 +15,7 @@ mod manual;
 mod metrics;
 mod observe;
 mod openapi;
+mod regrades;
 mod routes;
 mod sse;
 mod submissions;
@@ -94,7 +95,7 @@ fn cors(settings: &Http) -> CorsLayer {
     let origins = settings.cors_origins.iter().map(|url| url.origin().ascii_serialization());
     CorsLayer::new()
         .allow_origin(Vec::from_iter(origins.filter_map(|origin| origin.parse().ok())))
-        .allow_methods([Method::GET, Method::POST, Method::PUT])
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([RETRY_AFTER, HeaderName::from_static(REQUEST_ID)])
 }

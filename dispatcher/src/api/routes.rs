@@ -6,6 +6,7 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodRouter, on};
 use gradefleet_engine::results::Status;
+use gradefleet_fleet::regrade::{Change, Regrade};
 use gradefleet_fleet::reply::{Detail, Summary};
 use gradefleet_fleet::schema;
 use gradefleet_fleet::status::FleetStatus;
@@ -14,7 +15,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::extract::Paged;
-use super::{configs, events, execute, external, feed, fleet, health, submissions, templates};
+use super::{
+    configs, events, execute, external, feed, fleet, health, regrades, submissions, templates,
+};
 use crate::Dispatcher;
 use crate::statistics::Statistics;
 
@@ -50,6 +53,8 @@ pub(super) fn all() -> Vec<Route> {
     const NO_CONFIG: &str = "There is no such config.";
     const NO_ACTIVE_CONFIG: &str = "There is no such config, or it is inactive.";
     const NO_SUBMISSION: &str = "There is no such submission.";
+    const NO_TEMPLATE: &str = "There is no such template.";
+    const NO_REGRADE: &str = "There is no such regrade.";
     const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
     vec![
         route(Method::POST, "/configs", configs::create)
@@ -116,6 +121,11 @@ pub(super) fn all() -> Vec<Route> {
             .called("follow_submission", "Follow a submission's trail until it has finished")
             .reads("Last-Event-ID", "Resumes after this event.")
             .fails(404, NO_SUBMISSION),
+        route(Method::GET, "/submissions/{id}/runs", submissions::runs)
+            .called("list_runs", "List every result that a submission has had, oldest first")
+            .access(Access::Staff)
+            .gives::<Vec<Summary>>()
+            .fails(404, NO_SUBMISSION),
         route(Method::GET, "/submissions/user/{external_user_id}", submissions::of_user)
             .called("list_submissions_of_user", "List a user's submissions, newest first")
             .lists::<Summary>(),
@@ -136,7 +146,44 @@ pub(super) fn all() -> Vec<Route> {
         route(Method::GET, "/templates/{name}", templates::by_name)
             .called("get_template", "Read a template and its tests")
             .gives::<templates::Described>()
-            .fails(404, "There is no such template."),
+            .fails(404, NO_TEMPLATE),
+        route(Method::PUT, "/templates/{name}", templates::save)
+            .called("save_template", "Store or replace a custom template")
+            .access(Access::Staff)
+            .takes::<schema::CustomTemplate>()
+            .gives::<templates::Described>()
+            .fails(400, "A built-in template has that name."),
+        route(Method::DELETE, "/templates/{name}", templates::remove)
+            .called("remove_template", "Remove a custom template; assignments keep their copies")
+            .access(Access::Staff)
+            .gives::<templates::Described>()
+            .fails(404, NO_TEMPLATE),
+        route(Method::POST, "/assignments/{external_assignment_id}/regrades", regrades::start)
+            .called("start_regrade", "Grade submissions again, without changing any result yet")
+            .access(Access::Staff)
+            .takes::<schema::NewRegrade>()
+            .gives::<Regrade>()
+            .fails(404, NO_ACTIVE_CONFIG),
+        route(Method::GET, "/assignments/{external_assignment_id}/regrades", regrades::list)
+            .called("list_regrades", "List an assignment's regrades, newest first")
+            .access(Access::Staff)
+            .lists::<Regrade>(),
+        route(Method::GET, "/regrades/{id}", regrades::read)
+            .called("get_regrade", "Read how far a regrade has got")
+            .access(Access::Staff)
+            .gives::<Regrade>()
+            .fails(404, NO_REGRADE),
+        route(Method::GET, "/regrades/{id}/changes", regrades::changes)
+            .called("list_regrade_changes", "List each submission's old and new scores")
+            .access(Access::Staff)
+            .lists::<Change>()
+            .fails(404, NO_REGRADE),
+        route(Method::POST, "/regrades/{id}/apply", regrades::apply)
+            .called("apply_regrade", "Make a regrade's results the current ones")
+            .access(Access::Staff)
+            .gives::<Regrade>()
+            .fails(404, NO_REGRADE)
+            .fails(409, "It has not finished."),
         route(Method::GET, "/fleet", fleet::status)
             .called("fleet_status", "Read the lanes, the workers and the last half hour")
             .access(Access::Staff)

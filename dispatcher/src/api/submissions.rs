@@ -74,6 +74,11 @@ pub(super) async fn detail(
     Ok(Json(graded.detail(&files).map_err(ApiError::internal)?).into_response())
 }
 
+pub(super) async fn runs(State(app): App, Id(id): Id) -> Result<Response, ApiError> {
+    let runs = app.store.runs(current_run(&app, id).await?.graded.id).await?;
+    Ok(Json(Vec::from_iter(runs.iter().map(|run| run.graded.summary()))).into_response())
+}
+
 pub(super) async fn of_user(
     State(app): App,
     Extension(role): Extension<Role>,

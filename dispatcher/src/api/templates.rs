@@ -1,13 +1,24 @@
-//! The templates, and their tests' parameters.
+//! The templates, built in and custom, and their tests' parameters.
 
-use axum::Json;
+use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
+use gradefleet_engine::assignment::template_names;
+use gradefleet_engine::json::{Field, Invalid, Object, quote};
+use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_engine::template::{BUILT_IN, Parameter, Template, TestType};
+use gradefleet_fleet::schema::AnyObject;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::ApiError;
-use super::extract::Name;
+use super::auth::Role;
+use super::extract::{Body, Name};
+use super::{ApiError, App};
+use crate::Dispatcher;
+
+/// Marks an entry of an assignment's `templates` as the copy of a stored one.
+const STORED: &str = "stored";
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Templates")]
@@ -19,44 +30,158 @@ pub(super) struct List {
 #[schemars(rename = "Template")]
 pub(super) struct Described {
     /// For an assignment's `template_name`.
-    identifier: &'static str,
-    name: &'static str,
-    description: &'static str,
+    identifier: String,
+    name: String,
+    description: String,
     requires_sandbox: bool,
-    available_tests: Vec<&'static str>,
+    available_tests: Vec<String>,
     tests: Vec<DescribedTest>,
+    /// For staff: a custom template as it was stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<AnyObject>")]
+    definition: Option<Box<RawValue>>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "TestType")]
 struct DescribedTest {
-    name: &'static str,
-    description: &'static str,
-    parameters: &'static [Parameter],
+    name: String,
+    description: String,
+    parameters: Vec<Parameter<String>>,
 }
 
-pub(super) async fn list() -> Json<List> {
-    Json(List { templates: BUILT_IN.iter().map(|template| describe(template)).collect() })
+type Answer = Result<Json<Described>, ApiError>;
+
+pub(super) async fn list(State(app): App) -> Result<Json<List>, ApiError> {
+    let mut templates = Vec::from_iter(BUILT_IN.iter().map(|it| Described::built_in(it)));
+    for name in app.store.template_names().await? {
+        let stored = app.store.template(&name).await?.map(Described::custom).transpose()?;
+        templates.extend(stored.map(|described| Described { definition: None, ..described }));
+    }
+    Ok(Json(List { templates }))
 }
 
-pub(super) async fn by_name(Name(name): Name) -> Result<Json<Described>, ApiError> {
-    let template = BUILT_IN.iter().find(|template| template.answers_to(&name));
+pub(super) async fn by_name(
+    State(app): App,
+    Extension(role): Extension<Role>,
+    Name(name): Name,
+) -> Answer {
+    if let Some(template) = built_in(&name) {
+        return Ok(Json(Described::built_in(template)));
+    }
+    let mut described = stored(&app, &name).await?;
+    described.definition.take_if(|_| role != Role::Staff);
+    Ok(Json(described))
+}
+
+pub(super) async fn save(State(app): App, Name(name): Name, Body(body): Body) -> Answer {
+    if built_in(&name).is_some() {
+        return Err(ApiError::new(StatusCode::BAD_REQUEST, "a built-in template has that name"));
+    }
+    let named = to_raw_value(&name).map_err(ApiError::internal)?;
+    let body = Field::parse(&body)?.object()?;
+    if let Some(other) = body.get("name").filter(|it| !it.same_value(&Field::root(&named))) {
+        return Err(other.mistyped(&format!("{}, as in the path", quote(&name))).into());
+    }
+    let described = Described::custom(with_member(&body, "name", &named))?;
+    app.store.save_template(&name, described.definition.as_deref()).await?;
+    tracing::info!(name, "saved a template");
+    Ok(Json(described))
+}
+
+pub(super) async fn remove(State(app): App, Name(name): Name) -> Answer {
+    let described = stored(&app, &name).await?;
+    app.store.save_template(&name, None).await?;
+    tracing::info!(name, "removed a template");
+    Ok(Json(described))
+}
+
+/// The assignment, with a present copy of each stored template that it names. Runs pin it whole,
+/// so no later change to a template reaches work that was accepted.
+pub(super) async fn with_stored_copies(
+    app: &Dispatcher,
+    assignment: &RawValue,
+) -> Result<Box<RawValue>, ApiError> {
+    let body = Field::root(assignment).object()?;
+    let listed = body.list("templates", |field| {
+        let template = field.object()?;
+        Ok((template.required("name")?.string()?, template.flag(STORED, false)?, field.raw()))
+    })?;
+    let wanted = body.optional("template_name", template_names)?.unwrap_or_default();
+    let own = listed.iter().filter(|(_, is_copy, _)| !is_copy);
+    let mut templates = Vec::from_iter(own.clone().map(|&(_, _, text)| text.to_owned()));
+    for name in wanted.iter().filter(|&name| !own.clone().any(|it| it.0 == *name)) {
+        let present = match built_in(name) {
+            Some(_) => None,
+            None => app.store.template(name).await?,
+        };
+        templates.extend(match present {
+            Some(text) => Some(with_member(&Field::root(&text).object()?, STORED, RawValue::TRUE)),
+            None => listed.iter().find(|it| it.0 == *name).map(|it| it.2.to_owned()),
+        });
+    }
+    if templates.is_empty() && listed.is_empty() {
+        return Ok(assignment.to_owned());
+    }
+    Ok(with_member(&body, "templates", &to_raw_value(&templates).map_err(ApiError::internal)?))
+}
+
+fn with_member(object: &Object, key: &str, value: &RawValue) -> Box<RawValue> {
+    let members = object.members.iter().map(|(key, field)| (key.as_str(), field.raw()));
+    let members = indexmap::IndexMap::<_, _>::from_iter(members.chain([(key, value)]));
+    to_raw_value(&members).expect("it holds only JSON")
+}
+
+fn built_in(name: &str) -> Option<&'static Template> {
+    BUILT_IN.iter().copied().find(|template| template.answers_to(name))
+}
+
+async fn stored(app: &Dispatcher, name: &str) -> Result<Described, ApiError> {
     let unknown = || ApiError::new(StatusCode::NOT_FOUND, "there is no such template");
-    Ok(Json(describe(template.ok_or_else(unknown)?)))
+    Ok(Described::custom(app.store.template(name).await?.ok_or_else(unknown)?)?)
 }
 
-fn describe(template: &Template) -> Described {
-    let test = |&TestType { name, about, parameters, .. }| DescribedTest {
-        name,
-        description: about,
-        parameters,
-    };
-    Described {
-        identifier: template.name,
-        name: template.title,
-        description: template.about,
-        requires_sandbox: template.needs_sandbox,
-        available_tests: template.tests.iter().map(|test| test.name).collect(),
-        tests: template.tests.iter().map(test).collect(),
+impl Described {
+    fn built_in(template: &Template) -> Self {
+        let parameter = |&Parameter { name, shape, required, description }: &Parameter| Parameter {
+            name: name.into(),
+            shape,
+            required,
+            description: description.into(),
+        };
+        let test = |&TestType { name, about, parameters, .. }| DescribedTest {
+            name: name.into(),
+            description: about.into(),
+            parameters: parameters.iter().map(parameter).collect(),
+        };
+        Self {
+            identifier: template.name.into(),
+            name: template.title.into(),
+            description: template.about.into(),
+            requires_sandbox: template.needs_sandbox,
+            available_tests: template.tests.iter().map(|test| test.name.into()).collect(),
+            tests: template.tests.iter().map(test).collect(),
+            definition: None,
+        }
+    }
+
+    fn custom(definition: Box<RawValue>) -> Result<Self, Invalid> {
+        let CustomTemplate { name, about, setup, tests } =
+            CustomTemplate::read(&Field::root(&definition))?;
+        let described = tests.iter().map(|test| DescribedTest {
+            name: test.name.clone(),
+            description: test.about.clone(),
+            parameters: test.parameters.clone(),
+        });
+        let has_commands = setup.values().any(|block| !block.commands.is_empty());
+        Ok(Self {
+            identifier: name.clone(),
+            name,
+            description: about,
+            requires_sandbox: has_commands || !tests.is_empty(),
+            available_tests: tests.iter().map(|test| test.name.clone()).collect(),
+            tests: described.collect(),
+            definition: Some(definition),
+        })
     }
 }

@@ -88,7 +88,8 @@ impl Trial {
         let mut results = Vec::new();
         let ran = async {
             let mut workspace = Workspace::new(self.time, None);
-            let opened = workspace.open(sandboxes, self.language, &self.files).await;
+            let opened =
+                workspace.open(sandboxes, self.language, self.files.iter().collect()).await;
             opened.map_err(|error| error.to_string())?;
             for asset in &self.assets {
                 let injected = workspace.inject(assets, asset).await;

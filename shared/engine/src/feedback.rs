@@ -93,7 +93,7 @@ pub fn of_failure(failure: &Failure, locale: Locale) -> String {
         StepError::AssetInjectionFailed { message } => not_graded("asset-failed", message),
         StepError::SandboxCreationFailed { message } => not_graded("sandbox-failed", message),
         StepError::AiBatchFailed { message, .. } => not_graded("ai-failed", message),
-        StepError::InternalError { message } => not_graded("internal-error", message),
+        StepError::InternalError { message, .. } => not_graded("internal-error", message),
     };
     parts.join("\n\n") + "\n"
 }

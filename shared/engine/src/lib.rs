@@ -4,6 +4,7 @@
 //! of [`platform`].
 
 pub mod assignment;
+pub mod checker;
 pub mod execute;
 mod feedback;
 pub mod json;
@@ -15,6 +16,7 @@ pub mod pipeline;
 pub mod platform;
 pub mod prompt;
 pub mod results;
+pub mod shell;
 pub mod submission;
 pub mod syntax;
 pub mod template;

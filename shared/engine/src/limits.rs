@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::json::{Field, Invalid};
 
 const DEFAULT_WALL_S: f64 = 30.0;
+const CHECKER_CPU_S: f64 = 60.0;
 const DEFAULT_MEMORY_MB: u64 = 512;
 const DEFAULT_OUTPUT_KB: u64 = 8 * 1024;
 /// Below this the shell that starts a program does not fit beside the agent.
@@ -59,6 +60,11 @@ pub(crate) struct StatedLimits {
 }
 
 impl StatedLimits {
+    /// With a limit on processor time, a busy machine cannot make a sound program look broken.
+    pub fn for_checkers(max: &Ceilings) -> Self {
+        Self { cpu_s: Some(CHECKER_CPU_S.min(max.max_run_s as f64)), ..Self::default() }
+    }
+
     pub fn overridden_by(self, field: Option<&Field>, max: &Ceilings) -> Result<Self, Invalid> {
         let Some(stated) = field.map(Field::object).transpose()? else { return Ok(self) };
         let seconds = |field: &Field| field.number(MIN_SECONDS, max.max_run_s as f64);

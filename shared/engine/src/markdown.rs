@@ -59,13 +59,40 @@ pub fn fenced(content: &str) -> String {
 /// Like [`labelled_block`], cut to its start and end with a note. The end matters: that is where
 /// a traceback stands.
 pub fn labelled_excerpt(locale: Locale, label: &str, content: &str) -> String {
-    if content.len() <= EXCERPT_BYTES {
+    labelled_excerpt_of(EXCERPT_BYTES, locale, label, content)
+}
+
+pub fn labelled_excerpt_of(bytes: usize, locale: Locale, label: &str, content: &str) -> String {
+    if content.len() <= bytes {
         return labelled_block(locale, label, content);
     }
-    let start = &content[..content.floor_char_boundary(EXCERPT_BYTES / 2)];
-    let end = &content[content.ceil_char_boundary(content.len() - EXCERPT_BYTES / 2)..];
+    let start = &content[..content.floor_char_boundary(bytes / 2)];
+    let end = &content[content.ceil_char_boundary(content.len() - bytes / 2)..];
     let note = text!(locale, "clipped", bytes = content.len() - start.len() - end.len());
     labelled_block(locale, label, &format!("{start}\n[{note}]\n{end}"))
+}
+
+/// Markdown that the assignment wrote, so only its size and control characters are seen to.
+pub fn trusted(markdown: &str, max_bytes: usize, locale: Locale) -> String {
+    let kept = &markdown[..markdown.floor_char_boundary(max_bytes)];
+    let shown: String = kept.replace("\r\n", "\n").chars().map(visible).collect();
+    match markdown.len() - kept.len() {
+        0 => shown,
+        bytes => format!("{shown}\n[{}]", text!(locale, "clipped", bytes = bytes)),
+    }
+}
+
+/// Gives every character of a line a shape, white space included.
+pub fn spelled_out(line: &str) -> String {
+    let spell = |character: char| match character {
+        ' ' => "·".into(),
+        '\t' => "→".into(),
+        '\0'..='\x1f' => visible(character).to_string(),
+        // Rust escapes what prints as nothing, or as a mark on its neighbour.
+        _ if character.escape_debug().len() > 2 => format!("<U+{:04X}>", character as u32),
+        _ => character.to_string(),
+    };
+    line.chars().map(spell).collect()
 }
 
 fn one_line(text: &str) -> String {

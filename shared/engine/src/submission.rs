@@ -13,6 +13,7 @@ use crate::locale::Locale;
 
 pub const MAX_FILES: usize = 10_000;
 pub const MAX_NAME_CHARS: usize = 255;
+const MAX_PROVIDED_FILES: usize = 500;
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_PATH_PART_BYTES: usize = 255;
 
@@ -78,11 +79,31 @@ pub fn read_files(list: &Field) -> Result<Vec<File>, Invalid> {
         }
         Ok(())
     })?;
+    laid_out(list, files.into_values().collect())
+}
 
-    let paths: HashSet<String> = files.values().map(File::path).collect();
+/// Reads an assignment's own files: an object of texts by name.
+pub(crate) fn read_named_files(field: &Field) -> Result<Vec<File>, Invalid> {
+    let members = field.object()?.members;
+    if members.len() > MAX_PROVIDED_FILES {
+        return Err(field.invalid(format!("has more than {MAX_PROVIDED_FILES} files")));
+    }
+    let file = |(name, content): (&String, &Field)| {
+        let plain = match name.contains(char::is_control) {
+            true => Err("holds a control character"),
+            false => inside_working_directory(name),
+        };
+        let refuse = |reason| field.invalid(format!("names {}, which {reason}", quote(name)));
+        Ok(File::new(plain.map_err(refuse)?, content.string()?))
+    };
+    laid_out(field, members.iter().map(file).collect::<Result<_, _>>()?)
+}
+
+fn laid_out(list: &Field, files: Vec<File>) -> Result<Vec<File>, Invalid> {
+    let paths: HashSet<String> = files.iter().map(File::path).collect();
     let mut folders = HashSet::new();
     for path in &paths {
-        folders.extend(path.match_indices('/').map(|(end, _)| &path[..end]));
+        folders.extend(folders_of(path));
         if folders.len() > MAX_FILES {
             return Err(list.invalid(format!("has more than {MAX_FILES} folders")));
         }
@@ -90,7 +111,12 @@ pub fn read_files(list: &Field) -> Result<Vec<File>, Invalid> {
     if let Some(both) = folders.into_iter().filter(|&folder| paths.contains(folder)).min() {
         return Err(list.invalid(format!("uses {} as both a file and a folder", quote(both))));
     }
-    Ok(files.into_values().collect())
+    Ok(files)
+}
+
+/// `a` and `a/b` for `a/b/c`.
+pub(crate) fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
 fn read_file(file: &Object) -> Result<File, Invalid> {
@@ -126,6 +152,10 @@ fn read_content(file: &Object) -> Result<Bytes, Invalid> {
 }
 
 impl File {
+    pub(crate) fn new(name: impl Into<String>, content: impl Into<Bytes>) -> Self {
+        Self { name: name.into(), content: content.into(), changed_lines: None, metadata: None }
+    }
+
     /// Where the file goes, relative to the working directory.
     pub fn path(&self) -> String {
         inside_working_directory(&self.name).unwrap_or_else(|_| self.name.clone())

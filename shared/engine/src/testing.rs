@@ -28,7 +28,6 @@ pub static STUB: Template = Template {
     title: "",
     about: "",
     needs_sandbox: false,
-    setup: &[],
     tests: &[TestType { name: "fixed", about: "", parameters: &[], read: Fixed::read }],
 };
 

@@ -69,6 +69,7 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
         metadata: object("submission_metadata")?,
         refusal: None,
         resent_from: None,
+        regrade: None,
         queue_position: None,
         outcome,
         external: Some(external),

@@ -8,6 +8,7 @@ pub mod clock;
 mod digest;
 pub mod execution;
 pub mod external;
+pub mod regrade;
 pub mod reply;
 pub mod request;
 pub mod schema;

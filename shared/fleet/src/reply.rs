@@ -53,6 +53,8 @@ pub struct Graded {
     pub refusal: Option<String>,
     /// The request that was given up, if this run is its second chance.
     pub resent_from: Option<String>,
+    /// The regrade that this run belongs to.
+    pub regrade: Option<u64>,
     /// From 1, while it is pending.
     pub queue_position: Option<u64>,
     pub graded_at: Option<String>,
@@ -89,6 +91,8 @@ pub struct Summary<'a> {
     external: bool,
     refusal: &'a Option<String>,
     resent_from: &'a Option<String>,
+    /// The regrade that gave this result.
+    regrade: Option<u64>,
     queue_position: Option<u64>,
     graded_at: &'a Option<String>,
     final_score: Option<f64>,
@@ -97,6 +101,9 @@ pub struct Summary<'a> {
     focus: Option<Part<'a, Focus>>,
     score_vector: &'a Option<IndexMap<String, f64>>,
     comparison: &'a Option<Comparison>,
+    /// For staff: what a broken checker or script printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    staff_message: Option<&'a str>,
 }
 
 /// The summary, with the files and the record of the steps.
@@ -134,6 +141,7 @@ impl Graded {
             external: external.is_some(),
             refusal: &self.refusal,
             resent_from: &self.resent_from,
+            regrade: self.regrade,
             queue_position: self.queue_position,
             graded_at: &self.graded_at,
             final_score: self.outcome.final_score,
@@ -142,6 +150,7 @@ impl Graded {
             focus: Part::of(&self.outcome.focus, external.map(|it| &it.focus)),
             score_vector: &self.outcome.score_vector,
             comparison: &self.outcome.comparison,
+            staff_message: self.outcome.staff_message.as_deref(),
         }
     }
 

@@ -155,7 +155,10 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
         sandbox: {images: {c: 'gcc:14', python: 'registry:5000/python:3'}}
         webhooks: {lms: {url: 'https://user:1234@lms:8443/at/12:30'}}";
     let chart = Rendered::with(values).await;
-    assert_eq!(open(&chart, "worker", "egress"), [53, 53, 5672, 8080, 5000, 2376, 3128, 6379, 6380]);
+    assert_eq!(
+        open(&chart, "worker", "egress"),
+        [53, 53, 5672, 8080, 5000, 2376, 3128, 6379, 6380]
+    );
     assert_eq!(open(&chart, "dispatcher", "egress"), [53, 53, 5672, 8443, 6379, 6380]);
     assert_eq!(open(&chart, "dispatcher", "ingress"), [9090]);
     assert_eq!(open(&chart, "rabbitmq", "ingress"), [5672, 15672]);

@@ -17,9 +17,22 @@ pub struct Printed {
     pub stderr: String,
 }
 
+pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut zip = ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, content) in files {
+        zip.start_file(*name, SimpleFileOptions::default()).unwrap();
+        zip.write_all(content).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
 impl Desk {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
     pub fn with(assignment: &Value) -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
+        let desk = Self::empty();
         desk.write("assignment.json", assignment.to_string());
         desk
     }
@@ -30,13 +43,16 @@ impl Desk {
         fs::write(path, content).unwrap();
     }
 
+    pub fn write_all(&self, folder: &str, files: &[(&str, &str)]) {
+        files.iter().for_each(|(name, content)| self.write(&format!("{folder}/{name}"), content));
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
     pub fn zip(&self, name: &str, files: &[(&str, &[u8])]) {
-        let mut zip = ZipWriter::new(fs::File::create(self.0.path().join(name)).unwrap());
-        for (name, content) in files {
-            zip.start_file(*name, SimpleFileOptions::default()).unwrap();
-            zip.write_all(content).unwrap();
-        }
-        zip.finish().unwrap();
+        self.write(name, zipped(files));
     }
 
     /// Runs shell commands, with a git that has nobody's settings.
@@ -72,6 +88,14 @@ impl Desk {
 impl Printed {
     pub fn results(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn assert(&self, status: i32, parts: &[&str]) {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        let squeezed = Vec::from_iter(all.split_whitespace()).join(" ");
+        assert_eq!(self.status, status, "{all}");
+        parts.iter().for_each(|part| assert!(squeezed.contains(part), "no {part:?} in:\n{all}"));
     }
 
     /// The table, with single spaces between its words.

@@ -121,7 +121,7 @@ impl Fleet {
     pub async fn command_with(&self, arguments: &[&str], overrides: Overrides<'_>) -> Printed {
         let environment = self.environment(&[&[("URL", &*self.api)], overrides].concat());
         let variables = Vec::from_iter(environment.iter().map(|(name, value)| (&**name, &**value)));
-        Desk::with(&Value::Null).run(arguments, &variables).await
+        Desk::empty().run(arguments, &variables).await
     }
 }
 

@@ -28,6 +28,7 @@ pub(super) struct Renewable {
     session: Option<Session>,
     files: Vec<SandboxFile>,
     setup: Vec<(String, Limits)>,
+    is_set_up: bool,
     renewals: usize,
     /// When the service started, if it did so in the present container.
     serving_since: Option<SystemTime>,
@@ -44,6 +45,7 @@ impl Renewable {
             session: Some(session),
             files,
             setup,
+            is_set_up: false,
             renewals,
             serving_since,
         }
@@ -90,12 +92,17 @@ fn starved() -> ServiceState {
 #[async_trait]
 impl Sandbox for Renewable {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
+        if self.is_spent() {
+            return Ok(());
+        }
         self.session().await?.put(files.clone()).await?;
-        self.files.extend(files);
+        // What a test puts in is for that test alone.
+        self.files.extend(files.into_iter().filter(|_| !self.is_set_up));
         Ok(())
     }
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
+        self.is_set_up |= !command.is_setup;
         let out_of_memory =
             |wall| Execution { end: End::MemoryLimit, wall, ..Execution::default() };
         if self.is_spent() {

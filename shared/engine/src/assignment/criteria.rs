@@ -2,11 +2,12 @@
 
 use indexmap::IndexMap;
 
+use super::setup::Setup;
 use crate::json::{Field, Invalid, Kind, Object, quote};
 use crate::language::Language;
-use crate::limits::{Ceilings, Limits, StatedLimits};
+use crate::limits::{Ceilings, Limits};
 use crate::results::paths::UniquePaths;
-use crate::template::{Check, Template, TestType};
+use crate::template::{Check, Chosen, ChosenTest};
 
 const MAX_DEPTH: usize = 32;
 const MAX_TESTS: usize = 5000;
@@ -39,6 +40,8 @@ pub struct Group {
     pub name: String,
     /// As written for a category; balanced for a subject.
     pub weight: f64,
+    /// Whether it scores as its weakest part, in place of their mean.
+    pub takes_minimum: bool,
     pub subjects: Vec<Group>,
     pub tests: Vec<Test>,
 }
@@ -58,9 +61,9 @@ pub struct Test {
 
 /// What the rest of the assignment gives its tests.
 pub(super) struct Vocabulary<'a> {
-    pub templates: &'a [&'static Template],
+    pub templates: &'a [Chosen],
     pub languages: &'a [Language],
-    pub limits: StatedLimits,
+    pub setup: &'a Setup,
     pub ceilings: &'a Ceilings,
 }
 
@@ -128,7 +131,13 @@ impl Reader<'_> {
         };
         balance(subjects.iter_mut().map(|subject| &mut subject.weight).collect(), subjects_share);
         balance(tests.iter_mut().map(|test| &mut test.weight).collect(), 100.0 - subjects_share);
-        Ok(Group { name, weight, subjects, tests })
+        let takes_minimum =
+            node.optional("aggregation", |field| match field.string()?.as_str() {
+                "mean" => Ok(false),
+                "min" => Ok(true),
+                _ => Err(field.mistyped("'mean' or 'min'")),
+            })?;
+        Ok(Group { name, weight, takes_minimum: takes_minimum.unwrap_or(false), subjects, tests })
     }
 
     fn test(&mut self, test: &Object, parent_path: &str) -> Result<Test, Invalid> {
@@ -136,33 +145,47 @@ impl Reader<'_> {
         if self.tests > MAX_TESTS {
             return Err(test.whole.invalid(format!("is beyond the limit of {MAX_TESTS} tests")));
         }
-        let Vocabulary { languages, limits, ceilings, .. } = self.vocabulary;
+        let Vocabulary { languages, setup, ceilings, .. } = self.vocabulary;
         let name = test.required("name")?.string_up_to(MAX_NAME_CHARS)?;
         let weight = test.optional("weight", |field| field.number(0.0, f64::INFINITY))?;
         let file = test.optional("file", Field::string)?;
+        let parameters = parameters(test)?;
+        let check = self.test_type(test)?.read(&parameters, languages)?;
+        if let Some(name) = check.checker().filter(|&name| !setup.checkers.contains_key(name)) {
+            let unknown = format!("is {}, which is not in setup_config.checkers", quote(name));
+            return Err(parameters.required("checker")?.invalid(unknown));
+        }
         Ok(Test {
             path: self.paths.claim(format!("{parent_path}/{name}")),
             name,
             weight: weight.unwrap_or(DEFAULT_TEST_WEIGHT),
             file: file.filter(|file| !file.is_empty() && file != "all"),
             hidden: test.flag("hidden", false)?,
-            limits: limits.overridden_by(test.get("limits"), ceilings)?.resolve(ceilings),
-            check: (self.test_type(test)?.read)(&parameters(test)?, languages)?,
+            limits: setup
+                .test_limits
+                .overridden_by(test.get("limits"), ceilings)?
+                .resolve(ceilings),
+            check,
         })
     }
 
-    fn test_type(&self, test: &Object) -> Result<&'static TestType, Invalid> {
+    fn test_type(&self, test: &Object) -> Result<ChosenTest<'_>, Invalid> {
         let field = match test.get("type") {
             Some(field) if !field.string()?.is_empty() => field,
             _ => test.required("name")?,
         };
         let wanted = field.string()?;
-        let known = self.vocabulary.templates.iter().flat_map(|template| template.tests);
-        known.clone().find(|known| known.name == wanted).ok_or_else(|| {
-            let names = known.map(|known| known.name).collect::<Vec<_>>().join(", ");
+        let known = || self.vocabulary.templates.iter().flat_map(Chosen::test_types);
+        known().find(|known| known.name() == wanted).ok_or_else(|| {
+            let names = known().map(ChosenTest::name).collect::<Vec<_>>().join(", ");
             field.invalid(format!("is {}, but the test types are: {names}", quote(&wanted)))
         })
     }
+}
+
+/// Whether a parameter of this name would not reach its test.
+pub(crate) fn is_reserved(name: &str) -> bool {
+    TEST_KEYS.contains(&name) || RUNTIME_NAMES.contains(&name)
 }
 
 /// A test's listed and inline parameters as one object.

@@ -8,6 +8,7 @@ pub mod setup;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -16,10 +17,11 @@ use self::criteria::Criteria;
 use self::report_options::ReportOptions;
 use self::service::Service;
 use self::setup::Setup;
-use crate::json::{Field, Invalid, quote};
+use crate::json::{Field, Invalid, Object, quote};
 use crate::language::{Language, LanguageNotOffered};
 use crate::limits::Ceilings;
-use crate::template::{self, Template};
+use crate::template::custom::CustomTemplate;
+use crate::template::{self, Chosen, Template};
 
 /// What assignments may use.
 #[derive(Debug, Clone)]
@@ -39,7 +41,7 @@ pub struct Assignment {
     pub external_id: String,
     /// Never empty. The first is the default.
     pub languages: Vec<Language>,
-    pub templates: Vec<&'static Template>,
+    pub templates: Vec<Chosen>,
     pub criteria: Criteria,
     /// Already merged with what the templates contribute.
     pub setup: Setup,
@@ -61,16 +63,16 @@ impl Assignment {
         if external_id.is_empty() {
             return Err(id_field.invalid("must not be empty"));
         }
-        let templates = read_templates(body.required("template_name")?, rules)?;
+        let templates = read_templates(&body, rules)?;
         let languages = read_languages(body.required("languages")?)?;
         let mut setup = Setup::read(body.get("setup_config"), &rules.ceilings)?;
-        templates.iter().for_each(|template| setup.merge(template.setup));
+        templates.iter().filter_map(Chosen::setup).for_each(|blocks| setup.merge(blocks));
         let criteria = Criteria::read(
             body.required("criteria_config")?,
             &criteria::Vocabulary {
                 templates: &templates,
                 languages: &languages,
-                limits: setup.test_limits,
+                setup: &setup,
                 ceilings: &rules.ceilings,
             },
         )?;
@@ -93,22 +95,46 @@ impl Assignment {
         })
     }
 
+    /// The names of the parameters that a test type takes.
+    pub fn parameters_of(&self, test_type: &str) -> Option<Vec<&str>> {
+        let mut types = self.templates.iter().flat_map(Chosen::test_types);
+        types.find(|known| known.name() == test_type).map(|known| known.parameter_names())
+    }
+
     /// The language in which a submission is graded.
     pub fn language_for(&self, asked: Option<Language>) -> Result<Language, LanguageNotOffered> {
         Language::choose(asked, &self.languages)
     }
 }
 
-fn read_templates(field: &Field, rules: &Rules) -> Result<Vec<&'static Template>, Invalid> {
-    let known = || rules.templates.iter().map(|known| known.name).collect::<Vec<_>>().join(", ");
-    let mut templates: Vec<&Template> = Vec::new();
-    for name in field.string_up_to(100)?.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-        let template = rules.templates.iter().find(|template| template.answers_to(name));
+/// The names in a `template_name`.
+pub fn template_names(field: &Field) -> Result<IndexSet<String>, Invalid> {
+    let list = field.string_up_to(100)?;
+    Ok(list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect())
+}
+
+fn read_templates(body: &Object, rules: &Rules) -> Result<Vec<Chosen>, Invalid> {
+    let mut offered = Vec::from_iter(rules.templates.iter().copied().map(Chosen::BuiltIn));
+    let mut own_names = IndexSet::new();
+    offered.extend(body.list("templates", |field| {
+        let template = CustomTemplate::read(field)?;
+        match own_names.insert(template.name.clone()) {
+            true => Ok(Chosen::Custom(Arc::new(template))),
+            false => Err(field.invalid(format!("is a second {}", quote(&template.name)))),
+        }
+    })?);
+
+    let field = body.required("template_name")?;
+    let known = || Vec::from_iter(offered.iter().map(Chosen::name)).join(", ");
+    let mut templates: Vec<Chosen> = Vec::new();
+    for name in template_names(field)? {
+        // A later release may build in a name that an assignment already uses for its own.
+        let template = offered.iter().rfind(|template| template.answers_to(&name));
         let template = template.ok_or_else(|| {
-            field.invalid(format!("names {}, but the templates are: {}", quote(name), known()))
+            field.invalid(format!("names {}, but the templates are: {}", quote(&name), known()))
         })?;
-        if !templates.iter().any(|listed| listed.name == template.name) {
-            templates.push(template);
+        if !templates.iter().any(|listed| listed.name() == template.name()) {
+            templates.push(template.clone());
         }
     }
     if templates.is_empty() {

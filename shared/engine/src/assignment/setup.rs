@@ -1,28 +1,35 @@
 //! `setup_config`: what is checked, copied in and run before the tests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 
 use serde_json::Value;
 
+use crate::checker::Checker;
 use crate::json::{Field, Invalid, Kind, quote};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
-use crate::submission::inside_working_directory;
+use crate::submission::{File, inside_working_directory, read_named_files};
 
 /// Linux passes no longer argument to the shell.
 const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
 
 #[derive(Debug, Default)]
 pub struct Setup {
-    pub blocks: BTreeMap<Language, Block>,
+    pub blocks: Blocks,
     pub assets: Vec<Asset>,
+    pub checkers: BTreeMap<String, Checker>,
     pub command_limits: Limits,
     pub(super) test_limits: StatedLimits,
 }
 
-#[derive(Debug, Default, PartialEq)]
+pub type Blocks = BTreeMap<Language, Block>;
+
+#[derive(Debug, Default)]
 pub struct Block {
     pub required_files: Vec<String>,
+    /// They replace the student's.
+    pub files: Vec<File>,
     pub commands: Vec<SetupCommand>,
 }
 
@@ -42,51 +49,37 @@ pub struct Asset {
     pub read_only: bool,
 }
 
-/// What a template adds to the setup of one language.
-#[derive(Debug)]
-pub struct Contribution {
-    pub language: Language,
-    pub required_files: &'static [&'static str],
-    /// An optional name, and a command line.
-    pub commands: &'static [(Option<&'static str>, &'static str)],
-}
-
 impl Setup {
     pub(super) fn read(field: Option<&Field>, ceilings: &Ceilings) -> Result<Self, Invalid> {
         let mut setup = Self::default();
         if let Some(config) = field.map(Field::object).transpose()? {
-            for language in Language::ALL {
-                let block = config.optional(language.name(), read_block)?;
-                setup.blocks.extend(block.map(|block| (language, block)));
-            }
+            setup.blocks = read_blocks(&config.whole)?;
             let global = config.optional("global", Field::object)?;
             let holder = global.as_ref().filter(|global| global.get("assets").is_some());
             setup.assets = holder.unwrap_or(&config).list("assets", read_asset)?;
             setup.test_limits = setup.test_limits.overridden_by(config.get("limits"), ceilings)?;
+            let checkers = config.optional("checkers", Field::object)?;
+            for (name, checker) in checkers.into_iter().flat_map(|it| it.members) {
+                setup.checkers.insert(name, Checker::read(&checker, ceilings)?);
+            }
         }
         setup.command_limits = setup.test_limits.for_setup_commands(ceilings);
         Ok(setup)
     }
 
-    pub(super) fn merge(&mut self, contributions: &[Contribution]) {
-        fn append_new<T: PartialEq>(list: &mut Vec<T>, value: T) {
-            if !list.contains(&value) {
-                list.push(value);
-            }
+    /// Appends what a template contributes, unless it is there already.
+    pub(super) fn merge(&mut self, contribution: &Blocks) {
+        fn append_new<T: Clone, K: Hash + Eq>(list: &mut Vec<T>, more: &[T], key: fn(&T) -> K) {
+            let mut present = HashSet::<_>::from_iter(list.iter().map(key));
+            list.extend(more.iter().filter(|value| present.insert(key(value))).cloned());
         }
-        for contribution in contributions {
-            let block = self.blocks.entry(contribution.language).or_default();
-            for &name in contribution.required_files.iter().filter(|name| !name.is_empty()) {
-                append_new(&mut block.required_files, name.to_owned());
-            }
-            for &(name, line) in contribution.commands.iter().filter(|(_, line)| !line.is_empty()) {
-                let written = match name {
-                    Some(name) => serde_json::json!({"name": name, "command": line}),
-                    None => line.into(),
-                };
-                let (name, line) = (name.map(str::to_owned), line.to_owned());
-                append_new(&mut block.commands, SetupCommand { name, line, written });
-            }
+        for (&language, added) in contribution {
+            let block = self.blocks.entry(language).or_default();
+            let mut required_files = added.required_files.clone();
+            required_files.retain(|name| !name.is_empty());
+            append_new(&mut block.required_files, &required_files, String::clone);
+            append_new(&mut block.commands, &added.commands, |command| command.written.clone());
+            append_new(&mut block.files, &added.files, |file| file.name.clone());
         }
     }
 
@@ -99,31 +92,44 @@ impl Setup {
     }
 
     pub fn block(&self, language: Language) -> &Block {
-        static NOTHING: Block = Block { required_files: Vec::new(), commands: Vec::new() };
+        static NOTHING: Block =
+            Block { required_files: Vec::new(), files: Vec::new(), commands: Vec::new() };
         self.blocks.get(&language).unwrap_or(&NOTHING)
     }
+}
+
+pub(crate) fn read_blocks(field: &Field) -> Result<Blocks, Invalid> {
+    let (config, mut blocks) = (field.object()?, Blocks::new());
+    for language in Language::ALL {
+        blocks.extend(config.optional(language.name(), read_block)?.map(|block| (language, block)));
+    }
+    Ok(blocks)
 }
 
 fn read_block(field: &Field) -> Result<Block, Invalid> {
     let block = field.object()?;
     Ok(Block {
         required_files: block.list("required_files", Field::string)?,
+        files: block.optional("files", read_named_files)?.unwrap_or_default(),
         commands: block.list("setup_commands", read_command)?,
     })
 }
 
 fn read_command(field: &Field) -> Result<SetupCommand, Invalid> {
-    let line = |field: &Field| command_line(field, field.string()?);
     let (name, line) = match field.kind() {
-        Kind::String => (None, line(field)?),
+        Kind::String => (None, read_line(field)?),
         Kind::Object => {
             let command = field.object()?;
-            (command.optional("name", Field::string)?, line(command.required("command")?)?)
+            (command.optional("name", Field::string)?, read_line(command.required("command")?)?)
         }
         _ => return Err(field.mistyped("a command line, or an object with a command")),
     };
     let name = name.filter(|name| !name.is_empty());
     Ok(SetupCommand { name, line, written: field.typed("a command")? })
+}
+
+pub(crate) fn read_line(field: &Field) -> Result<String, Invalid> {
+    command_line(field, field.string()?)
 }
 
 /// Refuses a line that no shell could be given; `field` is where it came from.

@@ -1,6 +1,5 @@
 use serde_json::{Value, json};
 
-use super::setup::Contribution;
 use super::*;
 use crate::limits::Limits;
 use crate::testing::*;
@@ -94,7 +93,7 @@ fn a_refusal_names_the_field_and_the_reason() {
 #[test]
 fn templates_keep_their_order_and_an_alias_is_the_same_template() {
     let read = assignment(json!({"template_name": " IO ,,stub, input_output"}));
-    let names: Vec<_> = read.templates.iter().map(|template| template.name).collect();
+    let names: Vec<_> = read.templates.iter().map(|template| template.name()).collect();
     assert_eq!(names, ["input_output", "stub"]);
 }
 
@@ -190,44 +189,26 @@ fn low_ceilings_lower_the_defaults_and_refuse_what_is_above() {
 
 #[test]
 fn templates_append_to_the_setup_in_order_what_is_not_there_yet() {
-    const fn contributing(name: &'static str, setup: &'static [Contribution]) -> Template {
-        Template {
-            name,
-            aliases: &[],
-            title: "",
-            about: "",
-            needs_sandbox: false,
-            setup,
-            tests: &[],
-        }
-    }
-    static LINT: Template = contributing(
-        "lint",
-        &[
-            Contribution {
-                language: Language::C,
-                required_files: &["a.c", "lint.cfg", ""],
-                commands: &[(None, "make"), (Some("Build"), "cc"), (None, "ls"), (None, "")],
+    let templates = json!([
+        {"name": "lint", "setup_config": {
+            "c": {
+                "required_files": ["a.c", "lint.cfg", ""],
+                "setup_commands": ["make", {"name": "Build", "command": "cc"}, "ls"],
             },
-            Contribution { language: Language::Java, required_files: &["A.java"], commands: &[] },
-        ],
-    );
-    static DOCS: Template = contributing(
-        "docs",
-        &[Contribution {
-            language: Language::C,
-            required_files: &["README", "lint.cfg"],
-            commands: &[(Some("Docs"), "make")],
-        }],
-    );
-    let mut rules = rules();
-    rules.templates.extend([&LINT, &DOCS]);
+            "java": {"required_files": ["A.java"]},
+        }},
+        {"name": "docs", "setup_config": {"c": {
+            "required_files": ["README", "lint.cfg"],
+            "setup_commands": [{"name": "Docs", "command": "make"}],
+        }}},
+    ]);
     let own = json!({"assets": [{"source": "key", "target": "/a"}], "c": {
         "required_files": ["a.c", "a.c"],
         "setup_commands": ["make", "make", {"command": "cc", "name": "Build"}, {"command": "ls"}],
     }});
-    let config = json!({"template_name": "docs,lint,stub", "setup_config": own});
-    let merged = read_assignment(config, &rules).unwrap().setup;
+    let config =
+        json!({"template_name": "docs,lint,stub", "setup_config": own, "templates": templates});
+    let merged = assignment(config).setup;
 
     let block = merged.block(Language::C);
     assert_eq!(block.required_files, ["a.c", "a.c", "README", "lint.cfg"]);
@@ -235,10 +216,10 @@ fn templates_append_to_the_setup_in_order_what_is_not_there_yet() {
     // The two `ls` are different JSON values; the order of keys makes no difference to `Build`.
     assert_eq!(commands.collect::<Vec<_>>(), ["make", "make", "Build", "ls", "Docs", "ls"]);
     assert_eq!(merged.block(Language::Java).required_files, ["A.java"]);
-    assert_eq!(merged.block(Language::Cpp), &Default::default());
+    assert!(!merged.blocks.contains_key(&Language::Cpp));
     assert_eq!(merged.assets.len(), 1);
 
-    let alone = read_assignment(json!({"template_name": "stub,docs"}), &rules).unwrap().setup;
+    let alone = assignment(json!({"template_name": "stub,docs", "templates": templates})).setup;
     assert!(alone.has_required_files() && alone.has_commands());
 }
 
@@ -252,16 +233,19 @@ fn merging_any_setups_keeps_the_assignments_own_first_and_adds_each_new_value_on
             )
         };
         let (own, added) = (some(1), [some(0), some(0), some(0)]);
-        let contribution = |values: &Vec<&'static str>| Contribution {
-            language: Language::C,
-            required_files: values.clone().leak(),
-            commands: Vec::from_iter(values.iter().map(|&line| (None, line))).leak(),
+        let block = |values: &Vec<&str>| {
+            let commands = Vec::from_iter(values.iter().filter(|line| !line.is_empty()));
+            json!({"c": {"required_files": values, "setup_commands": commands}})
         };
-        let block = json!({"required_files": own, "setup_commands": own});
-        let mut setup = assignment(json!({"setup_config": {"c": block}})).setup;
-        for _ in 0..2 {
-            setup.merge(&added.each_ref().map(contribution));
-        }
+        // The second three add nothing.
+        let template =
+            |n: usize| json!({"name": n.to_string(), "setup_config": block(&added[n % 3])});
+        let setup = assignment(json!({
+            "template_name": "stub,0,1,2,3,4,5",
+            "templates": Vec::from_iter((0..6).map(template)),
+            "setup_config": block(&own),
+        }))
+        .setup;
 
         let new =
             added.concat().into_iter().filter(|value| !value.is_empty() && !own.contains(value));

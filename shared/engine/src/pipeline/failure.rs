@@ -8,6 +8,8 @@ use crate::locale::{Locale, text};
 use crate::platform::PlatformError;
 use crate::results::Fault;
 
+const MAX_STAFF_MESSAGE_BYTES: usize = 4096;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub fault: Fault,
@@ -41,6 +43,9 @@ pub enum StepError {
     },
     InternalError {
         message: String,
+        /// What a broken checker or script printed. It may give answers away.
+        #[serde(skip)]
+        staff_message: Option<String>,
     },
 }
 
@@ -61,12 +66,33 @@ pub struct ErrorDetails {
 
 impl Failure {
     pub fn internal(message: impl Into<String>) -> Self {
-        Self { fault: Fault::Platform, error: StepError::InternalError { message: message.into() } }
+        Self {
+            fault: Fault::Platform,
+            error: StepError::InternalError { message: message.into(), staff_message: None },
+        }
     }
 
     /// The assignment cannot be applied as written, so trying again is no use.
     pub fn of_assignment(message: impl Into<String>) -> Self {
         Self { fault: Fault::Assignment, ..Self::internal(message) }
+    }
+
+    /// Adds what only staff may read.
+    pub(crate) fn with_output(mut self, output: &[u8]) -> Self {
+        if let StepError::InternalError { staff_message, .. } = &mut self.error {
+            let end = &output[output.len().saturating_sub(MAX_STAFF_MESSAGE_BYTES)..];
+            let end = String::from_utf8_lossy(end.trim_ascii()).into_owned();
+            let parts = staff_message.take().into_iter().chain([end]).filter(|it| !it.is_empty());
+            *staff_message = parts.reduce(|earlier, later| format!("{earlier}\n{later}"));
+        }
+        self
+    }
+
+    pub(crate) fn staff_message(&self) -> Option<String> {
+        match &self.error {
+            StepError::InternalError { staff_message, .. } => staff_message.clone(),
+            _ => None,
+        }
     }
 
     pub(super) fn details(&self, category: Category) -> ErrorDetails {
@@ -99,7 +125,7 @@ impl Failure {
             StepError::AssetInjectionFailed { message } => with_cause("asset-failed", message),
             StepError::SandboxCreationFailed { message } => with_cause("sandbox-failed", message),
             StepError::AiBatchFailed { message, .. } => with_cause("ai-failed", message),
-            StepError::InternalError { message } => with_cause("internal-error", message),
+            StepError::InternalError { message, .. } => with_cause("internal-error", message),
         };
         summary.replace(char::is_control, " ")
     }

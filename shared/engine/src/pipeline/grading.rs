@@ -1,17 +1,20 @@
 //! The steps that turn a prepared submission into a score and a report.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 use tracing::Instrument;
 use tracing::field::Empty;
 
 use super::{Failure, Job, Progress, StepError, StepResult, TestProgress, counted};
 use crate::assignment::criteria::Test;
+use crate::checker::Checkers;
 use crate::feedback;
 use crate::platform::PlatformError;
 use crate::prompt::{Prompt, Question};
-use crate::results::{Comparison, Fault, Focus, ResultTree, Verdict};
+use crate::results::{CaseStatus, Comparison, Fault, Focus, ResultTree, Verdict};
 use crate::submission::File;
 use crate::syntax::{self, Analysis};
 use crate::template::{Context, web_dev};
@@ -72,6 +75,7 @@ impl<'a> Job<'a> {
         let submission = self.submission;
         let total = self.run_order.len();
         let pages = web_dev::Parsed::default();
+        let mut benches = HashMap::new();
         self.workspace.finish_setup();
         for (index, &test) in self.run_order.iter().enumerate() {
             let context = Context {
@@ -84,12 +88,18 @@ impl<'a> Job<'a> {
                 locale: submission.locale,
                 limits: test.limits,
                 workspace: &mut self.workspace,
+                checkers: Checkers {
+                    assignment: self.assignment,
+                    sandboxes: self.platform.sandboxes,
+                    benches: &mut benches,
+                },
             };
             let span =
                 tracing::info_span!("test", test = test.path, score = Empty, verdict = Empty);
             let mark = test.check.run(context).instrument(span.clone()).await?;
             let verdict = mark.metadata.get(Verdict::KEY).and_then(|verdict| verdict.as_str());
             span.record("score", mark.score).record("verdict", verdict);
+            let cases = mark.metadata.get(CaseStatus::KEY).filter(|_| !test.hidden);
             self.platform.trail.record(Progress::TestFinished(TestProgress {
                 path: test.path.clone(),
                 name: test.name.clone(),
@@ -97,6 +107,7 @@ impl<'a> Job<'a> {
                 verdict: verdict.map(str::to_owned),
                 number: index + 1,
                 total,
+                cases: cases.and_then(|list| Vec::deserialize(list).ok()).unwrap_or_default(),
             }));
             self.marks.insert(&test.path, mark);
         }

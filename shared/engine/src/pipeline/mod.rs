@@ -20,11 +20,11 @@ use tracing::{Instrument, Span};
 
 pub use self::failure::{ErrorDetails, FailedCommand, Failure, StepError};
 pub use self::record::{
-    PipelineExecution, PipelineStatus, Progress, StepRecord, StepStatus, TestProgress,
+    CaseProgress, PipelineExecution, PipelineStatus, Progress, StepRecord, StepStatus, TestProgress,
 };
 pub use self::step::{Category, Step};
 pub use self::workspace::Workspace;
-pub(crate) use self::workspace::limit_reached;
+pub(crate) use self::workspace::{how_it_ended, limit_reached};
 use crate::assignment::Assignment;
 use crate::assignment::criteria::Test;
 use crate::language::Language;

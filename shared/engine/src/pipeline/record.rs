@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Category, ErrorDetails, Failure, Step, StepError};
 use crate::locale::Locale;
+use crate::results::CaseStatus;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Progress {
@@ -25,6 +26,15 @@ pub struct TestProgress {
     /// From 1, in the order of running.
     pub number: usize,
     pub total: usize,
+    /// Those of unit tests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<CaseProgress>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CaseProgress {
+    pub name: String,
+    pub status: CaseStatus,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -9,6 +9,7 @@ use crate::json::quote;
 use crate::locale::text;
 use crate::platform::{End, PlatformError};
 use crate::results::Fault;
+use crate::submission::{File, folders_of};
 
 const MAX_COMMAND_OUTPUT_BYTES: usize = 64 * 1024;
 
@@ -16,7 +17,7 @@ impl Job<'_> {
     /// The templates were looked up when the assignment was read, once for all its submissions.
     pub(super) fn load_templates(&self) -> StepResult {
         let names: Vec<_> =
-            self.assignment.templates.iter().map(|template| template.name).collect();
+            self.assignment.templates.iter().map(|template| template.name()).collect();
         Ok(format!("Loaded {}.", names.join(", ")))
     }
 
@@ -53,9 +54,10 @@ impl Job<'_> {
             fault: Fault::Platform,
             error: StepError::SandboxCreationFailed { message: error.to_string() },
         };
-        let (sandboxes, files) = (self.platform.sandboxes, &self.submission.files);
-        self.workspace.open(sandboxes, self.language, files).await.map_err(failed)?;
-        let copied = counted(self.submission.files.len(), "file");
+        let provided = &self.assignment.setup.block(self.language).files;
+        let files = overlaid(&self.submission.files, provided);
+        let copied = counted(files.len(), "file");
+        self.workspace.open(self.platform.sandboxes, self.language, files).await.map_err(failed)?;
         Ok(format!("Took a {} sandbox and copied in {copied}.", self.language))
     }
 
@@ -102,6 +104,17 @@ impl Job<'_> {
             count => format!("Ran {}.", counted(count, "setup command")),
         })
     }
+}
+
+/// The assignment's files, and those of the student's that are not in their way.
+fn overlaid<'a>(submitted: &'a [File], provided: &'a [File]) -> Vec<&'a File> {
+    let names = HashSet::<_>::from_iter(provided.iter().map(|file| file.name.as_str()));
+    let folders = HashSet::<_>::from_iter(names.iter().flat_map(|name| folders_of(name)));
+    let is_clear = |file: &&File| {
+        let path = file.path();
+        !folders.contains(&*path) && !folders_of(&path).chain([&*path]).any(|it| names.contains(it))
+    };
+    submitted.iter().filter(is_clear).chain(provided).collect()
 }
 
 /// A compiler's first errors are the ones that matter.

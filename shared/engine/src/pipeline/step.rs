@@ -70,7 +70,7 @@ fn always(_: &Assignment) -> bool {
 }
 
 fn needs_sandbox(assignment: &Assignment) -> bool {
-    assignment.templates.iter().any(|template| template.needs_sandbox)
+    assignment.templates.iter().any(|template| template.needs_sandbox())
         || !assignment.setup.assets.is_empty()
         || assignment.setup.has_commands()
 }

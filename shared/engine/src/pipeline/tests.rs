@@ -165,7 +165,15 @@ fn the_trail_hears_each_step_and_test_and_hidden_tests_run_last() {
             if number == 1 { (0.0, "runtime_error") } else { (100.0, "accepted") };
         let (name, verdict) = (path[path.len() - 1..].to_owned(), Some(verdict.to_owned()));
         let path = path.to_owned();
-        Progress::TestFinished(TestProgress { path, name, score, verdict, number, total: 6 })
+        Progress::TestFinished(TestProgress {
+            path,
+            name,
+            score,
+            verdict,
+            number,
+            total: 6,
+            cases: Vec::new(),
+        })
     };
     let mut expected = Vec::new();
     for step in steps(&outcome) {
@@ -405,4 +413,15 @@ fn a_check_that_panics_gives_no_score_and_frees_the_sandbox() {
     assert_eq!((outcome.fault, outcome.final_score), (Some(Fault::Platform), None));
     assert_eq!(details(&outcome)["message"], "the grader panicked");
     assert_eq!(seen.calls.last().unwrap(), "release");
+}
+
+#[test]
+fn the_assignments_files_replace_whatever_of_the_students_is_in_their_way() {
+    let setup = json!({"python": {"files": {"lib/a.py": "ours", "b": "ours"}}});
+    let names = ["main.py", "./lib/a.py", "lib/own.py", "b/c"];
+    let files = names.map(|name| json!({"filename": name, "content": "theirs"}));
+    let (_, seen) =
+        Script::default().grade(json!({"setup_config": setup}), json!({"files": files}));
+    let put = Vec::from_iter(seen.files.iter().map(|it| (&*it.path, it.content == "ours")));
+    assert_eq!(put, [("main.py", false), ("lib/own.py", false), ("lib/a.py", true), ("b", true)]);
 }

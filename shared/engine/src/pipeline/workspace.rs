@@ -35,16 +35,14 @@ impl Workspace {
         &mut self,
         sandboxes: &dyn Sandboxes,
         language: Language,
-        files: &[File],
+        files: Vec<&File>,
     ) -> Result<(), PlatformError> {
-        let files = files.iter().map(|file| SandboxFile {
-            path: file.path(),
-            content: file.content.clone(),
-            owner: Owner::Student,
-            // A submission carries no modes, and a script is meant to be run.
-            mode: if file.content.starts_with(b"#!") { 0o755 } else { 0o644 },
-        });
-        self.sandbox.insert(sandboxes.take(language).await?).put(files.collect()).await
+        let files = files.into_iter().map(SandboxFile::from).collect();
+        self.sandbox.insert(sandboxes.take(language).await?).put(files).await
+    }
+
+    pub(crate) async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
+        self.sandbox()?.put(files).await
     }
 
     pub(crate) async fn inject(
@@ -58,7 +56,7 @@ impl Workspace {
             owner: Owner::Root,
             mode: if asset.read_only { 0o444 } else { 0o644 },
         };
-        self.sandbox()?.put(vec![file]).await
+        self.put(vec![file]).await
     }
 
     pub(crate) fn finish_setup(&mut self) {
@@ -123,6 +121,24 @@ impl Workspace {
             _ => cutoff.saturating_sub(execution.wall),
         };
         Ok(execution)
+    }
+}
+
+impl From<&File> for SandboxFile {
+    fn from(file: &File) -> Self {
+        // A file comes with no mode, and a script is meant to be run.
+        let mode = if file.content.starts_with(b"#!") { 0o755 } else { 0o644 };
+        Self { path: file.path(), content: file.content.clone(), owner: Owner::Student, mode }
+    }
+}
+
+/// Continues a sentence about one of the assignment's own programs.
+pub fn how_it_ended(end: End) -> String {
+    match end {
+        End::Exited(_) | End::Signalled(_) => format!("ended with exit code {}", end.exit_code()),
+        End::CpuLimit | End::WallLimit | End::Cutoff => "ran out of time".into(),
+        End::MemoryLimit => "ran out of memory".into(),
+        End::OutputLimit => "printed too much".into(),
     }
 }
 

@@ -43,19 +43,28 @@ impl Comparison {
         scores: &IndexMap<String, f64>,
     ) -> Option<Self> {
         let (baseline_final, before) = read_baseline(baseline)?;
-        // A result tree holds rounded scores, so the new ones are rounded to match.
-        let present = scores.iter().map(|(path, &score)| {
-            TestDelta::new(path, before.get(path).copied(), Some(rounded(score, 2)))
-        });
-        let removed = before.iter().filter(|(path, _)| !scores.contains_key(*path));
-        let removed = removed.map(|(path, &score)| TestDelta::new(path, Some(score), None));
         let score_delta = rounded(final_score - baseline_final, 2);
-        let test_deltas = present.chain(removed).collect();
+        let test_deltas = TestDelta::since(&before, scores);
         Some(Self { score_delta, improved: score_delta > 0.0, test_deltas })
     }
 }
 
 impl TestDelta {
+    /// One for each path of either score vector.
+    pub fn between(before: &IndexMap<String, f64>, after: &IndexMap<String, f64>) -> Vec<Self> {
+        let as_in_a_tree = before.iter().map(|(path, &score)| (path.clone(), rounded(score, 2)));
+        Self::since(&as_in_a_tree.collect(), after)
+    }
+
+    fn since(baseline: &IndexMap<String, f64>, scores: &IndexMap<String, f64>) -> Vec<Self> {
+        let removed = baseline.keys().filter(|path| !scores.contains_key(*path));
+        // A result tree holds rounded scores, so the new ones are rounded to match.
+        let delta = |path: &String| {
+            Self::new(path, baseline.get(path).copied(), scores.get(path).map(|&it| rounded(it, 2)))
+        };
+        scores.keys().chain(removed).map(delta).collect()
+    }
+
     fn new(path: &str, baseline_score: Option<f64>, head_score: Option<f64>) -> Self {
         let delta = baseline_score.zip(head_score).map(|(old, new)| rounded(new - old, 2));
         let status = match delta {

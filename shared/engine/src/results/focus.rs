@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Marks, TestResult, rounded};
+use super::{GroupResult, Marks, NodeType, TestResult, rounded};
 use crate::assignment::criteria::{Criteria, Group};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +54,7 @@ fn ranked(category: &Group, share: f64, marks: &Marks) -> Vec<FocusEntry> {
 }
 
 fn collect(group: &Group, share: f64, marks: &Marks, entries: &mut Vec<FocusEntry>) {
+    let first = entries.len();
     for subject in &group.subjects {
         collect(subject, share * subject.weight / 100.0, marks, entries);
     }
@@ -62,4 +63,10 @@ fn collect(group: &Group, share: f64, marks: &Marks, entries: &mut Vec<FocusEntr
         let diff_score = (100.0 - mark.score) * share * test.weight / 100.0;
         FocusEntry { test_result: TestResult::new(test, mark), diff_score }
     }));
+    let by_mean: f64 = entries[first..].iter().map(|entry| entry.diff_score).sum();
+    if group.takes_minimum && by_mean > 0.0 {
+        // Its failed tests share all that the group loses.
+        let lost = (100.0 - GroupResult::new(group, NodeType::Subject, marks).1) * share;
+        entries[first..].iter_mut().for_each(|entry| entry.diff_score *= lost / by_mean);
+    }
 }

@@ -18,6 +18,10 @@ pub(crate) use self::tree::Marks;
 pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
 use crate::locale::{Locale, text};
 use crate::pipeline::{Failure, PipelineExecution};
+use crate::platform::Execution;
+
+/// The key in a test's metadata that students never see.
+pub const STAFF_MESSAGE: &str = "staff_message";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -74,6 +78,9 @@ pub struct Outcome {
     pub score_vector: Option<IndexMap<String, f64>>,
     pub comparison: Option<Comparison>,
     pub pipeline_execution: Option<PipelineExecution>,
+    /// What a broken checker or script printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub staff_message: Option<String>,
 }
 
 impl Outcome {
@@ -88,6 +95,7 @@ impl Outcome {
             score_vector: None,
             comparison: None,
             pipeline_execution: None,
+            staff_message: None,
         }
     }
 
@@ -97,16 +105,20 @@ impl Outcome {
             final_score: (failure.fault == Fault::Student).then_some(0.0),
             feedback: Some(crate::feedback::of_failure(failure, locale)),
             pipeline_execution: Some(execution),
+            staff_message: failure.staff_message(),
             ..Self::empty(Status::Failed)
         }
     }
 
-    /// Takes out what hidden tests must not show.
+    /// Takes out what hidden tests must not show, and what is for staff.
     pub fn into_student_view(mut self, locale: Locale) -> Self {
         let in_tree = self.result_tree.iter_mut().flat_map(ResultTree::tests_mut);
         let in_focus = self.focus.iter_mut().flat_map(Focus::tests_mut);
-        in_tree.chain(in_focus).for_each(|test| test.conceal_if_hidden(locale));
-        self
+        for test in in_tree.chain(in_focus) {
+            test.conceal_if_hidden(locale);
+            test.metadata.shift_remove(STAFF_MESSAGE);
+        }
+        Self { staff_message: None, ..self }
     }
 }
 
@@ -120,7 +132,10 @@ pub fn conceal_hidden_tests(node: &mut Value, locale: Locale) {
             test.insert("parameters".into(), Map::new().into());
             test.insert("metadata".into(), metadata.unwrap_or_default().into());
         }
-        Value::Object(group) => group.values_mut().for_each(|it| conceal_hidden_tests(it, locale)),
+        Value::Object(group) => {
+            group.shift_remove(STAFF_MESSAGE);
+            group.values_mut().for_each(|it| conceal_hidden_tests(it, locale));
+        }
         Value::Array(list) => list.iter_mut().for_each(|it| conceal_hidden_tests(it, locale)),
         _ => {}
     }
@@ -159,6 +174,34 @@ impl Verdict {
             Self::OutputLimit => "output_limit",
         }
     }
+
+    /// The metadata of a test that ran a program.
+    pub(crate) fn with_usage(self, run: &Execution) -> Map<String, Value> {
+        Map::from_iter([
+            (Self::KEY.to_owned(), self.name().into()),
+            ("cpu_ms".to_owned(), (run.cpu.as_millis() as u64).into()),
+            ("wall_ms".to_owned(), (run.wall.as_millis() as u64).into()),
+            ("memory_kb".to_owned(), run.memory_kb.into()),
+        ])
+    }
+}
+
+/// How one case of a unit test ended, from the best to the worst.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum CaseStatus {
+    Passed,
+    Skipped,
+    /// The report does not have it.
+    Missing,
+    Failed,
+}
+
+impl CaseStatus {
+    /// Where the list of cases stands in a test's metadata.
+    pub const KEY: &str = "cases";
 }
 
 /// One place in a file that a test objects to.

@@ -199,9 +199,10 @@ fn only_staff_see_what_a_hidden_test_expected_and_got() {
     let staff = with_a_hidden_test();
     let student = staff.clone().into_student_view(Locale::PtBr);
     let mentions = |outcome: &Outcome, text| json!(outcome).to_string().matches(text).count();
-    // The result tree and the focus, and for a visible test the feedback too.
-    assert_eq!((mentions(&staff, "secret-"), mentions(&staff, "open-")), (4, 6));
-    assert_eq!((mentions(&student, "secret-"), mentions(&student, "open-")), (0, 6));
+    // Four in a report and two in a mismatch, in the result tree and in the focus. A visible
+    // test's report is in the feedback too.
+    assert_eq!((mentions(&staff, "secret-"), mentions(&staff, "open-")), (12, 16));
+    assert_eq!((mentions(&student, "secret-"), mentions(&student, "open-")), (0, 16));
 
     let concealed = TestResult {
         report: "Este teste é oculto, por isso seus detalhes não são exibidos.".to_owned(),
@@ -303,4 +304,22 @@ fn for_any_rubric_the_focus_accounts_for_every_point_lost() {
         assert!(focus.base.is_sorted_by(|a, b| a.diff_score > b.diff_score - 1e-6), "seed {seed}");
         assert_eq!(outcome.score_vector.unwrap().len(), tree.tests().len(), "seed {seed}");
     }
+}
+
+#[test]
+fn a_group_that_takes_the_minimum_scores_as_its_weakest_test_and_its_failures_share_the_loss() {
+    let tests = [
+        fixed("a", 100.0, 2.0),
+        fixed("b", 20.0, 1.0),
+        fixed("c", 20.0, 1.0),
+        fixed("d", 0.0, 0.0),
+    ];
+    let subjects = json!([
+        {"subject_name": "whole", "weight": 50, "aggregation": "min", "tests": tests},
+        {"subject_name": "rest", "weight": 50, "tests": [fixed("e", 100.0, 1.0)]},
+    ]);
+    let config = json!({"criteria_config": {"base": {"weight": 100, "subjects": subjects}}});
+    let outcome = graded(config, json!({}));
+    let lost = Vec::from_iter(outcome.focus.unwrap().base.iter().map(|entry| entry.diff_score));
+    assert_eq!((outcome.final_score, lost), (Some(60.0), vec![20.0, 20.0, 0.0, 0.0, 0.0]));
 }

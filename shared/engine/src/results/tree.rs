@@ -110,7 +110,7 @@ impl ResultTree {
 
 impl GroupResult {
     /// The node and its unrounded score.
-    fn new(group: &Group, r#type: NodeType, marks: &Marks) -> (Self, f64) {
+    pub(super) fn new(group: &Group, r#type: NodeType, marks: &Marks) -> (Self, f64) {
         let (subjects, subject_scores): (Vec<_>, Vec<_>) = group
             .subjects
             .iter()
@@ -125,6 +125,8 @@ impl GroupResult {
         // Thirds and sevenths do not add up to exactly 100, and full marks must.
         let score = if weighted.iter().all(|&(score, _)| score == 100.0) {
             100.0
+        } else if group.takes_minimum {
+            weighted.iter().map(|&(score, _)| score).fold(100.0, f64::min)
         } else {
             weighted.iter().map(|(score, weight)| score * weight).sum::<f64>() / 100.0
         };

@@ -1,11 +1,14 @@
 //! Templates: named sets of test types.
 
 mod api;
+mod chosen;
+pub mod custom;
 pub(crate) mod input_output;
 mod parameter;
 mod static_analysis;
 #[cfg(test)]
 mod tests;
+mod unit_testing;
 pub(crate) mod web_dev;
 
 use std::collections::BTreeSet;
@@ -15,19 +18,26 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
+pub use self::chosen::{Chosen, ChosenTest};
 pub use self::parameter::{Parameter, Shape};
-use crate::assignment::setup::Contribution;
+use crate::checker::Checkers;
 use crate::json::{Invalid, Object};
 use crate::language::Language;
 use crate::limits::Limits;
-use crate::locale::Locale;
+use crate::locale::{Locale, text};
+use crate::markdown;
 use crate::pipeline::{Failure, Workspace};
 use crate::prompt::Answer;
 use crate::submission::File;
 use crate::syntax::Analysis;
 
-pub static BUILT_IN: &[&Template] =
-    &[&web_dev::TEMPLATE, &api::TEMPLATE, &input_output::TEMPLATE, &static_analysis::TEMPLATE];
+pub static BUILT_IN: &[&Template] = &[
+    &web_dev::TEMPLATE,
+    &api::TEMPLATE,
+    &input_output::TEMPLATE,
+    &static_analysis::TEMPLATE,
+    &unit_testing::TEMPLATE,
+];
 
 #[derive(Debug)]
 pub struct Template {
@@ -36,7 +46,6 @@ pub struct Template {
     pub title: &'static str,
     pub about: &'static str,
     pub needs_sandbox: bool,
-    pub setup: &'static [Contribution],
     pub tests: &'static [TestType],
 }
 
@@ -68,6 +77,11 @@ pub trait Check: Debug + Send + Sync {
         false
     }
 
+    /// The name of the checker that judges it.
+    fn checker(&self) -> Option<&str> {
+        None
+    }
+
     /// What it asks the model about its files, in the one request of `AiBatchStep`.
     fn question(&self) -> Option<&str> {
         None
@@ -87,6 +101,7 @@ pub struct Context<'a> {
     pub locale: Locale,
     pub limits: Limits,
     pub workspace: &'a mut Workspace,
+    pub(crate) checkers: Checkers<'a>,
 }
 
 /// What a test gives.
@@ -99,4 +114,12 @@ pub struct Mark {
     /// Those that the student may see.
     pub parameters: Map<String, Value>,
     pub metadata: Map<String, Value>,
+}
+
+impl Mark {
+    /// The student's files, or what an earlier test left, kept ours from being written.
+    fn obstructed(reason: &str, locale: Locale) -> Self {
+        let report = text!(locale, "files-obstructed", reason = markdown::inline(reason));
+        Self { report, ..Self::default() }
+    }
 }

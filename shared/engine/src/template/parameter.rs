@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-pub struct Parameter {
-    pub name: &'static str,
+pub struct Parameter<Text = &'static str> {
+    pub name: Text,
     #[serde(rename = "type")]
     pub shape: Shape,
     pub required: bool,
     /// It states the default, if there is one.
-    pub description: &'static str,
+    pub description: Text,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -33,6 +33,8 @@ pub enum Shape {
     TextOrNamedTexts,
     #[serde(rename = "list of objects")]
     Objects,
+    #[serde(rename = "list of strings or objects")]
+    TextsOrObjects,
     #[serde(rename = "any")]
     Any,
 }

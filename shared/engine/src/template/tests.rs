@@ -9,9 +9,10 @@ use crate::language::Language;
 fn example(parameter: &Parameter) -> Value {
     match parameter.shape {
         Shape::Integer => json!(200),
-        Shape::Texts => json!(["a"]),
+        Shape::Texts | Shape::TextsOrObjects => json!(["a"]),
         Shape::NamedTexts => json!({"a": "b"}),
         _ if parameter.name == "endpoint" => json!("/"),
+        _ if parameter.name == "framework" => json!("command"),
         _ => json!("a"),
     }
 }
@@ -27,7 +28,7 @@ fn every_described_parameter_is_read_and_only_the_required_ones_are_missed() {
         let required = test.parameters.iter().filter(|parameter| parameter.required);
         let mut least = Value::from_iter(required.map(|it| (it.name, example(it))));
         // A test that runs a program needs a command, or inputs to stand for one.
-        for name in ["program_command", "inputs", "input"] {
+        for name in ["program_command", "inputs", "input", "command"] {
             least[name] = "a".into();
         }
         assert_eq!(refusal(test, &least), None, "{}", test.name);
@@ -37,7 +38,8 @@ fn every_described_parameter_is_read_and_only_the_required_ones_are_missed() {
                 given[name] = value;
                 refusal(test, &given).is_some_and(|it| it.path.contains(&name.into()))
             };
-            assert_eq!(is_refused(Value::Null), required, "{}: {name}", test.name);
+            let is_needed = required || name == "command";
+            assert_eq!(is_refused(Value::Null), is_needed, "{}: {name}", test.name);
             assert_eq!(is_refused(json!([[[]]])), shape != Shape::Any, "{}: {name}", test.name);
             assert!(description.ends_with('.'), "{}: {name}", test.name);
         }

@@ -8,7 +8,7 @@ use gradefleet_engine::template::BUILT_IN;
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use super::AnyObject;
+use super::{AnyObject, CustomTemplate};
 
 /// What is graded, and how. Unknown keys are ignored at every level.
 #[derive(JsonSchema)]
@@ -16,7 +16,8 @@ use super::AnyObject;
 pub struct Assignment {
     #[schemars(length(min = 1, max = 255))]
     external_assignment_id: String,
-    /// One or more of `webdev`, `api`, `input_output` and `static_analysis`, with commas between.
+    /// One or more, with commas between: `input_output`, `unit_testing`, `static_analysis`,
+    /// `webdev`, `api` or a custom one.
     #[schemars(length(min = 1, max = 100))]
     template_name: String,
     criteria_config: Criteria,
@@ -29,6 +30,8 @@ pub struct Assignment {
     include_feedback: Option<bool>,
     /// The operator's destinations that get each result.
     webhooks: Option<Vec<String>>,
+    /// Custom templates that `template_name` may name.
+    templates: Option<Vec<CustomTemplate>>,
 }
 
 fn example() -> Value {
@@ -42,7 +45,7 @@ fn example() -> Value {
     })
 }
 
-/// Each field that is named is replaced as a whole. Only two of them can be cleared with null.
+/// Each field that is named is replaced as a whole. Only three of them can be cleared with null.
 #[derive(JsonSchema)]
 #[schemars(example = json!({"include_feedback": false}), extend("required" = []))]
 pub struct AssignmentUpdate {
@@ -55,6 +58,7 @@ pub struct AssignmentUpdate {
     feedback_config: Option<FeedbackOptions>,
     include_feedback: bool,
     webhooks: Vec<String>,
+    templates: Option<Vec<CustomTemplate>>,
     is_active: bool,
 }
 
@@ -77,6 +81,14 @@ struct Group {
     /// The subjects' share. It is required where there are both subjects and tests.
     #[schemars(range(max = 100))]
     subjects_weight: Option<u8>,
+    aggregation: Option<Aggregation>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+enum Aggregation {
+    Mean,
+    Min,
 }
 
 #[derive(JsonSchema)]
@@ -135,12 +147,20 @@ struct Limits {
 }
 
 #[derive(JsonSchema)]
+#[schemars(inline)]
+pub(super) struct ByLanguage<T> {
+    python: Option<T>,
+    java: Option<T>,
+    node: Option<T>,
+    cpp: Option<T>,
+    c: Option<T>,
+}
+
+#[derive(JsonSchema)]
 struct Setup {
-    python: Option<LanguageSetup>,
-    java: Option<LanguageSetup>,
-    node: Option<LanguageSetup>,
-    cpp: Option<LanguageSetup>,
-    c: Option<LanguageSetup>,
+    #[schemars(flatten)]
+    languages: ByLanguage<LanguageSetup>,
+    checkers: Option<BTreeMap<String, Checker>>,
     assets: Option<Vec<Asset>>,
     global: Option<GlobalSetup>,
     limits: Option<Limits>,
@@ -152,11 +172,33 @@ struct GlobalSetup {
     assets: Option<Vec<Asset>>,
 }
 
+/// A program that judges outputs by the Kattis protocol, in a sandbox of its own.
+#[derive(JsonSchema)]
+struct Checker {
+    language: Language,
+    files: BTreeMap<String, String>,
+    build: Option<String>,
+    command: String,
+    /// With it, an accepted output scores the share of this that `score.txt` gives.
+    #[schemars(range(min = 1e-9))]
+    max_score: Option<f64>,
+    limits: Option<Limits>,
+}
+
 #[derive(JsonSchema)]
 struct LanguageSetup {
-    required_files: Option<Vec<String>>,
-    setup_commands: Option<Vec<SetupCommand>>,
+    #[schemars(flatten)]
+    block: Block,
     service: Option<Service>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "TemplateSetup")]
+pub(super) struct Block {
+    required_files: Option<Vec<String>>,
+    /// Their content by name. They replace the student's.
+    files: Option<BTreeMap<String, String>>,
+    setup_commands: Option<Vec<SetupCommand>>,
 }
 
 #[derive(JsonSchema)]

@@ -5,6 +5,7 @@
 
 mod assignment;
 mod requests;
+mod template;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,8 @@ use schemars::{Schema, schema_for};
 use serde_json::{Map, Value};
 
 pub use self::assignment::{Assignment, AssignmentUpdate};
-pub use self::requests::{Execution, ExternalResult, Submission};
+pub use self::requests::{Execution, ExternalResult, NewRegrade, Submission};
+pub use self::template::CustomTemplate;
 use crate::trail::Entry;
 
 pub type AnyObject = Map<String, Value>;

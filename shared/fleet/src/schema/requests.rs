@@ -135,3 +135,9 @@ pub struct ExternalResult {
     score_vector: Option<BTreeMap<String, f64>>,
     comparison: Option<Comparison>,
 }
+
+#[derive(JsonSchema)]
+#[schemars(example = serde_json::json!({"attempts": "latest"}))]
+pub struct NewRegrade {
+    attempts: crate::regrade::Attempts,
+}

@@ -64,7 +64,7 @@ fn the_assignment_schema_matches_its_reader() {
         "template_name": "api",
         "criteria_config": {"base": {"weight": 1, "subjects_weight": 50, "tests": tests,
             "subjects": [{"subject_name": "s", "weight": 1, "tests": tests}]}},
-        "setup_config": {"assets": assets, "limits": {}, "global": {}, "python": {
+        "setup_config": {"assets": assets, "limits": {}, "global": {}, "checkers": {}, "python": {
             "setup_commands": [{"command": "true"}], "service": {"command": "true", "port": 8000}}},
         "feedback_config": {"general": {"online_content": [{"url": "u", "description": "d"}]}, "default": {}},
     });

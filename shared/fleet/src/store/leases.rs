@@ -117,7 +117,8 @@ impl Lease {
     pub fn finished(&self, outcome: Outcome, given_up: Option<String>) -> Run {
         let mut run = self.run.clone();
         run.graded = Graded { graded_at: Some(clock::now()), outcome, ..run.graded };
-        run.dead_letter_due = given_up;
+        // A regrade that failed has taken nothing away, and can be started again.
+        run.dead_letter_due = given_up.filter(|_| run.graded.regrade.is_none());
         run
     }
 

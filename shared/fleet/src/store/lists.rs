@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gradefleet_engine::results::{Fault, Status};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Fields, Store, StoreError, script};
 use crate::reply::Facts;
@@ -22,7 +22,7 @@ pub struct Selection {
     pub limit: u64,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "SubmissionList")]
 pub struct Listing {
     /// Newest first.
@@ -33,19 +33,19 @@ pub struct Listing {
     pub last_event_id: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "SubmissionRow")]
 pub struct Row {
-    id: u64,
-    request_id: String,
+    pub id: u64,
+    pub request_id: String,
     #[serde(flatten)]
-    facts: Facts,
-    lane: Lane,
-    attempt: u32,
-    status: Status,
-    fault: Option<Fault>,
-    final_score: Option<f64>,
-    graded_at: Option<String>,
+    pub facts: Facts,
+    pub lane: Lane,
+    pub attempt: u32,
+    pub status: Status,
+    pub fault: Option<Fault>,
+    pub final_score: Option<f64>,
+    pub graded_at: Option<String>,
 }
 
 pub struct Score {
@@ -66,20 +66,37 @@ impl Store {
         Ok(Listing { submissions, next_before, last_event_id })
     }
 
+    /// Newest first.
+    pub async fn all_submissions(&self, assignment: &str) -> Result<Vec<Row>, StoreError> {
+        let mut rows = Vec::new();
+        self.each_row(assignment, false, |row| Row::read(row).map(|row| rows.push(row))).await?;
+        Ok(rows)
+    }
+
     /// Hands over each of an assignment's submissions, newest first.
     pub async fn each_score(
         &self,
         assignment: &str,
         mut take: impl FnMut(Score),
     ) -> Result<(), StoreError> {
+        let read = |mut row: Fields| {
+            let (score, missed) = (row.json("score")?, row.json("missed")?);
+            row.required("user").map(|user| take(Score { user, score, missed }))
+        };
+        self.each_row(assignment, true, read).await
+    }
+
+    async fn each_row(
+        &self,
+        assignment: &str,
+        with_missed: bool,
+        mut take: impl FnMut(Fields) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
         let (assignment, limit) = (Some(assignment.to_owned()), REACH as u64);
         let mut selection = Selection { assignment, limit, ..Selection::default() };
         loop {
-            let (rows, next_before, _) = self.find(&selection, true).await?;
-            for mut row in rows.into_iter().map(Fields) {
-                let (score, missed) = (row.json("score")?, row.json("missed")?);
-                take(Score { user: row.required("user")?, score, missed });
-            }
+            let (rows, next_before, _) = self.find(&selection, with_missed).await?;
+            rows.into_iter().map(Fields).try_for_each(&mut take)?;
             selection.before = next_before;
             if next_before.is_none() {
                 return Ok(());

@@ -13,9 +13,11 @@ mod external;
 mod fitness;
 mod leases;
 mod lists;
+mod regrades;
 mod rescue;
 mod runs;
 mod status;
+mod templates;
 mod trails;
 mod webhooks;
 
@@ -34,6 +36,7 @@ pub use self::configs::Config;
 pub use self::fitness::Weakness;
 pub use self::leases::{Claim, Lease, Pause};
 pub use self::lists::{Listing, Row, Score, Selection};
+pub use self::regrades::NewRegrade;
 pub use self::runs::{Acceptance, Content, NewRun, Pinned, Run};
 pub use self::trails::{EventPage, EventTail};
 pub use self::webhooks::{CallOutcome, DueCall};
@@ -71,6 +74,16 @@ impl From<RedisError> for StoreError {
 pub struct Page {
     pub offset: u64,
     pub limit: u64,
+}
+
+impl Page {
+    pub const ALL: Self = Self { offset: 0, limit: u64::MAX };
+
+    /// Its first and last place, as Redis takes them.
+    fn ranks(self) -> Option<[u64; 2]> {
+        let last = self.offset.saturating_add(self.limit.checked_sub(1)?);
+        Some([self.offset, last].map(|rank| rank.min(u32::MAX.into())))
+    }
 }
 
 #[derive(Clone)]
@@ -145,12 +158,9 @@ impl Store {
         page: Page,
         newest_first: bool,
     ) -> Result<Vec<u64>, StoreError> {
-        if page.limit == 0 {
-            return Ok(Vec::new());
-        }
-        let [first, last] = [page.offset, page.offset.saturating_add(page.limit - 1)];
+        let Some(ranks) = page.ranks() else { return Ok(Vec::new()) };
         let mut range = redis::cmd("ZRANGE");
-        range.arg(self.key(index)).arg(&[first, last].map(|rank| rank.min(u32::MAX.into())));
+        range.arg(self.key(index)).arg(&ranks);
         range.arg(newest_first.then_some("REV"));
         Ok(range.query_async(&mut self.connection().await?).await?)
     }
@@ -212,23 +222,28 @@ impl Call<'_> {
             .with("external_assignment_id", &facts.external_assignment_id)
     }
 
+    /// What `publish_result` needs.
+    fn publishing(self, graded: &Graded) -> Self {
+        self.with("status", graded.outcome.status.name())
+            .with("message", graded.clone().into_message())
+            .with("brief", graded.brief())
+    }
+
     /// What `conclude` needs, to publish a result and to let it expire.
     fn concluding(self, graded: &Graded) -> Self {
         let Retention { files_days, trails_days, results_days, .. } = self.store.0.retention;
         // Nothing can reach a submission's files once its result has expired.
         let files_days = [files_days, results_days].into_iter().filter(|&days| days > 0).min();
-        let Outcome { status, fault, final_score, score_vector, .. } = &graded.outcome;
+        let Outcome { fault, final_score, score_vector, .. } = &graded.outcome;
         let missed = score_vector.as_ref().map(|scores| {
             Vec::from_iter(scores.iter().filter(|&(_, &score)| score < 100.0).map(|(path, _)| path))
         });
-        self.with_any("at", graded.graded_at.as_ref())
-            .with("status", status.name())
+        self.publishing(graded)
+            .with_any("at", graded.graded_at.as_ref())
             .with_any("fault", fault.map(Fault::name))
             .with_any("score", final_score.as_ref().map(to_json))
             .with_any("missed", missed.as_ref().map(to_json))
             .with("outcome", to_json(&graded.outcome))
-            .with("message", graded.clone().into_message())
-            .with("brief", graded.brief())
             .with("files_s", seconds(files_days.unwrap_or(0)))
             .with("trails_s", seconds(trails_days))
             .with("results_s", seconds(results_days))

@@ -68,6 +68,8 @@ pub struct Run {
     pub given_up: Option<String>,
     /// The same, until its dead letter is safe with the broker.
     pub dead_letter_due: Option<String>,
+    /// The run that was current until this one, a regrade's, was applied.
+    pub applied_over: Option<RequestId>,
     files_hash: Option<String>,
     /// The submission as it was sent, less its files.
     body: String,
@@ -80,10 +82,10 @@ pub(super) struct OnlyMetadata {
 
 /// The data of a trail's first entry.
 #[derive(Serialize)]
-struct Queued<'a> {
-    lane: Lane,
+pub(super) struct Queued<'a> {
+    pub lane: Lane,
     #[serde(flatten)]
-    facts: &'a Facts,
+    pub facts: &'a Facts,
 }
 
 /// A script's verdict, the run, its submission and a wait in milliseconds.
@@ -116,6 +118,21 @@ impl Store {
 
     pub async fn current_run(&self, submission_id: u64) -> Result<Option<Run>, StoreError> {
         self.read_run("submission", &submission_id.to_string()).await
+    }
+
+    /// All runs of a submission that have not expired, oldest first.
+    pub async fn runs(&self, submission_id: u64) -> Result<Vec<Run>, StoreError> {
+        let mut read = redis::cmd("HMGET");
+        read.arg(self.key(&["submission", &submission_id.to_string()])).arg(&["runs", "run"]);
+        let (all, only): (Option<String>, _) =
+            read.query_async(&mut self.connection().await?).await?;
+        let mut runs = Vec::new();
+        for request_id in all.or(only).unwrap_or_default().lines() {
+            let run = self.read_run("request_id", request_id).await?;
+            // An expired run's id may have been used again.
+            runs.extend(run.filter(|run| run.graded.id == submission_id));
+        }
+        Ok(runs)
     }
 
     /// The current runs of a user's submissions, newest first.
@@ -206,6 +223,7 @@ impl Run {
                 metadata,
                 refusal: run.optional("refusal"),
                 resent_from: run.optional("resent_from"),
+                regrade: run.json("regrade")?,
                 queue_position: run.json("queue_position")?,
                 graded_at: run.optional("graded_at"),
                 outcome: run.json("outcome")?.unwrap_or(Outcome::empty(unfinished)),
@@ -225,6 +243,7 @@ impl Run {
             failures: run.required("failures")?,
             given_up: run.optional("given_up"),
             dead_letter_due: run.optional("dead_letter_due"),
+            applied_over: run.optional("applied_over").and_then(|id| RequestId::new(&id)),
             files_hash: submission.optional("files"),
             body,
         })

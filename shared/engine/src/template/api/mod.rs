@@ -40,7 +40,6 @@ pub static TEMPLATE: Template = Template {
     title: "HTTP API",
     about: "Starts the student's server in the sandbox, and sends it requests.",
     needs_sandbox: true,
-    setup: &[],
     tests: &[
         TestType {
             name: "health_check",

@@ -1,6 +1,7 @@
 //! Whether a program's text is the expected one.
 
 use super::pattern::Pattern;
+use super::tokens::TokenRules;
 use crate::pipeline::Failure;
 
 #[derive(Debug)]
@@ -16,6 +17,7 @@ pub enum Mode {
     Exact,
     Contains,
     Pattern(Box<Pattern>),
+    Tokens(TokenRules),
 }
 
 impl Matcher {
@@ -30,6 +32,7 @@ impl Matcher {
         let matches = match &self.mode {
             Mode::Exact => actual == self.expected,
             Mode::Contains => actual.contains(&self.expected),
+            Mode::Tokens(rules) => rules.first_difference(&self.expected, &actual).is_none(),
             // An unfinished search says nothing about the program, so it must not become a zero.
             Mode::Pattern(pattern) => pattern.is_match(&actual).map_err(|error| {
                 Failure::of_assignment(format!("a test's pattern is too costly to match: {error}"))

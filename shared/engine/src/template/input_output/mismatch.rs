@@ -20,8 +20,7 @@ impl Mismatch {
     pub const KEY: &str = "mismatch";
 
     pub fn of(expected: &str, actual: &str) -> Self {
-        let same = expected.bytes().zip(actual.bytes()).take_while(|(one, other)| one == other);
-        let same = &expected[..expected.floor_char_boundary(same.count())];
+        let same = common_start(expected, actual);
         // Long lines must not push the difference out of the window.
         let earliest = same.ceil_char_boundary(same.len().saturating_sub(WINDOW_BYTES / 2));
         let line_starts = same.rmatch_indices('\n').map(|(at, _)| at + 1).chain([0]);
@@ -37,6 +36,11 @@ impl Mismatch {
                 || expected.len().max(actual.len()) > start + WINDOW_BYTES,
         }
     }
+}
+
+pub fn common_start<'a>(expected: &'a str, actual: &str) -> &'a str {
+    let same = expected.bytes().zip(actual.bytes()).take_while(|(one, other)| one == other);
+    &expected[..expected.floor_char_boundary(same.count())]
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Tests of command-line programs: each runs the program once and scores 100 or 0.
+//! Tests of command-line programs: each runs the program once.
 
 mod compare;
 mod mismatch;
@@ -7,22 +7,25 @@ mod pattern;
 pub(crate) mod report;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::{Map, json};
+use bytes::Bytes;
+use serde_json::json;
 
 use self::compare::{Matcher, Mode};
 use self::mismatch::Mismatch;
 use super::{Check, Context, Mark, Template};
+use crate::checker::{Case, Checkers};
 use crate::language::Language;
 use crate::locale::{Locale, text};
 use crate::markdown;
 use crate::pipeline::Failure;
 use crate::platform::{Artifact, End, Execution};
-use crate::results::Verdict;
+use crate::results::{STAFF_MESSAGE, Verdict};
 
 pub static TEMPLATE: Template = Template {
     name: "input_output",
@@ -30,96 +33,124 @@ pub static TEMPLATE: Template = Template {
     title: "Input and output",
     about: "Runs a command-line program once for each test, and checks what it prints or writes.",
     needs_sandbox: true,
-    setup: &[],
     tests: parameters::TESTS,
 };
 
 #[derive(Debug)]
 struct ProgramTest {
     commands: BTreeMap<Language, String>,
-    stdin: String,
-    expectation: Arc<Expectation>,
+    stdin: Bytes,
+    /// The file that is judged in place of standard output.
+    artifact: Option<String>,
+    expectation: Expectation,
 }
 
 /// What must hold besides exit code 0.
 #[derive(Debug)]
 enum Expectation {
     Nothing,
-    Stdout(Matcher),
-    Artifact { path: String, matcher: Matcher },
+    Text(Arc<Matcher>),
+    Checked { checker: String, arguments: Vec<String>, answer: Bytes },
 }
 
 #[async_trait]
 impl Check for ProgramTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, .. } = context;
+        let Context { language, locale, limits, workspace, checkers, .. } = context;
         let Some(line) = self.commands.get(&language) else {
             let report = text!(locale, "no-command", language = language.name());
             return Ok(Mark { report, ..Mark::default() });
         };
-        let artifact = match &*self.expectation {
-            Expectation::Artifact { path, .. } => Some(path.as_str()),
-            _ => None,
-        };
-        let execution = workspace.run(line, self.stdin.as_bytes(), limits, artifact).await?;
-        let mut metadata = Map::from_iter([
-            ("cpu_ms".to_owned(), (execution.cpu.as_millis() as u64).into()),
-            ("wall_ms".to_owned(), (execution.wall.as_millis() as u64).into()),
-            ("memory_kb".to_owned(), execution.memory_kb.into()),
-        ]);
-
-        let (verdict, report, mismatch) = if execution.end == End::Exited(0) {
-            // Megabytes of output or a slow pattern must not hold up the threads that renew leases.
-            let expectation = Arc::clone(&self.expectation);
-            tokio::task::spawn_blocking(move || expectation.judge(execution, locale)).await??
+        let mut run = workspace.run(line, &self.stdin, limits, self.artifact.as_deref()).await?;
+        let (verdict, mut mark) = if run.end == End::Exited(0) {
+            self.judge(&mut run, checkers, locale).await?
         } else {
-            let (verdict, report) = report::abnormal_end(&execution, limits, locale);
-            (verdict, report, None)
+            let (verdict, report) = report::abnormal_end(&run, limits, locale);
+            judged(verdict, report)
         };
-        metadata.extend(mismatch.map(|it| (Mismatch::KEY.to_owned(), json!(it))));
-        metadata.shift_insert(0, Verdict::KEY.to_owned(), verdict.name().into());
-        let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
-        Ok(Mark { score, report, metadata, ..Mark::default() })
+        mark.metadata = verdict.with_usage(&run).into_iter().chain(mark.metadata).collect();
+        Ok(mark)
+    }
+
+    fn checker(&self) -> Option<&str> {
+        match &self.expectation {
+            Expectation::Checked { checker, .. } => Some(checker),
+            _ => None,
+        }
     }
 }
 
-type Judgement = (Verdict, String, Option<Mismatch>);
+type Judgement = (Verdict, Mark);
 
-impl Expectation {
-    fn judge(&self, execution: Execution, locale: Locale) -> Result<Judgement, Failure> {
-        let accepted = |report| Ok((Verdict::Accepted, report, None));
-        let wrong = |report| Ok((Verdict::WrongAnswer, report, None));
-        let differs = |headline, matcher: &Matcher, actual: String| {
-            let is_exact = matches!(matcher.mode, Mode::Exact);
-            let mismatch = is_exact.then(|| Mismatch::of(&matcher.expected, &actual));
-            Ok((
-                Verdict::WrongAnswer,
-                report::mismatch(headline, matcher, &actual, locale),
-                mismatch,
-            ))
+fn judged(verdict: Verdict, report: String) -> Judgement {
+    let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
+    (verdict, Mark { score, report, ..Mark::default() })
+}
+
+impl ProgramTest {
+    async fn judge(
+        &self,
+        run: &mut Execution,
+        mut checkers: Checkers<'_>,
+        locale: Locale,
+    ) -> Result<Judgement, Failure> {
+        let sentence = |how: &str| match &self.artifact {
+            Some(path) => text!(locale, &format!("artifact-{how}"), path = markdown::code(path)),
+            None => text!(locale, &format!("output-{how}")),
         };
-        match self {
-            Self::Nothing => accepted(text!(locale, "ended-normally")),
-            Self::Stdout(matcher) => {
-                match matcher.mismatch(&String::from_utf8_lossy(&execution.stdout))? {
-                    None => accepted(text!(locale, "output-right")),
-                    Some(actual) => differs(text!(locale, "output-wrong"), matcher, actual),
-                }
+        let output = match std::mem::take(&mut run.artifact) {
+            _ if self.artifact.is_none() => std::mem::take(&mut run.stdout),
+            Artifact::Content(content) => content,
+            Artifact::Missing => return Ok(judged(Verdict::WrongAnswer, sentence("missing"))),
+            Artifact::TooLarge => return Ok(judged(Verdict::WrongAnswer, sentence("too-large"))),
+        };
+        match &self.expectation {
+            Expectation::Nothing => Ok(judged(Verdict::Accepted, text!(locale, "ended-normally"))),
+            Expectation::Text(matcher) => {
+                let (matcher, is_file) = (Arc::clone(matcher), self.artifact.is_some());
+                let sentences = ["right", "wrong"].map(sentence);
+                // Megabytes of output or a slow pattern must not hold up the threads that renew leases.
+                tokio::task::spawn_blocking(move || match is_file {
+                    true => compare(&matcher, &utf8_or_latin1(output), sentences, locale),
+                    false => {
+                        compare(&matcher, &String::from_utf8_lossy(&output), sentences, locale)
+                    }
+                })
+                .await?
             }
-            Self::Artifact { path, matcher } => {
-                let about_file = |key| text!(locale, key, path = markdown::code(path));
-                let content = match execution.artifact {
-                    Artifact::Missing => return wrong(about_file("artifact-missing")),
-                    Artifact::TooLarge => return wrong(about_file("artifact-too-large")),
-                    Artifact::Content(content) => utf8_or_latin1(content),
-                };
-                match matcher.mismatch(&content)? {
-                    None => accepted(about_file("artifact-right")),
-                    Some(actual) => differs(about_file("artifact-wrong"), matcher, actual),
+            Expectation::Checked { checker, arguments, answer } => {
+                let (input, answer) = (self.stdin.clone(), answer.clone());
+                let case = Case { arguments, input, answer, output: &output };
+                let ruling = checkers.judge(checker, case).await?;
+                let report = report::ruling(&ruling, &String::from_utf8_lossy(&output), locale);
+                let mut mark = Mark { score: ruling.score, report, ..Mark::default() };
+                if !ruling.staff_message.is_empty() {
+                    mark.metadata.insert(STAFF_MESSAGE.into(), ruling.staff_message.into());
                 }
+                Ok((
+                    if ruling.is_accepted { Verdict::Accepted } else { Verdict::WrongAnswer },
+                    mark,
+                ))
             }
         }
     }
+}
+
+fn compare(
+    matcher: &Matcher,
+    output: &str,
+    [right, wrong]: [String; 2],
+    locale: Locale,
+) -> Result<Judgement, Failure> {
+    let Some(actual) = matcher.mismatch(output)? else {
+        return Ok(judged(Verdict::Accepted, right));
+    };
+    let report = report::mismatch(wrong, matcher, &actual, locale);
+    let (verdict, mut mark) = judged(Verdict::WrongAnswer, report);
+    if matches!(matcher.mode, Mode::Exact) {
+        mark.metadata.insert(Mismatch::KEY.into(), json!(Mismatch::of(&matcher.expected, &actual)));
+    }
+    Ok((verdict, mark))
 }
 
 /// The assignment format defines an artifact's text this way.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::compare::{Matcher, Mode};
+use super::tokens::TokenRules;
 use super::{Expectation, ProgramTest, pattern};
 use crate::assignment::setup::{command_line, plain_path};
 use crate::json::{Field, Invalid, Kind, Object};
 use crate::language::Language;
+use crate::shell;
 use crate::template::{Check, Parameter, Shape, TestType};
 
 pub const TESTS: &[TestType] = &[
@@ -19,7 +21,15 @@ pub const TESTS: &[TestType] = &[
             INPUTS,
             STDIN,
             Parameter::optional("expected_output", Shape::Text, "Empty by default."),
+            MATCH_MODE,
             NORMALIZATION,
+            ABSOLUTE_TOLERANCE,
+            RELATIVE_TOLERANCE,
+            IGNORE_CASE,
+            IGNORE_ASCII_CASE,
+            EXACT_SPACING,
+            CHECKER,
+            CHECKER_ARGUMENTS,
         ],
         read: expect_output,
     },
@@ -43,8 +53,15 @@ pub const TESTS: &[TestType] = &[
             STDIN,
             Parameter::required("artifact_path", Shape::Text, "The file, relative to /app."),
             Parameter::optional("expected_content", Shape::Text, "Empty by default."),
-            Parameter::optional("match_mode", Shape::Text, "exact (default), contains or regex."),
+            MATCH_MODE,
             NORMALIZATION,
+            ABSOLUTE_TOLERANCE,
+            RELATIVE_TOLERANCE,
+            IGNORE_CASE,
+            IGNORE_ASCII_CASE,
+            EXACT_SPACING,
+            CHECKER,
+            CHECKER_ARGUMENTS,
         ],
         read: expect_file_artifact,
     },
@@ -65,38 +82,56 @@ const NORMALIZATION: Parameter = Parameter::optional(
     "Ignores the kind of line end, and white space at the ends. True by default.",
 );
 
+const MATCH_MODE: Parameter = Parameter::optional(
+    "match_mode",
+    Shape::Text,
+    "exact, contains, regex or tokens. By default it is exact, or tokens beside an option of theirs.",
+);
+const ABSOLUTE_TOLERANCE: Parameter =
+    Parameter::optional("absolute_tolerance", Shape::Number, "How far a numeric token may be off.");
+const RELATIVE_TOLERANCE: Parameter = Parameter::optional(
+    "relative_tolerance",
+    Shape::Number,
+    "The same, as a share of the expected number. Either tolerance suffices.",
+);
+const IGNORE_CASE: Parameter = Parameter::optional(
+    "ignore_case",
+    Shape::Boolean,
+    "Whether tokens match in any letter case. False by default.",
+);
+const IGNORE_ASCII_CASE: Parameter =
+    Parameter::optional("ignore_ascii_case", Shape::Boolean, "The same, for A to Z only.");
+const EXACT_SPACING: Parameter = Parameter::optional(
+    "exact_spacing",
+    Shape::Boolean,
+    "Whether the white space between tokens must match too. False by default.",
+);
+const CHECKER: Parameter = Parameter::optional(
+    "checker",
+    Shape::Text,
+    "One of setup_config.checkers, which judges in place of a comparison.",
+);
+const CHECKER_ARGUMENTS: Parameter =
+    Parameter::optional("checker_arguments", Shape::Texts, "They follow its three paths.");
+
 type Read = Result<Box<dyn Check>, Invalid>;
 
 fn expect_output(parameters: &Object, languages: &[Language]) -> Read {
-    let matcher = exact_matcher(parameters, "expected_output")?;
-    program_test(parameters, languages, inputs(parameters)?, Expectation::Stdout(matcher))
+    let expectation = expectation(parameters, "expected_output")?;
+    program_test(parameters, languages, inputs(parameters)?, None, expectation)
 }
 
 fn dont_fail(parameters: &Object, languages: &[Language]) -> Read {
     let line = parameters.get("user_input").or(parameters.get("input"));
     let inputs = line.map(|field| Ok((field, vec![field.text()?]))).transpose()?;
-    program_test(parameters, languages, inputs, Expectation::Nothing)
+    program_test(parameters, languages, inputs, None, Expectation::Nothing)
 }
 
 fn expect_file_artifact(parameters: &Object, languages: &[Language]) -> Read {
     let path_field = parameters.required("artifact_path")?;
     let path = plain_path(path_field, &path_field.string()?)?;
-    let mut matcher = exact_matcher(parameters, "expected_content")?;
-    if let Some(mode) = parameters.get("match_mode") {
-        matcher.mode = match mode.string()?.as_str() {
-            "exact" => Mode::Exact,
-            "contains" => Mode::Contains,
-            "regex" => Mode::Pattern(pattern::compile(&matcher.expected).map(Box::new).map_err(
-                |error| {
-                    let field = parameters.get("expected_content").unwrap_or(mode);
-                    field.invalid(format!("is not a valid pattern: {error}"))
-                },
-            )?),
-            _ => return Err(mode.mistyped("'exact', 'contains' or 'regex'")),
-        };
-    }
-    let expectation = Expectation::Artifact { path, matcher };
-    program_test(parameters, languages, inputs(parameters)?, expectation)
+    let expectation = expectation(parameters, "expected_content")?;
+    program_test(parameters, languages, inputs(parameters)?, Some(path), expectation)
 }
 
 /// Input lines, with the field that they came from.
@@ -113,6 +148,7 @@ fn program_test(
     parameters: &Object,
     languages: &[Language],
     inputs: Inputs,
+    artifact: Option<String>,
     expectation: Expectation,
 ) -> Read {
     let (commands, typed_in) = match (parameters.get("program_command"), inputs) {
@@ -130,7 +166,7 @@ fn program_test(
         }
     };
     let stdin = parameters.optional("stdin", Field::text)?.unwrap_or(typed_in);
-    Ok(Box::new(ProgramTest { commands, stdin, expectation: Arc::new(expectation) }))
+    Ok(Box::new(ProgramTest { commands, stdin: stdin.into(), artifact, expectation }))
 }
 
 fn commands(field: &Field, languages: &[Language]) -> Result<BTreeMap<Language, String>, Invalid> {
@@ -152,7 +188,54 @@ fn commands(field: &Field, languages: &[Language]) -> Result<BTreeMap<Language, 
     Ok(commands)
 }
 
-fn exact_matcher(parameters: &Object, key: &str) -> Result<Matcher, Invalid> {
-    let expected = parameters.optional(key, Field::text)?.unwrap_or_default();
-    Ok(Matcher::exact(expected, parameters.flag("normalization", true)?))
+fn expectation(parameters: &Object, expected_key: &str) -> Result<Expectation, Invalid> {
+    let expected = parameters.optional(expected_key, Field::text)?.unwrap_or_default();
+    let normalise = parameters.flag(NORMALIZATION.name, true)?;
+    let rules = token_rules(parameters)?;
+    let token_options =
+        [ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, IGNORE_CASE, IGNORE_ASCII_CASE, EXACT_SPACING];
+    let token_option = token_options.iter().find_map(|option| parameters.get(option.name));
+    let mode_field = parameters.get(MATCH_MODE.name);
+    let arguments = parameters.list(CHECKER_ARGUMENTS.name, Field::text)?;
+
+    if let Some(field) = parameters.get(CHECKER.name) {
+        if let Some(other) = mode_field.or(token_option) {
+            return Err(other.invalid("has no effect beside a checker: leave one of them out"));
+        }
+        let holder = parameters.get(CHECKER_ARGUMENTS.name).unwrap_or(field);
+        command_line(holder, format!("checker {}", shell::words(&arguments)))?;
+        let (checker, answer) = (field.string()?, expected.into());
+        return Ok(Expectation::Checked { checker, arguments, answer });
+    }
+
+    let mode = mode_field.map(Field::string).transpose()?;
+    let mode = mode.as_deref().unwrap_or(if token_option.is_some() { "tokens" } else { "exact" });
+    let mut matcher = Matcher::exact(expected, normalise && mode != "tokens");
+    let blamed = mode_field.unwrap_or(&parameters.whole);
+    matcher.mode = match (mode, token_option) {
+        ("tokens", _) => Mode::Tokens(rules),
+        ("exact" | "contains" | "regex", Some(option)) => {
+            return Err(option.invalid("needs the match_mode 'tokens'"));
+        }
+        ("exact", None) => Mode::Exact,
+        ("contains", None) => Mode::Contains,
+        ("regex", None) => {
+            let field = parameters.get(expected_key).unwrap_or(blamed);
+            let invalid = |error| field.invalid(format!("is not a valid pattern: {error}"));
+            Mode::Pattern(Box::new(pattern::compile(&matcher.expected).map_err(invalid)?))
+        }
+        _ => return Err(blamed.mistyped("'exact', 'contains', 'regex' or 'tokens'")),
+    };
+    Ok(Expectation::Text(Arc::new(matcher)))
+}
+
+fn token_rules(parameters: &Object) -> Result<TokenRules, Invalid> {
+    let tolerance = |field: &Field| field.number(0.0, f64::INFINITY);
+    Ok(TokenRules {
+        ignores_case: parameters.flag(IGNORE_CASE.name, false)?,
+        ignores_ascii_case: parameters.flag(IGNORE_ASCII_CASE.name, false)?,
+        minds_space: parameters.flag(EXACT_SPACING.name, false)?,
+        absolute_tolerance: parameters.optional(ABSOLUTE_TOLERANCE.name, tolerance)?,
+        relative_tolerance: parameters.optional(RELATIVE_TOLERANCE.name, tolerance)?,
+    })
 }

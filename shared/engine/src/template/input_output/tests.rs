@@ -206,3 +206,47 @@ fn a_pattern_too_costly_to_finish_is_the_assignments_fault_and_no_zero() {
     let (outcome, _) = script.grade(config("expect_file_artifact", parameters), json!({}));
     assert_eq!((outcome.fault, outcome.final_score), (Some(Fault::Assignment), None));
 }
+
+#[test]
+fn a_mismatch_shows_its_first_line_with_every_character_visible() {
+    let long = |middle: &str| format!("{0}{middle}{0}", "x".repeat(99));
+    let around = |middle| format!("…{}{middle}{}…", "x".repeat(41), "x".repeat(39));
+    for (parameters, expected, actual, shown) in [
+        (json!({}), "a\nb c", "a\nb\u{a0}c\u{200b}", ["line 2", "b·c", "b<U+00A0>c<U+200B>"]),
+        (json!({"normalization": false}), "a\n", "\ta \r\n", ["line 1", "a\n", "→a·␍"]),
+        (json!({}), "a\nb", "a", ["line 2", "Expected: b", "Actual:   (nothing)"]),
+        (json!({}), "a", "a\nb", ["line 2", "Expected: (nothing)", "Actual:   b"]),
+        (json!({}), &long("1"), &long("2"), ["line 1", &around(1), &around(2)]),
+        (json!({"absolute_tolerance": 0.1}), "1 2", "1.05\n\n3", ["line 3", "1·2", "3"]),
+    ] {
+        let test =
+            json!({"name": "expect_output", "program_command": "CMD", "expected_output": expected});
+        let config = only_tests(json!([with(test, parameters)]));
+        let (outcome, _) =
+            Script::running([ended(End::Exited(0), actual, "")]).grade(config, json!({}));
+        assert_in_order(&outcome.feedback.unwrap(), &shown);
+    }
+}
+
+#[test]
+fn standard_output_can_be_matched_in_every_mode() {
+    for (parameters, expected, score) in [
+        (json!({}), "Sum 0.3", Some(0.0)),
+        (json!({"match_mode": "tokens"}), "Sum 0.3", Some(0.0)),
+        (json!({"relative_tolerance": 1e-9}), "Sum\n0.3", Some(100.0)),
+        (json!({"relative_tolerance": 1e-9}), "SUM 0.3", Some(0.0)),
+        (json!({"absolute_tolerance": 1e-9, "ignore_case": true}), "SUM .3", Some(100.0)),
+        (json!({"match_mode": "regex"}), r"^Sum 0\.30*4$", Some(100.0)),
+        (json!({"match_mode": "contains"}), "0.3", Some(100.0)),
+        (json!({"match_mode": "exact", "ignore_case": true}), "", None),
+        (json!({"absolute_tolerance": -1}), "", None),
+    ] {
+        let test =
+            json!({"name": "expect_output", "program_command": "CMD", "expected_output": expected});
+        let config = only_tests(json!([with(test, parameters.clone())]));
+        let script = Script::running([ended(End::Exited(0), "Sum 0.30000000000000004\n", "")]);
+        let graded =
+            read_assignment(config.clone(), &rules()).map(|_| script.grade(config, json!({})).0);
+        assert_eq!(graded.ok().and_then(|outcome| outcome.final_score), score, "{parameters}");
+    }
+}

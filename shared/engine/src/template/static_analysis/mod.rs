@@ -29,7 +29,6 @@ pub static TEMPLATE: Template = Template {
     title: "Static analysis",
     about: "Reads source files and their changed lines. Nothing is run.",
     needs_sandbox: false,
-    setup: &[],
     tests: &[
         TestType {
             name: "forbidden_import",

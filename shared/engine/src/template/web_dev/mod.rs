@@ -42,7 +42,6 @@ pub static TEMPLATE: Template = Template {
     title: "Web development",
     about: "Reads HTML, CSS and JavaScript files. Nothing is run.",
     needs_sandbox: false,
-    setup: &[],
     tests: catalogue::TESTS,
 };
 

@@ -12,7 +12,7 @@ local id = replaced and replaced.submission or redis.call("INCR", key("last-id",
 if replaced then
   save(key("run", args.replaces), { resent_as = args.request_id })
   redis.call("ZREM", key("given-up"), args.replaces)
-  redis.call("PERSIST", key("submission", id))
+  add_run(id, args.request_id)
 end
 if args.assignment then
   hold(key("assignment", args.assignment), args.assignment_text)

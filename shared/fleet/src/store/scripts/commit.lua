@@ -13,9 +13,6 @@ if args.dead_letter_due then
     redis.call("ZADD", key("given-up"), now_ms(), run.request_id)
   end
 end
-for _, name in ipairs(cjson.decode(run.webhooks or "[]")) do
-  redis.call("ZADD", key("webhook-calls", name), now_ms(), run.request_id)
-end
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
 count_in_period(args.status, 1)

@@ -77,15 +77,17 @@ local function let_go(name, seconds)
   end
 end
 
--- The stream of all events is capped by count, so it gets `brief` or a mark in place of bulky data.
-local MAX_EVENT_DATA_BYTES = 4096
-
-local function emit(run, fields, brief)
-  local entry = {
+local function entry_of(run, fields)
+  return {
     "schema_version", "1", "request_id", run.request_id,
     "submission_id", run.submission, "attempt", run.attempt, unpack(fields),
   }
-  redis.call("XADD", key("trail", run.request_id), "*", unpack(entry))
+end
+
+-- The stream of all events is capped by count, so it gets `brief` or a mark in place of bulky data.
+local MAX_EVENT_DATA_BYTES = 4096
+
+local function broadcast(entry, brief)
   local event = { unpack(entry) }
   for index = 2, #event, 2 do
     if event[index - 1] == "data" then
@@ -93,7 +95,15 @@ local function emit(run, fields, brief)
     end
   end
   redis.call("XADD", key("events"), "MAXLEN", "~", args.max_events, "*", unpack(event))
-  return entry
+end
+
+-- Nobody hears of a regrade's run until it is applied.
+local function emit(run, fields)
+  local entry = entry_of(run, fields)
+  redis.call("XADD", key("trail", run.request_id), "*", unpack(entry))
+  if not run.regrade then
+    broadcast(entry)
+  end
 end
 
 -- Writes the attempt's entries that an earlier call has not written.

@@ -24,6 +24,25 @@ local function save_submission(id)
   end
 end
 
+-- A submission with one run has no list of them.
+local function add_run(id, request_id)
+  local submission = pick(key("submission", id), "run", "runs")
+  save(key("submission", id), { runs = (submission.runs or submission.run) .. "\n" .. request_id })
+  redis.call("PERSIST", key("submission", id))
+end
+
+local function last_entry(run)
+  return entry_of(run, { "event", "finished", "at", args.at, "status", args.status, "data", args.message })
+end
+
+local function publish_result(run)
+  broadcast(last_entry(run), args.brief)
+  redis.call("XADD", key("results"), "*", unpack(last_entry(run)))
+  for _, name in ipairs(cjson.decode(run.webhooks or "[]")) do
+    redis.call("ZADD", key("webhook-calls", name), now_ms(), run.request_id)
+  end
+end
+
 -- Stores a run's result, publishes it, and starts its retention.
 local function conclude(run)
   local run_key, submission_key = key("run", run.request_id), key("submission", run.submission)
@@ -31,9 +50,13 @@ local function conclude(run)
   save(run_key, { state = "finished", outcome = args.outcome, graded_at = args.at })
   -- Lists and statistics read these in place of the outcome.
   save(run_key, { status = args.status, fault = args.fault, score = args.score, missed = args.missed })
-  local fields = { "event", "finished", "at", args.at, "status", args.status, "data", args.message }
-  local entry = emit(run, fields, args.brief)
-  redis.call("XADD", key("results"), "*", unpack(entry))
+  redis.call("XADD", key("trail", run.request_id), "*", unpack(last_entry(run)))
+  if not run.regrade then
+    publish_result(run)
+  elseif redis.call("HINCRBY", key("regrade", run.regrade), "unfinished", -1) == 0 then
+    expire(key("regrade", run.regrade), args.results_s)
+    expire(key("regrade-runs", run.regrade), args.results_s)
+  end
 
   expire(key("trail", run.request_id), args.trails_s)
   if run.assignment then

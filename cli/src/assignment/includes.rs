@@ -1,0 +1,159 @@
+//! Puts the files beside an assignment into it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use serde_json::{Map, Value, json};
+use walkdir::WalkDir;
+
+use super::{folder_of, read_text, read_value};
+use crate::handin::is_litter;
+
+/// A fleet takes less, but one machine can grade with this much.
+pub const MAX_INCLUDED_BYTES: u64 = 256 << 20;
+
+#[derive(Default)]
+pub struct Includer {
+    files: usize,
+    bytes: u64,
+}
+
+#[derive(Default)]
+struct Pair {
+    input: Option<PathBuf>,
+    answer: Option<PathBuf>,
+}
+
+impl Includer {
+    pub fn is_unused(&self) -> bool {
+        self.files == 0
+    }
+
+    pub fn expand_document(&mut self, document: &mut Value, folder: &Path) -> anyhow::Result<()> {
+        self.expand(document, folder)?;
+        let templates = document.get_mut("templates").and_then(Value::as_array_mut);
+        for template in templates.into_iter().flatten() {
+            let Some(name) = template.as_str().map(str::to_owned) else { continue };
+            let mut read = || {
+                let file = folder.join(portable(&name));
+                let (_, mut value) = read_value(&file)?;
+                self.files += 1;
+                self.expand(&mut value, &folder_of(&file)?).map(|()| value)
+            };
+            *template = read().context(name.clone())?;
+        }
+        Ok(())
+    }
+
+    fn expand(&mut self, value: &mut Value, folder: &Path) -> anyhow::Result<()> {
+        if let Some(name) = reference(value, "from_file")? {
+            *value = self.text(&folder.join(&name)).context(name)?.into();
+        } else if let Some(name) = reference(value, "from_folder")? {
+            *value = self.texts(&folder.join(&name)).context(name)?.into();
+        } else if let Value::Array(items) = value {
+            items.iter_mut().try_for_each(|item| self.expand(item, folder))?;
+        } else if let Value::Object(members) = value {
+            members.values_mut().try_for_each(|member| self.expand(member, folder))?;
+            // Only a category or a subject has both.
+            if members.contains_key("weight")
+                && let Some(Value::Array(tests)) = members.get_mut("tests")
+            {
+                let expanded = tests.drain(..).map(|test| self.tests_of(test, folder));
+                *tests =
+                    expanded.collect::<anyhow::Result<Vec<_>>>()?.into_iter().flatten().collect();
+            }
+        }
+        Ok(())
+    }
+
+    /// One test for each pair of files, if it is an entry with `pairs`.
+    fn tests_of(&mut self, mut entry: Value, folder: &Path) -> anyhow::Result<Vec<Value>> {
+        let Some(pairs) = entry.as_object_mut().and_then(|it| it.shift_remove("pairs")) else {
+            return Ok(vec![entry]);
+        };
+        let name = portable(pairs.as_str().context("pairs must name a folder")?);
+        let last_part = name.trim_end_matches('/').rsplit('/').next();
+        let prefix = entry["name"].as_str().or(last_part).unwrap_or_default();
+        let mut test = |(stem, pair): (String, Pair)| {
+            let input = pair.input.with_context(|| format!("{stem} has no .in file"))?;
+            let answer = pair.answer.with_context(|| format!("{stem}.in has no .out or .ans"))?;
+            let mut text = |file: &Path| self.text(file).context(file.display().to_string());
+            let mut test = json!({"type": "expect_output", "program_command": "CMD"});
+            for (key, value) in entry.as_object().into_iter().flatten() {
+                test[key] = value.clone();
+            }
+            let is_file = test["type"] == "expect_file_artifact";
+            test[if is_file { "expected_content" } else { "expected_output" }] =
+                text(&answer)?.into();
+            test["stdin"] = text(&input)?.into();
+            test["name"] = format!("{prefix}/{stem}").into();
+            Ok(test)
+        };
+        let tests =
+            find_pairs(&folder.join(&name)).and_then(|it| it.into_iter().map(&mut test).collect());
+        tests.with_context(|| format!("the pairs in {name}"))
+    }
+
+    /// As it would be if it had been saved on Linux.
+    fn text(&mut self, file: &Path) -> anyhow::Result<String> {
+        self.files += 1;
+        self.bytes += std::fs::metadata(file)?.len();
+        ensure!(self.bytes <= MAX_INCLUDED_BYTES, "with it, the files are larger than 256 MiB");
+        Ok(read_text(file)?.replace("\r\n", "\n"))
+    }
+
+    fn texts(&mut self, folder: &Path) -> anyhow::Result<Map<String, Value>> {
+        let files = files_in(folder)?;
+        ensure!(!files.is_empty(), "it has no files");
+        let text = |(name, path): (String, PathBuf)| {
+            Ok((name.clone(), self.text(&path).context(name)?.into()))
+        };
+        files.into_iter().map(text).collect()
+    }
+}
+
+fn reference(value: &Value, key: &str) -> anyhow::Result<Option<String>> {
+    match value.as_object().and_then(|object| Some((object.get(key)?, object.len()))) {
+        None => Ok(None),
+        Some((Value::String(name), 1)) => Ok(Some(portable(name))),
+        Some(_) => bail!("{key} takes one path, with no other key beside it"),
+    }
+}
+
+fn portable(path: &str) -> String {
+    path.replace('\\', "/")
+}
+
+fn find_pairs(folder: &Path) -> anyhow::Result<BTreeMap<String, Pair>> {
+    let mut pairs = BTreeMap::<_, Pair>::new();
+    for (name, path) in files_in(folder)? {
+        let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+        let place = match extension.to_ascii_lowercase().as_str() {
+            "in" => &mut pairs.entry(stem.to_owned()).or_default().input,
+            "out" | "ans" => &mut pairs.entry(stem.to_owned()).or_default().answer,
+            _ if [".in.txt", ".out.txt", ".ans.txt"].iter().any(|it| name.ends_with(it)) => {
+                bail!("{name} ends in .txt: rename it to {stem}")
+            }
+            _ => continue,
+        };
+        ensure!(place.replace(path).is_none(), "{name} is not the only one of its kind for {stem}");
+    }
+    ensure!(!pairs.is_empty(), "it has no .in file");
+    Ok(pairs)
+}
+
+/// By their names within it.
+fn files_in(folder: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+    ensure!(folder.is_dir(), "there is no such folder");
+    let entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
+    let mut files = BTreeMap::new();
+    for entry in entries.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            let name = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
+            files.insert(name, entry.into_path());
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,124 @@
+//! An assignment as an instructor wrote it.
+
+mod includes;
+pub mod unknown_keys;
+mod yaml;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use gradefleet_engine::assignment::{Assignment, Rules};
+use gradefleet_engine::json::Field;
+use gradefleet_engine::limits::Ceilings;
+use gradefleet_fleet::request::MAX_REQUEST_BYTES;
+use serde_json::Value;
+
+use self::includes::Includer;
+pub use self::includes::MAX_INCLUDED_BYTES;
+
+const NAMES: [&str; 3] = ["assignment.json", "assignment.yaml", "assignment.yml"];
+
+/// A file, with the files that it refers to put in.
+pub struct Document {
+    pub file: PathBuf,
+    pub json: String,
+    /// The author's sample solutions, which no fleet is told of.
+    pub solutions: Option<Value>,
+}
+
+pub struct Written {
+    pub parsed: Assignment,
+    /// The body of `POST /configs`.
+    pub json: String,
+}
+
+impl Document {
+    /// `path` is the file, or the folder of an assignment.
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let file = if path.is_dir() { find_in(path)? } else { path.to_owned() };
+        let read = || {
+            let (text, mut value) = read_value(&file)?;
+            let solutions = value.as_object_mut().and_then(|it| it.shift_remove("solutions"));
+            let mut includer = Includer::default();
+            includer.expand_document(&mut value, &folder_of(&file)?)?;
+            // Text that is passed on as it was keeps integers of any length.
+            let is_as_written = is_json(&file) && includer.is_unused() && solutions.is_none();
+            anyhow::Ok((if is_as_written { text } else { value.to_string() }, solutions))
+        };
+        let (json, solutions) = read().with_context(|| file.display().to_string())?;
+        Ok(Self { file, json, solutions })
+    }
+
+    pub fn folder(&self) -> std::io::Result<PathBuf> {
+        folder_of(&self.file)
+    }
+
+    pub fn parse(&self, ceilings: Ceilings) -> anyhow::Result<Written> {
+        Written::parse(self.json.clone(), ceilings).with_context(|| self.file.display().to_string())
+    }
+}
+
+impl Written {
+    pub fn parse(json: String, ceilings: Ceilings) -> anyhow::Result<Self> {
+        let parsed = Assignment::read(&Field::parse(json.as_bytes())?, &Rules::new(ceilings))?;
+        Ok(Self { parsed, json })
+    }
+
+    /// Whether a path in the assignment starts with `folder`.
+    pub fn mentions(&self, folder: &str) -> bool {
+        mentions(&self.json, folder)
+    }
+}
+
+pub fn read_text(file: &Path) -> anyhow::Result<String> {
+    let bytes = fs::read(file)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
+    Ok(text.into_owned())
+}
+
+/// The text of a JSON or YAML file, and what it stands for.
+fn read_value(file: &Path) -> anyhow::Result<(String, Value)> {
+    ensure!(fs::metadata(file)?.len() <= MAX_REQUEST_BYTES as u64, "it is larger than 15 MiB");
+    let text = read_text(file)?;
+    let value = match is_json(file) {
+        true => serde_json::from_str(&text).context("the document is not valid JSON")?,
+        false => yaml::parse(&text)?,
+    };
+    Ok((text, value))
+}
+
+fn is_json(file: &Path) -> bool {
+    file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
+}
+
+fn folder_of(file: &Path) -> std::io::Result<PathBuf> {
+    Ok(std::path::absolute(file)?.parent().map(Path::to_owned).unwrap_or_default())
+}
+
+fn mentions(text: &str, folder: &str) -> bool {
+    let starts_path = |before: &str| before.trim_end_matches("./").ends_with(['"', ' ']);
+    text.match_indices(folder).any(|(at, _)| starts_path(&text[..at]))
+}
+
+fn find_in(folder: &Path) -> anyhow::Result<PathBuf> {
+    let mut found = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
+    match (found.next(), found.next()) {
+        (Some(only), None) => Ok(only),
+        (Some(one), Some(other)) => bail!("name {} or {}", one.display(), other.display()),
+        (None, _) => bail!("{} has no assignment.json or assignment.yaml", folder.display()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_that_starts_with_a_folder_mentions_it() {
+        assert!(mentions(r#"{"program_command": "python3 ./src/main.py"}"#, "src/"));
+        assert!(mentions(r#"{"required_files": ["src/main.py"]}"#, "src/"));
+        assert!(!mentions(r#"{"source": "data/x.csv", "target": "/tmp/a/x"}"#, "a/"));
+    }
+}

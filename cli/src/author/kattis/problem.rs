@@ -1,0 +1,109 @@
+//! `problem.yaml`, in the legacy format or a later one.
+
+use anyhow::{bail, ensure};
+use gradefleet_engine::language::Language;
+use serde_json::Value;
+
+use super::package::Package;
+
+pub struct Problem {
+    pub is_legacy: bool,
+    pub is_scored: bool,
+    /// A legacy package must ask for its validator to be used.
+    pub may_have_checker: bool,
+    pub validator_flags: Vec<String>,
+    pub languages: Vec<Language>,
+    pub memory_mb: u64,
+    pub output_mb: u64,
+    pub time_limit_s: Option<f64>,
+    time_multiplier: f64,
+    time_resolution_s: f64,
+}
+
+impl Problem {
+    pub fn read(package: &Package) -> anyhow::Result<Self> {
+        let yaml = package.yaml("problem.yaml")?.unwrap_or_default();
+        let version = yaml["problem_format_version"].as_str().unwrap_or("legacy");
+        let is_legacy = match version {
+            "legacy" | "legacy-icpc" => true,
+            "2023-07" | "2023-07-draft" | "2025-09" => false,
+            _ => bail!("problem_format_version '{version}' is not supported"),
+        };
+        let (kinds, validation) = (words(&yaml["type"]), words(&yaml["validation"]));
+        if let Some(kind) =
+            kinds.iter().find(|kind| !["pass-fail", "scoring"].contains(&kind.as_str()))
+        {
+            bail!("problems of type '{kind}' are not supported");
+        } else if let Some(kind) =
+            validation.iter().find(|it| !["default", "custom"].contains(&it.as_str()))
+        {
+            bail!("problems with the validation '{kind}' are not supported");
+        }
+        let is_minimised = ["grading", "scoring"].iter().any(|key| yaml[key]["objective"] == "min");
+        ensure!(!is_minimised, "problems with the objective 'min' are not supported");
+        ensure!(yaml["constants"].is_null(), "problems with 'constants' are not supported");
+
+        let named = words(&yaml["languages"]);
+        let is_allowed = |language: &Language| {
+            named.is_empty()
+                || named.iter().any(|it| it == "all" || codes(*language).contains(&&**it))
+        };
+        let languages = Vec::from_iter(Language::ALL.into_iter().filter(is_allowed));
+        ensure!(!languages.is_empty(), "none of its languages is supported: {}", named.join(", "));
+
+        let limits = &yaml["limits"];
+        let multiplier = limits["time_multiplier"]
+            .as_f64()
+            .or(limits["time_multipliers"]["ac_to_time_limit"].as_f64());
+        Ok(Self {
+            is_legacy,
+            is_scored: kinds.iter().any(|kind| kind == "scoring"),
+            may_have_checker: !is_legacy || validation.iter().any(|it| it == "custom"),
+            validator_flags: words(&yaml["validator_flags"]),
+            languages,
+            memory_mb: limits["memory"].as_u64().unwrap_or(2048),
+            output_mb: limits["output"].as_u64().unwrap_or(8),
+            time_limit_s: limits["time_limit"].as_f64().or_else(|| time_limit_beside(package)),
+            time_multiplier: multiplier.unwrap_or(if is_legacy { 5.0 } else { 2.0 }),
+            time_resolution_s: limits["time_resolution"].as_f64().unwrap_or(1.0),
+        })
+    }
+
+    pub fn time_limit_for(&self, slowest_accepted_s: f64) -> f64 {
+        let steps = slowest_accepted_s * self.time_multiplier / self.time_resolution_s;
+        steps.ceil().max(1.0) * self.time_resolution_s
+    }
+}
+
+/// What the format calls a language.
+pub fn codes(language: Language) -> &'static [&'static str] {
+    match language {
+        Language::Python => &["python3", "python"],
+        Language::Java => &["java"],
+        Language::Node => &["javascript"],
+        Language::Cpp => &["cpp"],
+        Language::C => &["c"],
+    }
+}
+
+/// The format has lists both as such and as one string.
+pub fn words(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(text) => text.split_whitespace().map(Into::into).collect(),
+        Value::Array(items) => {
+            items.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), Into::into)).collect()
+        }
+        other => vec![other.to_string()],
+    }
+}
+
+/// Contest systems keep it in files of their own.
+fn time_limit_beside(package: &Package) -> Option<f64> {
+    let text = |name| package.file(name).map(String::from_utf8_lossy).unwrap_or_default();
+    let (own_file, settings) = (text(".timelimit"), text("domjudge-problem.ini"));
+    let setting =
+        settings.lines().find_map(|line| line.trim().strip_prefix("timelimit")?.split('=').nth(1));
+    let number = |text: &str| text.trim().trim_matches(['\'', '"']).parse().ok();
+    number(&own_file).or_else(|| number(setting?))
+}

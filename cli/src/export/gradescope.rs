@@ -1,0 +1,69 @@
+//! Gradescope's `results.json`, which students read.
+
+use gradefleet_engine::results::{GroupResult, ResultTree, TestResult};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Grade;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Category {
+    Base,
+    Bonus,
+    Penalty,
+}
+
+/// `None` without a score, since Gradescope would record a zero.
+pub fn results(grade: &Grade, full: f64) -> Option<String> {
+    let mut results = json!({"score": grade.points(full)?});
+    if let Some(milliseconds) = grade.pipeline_execution["execution_time_ms"].as_f64() {
+        results["execution_time"] = (milliseconds / 1000.0).into();
+    }
+    let mut tests = Vec::new();
+    if let Ok(ResultTree { children: root, .. }) = ResultTree::deserialize(&grade.result_tree) {
+        collect(&root.base, Category::Base, full, "", &mut tests);
+        for (category, group) in [(Category::Bonus, root.bonus), (Category::Penalty, root.penalty)]
+        {
+            let Some(group) = group else { continue };
+            let prefix = format!("{} / ", group.name);
+            collect(&group, category, full * group.weight / 100.0, &prefix, &mut tests);
+        }
+    } else {
+        results["output"] = grade.feedback.as_deref().unwrap_or_default().into();
+        results["output_format"] = "md".into();
+    }
+    results["tests"] = tests.into();
+    Some(format!("{results:#}\n"))
+}
+
+fn collect(
+    group: &GroupResult,
+    category: Category,
+    worth: f64,
+    prefix: &str,
+    tests: &mut Vec<Value>,
+) {
+    for subject in &group.subjects {
+        let prefix = format!("{prefix}{} / ", subject.name);
+        collect(subject, category, worth * subject.weight / 100.0, &prefix, tests);
+    }
+    tests.extend(
+        group.tests.iter().map(|it| entry(it, category, worth * it.weight / 100.0, prefix)),
+    );
+}
+
+/// Only the base counts towards the maximum. A bonus adds points, and a penalty takes them.
+fn entry(test: &TestResult, category: Category, worth: f64, prefix: &str) -> Value {
+    let share = if category == Category::Penalty { test.score - 100.0 } else { test.score };
+    let rounded = |points: f64| (points * 1e4).round() / 1e4 + 0.0;
+    json!({
+        "name": format!("{prefix}{}", test.name),
+        "name_format": "text",
+        "score": rounded(worth * share / 100.0),
+        "max_score": if category == Category::Base { rounded(worth) } else { 0.0 },
+        "status": if test.passed() { "passed" } else { "failed" },
+        "output": if test.hidden { "" } else { &test.report },
+        "output_format": "md",
+        "visibility": "visible",
+    })
+}

@@ -1,0 +1,153 @@
+//! The workers' engine and sandboxes, in one process.
+
+use std::collections::BTreeSet;
+
+use anyhow::Context;
+use async_trait::async_trait;
+use futures::StreamExt;
+use futures::stream::FuturesOrdered;
+use gradefleet_engine::json::Field;
+use gradefleet_engine::language::Language;
+use gradefleet_engine::pipeline::{self, Step};
+use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes};
+use gradefleet_engine::submission::Submission;
+use gradefleet_fleet::clock;
+use gradefleet_fleet::reply::{Facts, Graded};
+use gradefleet_fleet::request::RequestId;
+use gradefleet_fleet::settings::Settings;
+use gradefleet_worker::assets::AssetStore;
+use gradefleet_worker::model::ModelClient;
+use gradefleet_worker::sandbox::Pool;
+use gradefleet_worker::{docker, images};
+use tokio::sync::Semaphore;
+use tokio::task::block_in_place;
+
+use super::live::Board;
+use crate::assignment::{Document, Written};
+use crate::handin::{self, Handin, Reader};
+
+pub struct Local {
+    pub written: Written,
+    settings: Settings,
+    assets: AssetStore,
+    model: ModelClient,
+}
+
+struct Grader<'a> {
+    local: &'a Local,
+    reader: &'a Reader<'a>,
+    sandboxes: &'a dyn Sandboxes,
+    slots: Semaphore,
+    board: Board,
+}
+
+impl Local {
+    pub fn new(document: &Document, mut settings: Settings) -> anyhow::Result<Self> {
+        let mut written = document.parse(settings.limits)?;
+        // Only a dispatcher calls them.
+        written.parsed.webhooks.clear();
+        if settings.assets.s3.is_none() {
+            settings.assets.dir.get_or_insert(document.folder()?);
+        }
+        let (assets, model) = (AssetStore::new(&settings.assets)?, ModelClient::new(&settings.ai));
+        Ok(Self { written, settings, assets, model })
+    }
+
+    pub fn reader(&self, options: handin::Options) -> anyhow::Result<Reader<'_>> {
+        Reader::new(options, &self.written.parsed.external_id, Some(&self.written))
+    }
+
+    /// Hands over, in order, what `GET /submissions/{id}` would give for each.
+    pub async fn grade(
+        &self,
+        reader: &Reader<'_>,
+        handins: &[Handin],
+        mut take: impl FnMut(&Handin, anyhow::Result<String>) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let plan = Step::plan(&self.written.parsed);
+        let mut grade_in = async |sandboxes: &dyn Sandboxes| {
+            let slots = Semaphore::new(self.settings.worker.slots.get());
+            let board = Board::new(plan.len(), handins.len());
+            let grader = &Grader { local: self, reader, sandboxes, slots, board };
+            let grade = async |(id, handin)| (handin, grader.grade(id, handin).await);
+            let mut results = FuturesOrdered::from_iter((1..).zip(handins).map(grade));
+            while let Some((handin, detail)) = results.next().await {
+                grader.board.aside(|| take(handin, detail))?;
+            }
+            Ok(())
+        };
+        if !plan.contains(&Step::Sandbox) {
+            return grade_in(&WithoutDocker).await;
+        }
+        let pool = self.open_pool(reader, handins).await?;
+        let interrupt = crate::stop_signal()?;
+        let graded = tokio::select! {
+            () = interrupt.cancelled() => Err(anyhow::anyhow!("interrupted")),
+            graded = grade_in(&pool) => graded,
+            never = pool.keep_sweeping() => match never {},
+        };
+        pool.close().await;
+        graded
+    }
+
+    /// Images are built first, so that no build slows a program that is being timed.
+    async fn open_pool(&self, reader: &Reader<'_>, handins: &[Handin]) -> anyhow::Result<Pool> {
+        let docker = docker::connect().await?;
+        let of_students = handins.iter().filter_map(|it| Some(self.read(reader, it).ok()?.1));
+        let of_checkers = self.written.parsed.setup.checkers.values().map(|it| it.language);
+        let image = |language| images::for_language(&self.settings.sandbox, language);
+        for image in BTreeSet::from_iter(of_students.chain(of_checkers).map(image)) {
+            images::ensure(&docker, image, &crate::images::announce).await?;
+        }
+        Pool::open(docker, &self.settings, 0).await
+    }
+
+    /// Also gives the `files` list of the request.
+    fn read(
+        &self,
+        reader: &Reader,
+        handin: &Handin,
+    ) -> anyhow::Result<(Submission, Language, String)> {
+        block_in_place(|| {
+            let request = reader.request(handin)?;
+            let submission = Submission::read(&Field::parse(request.to_string().as_bytes())?)?;
+            let language = self.written.parsed.language_for(submission.language)?;
+            Ok((submission, language, request["files"].to_string()))
+        })
+    }
+}
+
+struct WithoutDocker;
+
+#[async_trait]
+impl Sandboxes for WithoutDocker {
+    async fn take(&self, _: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
+        Err(PlatformError::Refused("no sandbox was planned".into()))
+    }
+}
+
+impl Grader<'_> {
+    async fn grade(&self, id: u64, handin: &Handin) -> anyhow::Result<String> {
+        let _slot = self.slots.acquire().await?;
+        let trail = &self.board.line_for(&handin.name);
+        let Local { written, assets, model, .. } = self.local;
+        let (submission, language, files) = self.local.read(self.reader, handin)?;
+        let facts = Facts::of(&submission, language, None);
+        let platform = Platform { sandboxes: self.sandboxes, assets, model, trail };
+        let outcome = pipeline::grade(&written.parsed, &submission, language, platform).await;
+        let graded = Graded {
+            id,
+            request_id: RequestId::random(),
+            facts,
+            metadata: submission.metadata,
+            refusal: None,
+            resent_from: None,
+            regrade: None,
+            queue_position: None,
+            graded_at: Some(clock::now()),
+            outcome,
+            external: None,
+        };
+        serde_json::to_string(&graded.detail(&files)?).context("the result was not written")
+    }
+}

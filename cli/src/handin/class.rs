@@ -1,0 +1,216 @@
+//! Splits a folder or a download of a whole class into each student's files.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, ensure};
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+use zip::ZipArchive;
+
+use super::archive::{self, MAX_ENTRIES, composed, is_litter, is_other_archive, is_zip};
+use super::files::Files;
+use super::layout::{Layout, is_source};
+use super::lms::{self, Upload};
+use super::{Handin, Source};
+
+/// Where a file's content is. It is read only when its student's turn comes.
+#[derive(Clone)]
+enum Place {
+    Disk(PathBuf),
+    Zipped(Arc<Mutex<ZipArchive<BufReader<File>>>>, usize),
+}
+
+/// By name. A folder's ends in a slash.
+type Entries = BTreeMap<String, Place>;
+
+#[derive(Default)]
+pub struct Member {
+    files: Vec<(String, Place)>,
+    has_typed_text: bool,
+    /// What the LMS said of the submission.
+    pub metadata: Option<Value>,
+}
+
+pub fn split(path: &Path, layout: Layout) -> anyhow::Result<Vec<Handin>> {
+    let entries = if path.is_dir() { list_folder(path)? } else { list_zip(path)? };
+    let entries = unwrapped(entries, layout);
+    let mut class = BTreeMap::<String, (String, Member)>::new();
+    let mut strays = BTreeSet::new();
+    let lms = recognise(&entries);
+    let owners = plain_owners(&entries);
+    for (name, place) in &entries {
+        let Some(upload) = lms.map_or_else(|| plain(name, &owners, layout), |(_, read)| read(name))
+        else {
+            strays.insert(top_of(name));
+            continue;
+        };
+        let new = || (upload.student.to_owned(), Member::default());
+        let (_, member) = class.entry(upload.id.to_owned()).or_insert_with(new);
+        member.metadata = lms.map(|(lms, _)| json!({"lms": lms, "late": upload.is_late}));
+        member.has_typed_text |= upload.file.is_none();
+        let file = upload.file.filter(|file| !file.is_empty() && !file.ends_with('/'));
+        member.files.extend(file.map(|file| (file.to_owned(), place.clone())));
+    }
+    for stray in strays {
+        eprintln!("{} is no student's, and is left out.", crate::report::one_line(stray));
+    }
+    ensure!(!class.is_empty(), "it holds no student's work");
+    let handin = |(user_id, (name, member))| Handin {
+        name,
+        user_id,
+        path: path.to_owned(),
+        source: Source::Class(member),
+    };
+    let mut handins = Vec::from_iter(class.into_iter().map(handin));
+    handins.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(handins)
+}
+
+impl Member {
+    pub fn read(&self, layout: Layout) -> anyhow::Result<Files> {
+        let has_files = !self.files.is_empty() || !self.has_typed_text;
+        ensure!(has_files, "it is only text or a link that was typed into the LMS");
+        let mut files = Files::default();
+        for (name, place) in &self.files {
+            match place {
+                Place::Disk(path) => files.add(name, File::open(path).context(name.clone())?)?,
+                Place::Zipped(zip, index) => {
+                    let mut zip = zip.lock().unwrap_or_else(PoisonError::into_inner);
+                    files.add(name, zip.by_index(*index).context(name.clone())?)?;
+                }
+            }
+        }
+        let mut files = layout.arrange(files, true)?;
+        for (_, content) in files.by_name.iter_mut().filter(|(name, _)| is_source(name)) {
+            *content = as_utf8(content);
+        }
+        Ok(files)
+    }
+}
+
+/// Sandboxes use UTF-8, where `javac` and Python refuse what worked on the student's machine.
+fn as_utf8(source: &[u8]) -> Vec<u8> {
+    let head = source.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
+    let declares_encoding = { head }.any(|line| line.starts_with('#') && line.contains("coding"));
+    let encoding = match str::from_utf8(source) {
+        Err(_) if declares_encoding => return source.to_vec(),
+        Err(_) => encoding_rs::WINDOWS_1252,
+        Ok(_) => encoding_rs::UTF_8,
+    };
+    encoding.decode(source).0.into_owned().into_bytes()
+}
+
+fn list_zip(path: &Path) -> anyhow::Result<Entries> {
+    let zip = ZipArchive::new(BufReader::new(File::open(path)?));
+    let zip = zip.context("a class must be a folder or a zip")?;
+    let entries = archive::entries(&zip)?.into_iter().filter(|entry| !entry.is_link);
+    let zip = Arc::new(Mutex::new(zip));
+    Ok(entries.map(|entry| (entry.name, Place::Zipped(zip.clone(), entry.index))).collect())
+}
+
+fn list_folder(folder: &Path) -> anyhow::Result<Entries> {
+    let mut entries = Entries::new();
+    let walk = WalkDir::new(folder).min_depth(1).into_iter();
+    for entry in walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
+        let (path, ending) = match &entry {
+            Ok(entry) if entry.file_type().is_dir() => (entry.path(), "/"),
+            Ok(entry) if entry.file_type().is_file() => (entry.path(), ""),
+            Ok(entry) => {
+                tracing::warn!(path = ?entry.path(), "a link is left out");
+                continue;
+            }
+            // Opening it fails again, for its student alone.
+            Err(error) => {
+                (error.path().filter(|_| error.depth() > 0).context(error.to_string())?, "/.")
+            }
+        };
+        let name = composed(&path.strip_prefix(folder)?.to_string_lossy()) + ending;
+        entries.insert(name, Place::Disk(path.to_owned()));
+        ensure!(entries.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} entries");
+    }
+    Ok(entries)
+}
+
+fn top_of(name: &str) -> &str {
+    name.split_inclusive('/').next().unwrap_or_default()
+}
+
+/// A class list or a note does not count.
+fn may_be_work(top: &str) -> bool {
+    let is_code = is_source(top) && top != "index.html";
+    top.ends_with('/')
+        || is_code
+        || is_zip(top)
+        || is_other_archive(top)
+        || lms::canvas(top).is_some()
+        || lms::moodle(top).is_some()
+}
+
+/// Drops the folders around the class, but not that of its only student.
+fn unwrapped(entries: Entries, layout: Layout) -> Entries {
+    let tops =
+        BTreeSet::from_iter(entries.keys().map(|name| top_of(name)).filter(|it| may_be_work(it)));
+    let Some(top) = tops.first().filter(|top| tops.len() == 1 && top.ends_with('/')) else {
+        return entries;
+    };
+    let within = |(name, place): (&String, &Place)| {
+        Some((name.strip_prefix(top).filter(|rest| !rest.is_empty())?.to_owned(), place.clone()))
+    };
+    let inside = Entries::from_iter(entries.iter().filter_map(within));
+    let is_one_source = inside.len() <= 1 && inside.keys().all(|name| is_source(top_of(name)));
+    let is_a_student = lms::moodle(top).is_some()
+        || layout.is_complete(|name| inside.contains_key(name))
+        || is_one_source && recognise(&inside).is_none();
+    if is_a_student { entries } else { unwrapped(inside, layout) }
+}
+
+type Lms = (&'static str, fn(&str) -> Option<Upload<'_>>);
+
+fn recognise(entries: &Entries) -> Option<Lms> {
+    if entries.keys().any(|name| lms::moodle(name).is_some()) {
+        return Some(("moodle", lms::moodle));
+    }
+    // Students' own names can look like Canvas's, with a date or a course in place of the id.
+    let uploads = Vec::from_iter(entries.keys().filter_map(|name| lms::canvas(name)));
+    let mut students = HashMap::new();
+    let is_consistent =
+        uploads.iter().all(|it| *students.entry(it.id).or_insert(it.student) == it.student);
+    let tops =
+        BTreeSet::from_iter(entries.keys().map(|name| top_of(name)).filter(|it| may_be_work(it)));
+    (is_consistent && 2 * uploads.len() > tops.len()).then_some(("canvas", lms::canvas))
+}
+
+/// Each folder's or file's student: its name less any extension, unless another has that too.
+fn plain_owners(entries: &Entries) -> HashMap<&str, &str> {
+    let mut by_stem = HashMap::<_, BTreeSet<_>>::new();
+    for top in entries.keys().map(|name| top_of(name)).filter(|top| may_be_work(top)) {
+        let stem = top.strip_suffix('/').or_else(|| Some(top.rsplit_once('.')?.0));
+        by_stem.entry(stem.unwrap_or(top)).or_default().insert(top);
+    }
+    let mut owners = HashMap::new();
+    for (stem, tops) in by_stem {
+        let owner = |top| if tops.len() == 1 { stem } else { str::trim_end_matches(top, '/') };
+        owners.extend(tops.iter().map(|&top| (top, owner(top))));
+    }
+    owners
+}
+
+fn plain<'a>(
+    name: &'a str,
+    owners: &HashMap<&str, &'a str>,
+    layout: Layout<'a>,
+) -> Option<Upload<'a>> {
+    let student = *owners.get(top_of(name))?;
+    // A lone file is named for its student, so it cannot have the name that is required.
+    let extension = |name: &str| Some(name.rsplit_once('.')?.1.to_ascii_lowercase());
+    let required = layout.required_files().find_map(|names| match &names[..] {
+        [only] if extension(only) == extension(name) => Some(only.as_str()),
+        _ => None,
+    });
+    let file = name.split_once('/').map_or(required.unwrap_or(name), |(_, within)| within);
+    Some(Upload { id: student, student, is_late: false, file: Some(file) })
+}

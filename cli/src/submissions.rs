@@ -1,0 +1,53 @@
+//! `gradefleet submissions`: what a fleet holds for an assignment.
+
+use std::io::{self, Write};
+
+use gradefleet_fleet::regrade::Attempts;
+use gradefleet_fleet::store::Row;
+
+use crate::client::{Address, Client};
+use crate::report::{columns, table};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An external_assignment_id
+    assignment: String,
+    /// Which of each student's: all, latest or best
+    #[arg(long, default_value = "all", value_parser = attempts)]
+    attempts: Attempts,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    fleet: Address,
+}
+
+pub fn attempts(word: &str) -> Result<Attempts, &'static str> {
+    serde_json::from_value(word.into()).map_err(|_| "it must be all, latest or best")
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let all = Client::new(arguments.fleet)?.submissions(&arguments.assignment).await?;
+    let rows = arguments.attempts.among(all, |row| (&row.facts.external_user_id, row.final_score));
+    if arguments.json {
+        return Ok(rows
+            .iter()
+            .try_for_each(|row| writeln!(io::stdout(), "{}", serde_json::json!(row)))?);
+    }
+    let header = ["Id", "User", "Name", "Submitted (UTC)", "Status", "Score"];
+    Ok(writeln!(io::stdout(), "{}", columns(header, rows.into_iter().map(cells)))?)
+}
+
+fn cells(Row { id, facts, status, fault, final_score, .. }: Row) -> [String; 6] {
+    let submitted = facts.submitted_at.get(..19).unwrap_or_default().replace('T', " ");
+    let whose = fault.map(|fault| format!(", {}'s fault", fault.name())).unwrap_or_default();
+    let status = format!("{}{whose}", status.name());
+    [
+        id.to_string(),
+        facts.external_user_id,
+        facts.username,
+        submitted,
+        status,
+        table::score(final_score),
+    ]
+}

@@ -1,0 +1,52 @@
+//! Starting, previewing and applying regrades.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use gradefleet_engine::json::Field;
+use gradefleet_fleet::regrade::{Change, Regrade, Stage};
+
+use super::extract::{Body, Id, Name, Paged};
+use super::{ApiError, App};
+
+type Answer = Result<Json<Regrade>, ApiError>;
+
+pub(super) async fn start(State(app): App, Name(assignment): Name, Body(body): Body) -> Answer {
+    let body = Field::parse(&body)?.object()?;
+    let attempts = body.required("attempts")?.typed("'all', 'latest' or 'best'")?;
+    // A client that hangs up must not leave it half done.
+    let started = app.publishing.spawn(app.clone().start_regrade(assignment, attempts));
+    let id = started.await.map_err(ApiError::internal)??;
+    read(State(app), Id(id)).await
+}
+
+pub(super) async fn list(
+    State(app): App,
+    Name(assignment): Name,
+    Paged(page): Paged,
+) -> Result<Json<Vec<Regrade>>, ApiError> {
+    Ok(Json(app.store.regrades(&assignment, page).await?))
+}
+
+pub(super) async fn read(State(app): App, Id(id): Id) -> Answer {
+    let unknown = || ApiError::new(StatusCode::NOT_FOUND, "there is no such regrade");
+    app.store.regrade(id).await?.map(Json).ok_or_else(unknown)
+}
+
+pub(super) async fn changes(
+    app: App,
+    Id(id): Id,
+    Paged(page): Paged,
+) -> Result<Json<Vec<Change>>, ApiError> {
+    let Json(regrade) = read(app.clone(), Id(id)).await?;
+    Ok(Json(app.regrade_changes(regrade.id, page).await?))
+}
+
+pub(super) async fn apply(State(app): App, Id(id): Id) -> Answer {
+    let Json(regrade) = read(State(app.clone()), Id(id)).await?;
+    if matches!(regrade.status, Stage::Starting | Stage::Running) {
+        return Err(ApiError::new(StatusCode::CONFLICT, "the regrade has not finished"));
+    }
+    app.publishing.spawn(app.clone().apply_regrade(id)).await.map_err(ApiError::internal)??;
+    read(State(app), Id(id)).await
+}

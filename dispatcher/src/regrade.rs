@@ -1,0 +1,145 @@
+//! Grades an assignment's submissions again, shows what would change, and applies it.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use gradefleet_engine::results::{self, TestDelta};
+use gradefleet_fleet::admission::{AdmissionError, Refusal};
+use gradefleet_fleet::regrade::{Attempts, Change, Skipped};
+use gradefleet_fleet::request::RequestId;
+use gradefleet_fleet::store::{NewRegrade, Page, Run, StoreError};
+
+use crate::Dispatcher;
+
+/// The store's other connections stay free for submissions.
+const AT_ONCE: usize = 4;
+
+/// A regrade's run, and the one that it would replace or has replaced.
+struct Pair {
+    new: Run,
+    old: Option<Run>,
+}
+
+impl Dispatcher {
+    pub async fn start_regrade(
+        self: Arc<Self>,
+        external_assignment_id: String,
+        attempts: Attempts,
+    ) -> Result<u64, AdmissionError> {
+        let external_assignment_id = &*external_assignment_id;
+        let config = self.store.active_config(external_assignment_id).await?;
+        let unknown = || Refusal::UnknownAssignment(external_assignment_id.into());
+        let config = &config.ok_or_else(unknown)?;
+        let assignment = self.admission.assignment(&config.assignment_hash).await?;
+
+        let all = self.store.all_submissions(external_assignment_id).await?;
+        let (mut submissions, mut skipped) = (Vec::new(), Vec::new());
+        for row in attempts.among(all, |row| (&row.facts.external_user_id, row.final_score)) {
+            if row.facts.grading_config_id.is_none() {
+                skipped.push(Skipped::new(&row, "it was refused, or came with its own assignment"));
+            } else if let Err(reason) = assignment.language_for(row.facts.language) {
+                skipped.push(Skipped::new(&row, reason));
+            } else {
+                submissions.push(row);
+            }
+        }
+        let webhooks = assignment.webhooks.iter().cloned().collect();
+        let new =
+            NewRegrade { external_assignment_id, config, webhooks, attempts, submissions, skipped };
+        let id = self.store.start_regrade(new).await?;
+        tracing::info!(id, external_assignment_id, "started a regrade");
+
+        let dispatcher = self.clone();
+        self.publishing.spawn(async move {
+            let published = dispatcher.stop.run_until_cancelled(dispatcher.publish_regrade(id));
+            if let Some(Err(error)) = published.await {
+                tracing::warn!(id, "the rest of a regrade will be published later: {error}");
+            }
+        });
+        Ok(id)
+    }
+
+    async fn publish_regrade(&self, id: u64) -> anyhow::Result<()> {
+        for request_id in self.store.regrade_runs(id, Page::ALL).await? {
+            if let Some(run) = self.store.run(&request_id).await? {
+                let message = self.store.rebuild_message(&run).await?;
+                self.publish(&request_id, &run.route, &message).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn regrade_changes(&self, id: u64, page: Page) -> Result<Vec<Change>, StoreError> {
+        let runs = stream::iter(self.store.regrade_runs(id, page).await?);
+        let pairs = runs.map(|request_id| self.pair(request_id)).buffered(AT_ONCE);
+        pairs.try_filter_map(async |pair| Ok(pair.map(Pair::into_change))).try_collect().await
+    }
+
+    /// It can be repeated, and then does what an earlier call left undone.
+    pub async fn apply_regrade(self: Arc<Self>, id: u64) -> Result<(), StoreError> {
+        // In order, so that a receiver of results gets each user's latest submission last.
+        for request_id in self.store.regrade_runs(id, Page::ALL).await? {
+            while let Some(pair) = self.pair(request_id.clone()).await?
+                && let Ok(old) = pair.replaceable()
+                && pair.new.applied_over.is_none()
+                && !self.store.apply_run(&pair.new, old).await?
+            {}
+        }
+        tracing::info!(id, "applied a regrade");
+        self.store.mark_applied(id).await
+    }
+
+    async fn pair(&self, request_id: RequestId) -> Result<Option<Pair>, StoreError> {
+        let Some(new) = self.store.run(&request_id).await? else { return Ok(None) };
+        let old = match &new.applied_over {
+            Some(replaced) => self.store.run(replaced).await?,
+            None => self.store.current_run(new.graded.id).await?,
+        };
+        Ok(Some(Pair { new, old }))
+    }
+}
+
+impl Pair {
+    /// The old run, or why it stays.
+    fn replaceable(&self) -> Result<&Run, String> {
+        let (new, outcome) = (&self.new, &self.new.graded.outcome);
+        let old = self.old.as_ref().ok_or("its result has expired")?;
+        if !new.is_finished() || !old.is_finished() {
+            Err("it is still being graded".into())
+        } else if outcome.final_score.is_none() {
+            let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
+            let cause = last_step.map_or("", |step| &step.message);
+            Err(format!("the new run has no score. {cause}").trim_end().into())
+        } else if old.config_version > new.config_version {
+            Err("its result is from a later version of the assignment".into())
+        } else {
+            Ok(old)
+        }
+    }
+
+    fn into_change(self) -> Change {
+        let applied = self.new.applied_over.is_some();
+        let kept_because = self.replaceable().err().filter(|_| !applied);
+        let (new, old) = (self.new.graded, self.old.map(|old| old.graded.outcome));
+        let (old_score, old_scores) = old.map(|it| (it.final_score, it.score_vector)).unzip();
+        let mut tests = match new.outcome.final_score {
+            Some(_) => TestDelta::between(
+                &old_scores.flatten().unwrap_or_default(),
+                &new.outcome.score_vector.unwrap_or_default(),
+            ),
+            None => Vec::new(),
+        };
+        tests.retain(|test| test.status != results::Change::Unchanged);
+        Change {
+            submission_id: new.id,
+            request_id: new.request_id.to_string(),
+            external_user_id: new.facts.external_user_id,
+            username: new.facts.username,
+            old_score: old_score.flatten(),
+            new_score: new.outcome.final_score,
+            tests,
+            applied,
+            kept_because,
+        }
+    }
+}

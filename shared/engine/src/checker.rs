@@ -1,0 +1,238 @@
+//! Programs that judge an output, by the Kattis protocol.
+//!
+//! A checker has a sandbox of its own, which the student's program never enters: only that
+//! program's output does, as standard input. Whatever goes wrong there is the assignment's fault.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+
+use crate::assignment::Assignment;
+use crate::assignment::setup::read_line;
+use crate::json::{Field, Invalid, quote};
+use crate::language::Language;
+use crate::limits::{Ceilings, Limits, StatedLimits};
+use crate::pipeline::{Failure, Workspace, how_it_ended};
+use crate::platform::{End, Execution, SandboxFile, Sandboxes};
+use crate::shell;
+use crate::submission::{File, read_named_files};
+
+const ACCEPTED: End = End::Exited(42);
+const WRONG: End = End::Exited(43);
+const CASE: &str = "/tmp/case";
+const MESSAGE_BYTES: usize = 4096;
+
+#[derive(Debug)]
+pub struct Checker {
+    /// It chooses the image.
+    pub language: Language,
+    files: Vec<File>,
+    build: Option<String>,
+    command: String,
+    /// What `score.txt` says of a full solution.
+    max_score: Option<f64>,
+    limits: Limits,
+    /// An archive of its folder after the build, which spares later submissions the compiler.
+    built: OnceLock<Vec<u8>>,
+}
+
+/// The checkers of one submission.
+pub(crate) struct Checkers<'a> {
+    pub assignment: &'a Assignment,
+    pub sandboxes: &'a dyn Sandboxes,
+    /// Each one's sandbox, from its first use on.
+    pub benches: &'a mut HashMap<String, Workspace>,
+}
+
+pub(crate) struct Case<'a> {
+    pub arguments: &'a [String],
+    pub input: Bytes,
+    pub answer: Bytes,
+    pub output: &'a [u8],
+}
+
+pub(crate) struct Ruling {
+    pub is_accepted: bool,
+    pub score: f64,
+    pub student_message: String,
+    pub staff_message: String,
+}
+
+impl Checker {
+    pub(crate) fn read(field: &Field, ceilings: &Ceilings) -> Result<Self, Invalid> {
+        let checker = field.object()?;
+        let limits = StatedLimits::for_checkers(ceilings);
+        let above_zero = |field: &Field| field.number(1e-9, f64::INFINITY);
+        Ok(Self {
+            language: Language::read(checker.required("language")?)?,
+            files: read_named_files(checker.required("files")?)?,
+            build: checker.optional("build", read_line)?,
+            command: read_line(checker.required("command")?)?.trim_end().to_owned(),
+            max_score: checker.optional("max_score", above_zero)?,
+            limits: limits.overridden_by(checker.get("limits"), ceilings)?.resolve(ceilings),
+            built: OnceLock::new(),
+        })
+    }
+
+    async fn build_in(&self, bench: &mut Workspace, name: &str) -> Result<(), Failure> {
+        let Some(build) = &self.build else { return Ok(()) };
+        if let Some(archive) = self.built.get()
+            && bench.run("tar -xf -", archive, self.limits, None).await?.end == End::Exited(0)
+        {
+            return Ok(());
+        }
+        let run = bench.run(build, &[], self.limits, None).await?;
+        if run.end != End::Exited(0) {
+            return Err(broken(
+                name,
+                &format!("did not build: it {}", how_it_ended(run.end)),
+                &run,
+            ));
+        }
+        let archive = bench.run("tar -cf - .", &[], self.limits, None).await?;
+        if archive.end == End::Exited(0) {
+            self.built.get_or_init(|| archive.stdout);
+        }
+        Ok(())
+    }
+
+    /// It prints the three files of the feedback folder, each ended by a NUL.
+    fn line(&self, arguments: &[String]) -> String {
+        let (command, arguments) = (&self.command, shell::words(arguments));
+        format!(
+            "rm -rf {CASE}/feedback; mkdir {CASE}/feedback
+            ({command} {CASE}/input {CASE}/answer {CASE}/feedback/ {arguments}) >&2
+            status=$?
+            for name in teammessage judgemessage score; do
+                file={CASE}/feedback/$name.txt
+                [ -f $file ] && head -c {MESSAGE_BYTES} $file | tr -d '\\0'
+                printf '\\0'
+            done
+            exit $status"
+        )
+    }
+}
+
+impl Checkers<'_> {
+    pub async fn judge(&mut self, name: &str, case: Case<'_>) -> Result<Ruling, Failure> {
+        let checker = &self.assignment.setup.checkers[name];
+        let bench = match self.benches.entry(name.to_owned()) {
+            Entry::Occupied(bench) => bench.into_mut(),
+            Entry::Vacant(place) => {
+                let bench = place.insert(Workspace::new(self.assignment.time_per_submission, None));
+                bench
+                    .open(self.sandboxes, checker.language, checker.files.iter().collect())
+                    .await?;
+                checker.build_in(bench, name).await?;
+                bench.finish_setup();
+                bench
+            }
+        };
+        let file = |name, content| SandboxFile {
+            path: format!("{CASE}/{name}"),
+            ..SandboxFile::from(&File::new(name, content))
+        };
+        bench.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
+        let run =
+            bench.run(&checker.line(case.arguments), case.output, checker.limits, None).await?;
+
+        let feedback = String::from_utf8_lossy(&run.stdout);
+        let mut feedback = feedback.split('\0').map(|text| text.trim().to_owned());
+        let [student_message, staff_message, score] =
+            [(); 3].map(|()| feedback.next().unwrap_or_default());
+        let broken = |how: &str| broken(name, how, &run).with_output(staff_message.as_bytes());
+        let score = match (run.end, checker.max_score) {
+            (WRONG, _) => 0.0,
+            (ACCEPTED, None) => 100.0,
+            (ACCEPTED, Some(max)) => {
+                let score = score.parse().ok().filter(|score| (0.0..=max).contains(score));
+                let unusable = || broken(&format!("wrote no score.txt with 0 to {max}"));
+                100.0 * (score.ok_or_else(unusable)? / max)
+            }
+            (end @ End::Exited(_), _) => {
+                return Err(broken(&format!("{}, not 42 or 43", how_it_ended(end))));
+            }
+            (end, _) => return Err(broken(&how_it_ended(end))),
+        };
+        Ok(Ruling { is_accepted: run.end == ACCEPTED, score, student_message, staff_message })
+    }
+}
+
+fn broken(name: &str, how: &str, run: &Execution) -> Failure {
+    Failure::of_assignment(format!("the checker {} {how}", quote(name))).with_output(&run.stderr)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::results::Fault;
+    use crate::testing::*;
+
+    fn config(checker: Value, test: Value) -> Value {
+        let checker =
+            with(json!({"language": "cpp", "files": {"c.cc": ""}, "command": "./c"}), checker);
+        let usual = json!({"name": "expect_output", "program_command": "CMD", "stdin": "in",
+                           "expected_output": "answer", "checker": "any"});
+        let test = with(usual, test);
+        with(
+            json!({"setup_config": {"checkers": {"any": checker}}}),
+            only_tests(json!([test, test])),
+        )
+    }
+
+    fn ruling(end: End, feedback: &str) -> Script {
+        let runs = [ended(End::Exited(0), "output", ""), ended(end, feedback, "trace")];
+        Script::running([runs.clone(), runs].concat())
+    }
+
+    #[test]
+    fn the_answer_goes_only_into_one_second_sandbox() {
+        let config = config(json!({}), json!({"checker_arguments": ["it's", 1]}));
+        let (outcome, seen) = ruling(WRONG, "for you\0for staff\0\0").grade(config, json!({}));
+
+        let takes = Vec::from_iter(seen.calls.iter().filter(|call| call.starts_with("take")));
+        assert_eq!(takes, ["take python", "take cpp"]);
+        assert_in_order(&seen.calls.join("\n"), &["take cpp", "put c.cc", "put /tmp/case/answer"]);
+        assert!(seen.runs[1].line.contains(r"feedback/ 'it'\''s' '1')"), "{}", seen.runs[1].line);
+        assert_eq!((&*seen.runs[1].stdin, outcome.final_score), ("output", Some(0.0)));
+        assert!(json!(outcome).to_string().contains("for staff"));
+        let shown = json!(outcome.into_student_view(Default::default())).to_string();
+        assert!(shown.contains("for you") && !shown.contains("for staff"), "{shown}");
+    }
+
+    #[test]
+    fn only_42_and_43_are_rulings() {
+        let scoring = || json!({"max_score": 8});
+        for (checker, end, feedback, score) in [
+            (json!({}), ACCEPTED, "\0\x003\0", Some(100.0)),
+            (scoring(), ACCEPTED, "\0\x002\n\0", Some(25.0)),
+            (scoring(), WRONG, "", Some(0.0)),
+            (scoring(), ACCEPTED, "\0\x009\0", None),
+            (json!({}), End::Exited(0), "", None),
+            (json!({}), End::Signalled(11), "", None),
+            (json!({}), End::CpuLimit, "", None),
+            (json!({"build": "make"}), End::Exited(2), "", None),
+        ] {
+            let (outcome, _) = ruling(end, feedback).grade(config(checker, json!({})), json!({}));
+            let fault = score.is_none().then_some(Fault::Assignment);
+            assert_eq!((outcome.final_score, outcome.fault), (score, fault), "{end:?}");
+            assert_eq!(outcome.staff_message.as_deref(), fault.map(|_| "trace"));
+        }
+    }
+
+    #[test]
+    fn a_test_cannot_name_an_unknown_checker_or_also_compare() {
+        for (test, refusal) in [
+            (json!({"checker": "other"}), "checker is 'other', which is not in setup_config"),
+            (json!({"match_mode": "exact"}), "match_mode has no effect beside a checker"),
+            (json!({"checker_arguments": ["\0"]}), "checker_arguments is a command"),
+        ] {
+            let found = read_assignment(config(json!({}), test), &rules()).unwrap_err().to_string();
+            assert!(found.contains(refusal), "{found}");
+        }
+    }
+}

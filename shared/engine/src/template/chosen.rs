@@ -1,0 +1,82 @@
+//! A template that an assignment names, built in or custom.
+
+use std::sync::Arc;
+
+use super::custom::{CustomTemplate, ScriptType};
+use super::{Check, Template, TestType};
+use crate::assignment::setup::Blocks;
+use crate::json::{Invalid, Object};
+use crate::language::Language;
+
+#[derive(Debug, Clone)]
+pub enum Chosen {
+    BuiltIn(&'static Template),
+    Custom(Arc<CustomTemplate>),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum ChosenTest<'a> {
+    BuiltIn(&'static TestType),
+    Script(&'a Arc<ScriptType>),
+}
+
+impl Chosen {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::BuiltIn(template) => template.name,
+            Self::Custom(template) => &template.name,
+        }
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        match self {
+            Self::BuiltIn(template) => template.answers_to(name),
+            Self::Custom(template) => template.name == name,
+        }
+    }
+
+    pub fn needs_sandbox(&self) -> bool {
+        match self {
+            Self::BuiltIn(template) => template.needs_sandbox,
+            Self::Custom(template) => !template.tests.is_empty(),
+        }
+    }
+
+    pub fn setup(&self) -> Option<&Blocks> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Custom(template) => Some(&template.setup),
+        }
+    }
+
+    pub fn test_types(&self) -> impl Iterator<Item = ChosenTest<'_>> {
+        let (built_in, scripts) = match self {
+            Self::BuiltIn(template) => (template.tests, &[][..]),
+            Self::Custom(template) => (&[][..], &template.tests[..]),
+        };
+        built_in.iter().map(ChosenTest::BuiltIn).chain(scripts.iter().map(ChosenTest::Script))
+    }
+}
+
+impl<'a> ChosenTest<'a> {
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::BuiltIn(test) => test.name,
+            Self::Script(test) => &test.name,
+        }
+    }
+
+    pub fn parameter_names(self) -> Vec<&'a str> {
+        match self {
+            Self::BuiltIn(test) => test.parameters.iter().map(|it| it.name).collect(),
+            Self::Script(test) => test.parameters.iter().map(|it| it.name.as_str()).collect(),
+        }
+    }
+
+    pub fn read(self, given: &Object, languages: &[Language]) -> Result<Box<dyn Check>, Invalid> {
+        match self {
+            Self::BuiltIn(test) => (test.read)(given, languages),
+            Self::Script(test) => test.with_parameters(given, languages),
+        }
+    }
+}

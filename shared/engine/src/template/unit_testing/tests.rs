@@ -1,0 +1,121 @@
+use serde_json::{Value, json};
+
+use crate::platform::{End, Execution, PlatformError};
+use crate::results::{Fault, Outcome};
+use crate::testing::*;
+
+fn config(changes: Value) -> Value {
+    let test = json!({"name": "unit_tests", "framework": "pytest", "test_files": {"test_a.py": ""}, "cases": ["x"]});
+    with(json!({"template_name": "unit_testing"}), only_tests(json!([with(test, changes)])))
+}
+
+fn after(run: Execution, changes: Value) -> (Outcome, Seen) {
+    Script::running([Execution::default(), run]).grade(config(changes), json!({}))
+}
+
+fn statuses(xml: &str, exit_code: i32, cases: Value) -> String {
+    let (outcome, _) = after(ended(End::Exited(exit_code), xml, ""), json!({"cases": cases}));
+    let tree = outcome.result_tree.unwrap();
+    let cases = tree.tests()[0].metadata["cases"].as_array().unwrap();
+    Vec::from_iter(cases.iter().map(|case| case["status"].as_str().unwrap())).join(" ")
+}
+
+const PYTEST: &str = r#"<?xml version="1.0"?><testsuites><testsuite name="pytest" failures="0">
+    <testcase classname="tests.test_a" name="top"><system-out>failure</system-out></testcase>
+    <testcase classname="tests.test_a.One" name="twice"/>
+    <testcase classname="tests.test_a.Two" name="twice"><error message="no">a &lt; b &x;</error></testcase>
+    <testcase classname="tests.test_a" name="sets[1.5]"/>
+    <testcase classname="tests.test_a" name="sets[(2)]"><failure message="a #x00"/></testcase>
+    <testcase classname="tests.test_a" name="all[1]"/>
+    <testcase classname="tests.test_a" name="later"><skipped type="pytest.xfail"/></testcase>
+</testsuite></testsuites>"#;
+
+#[test]
+fn a_case_is_found_by_any_end_of_its_name_in_any_frameworks_spelling() {
+    let cases =
+        json!(["top", "tests/test_a.py::top", "One::twice", "test_a.Two.twice", "op", "later"]);
+    assert_eq!(statuses(PYTEST, 1, cases), "passed passed passed failed missing skipped");
+    let cases = json!(["sets[1.5]", "sets[(2)]", "sets", "all"]);
+    assert_eq!(statuses(PYTEST, 1, cases.clone()), "passed failed failed passed");
+    assert_eq!(statuses(PYTEST, 2, cases), "passed failed failed missing");
+
+    let node = r#"<testsuites><testcase name="adds" classname="test"/>
+        <testsuite name="sum"><testsuite name="of two">
+            <testcase name="adds" classname="test" failure="x"><failure/></testcase>
+            <testcase name="says hi (twice)" classname="test"/>
+        </testsuite></testsuite><!-- pass 2 --></testsuites>"#;
+    let cases = json!(["adds", "sum > of two > adds", "says \"hi\" (twice)", "says hi"]);
+    assert_eq!(statuses(node, 1, cases), "passed failed passed missing");
+
+    let junit = r#"<testsuite name="JUnit Jupiter"><properties><property name="a"/></properties>
+        <testcase name="adds()" classname="lab.SumTest$Two"/>
+        <testcase name="sets(int)[1]" classname="lab.SumTest"/>
+        <testcase name="sets(int)[2]" classname="lab.SumTest"><skipped><![CDATA[no]]></skipped></testcase>
+        </testsuite><testsuite name="Other"/>"#;
+    let cases = json!(["adds", "adds()", "SumTest$Two#adds", "sets[1]", "sets(int)", "sets"]);
+    assert_eq!(statuses(junit, 1, cases), "passed passed passed passed skipped skipped");
+}
+
+#[test]
+fn a_report_that_is_absent_or_cut_off_passes_nothing_whatever_the_exit_code() {
+    assert_eq!(statuses("", 0, json!(["top"])), "missing");
+    let whole = PYTEST.find("</testsuite>").unwrap();
+    for cut in (0..whole).step_by(7) {
+        assert_eq!(statuses(&PYTEST[..cut], 0, json!(["top"])), "missing", "cut at {cut}");
+    }
+}
+
+#[test]
+fn the_score_is_the_weighted_share_and_each_case_is_in_the_feedback_and_the_trail() {
+    let run = || ended(End::Exited(1), PYTEST, "");
+    for cases in
+        [json!([{"name": "top", "weight": 3}, "Two.twice"]), json!({"top": 6, "Two.twice": 2})]
+    {
+        let (outcome, seen) = after(run(), json!({"cases": cases}));
+        assert_eq!(outcome.final_score, Some(75.0));
+        let parts = ["1 of 2", "✓ `top`", "✗ `Two.twice`: failed", "a < b &x;"];
+        assert_in_order(&outcome.feedback.unwrap(), &parts);
+        assert_in_order(&format!("{:?}", seen.trail), &["top", "Passed", "Two.twice", "Failed"]);
+    }
+    let (outcome, seen) = after(run(), json!({"cases": ["Two.twice"], "hidden": true}));
+    let shown = outcome.into_student_view(Default::default());
+    assert!(!format!("{shown:?}{:?}", seen.trail).contains("twice"));
+}
+
+#[test]
+fn what_is_not_the_students_doing_gives_no_score() {
+    let (ambiguous, _) = after(ended(End::Exited(1), PYTEST, ""), json!({"cases": ["twice"]}));
+    let failed = ended(End::Exited(1), "", "");
+    let runs = [Execution::default(), failed.clone(), Execution::default(), failed];
+    let (uninstalled, _) = Script::running(runs).grade(config(json!({})), json!({}));
+    for (outcome, cause) in
+        [(ambiguous, "'tests.test_a.One' and"), (uninstalled, "not have pytest")]
+    {
+        assert_eq!((outcome.fault, outcome.final_score), (Some(Fault::Assignment), None));
+        assert_in_order(&outcome.feedback.unwrap(), &[cause]);
+    }
+    let graded =
+        |error| Script::failing("put test_a.py", error).grade(config(json!({})), json!({})).0;
+    assert_eq!(graded(PlatformError::Unavailable("lost".into())).fault, Some(Fault::Platform));
+    assert_eq!(graded(PlatformError::Refused("full".into())).final_score, Some(0.0));
+}
+
+#[test]
+fn unusable_parameters_are_refused_by_name() {
+    for (changes, refusal) in [
+        (json!({"framework": "jest"}), "framework must be 'pytest'"),
+        (json!({"framework": "junit5"}), "framework tests none of: python, c"),
+        (json!({"framework": "command"}), "command is required"),
+        (json!({"command": "make"}), "command has no effect"),
+        (json!({"test_files": {"a.txt": ""}}), "test_files must hold a file"),
+        (json!({"test_files": {"../a.py": ""}}), "leaves the working directory"),
+        (json!({"test_files": {"a\nb.py": ""}}), "control character"),
+        (json!({"test_files": {"a.py": "", "a.py/b": ""}}), "both a file and a folder"),
+        (json!({"cases": []}), "cases must have 1 to 2000"),
+        (json!({"cases": ["a", "a"]}), "cases names 'a' twice"),
+        (json!({"cases": {"a": 0}}), "a weight above 0"),
+    ] {
+        let found = read_assignment(config(changes), &rules()).unwrap_err().to_string();
+        assert!(found.contains(refusal), "{found}");
+    }
+}

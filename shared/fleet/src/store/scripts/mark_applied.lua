@@ -1,0 +1,3 @@
+if fetch(key("regrade", args.regrade)) then
+  redis.call("HSETNX", key("regrade", args.regrade), "applied_at", args.at)
+end

@@ -1,0 +1,126 @@
+//! Gradebooks and feedback files.
+
+use serde_json::{Value, json};
+
+use crate::overview::imports_rubric;
+use crate::probes::local::Desk;
+
+fn desk() -> Desk {
+    let result = |id: &str, name: &str, score: Value| {
+        let (status, fault) = if score.is_null() {
+            ("failed", json!("platform"))
+        } else {
+            ("completed", Value::Null)
+        };
+        json!({"external_assignment_id": "lab", "external_user_id": id, "username": name, "status": status, "fault": fault,
+               "submitted_at": "2026-01-02T03:04:05.6", "final_score": score, "feedback": format!("For {id}."),
+               "submission_metadata": {"lms": "moodle", "late": id == "2"}}).to_string()
+    };
+    let results = [
+        result("1", "=cmd|x", json!(90.0)),
+        result("1", "=cmd|x", json!(200.0 / 3.0)),
+        result("2", "../b, \"ç\"", json!(0.0)),
+        result("3", "c", json!(50.0)),
+        result("3", "c", Value::Null),
+    ];
+    let desk = Desk::empty();
+    desk.write("results.json", results.join("\n"));
+    desk
+}
+
+async fn export(desk: &Desk, options: &str) -> crate::probes::local::Printed {
+    desk.run(
+        &Vec::from_iter("export --results results.json".split(' ').chain(options.split(';'))),
+        &[],
+    )
+    .await
+}
+
+#[tokio::test]
+async fn a_gradebook_has_no_formula_and_no_score_where_the_fault_is_ours() {
+    let desk = desk();
+    let plain = export(&desk, "--format=csv").await;
+    plain.assert(2, &["c has no score: grading failed"]);
+    assert_eq!(
+        plain.stdout,
+        r#"User ID,Name,Score,Submitted (UTC),Notes
+2,"../b, ""ç""",0,2026-01-02 03:04:05,late
+1,'=cmd|x,66.67,2026-01-02 03:04:05,
+3,c,,2026-01-02 03:04:05,"grading failed, by no fault of theirs"
+"#
+    );
+    let best =
+        export(&desk, "--format=canvas;--attempt=best;--points=20;--column=Lab 3 (55)").await;
+    best.assert(
+        0,
+        &["Student,ID,Section,Lab 3 (55) Points Possible,,,20", "'=cmd|x,1,,18 c,3,,10"],
+    );
+    export(&desk, "--format=canvas;--column=Final Score").await.assert(2, &["Canvas ignores"]);
+    export(&desk, "--format=moodle")
+        .await
+        .assert(2, &["Participant 1,'=cmd|x,66.67, Participant 3,c,,"]);
+}
+
+#[tokio::test]
+async fn a_worksheet_is_filled_to_its_maximum_and_keeps_its_other_cells() {
+    let desk = desk();
+    desk.write(
+        "en.csv",
+        "\u{feff}Identifier,Grade,\"Maximum Grade\",\"Last modified (grade)\",Feedback comments\r\n\
+         Participant 1,,30.00,-,\"a,\r\nb\"\r\nParticipant 3,4.00,30.00,-,\r\nParticipant 11,,30.00,-,\r\n",
+    );
+    let filled = export(&desk, "--format=moodle;--worksheet=en.csv").await;
+    filled.assert(2, &["is not in the worksheet"]);
+    assert_eq!(
+        filled.stdout,
+        "Identifier,Grade,Maximum Grade,Last modified (grade),Feedback comments\n\
+         Participant 1,20.00,30.00,-,\"a,\r\nb\"\nParticipant 3,4.00,30.00,-,\nParticipant 11,,30.00,-,\n"
+    );
+    desk.write("pt.csv", "Identificador;Nota;Nota máxima\nParticipante1;;10,00\n");
+    export(&desk, "--format=moodle;--worksheet=pt.csv").await.assert(2, &["name it with --column"]);
+    export(&desk, "--format=moodle;--worksheet=pt.csv;--column=Nota")
+        .await
+        .assert(2, &["Participante1;6,67;10,00"]);
+}
+
+#[tokio::test]
+async fn each_students_file_stays_in_the_folder_and_gradescope_gets_no_false_zero() {
+    let desk = desk();
+    export(&desk, "--format=feedback;-o;out").await.assert(2, &[]);
+    export(&desk, "--format=gradescope;-o;out").await.assert(2, &[]);
+    let written = desk.shell("find out -type f | LC_ALL=C sort");
+    let expected = [
+        "_b_ _ç__2.md",
+        "_b_ _ç__2/results.json",
+        "_cmd_x_1.md",
+        "_cmd_x_1/results.json",
+        "c_3.md",
+    ];
+    assert_eq!(Vec::from_iter(written.lines()), expected.map(|name| format!("out/{name}")));
+}
+
+#[tokio::test]
+async fn gradescopes_tests_add_up_to_its_score_and_a_hidden_one_shows_no_output() {
+    let mut rubric = imports_rubric("task");
+    let criteria = &mut rubric["criteria_config"];
+    criteria["base"]["tests"][0]["hidden"] = true.into();
+    criteria["penalty"] = json!({"weight": 10, "tests": [criteria["base"]["tests"][0]]});
+    let desk = Desk::with(&rubric);
+    desk.write("main.py", "import os");
+    desk.write("results.json", desk.grade(&["--json", ".", "main.py"], &[]).await.stdout);
+
+    let results: Value =
+        export(&desk, "--format=gradescope;--points=10").await.stdout.parse().unwrap();
+    let brief = |it: &Value| {
+        json!([it["name"], it["score"], it["max_score"], it["status"], it["output"] == ""])
+    };
+    assert_eq!(results["score"], 4.0);
+    assert_eq!(
+        results["tests"].as_array().unwrap().iter().map(brief).collect::<Value>(),
+        json!([
+            ["os", 0.0, 5.0, "failed", true],
+            ["sys", 5.0, 5.0, "passed", false],
+            ["penalty / os", -1.0, 0.0, "failed", true]
+        ])
+    );
+}
