@@ -28,7 +28,7 @@ async fn a_legacy_package_is_timed_and_its_solutions_get_the_verdicts_of_their_f
         &[
             (
                 "problem.yaml",
-                "name: Half\nvalidator_flags: float_tolerance 1e-3\nlimits: {time_multiplier: 2}",
+                "name: Half\nvalidator_flags: float_tolerance 1e-3\nlimits: {time_multiplier: 2, memory: 256}",
             ),
             ("include/cpp/two.h", "#define TWO 2.0"),
             ("submissions/accepted/half.py", HALVES),
@@ -46,6 +46,7 @@ async fn a_legacy_package_is_timed_and_its_solutions_get_the_verdicts_of_their_f
                 "#include <stdio.h>\nint main() { volatile int n = getchar(); while (n == '3'); }",
             ),
             ("submissions/run_time_error/stop.py", "exit(1)"),
+            ("submissions/run_time_error/limit.c", "volatile char all[256 << 20];\nint main() { for (int at = 0; at < sizeof all; at += 4096) all[at] = 1; }"),
         ],
     );
     desk.shell("cd half/data/secret; ln -s ../sample/1.in again.in; ln -s ../sample/1.ans again.ans; touch .gitkeep");
@@ -56,7 +57,7 @@ async fn a_legacy_package_is_timed_and_its_solutions_get_the_verdicts_of_their_f
     checked.assert(0, &["with 4 tests", "floor.js some output limit or wrong answer 75.00"]);
     assert_eq!(
         (checked.stdout.matches('✓').count(), checked.stdout.contains("Warning")),
-        (7, false)
+        (8, false)
     );
 }
 

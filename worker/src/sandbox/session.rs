@@ -128,7 +128,12 @@ impl Sandbox for Session {
         let ((), (execution, ran)) = answered(longest, exchange).await.map_err(unavailable)?;
         self.stored_bytes = ran.stored_bytes;
         Ok(Execution {
-            end: end_of(ran.end),
+            end: match end_of(ran.end) {
+                End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
+                    End::MemoryLimit
+                }
+                end => end,
+            },
             cpu: Duration::from_millis(ran.cpu_ms),
             wall: Duration::from_millis(ran.wall_ms),
             memory_kb: ran.memory_kb,

@@ -33,6 +33,12 @@ pub(super) fn memory_limit(memory_mb: u64, stored_bytes: u64) -> i64 {
     (memory_mb * MIB + stored.next_multiple_of(STORAGE_STEP)) as i64
 }
 
+/// Whether a program has used the room that is meant for files. Under a small limit its resident
+/// size cannot tell, since that counts libraries which all sandboxes share.
+pub(super) fn is_beyond(memory_mb: u64, resident_kb: u64) -> bool {
+    memory_mb >= 256 && resident_kb > memory_mb * 1024
+}
+
 pub(super) fn initial_memory_limit() -> i64 {
     memory_limit(Limits::default().memory_mb, 0)
 }

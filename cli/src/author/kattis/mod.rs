@@ -45,6 +45,8 @@ struct Import {
 }
 
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<()> {
+    let taken = arguments.folder.join("assignment.yaml");
+    ensure!(!taken.exists(), "{} is there already", taken.display());
     let mut import = Import::default();
     let made = import.make(&arguments, settings).await;
     made.with_context(|| arguments.package.display().to_string())?;

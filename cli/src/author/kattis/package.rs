@@ -127,9 +127,11 @@ impl Package {
     }
 }
 
-/// The format counts the others as absent.
+/// The format counts hidden names as absent, and the problem setter's tools are not needed.
 fn is_present(name: &str) -> bool {
-    name == TIME_LIMIT || !name.starts_with(['.', '-']) && !is_litter(name)
+    let unused = ["input_validators", "input_format_validators", "answer_validators", "generators"];
+    name == TIME_LIMIT
+        || !name.starts_with(['.', '-']) && !is_litter(name) && !unused.contains(&name)
 }
 
 /// Where a link points, unless that is outside.
