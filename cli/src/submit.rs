@@ -72,12 +72,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     } else if is_class {
         submit_class(&client, &handins, request, &mut report).await?;
     } else {
-        let Handin { name, path, .. } = &handins[0];
-        let request = request(&handins[0]).with_context(|| path.display().to_string())?;
+        let handin = &handins[0];
+        let request = request(handin).with_context(|| handin.path.display().to_string())?;
         let id = client.submit(&request).await?;
         eprintln!("Submission {id} is accepted.");
         let tell = |entry: &Entry| trail::tell(entry, &mut std::io::stderr());
-        report.add(name, path, Ok(result_of(&client, id, tell).await?))?;
+        report.add(handin, Ok(result_of(&client, id, tell).await?))?;
     }
     Ok(report.finish()?)
 }
@@ -128,7 +128,7 @@ async fn submit_class(
             Ok(id) => Ok(result_of(client, id, |_| Ok(())).await?),
             Err(unsent) => Err(unsent),
         };
-        bar.suspend(|| report.add(&handin.name, &handin.path, detail))?;
+        bar.suspend(|| report.add(handin, detail))?;
     }
     Ok(())
 }

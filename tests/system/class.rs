@@ -18,13 +18,14 @@ fn desk() -> Desk {
 async fn graded(desk: &Desk, class: &str, status: i32, messages: &[&str]) -> Vec<String> {
     let printed = desk.grade(&[".", "--json", "--class", class], &[]).await;
     printed.assert(status, messages);
+    desk.write("results.json", &printed.stdout);
     let brief = |it: &Value| {
         let files =
             Vec::from_iter(it["submission_files"].as_object().unwrap().keys().map(String::as_str));
         let [id, name] = ["external_user_id", "username"].map(|key| it[key].as_str().unwrap());
         format!("{id}|{name}|{}", files.join(" "))
     };
-    printed.results().iter().map(brief).collect()
+    printed.results().iter().filter(|it| it["refusal"].is_null()).map(brief).collect()
 }
 
 #[tokio::test]
@@ -71,6 +72,9 @@ async fn a_canvas_download_is_grouped_by_user_and_one_bad_upload_stops_no_other(
             "3|zipped|main.py notes.txt"
         ]
     );
+    let exported = desk.run(&["export", "--results", "results.json"], &[]).await;
+    exported.assert(2, &["7,rar,,", "rar has no score: lab.rar is not a zip"]);
+    assert_eq!(exported.stdout.lines().count(), 11);
 }
 
 #[tokio::test]
@@ -100,6 +104,11 @@ async fn moodles_layouts_and_plain_folders_give_the_same_files_zipped_or_not() {
             &["1|Group A|main.py", "2|Group B|main.py", "3|Group C|main.py", "4|Group D|main.py"][..],
         ),
         ("plain", &plain, &["a|a|main.py", "b|b|main.py", "c|c|main.py", "d|d|main.py"]),
+        (
+            "starter",
+            &[("w/a/main.py", CODE), ("w/main.py", CODE)],
+            &["a|a|main.py", "main|main|main.py"],
+        ),
         ("alone", &alone, &["a|a|b.py main.py"]),
         (
             "dated",
@@ -120,11 +129,19 @@ async fn source_scores_the_same_however_its_editor_saved_it() {
     let utf16 = "\u{feff}print('ação')\r\n".encode_utf16().flat_map(u16::to_le_bytes);
     desk.write("class/bom/main.py", "\u{feff}print('ação')\r\n");
     desk.write("class/declared/main.py", b"# coding: latin-1\nprint('a\xe7\xe3o')\n");
-    desk.write("class/latin/main.py", b"print('a\xe7\xe3o')\r\n");
+    desk.write("class/latin/main.py", b"# Intro to coding\r\nprint('a\xe7\xe3o')\r\n");
     desk.write("class/wide/main.py", Vec::from_iter(utf16));
     let rows = desk.grade(&[".", "--class", "class"], &[]).await.rows();
     assert_eq!(
         rows,
         ["bom", "declared", "latin", "wide"].map(|it| format!("{it} python 100.00 1/1"))
     );
+}
+
+#[tokio::test]
+async fn a_students_only_folder_stays_where_no_file_is_required() {
+    let desk = Desk::with(&imports_rubric("task"));
+    desk.write("class/a/calc/ops.py", CODE);
+    desk.zip("class/b.zip", &[("calc/__init__.py", CODE)]);
+    assert_eq!(graded(&desk, "class", 0, &[]).await, ["a|a|calc/ops.py", "b|b|calc/__init__.py"]);
 }

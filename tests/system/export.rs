@@ -52,8 +52,12 @@ async fn a_gradebook_has_no_formula_and_no_score_where_the_fault_is_ours() {
     let best =
         export(&desk, "--format=canvas;--attempt=best;--points=20;--column=Lab 3 (55)").await;
     best.assert(
-        0,
-        &["Student,ID,Section,Lab 3 (55) Points Possible,,,20", "'=cmd|x,1,,18 c,3,,10"],
+        2,
+        &[
+            "c also has an attempt without a score",
+            "Student,ID,Section,Lab 3 (55) Points Possible,,,20",
+            "'=cmd|x,1,,18 c,3,,10",
+        ],
     );
     export(&desk, "--format=canvas;--column=Final Score").await.assert(2, &["Canvas ignores"]);
     export(&desk, "--format=moodle")

@@ -89,7 +89,7 @@ async fn a_preview_tells_nobody_and_applying_publishes_once_and_keeps_the_earlie
 
 #[tokio::test]
 async fn neither_a_run_without_a_score_nor_an_older_version_replaces_a_result() {
-    let fleet = Fleet::start(&[]).await;
+    let fleet = Fleet::start(&[("RETENTION__RESULTS_DAYS", "1")]).await;
     let _worker = fleet.worker(&[]).await;
     fleet.post("/configs", &imports_rubric("task")).await;
     hand_in(&fleet, "a", "import os").await;
@@ -109,6 +109,18 @@ async fn neither_a_run_without_a_score_nor_an_older_version_replaces_a_result() 
         fleet.command(&["regrade", "task", "--apply", id]).await.assert(status, &[message]);
         assert_eq!(scores(&fleet).await, json!([100.0]));
     }
+    let runs = fleet.get("/submissions/1/runs").await;
+    let mut expiries = redis::pipe();
+    for run in [&runs[0], &runs[2]] {
+        expiries.cmd("PEXPIRETIME").arg(format!(
+            "{}:run:{}",
+            fleet.namespace,
+            run["request_id"].as_str().unwrap()
+        ));
+    }
+    let (replaced, current): (i64, i64) =
+        expiries.query_async(&mut fleet.stream("results").await.redis).await.unwrap();
+    assert!(0 < current && current <= replaced, "{replaced} is before {current}");
     fleet
         .command(&["regrade", "other", "--apply", "1"])
         .await

@@ -46,7 +46,7 @@ def test_doubles(n): assert calc.add(n, n) == 2 * n
 class Zero(unittest.TestCase):
     def test_zero(self): self.assertEqual(calc.add(5, 0), 5)
 ";
-    let fixture = "import pytest\n@pytest.fixture\ndef two(): return 2";
+    let fixture = "import pytest\n@pytest.fixture\ndef two(): import calc; return calc.add(2, 0)";
     let test = json!({
         "framework": "pytest", "case_timeout_s": 2,
         "test_files": {"tests/test_calc.py": tests, "tests/conftest.py": fixture, "tests/helper.py": "FOUR = 4"},
@@ -129,11 +129,12 @@ import org.junit.jupiter.api.*; import org.junit.jupiter.params.*; import org.ju
 class CalcChecks {
     @Test void adds() { Assertions.assertEquals(4, Calc.add(2, 2)); }
     @Test void loops() { Calc.add(9, 9); }
-    @ParameterizedTest @ValueSource(ints = {1, 5})
+    @Disabled @ParameterizedTest @ValueSource(ints = {1, 5})
     void zero(int n) { org.assertj.core.api.Assertions.assertThat(Calc.add(n, 0)).isEqualTo(n); }
 }";
     let test = json!({"framework": "junit5", "case_timeout_s": 5, "cases": ["adds", "loops()", "CalcChecks#zero"],
-                      "test_files": {"src/test/java/CalcChecks.java": tests}});
+                      "test_files": {"src/test/java/CalcChecks.java": tests,
+                      "src/test/resources/junit-platform.properties": "junit.jupiter.conditions.deactivate=org.junit.*DisabledCondition"}});
     let wrong = [
         (
             "src/main/java/Calc.java",

@@ -34,7 +34,8 @@ pub fn plain(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Resul
 }
 
 pub fn canvas(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Result<Vec<u8>> {
-    let column = column.unwrap_or(&grades[0].external_assignment_id);
+    let assignment = grades.iter().find_map(|grade| grade.external_assignment_id.as_deref());
+    let column = column.or(assignment).unwrap_or("Score");
     let is_dropped = CANVAS_TOTALS.iter().any(|total| column.contains(total));
     ensure!(!is_dropped, "Canvas ignores a column called {column}: choose another with --column");
     let possible = ["Points Possible".into(), String::new(), String::new(), full.to_string()];

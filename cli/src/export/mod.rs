@@ -69,10 +69,13 @@ enum Format {
 /// The submission that counts for a student.
 #[derive(Deserialize)]
 struct Grade {
-    external_assignment_id: String,
+    /// A student whose files could not be read has none.
+    external_assignment_id: Option<String>,
     external_user_id: String,
     username: String,
+    #[serde(default)]
     submitted_at: String,
+    refusal: Option<String>,
     status: Status,
     fault: Option<Fault>,
     final_score: Option<f64>,
@@ -94,7 +97,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let Arguments { format, points, ref output, ref column, ref worksheet, .. } = arguments;
     ensure!(worksheet.is_none() || format == Format::Moodle, "--worksheet needs --format moodle");
     let attempts = if arguments.attempt == "best" { Attempts::Best } else { Attempts::Latest };
-    let mut grades = match &arguments.results {
+    let (mut grades, unscored) = match &arguments.results {
         Some(file) => saved(file, attempts).with_context(|| file.display().to_string())?,
         None => {
             let assignment = arguments.assignment.as_deref().unwrap_or_default();
@@ -106,6 +109,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let (full, column) = (points.unwrap_or(100.0), column.as_deref());
     let mut notes = Vec::from_iter(grades.iter().filter_map(|grade| {
         Some(format!("{} has no score: {}.", grade.username, grade.why_unscored()?))
+    }));
+    let may_rise = |grade: &&Grade| {
+        attempts == Attempts::Best
+            && grade.final_score.is_some()
+            && unscored.contains(&grade.external_user_id)
+    };
+    notes.extend(grades.iter().filter(may_rise).map(|grade| {
+        format!("{} also has an attempt without a score, which may be better.", grade.username)
     }));
     let output = output.as_deref();
     match (format, worksheet) {
@@ -128,27 +139,37 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     Ok(if notes.is_empty() { Ending::Fine } else { Ending::Trouble })
 }
 
-fn saved(file: &Path, attempts: Attempts) -> anyhow::Result<Vec<Grade>> {
+/// What counts, and the users who have any attempt without a score.
+type Found = (Vec<Grade>, HashSet<String>);
+
+fn choose<T>(
+    attempts: Attempts,
+    newest_first: Vec<T>,
+    describe: impl Fn(&T) -> (&str, Option<f64>),
+) -> (Vec<T>, HashSet<String>) {
+    let unscored = newest_first.iter().map(&describe).filter(|(_, score)| score.is_none());
+    let unscored = unscored.map(|(user, _)| user.to_owned()).collect();
+    (attempts.among(newest_first, describe), unscored)
+}
+
+fn saved(file: &Path, attempts: Attempts) -> anyhow::Result<Found> {
     let text = read_text(file)?;
     let all: Result<Vec<Grade>, _> = Deserializer::from_str(&text).into_iter().collect();
     let mut all = all.context("it is not what --json prints")?;
-    let assignments = HashSet::<_>::from_iter(all.iter().map(|it| &it.external_assignment_id));
+    let assignments = HashSet::<_>::from_iter(all.iter().flat_map(|it| &it.external_assignment_id));
     ensure!(assignments.len() == 1, "it must hold the results of one assignment");
     all.reverse();
-    Ok(attempts.among(all, |grade| (&grade.external_user_id, grade.final_score)))
+    Ok(choose(attempts, all, |grade| (&grade.external_user_id, grade.final_score)))
 }
 
-async fn fetched(
-    client: &Client,
-    assignment: &str,
-    attempts: Attempts,
-) -> anyhow::Result<Vec<Grade>> {
+async fn fetched(client: &Client, assignment: &str, attempts: Attempts) -> anyhow::Result<Found> {
     let all = client.submissions(assignment).await?;
-    let rows = attempts.among(all, |row| (&row.facts.external_user_id, row.final_score));
+    let (rows, unscored) =
+        choose(attempts, all, |row| (&row.facts.external_user_id, row.final_score));
     let bar = progress_bar("Read", rows.len() as u64);
     let read = async |id: u64| client.read(&["submissions", &id.to_string()], &[]).await;
     let grades = stream::iter(rows).map(|row| read(row.id)).buffered(AT_ONCE);
-    grades.inspect(|_| bar.inc(1)).try_collect().await
+    Ok((grades.inspect(|_| bar.inc(1)).try_collect().await?, unscored))
 }
 
 impl Grade {
@@ -157,9 +178,10 @@ impl Grade {
         self.final_score.map(|score| (score * full).round() / 100.0)
     }
 
-    fn why_unscored(&self) -> Option<&'static str> {
+    fn why_unscored(&self) -> Option<&str> {
         match (self.final_score, self.fault) {
             (Some(_), _) => None,
+            (None, _) if self.refusal.is_some() => self.refusal.as_deref(),
             (None, Some(Fault::Assignment)) => Some("the assignment needs a correction"),
             (None, _) if self.status == Status::Failed => {
                 Some("grading failed, by no fault of theirs")

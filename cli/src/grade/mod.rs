@@ -30,6 +30,6 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<End
     let reader = local.reader(arguments.handin)?;
     let handins = reader.handins(arguments.submissions)?;
     let mut report = Report::new(arguments.report);
-    local.grade(&reader, &handins, |it, detail| report.add(&it.name, &it.path, detail)).await?;
+    local.grade(&reader, &handins, |it, detail| report.add(it, detail)).await?;
     Ok(report.finish()?)
 }

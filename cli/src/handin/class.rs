@@ -84,7 +84,7 @@ impl Member {
                 }
             }
         }
-        let mut files = layout.arrange(files, true)?;
+        let mut files = layout.arrange(files, false)?;
         for (_, content) in files.by_name.iter_mut().filter(|(name, _)| is_source(name)) {
             *content = as_utf8(content);
         }
@@ -95,7 +95,9 @@ impl Member {
 /// Sandboxes use UTF-8, where `javac` and Python refuse what worked on the student's machine.
 fn as_utf8(source: &[u8]) -> Vec<u8> {
     let head = source.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
-    let declares_encoding = { head }.any(|line| line.starts_with('#') && line.contains("coding"));
+    let declares_encoding = { head }.any(|line| {
+        line.starts_with('#') && ["coding:", "coding="].iter().any(|it| line.contains(it))
+    });
     let encoding = match str::from_utf8(source) {
         Err(_) if declares_encoding => return source.to_vec(),
         Err(_) => encoding_rs::WINDOWS_1252,
@@ -162,9 +164,16 @@ fn unwrapped(entries: Entries, layout: Layout) -> Entries {
     };
     let inside = Entries::from_iter(entries.iter().filter_map(within));
     let is_one_source = inside.len() <= 1 && inside.keys().all(|name| is_source(top_of(name)));
-    let is_a_student = lms::moodle(top).is_some()
-        || layout.is_complete(|name| inside.contains_key(name))
-        || is_one_source && recognise(&inside).is_none();
+    let is_complete =
+        |folder: &str| layout.is_complete(|name| inside.contains_key(&format!("{folder}{name}")));
+    // Starter code may lie beside the students' own folders.
+    let holds_students = recognise(&inside).is_some()
+        || inside
+            .keys()
+            .map(|name| top_of(name))
+            .any(|it| is_zip(it) || it.ends_with('/') && is_complete(it));
+    let is_a_student =
+        lms::moodle(top).is_some() || (is_complete("") || is_one_source) && !holds_students;
     if is_a_student { entries } else { unwrapped(inside, layout) }
 }
 

@@ -68,8 +68,11 @@ impl<'a> Layout<'a> {
         let is_complete = |folder: &&&str| {
             self.is_complete(|wanted| named.iter().any(|(name, _)| name[folder.len()..] == *wanted))
         };
-        let from_zipping =
-            |folder: &&&str| was_zipped && !self.0.is_some_and(|it| it.mentions(folder));
+        let is_package =
+            |folder: &str| named.iter().any(|(name, _)| &name[folder.len()..] == "__init__.py");
+        let from_zipping = |folder: &&&str| {
+            was_zipped && !is_package(folder) && !self.0.is_some_and(|it| it.mentions(folder))
+        };
         let wrapping = around.iter().find(is_complete).or(around.get(1).filter(from_zipping));
         let mut inside = Files::default();
         for (name, content) in &named {

@@ -59,6 +59,10 @@ impl Handin {
     pub fn at(path: PathBuf, name: String) -> Self {
         Self { user_id: name.clone(), name, path, source: Source::Path }
     }
+
+    pub fn is_of_a_class(&self) -> bool {
+        matches!(self.source, Source::Class(_))
+    }
 }
 
 pub struct Reader<'a> {

@@ -5,7 +5,6 @@ pub mod table;
 pub mod trail;
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use comfy_table::{Table, presets};
@@ -14,6 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Deserialize;
 
 use self::table::Scores;
+use crate::handin::Handin;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -108,13 +108,8 @@ impl Report {
     }
 
     /// `detail` is the reply of `GET /submissions/{id}`, or why there is none.
-    pub fn add(
-        &mut self,
-        name: &str,
-        path: &Path,
-        detail: anyhow::Result<String>,
-    ) -> anyhow::Result<()> {
-        let (name, format) = (one_line(name), self.options.format);
+    pub fn add(&mut self, handin: &Handin, detail: anyhow::Result<String>) -> anyhow::Result<()> {
+        let (name, path, format) = (one_line(&handin.name), &handin.path, self.options.format);
         let detail = match detail {
             Ok(detail) => detail,
             Err(error) => {
@@ -123,6 +118,14 @@ impl Report {
                     Format::Json => eprintln!("{name}: {reason}"),
                     Format::Github => self.annotations.push(github::general(&name, &reason)),
                     Format::Table => {}
+                }
+                // A gradebook must not take this student for one who handed in nothing.
+                if format == Format::Json && handin.is_of_a_class() {
+                    let unread = serde_json::json!({
+                        "external_user_id": handin.user_id, "username": handin.name, "status": "failed",
+                        "refusal": format!("{error:#}"), "final_score": null, "result_tree": null,
+                    });
+                    writeln!(io::stdout(), "{unread}")?;
                 }
                 self.scores.add_unread(&name, &reason);
                 self.ending = Ending::Trouble;

@@ -155,16 +155,21 @@ impl Reader<'_> {
             let unknown = format!("is {}, which is not in setup_config.checkers", quote(name));
             return Err(parameters.required("checker")?.invalid(unknown));
         }
+        let limits =
+            setup.test_limits.overridden_by(test.get("limits"), ceilings)?.resolve(ceilings);
+        let whole_run = limits.cpu.map_or(limits.wall, |cpu| cpu.min(limits.wall));
+        if check.case_timeout().is_some_and(|each| each >= whole_run) {
+            let reason =
+                format!("must be below the {} s of the whole run", whole_run.as_secs_f64());
+            return Err(parameters.required("case_timeout_s")?.invalid(reason));
+        }
         Ok(Test {
             path: self.paths.claim(format!("{parent_path}/{name}")),
             name,
             weight: weight.unwrap_or(DEFAULT_TEST_WEIGHT),
             file: file.filter(|file| !file.is_empty() && file != "all"),
             hidden: test.flag("hidden", false)?,
-            limits: setup
-                .test_limits
-                .overridden_by(test.get("limits"), ceilings)?
-                .resolve(ceilings),
+            limits,
             check,
         })
     }

@@ -14,6 +14,7 @@ pub(crate) mod web_dev;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Map, Value};
@@ -79,6 +80,11 @@ pub trait Check: Debug + Send + Sync {
 
     /// The name of the checker that judges it.
     fn checker(&self) -> Option<&str> {
+        None
+    }
+
+    /// The time that it gives each of its cases, within its own limits.
+    fn case_timeout(&self) -> Option<Duration> {
         None
     }
 

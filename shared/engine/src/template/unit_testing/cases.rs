@@ -41,19 +41,32 @@ struct Identity<'a> {
     case: &'a Reported,
 }
 
+pub struct Settled {
+    pub cases: Vec<CaseResult>,
+    pub has_report: bool,
+    /// They may be those of a hidden test that shares the files.
+    pub has_unlisted_failures: bool,
+}
+
 pub fn settle(
     expected: &[Expected],
     reported: &[Reported],
     was_cut_short: bool,
-) -> Result<Vec<CaseResult>, Failure> {
+) -> Result<Settled, Failure> {
     let identities = Vec::from_iter(reported.iter().map(Identity::of));
     let keys = Vec::from_iter(expected.iter().map(|case| spelling(&case.name)));
     let longest = keys.iter().map(String::len).max().unwrap_or_default();
     let mut found = HashMap::<_, _>::from_iter(keys.iter().map(|key| (&**key, Vec::new())));
+    let mut has_unlisted_failures = false;
     for identity in &identities {
+        let mut is_listed = false;
         for (key, fit) in identity.keys(longest) {
-            found.get_mut(&*key).into_iter().for_each(|fits| fits.push((fit, identity)));
+            let Some(fits) = found.get_mut(&*key) else { continue };
+            fits.push((fit, identity));
+            is_listed = true;
         }
+        let has_failed = identity.case.status == CaseStatus::Failed;
+        has_unlisted_failures |= has_failed && !is_listed && !identity.case.stands_for_a_file();
     }
     let settle_one = |(Expected { name, weight }, key): (&Expected, &String)| {
         let fits = &found[&**key];
@@ -71,7 +84,8 @@ pub fn settle(
             explanation: worst.map(explanation).unwrap_or_default(),
         })
     };
-    expected.iter().zip(&keys).map(settle_one).collect()
+    let cases = expected.iter().zip(&keys).map(settle_one).collect::<Result<_, Failure>>()?;
+    Ok(Settled { cases, has_report: !reported.is_empty(), has_unlisted_failures })
 }
 
 fn require_one_place<'a>(
@@ -91,10 +105,10 @@ fn require_one_place<'a>(
 
 impl<'a> Identity<'a> {
     fn of(case: &'a Reported) -> Self {
-        // Node gives every case the class "test", and the other two name their suite for themselves.
-        let is_of_node = case.class == "test" && case.suites != ["pytest"];
+        // Two frameworks name their suite for themselves.
         let suites = case.suites.iter().filter(|it| !["pytest", "JUnit Jupiter"].contains(&&***it));
-        let class = case.class.split(['.', '$']).filter(|part| !is_of_node && !part.is_empty());
+        let class =
+            case.class.split(['.', '$']).filter(|part| !case.is_of_node() && !part.is_empty());
         Self { enclosing: suites.map(String::as_str).chain(class).map(spelling).collect(), case }
     }
 
@@ -102,9 +116,10 @@ impl<'a> Identity<'a> {
     fn keys(&self, longest: usize) -> Vec<(String, Fit)> {
         let name = &*self.case.name;
         let mut names = vec![(name.to_owned(), Fit::Bare)];
-        // `adds[1-2]` in pytest; `adds()` and `adds(int)[1]` in JUnit.
+        // `adds[1-2]` in pytest; `adds()` and `adds(int)[1]` in JUnit. Node's titles are free text.
         if let Some((function, rest)) = name.split_once(['(', '['])
             && !function.contains(' ')
+            && !self.case.is_of_node()
             && rest.ends_with([')', ']'])
         {
             names.push((function.to_owned(), Fit::Family));

@@ -22,6 +22,18 @@ pub struct Reported {
     pub details: String,
 }
 
+impl Reported {
+    /// Node gives every case the class "test".
+    pub fn is_of_node(&self) -> bool {
+        self.class == "test" && self.suites != ["pytest"]
+    }
+
+    /// pytest and Node report a file that did not load as a case.
+    pub fn stands_for_a_file(&self) -> bool {
+        self.class.is_empty() || self.is_of_node() && self.name.starts_with("/app/")
+    }
+}
+
 /// The cases of any number of reports. A broken report has none.
 pub fn read(xml: &str) -> Vec<Reported> {
     cases(xml).unwrap_or_default()

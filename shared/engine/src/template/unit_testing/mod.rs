@@ -9,6 +9,7 @@ mod report;
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -50,6 +51,7 @@ struct UnitTests {
     /// The student's files that must be out of the way, each folder before what it holds.
     displaced: Vec<String>,
     cases: Arc<[Expected]>,
+    case_timeout: Option<Duration>,
 }
 
 #[async_trait]
@@ -71,10 +73,14 @@ impl Check for UnitTests {
         // A report of megabytes must not hold up the threads that renew leases.
         tokio::task::spawn_blocking(move || {
             let reported = junit::read(&String::from_utf8_lossy(&run.stdout));
-            let results = cases::settle(&cases, &reported, framework.was_cut_short(run.end))?;
-            Ok(report::mark(results, !reported.is_empty(), &run, limits, locale))
+            let settled = cases::settle(&cases, &reported, framework.was_cut_short(run.end))?;
+            Ok(report::mark(settled, &run, limits, locale))
         })
         .await?
+    }
+
+    fn case_timeout(&self) -> Option<Duration> {
+        self.case_timeout
     }
 }
 

@@ -79,6 +79,7 @@ fn read(parameters: &Object, languages: &[Language]) -> Result<Box<dyn Check>, I
         displaced: framework.displaced(&names),
         cases: read_cases(parameters.required("cases")?)?.into(),
         files,
+        case_timeout,
     }))
 }
 

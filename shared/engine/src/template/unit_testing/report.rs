@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::cases::CaseResult;
+use super::cases::{CaseResult, Settled};
 use crate::limits::Limits;
 use crate::locale::{Locale, text};
 use crate::markdown::{code, labelled_excerpt, labelled_excerpt_of};
@@ -15,8 +15,7 @@ const EXPLAINED_CASES: usize = 20;
 const EXPLANATION_BYTES: usize = 1024;
 
 pub fn mark(
-    cases: Vec<CaseResult>,
-    has_report: bool,
+    Settled { cases, has_report, has_unlisted_failures }: Settled,
     run: &Execution,
     limits: Limits,
     locale: Locale,
@@ -46,7 +45,8 @@ pub fn mark(
         labelled_excerpt_of(EXPLANATION_BYTES, locale, &label, &case.explanation)
     }));
     // An import that failed leaves its cases out, and is told of only here.
-    if has_report && cases.iter().any(|case| case.status == CaseStatus::Missing) {
+    let lacks_cases = cases.iter().any(|case| case.status == CaseStatus::Missing);
+    if has_report && lacks_cases && !has_unlisted_failures {
         let output = String::from_utf8_lossy(&run.stderr);
         parts.push(labelled_excerpt(locale, &text!(locale, "label-stdout"), &output));
     }

@@ -32,6 +32,9 @@ class Plugin:
         yield
         signal.setitimer(signal.ITIMER_REAL, 0)
 
+    # Fixtures call the student's code too.
+    pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
 
 signal.signal(signal.SIGALRM, time_out)
 sys.exit(pytest.main(sys.argv[2:], plugins=[Plugin()]))

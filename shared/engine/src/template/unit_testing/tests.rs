@@ -42,10 +42,10 @@ fn a_case_is_found_by_any_end_of_its_name_in_any_frameworks_spelling() {
     let node = r#"<testsuites><testcase name="adds" classname="test"/>
         <testsuite name="sum"><testsuite name="of two">
             <testcase name="adds" classname="test" failure="x"><failure/></testcase>
-            <testcase name="says hi (twice)" classname="test"/>
+            <testcase name="says hi (twice)" classname="test"/><testcase name="f(0)" classname="test"/>
         </testsuite></testsuite><!-- pass 2 --></testsuites>"#;
-    let cases = json!(["adds", "sum > of two > adds", "says \"hi\" (twice)", "says hi"]);
-    assert_eq!(statuses(node, 1, cases), "passed failed passed missing");
+    let cases = json!(["adds", "sum > of two > adds", "says \"hi\" (twice)", "says hi", "f"]);
+    assert_eq!(statuses(node, 1, cases), "passed failed passed missing missing");
 
     let junit = r#"<testsuite name="JUnit Jupiter"><properties><property name="a"/></properties>
         <testcase name="adds()" classname="lab.SumTest$Two"/>
@@ -83,6 +83,16 @@ fn the_score_is_the_weighted_share_and_each_case_is_in_the_feedback_and_the_trai
 }
 
 #[test]
+fn the_runs_output_explains_a_missing_case_unless_it_tells_of_cases_that_are_not_listed() {
+    for (cases, is_shown) in
+        [(json!(["gone", "Two.twice", "sets"]), true), (json!(["gone"]), false)]
+    {
+        let (outcome, _) = after(ended(End::Exited(1), PYTEST, "console"), json!({"cases": cases}));
+        assert_eq!(outcome.feedback.unwrap().contains("console"), is_shown);
+    }
+}
+
+#[test]
 fn what_is_not_the_students_doing_gives_no_score() {
     let (ambiguous, _) = after(ended(End::Exited(1), PYTEST, ""), json!({"cases": ["twice"]}));
     let failed = ended(End::Exited(1), "", "");
@@ -111,6 +121,10 @@ fn unusable_parameters_are_refused_by_name() {
         (json!({"test_files": {"../a.py": ""}}), "leaves the working directory"),
         (json!({"test_files": {"a\nb.py": ""}}), "control character"),
         (json!({"test_files": {"a.py": "", "a.py/b": ""}}), "both a file and a folder"),
+        (
+            json!({"case_timeout_s": 5, "limits": {"cpu_s": 2}}),
+            "case_timeout_s must be below the 2 s",
+        ),
         (json!({"cases": []}), "cases must have 1 to 2000"),
         (json!({"cases": ["a", "a"]}), "cases names 'a' twice"),
         (json!({"cases": {"a": 0}}), "a weight above 0"),

@@ -8,6 +8,11 @@ end
 
 save(key("submission", run.submission), { run = run.request_id })
 save(key("run", run.request_id), { applied_over = args.replaces })
+-- The earlier result, and what it says of its dead letter, last as long as the new one.
+local expiry = redis.call("PEXPIRETIME", key("run", run.request_id))
+if expiry > 0 then
+  redis.call("PEXPIREAT", key("run", args.replaces), expiry, "GT")
+end
 -- Resending its dead letter must not bring the old version back.
 if redis.call("ZREM", key("given-up"), args.replaces) == 1 and redis.call("EXISTS", key("run", args.replaces)) == 1 then
   save(key("run", args.replaces), { resent_as = run.request_id })
