@@ -23,6 +23,7 @@ mod model;
 mod overview;
 mod probes;
 mod queue;
+mod recycling;
 mod regrade;
 mod routes;
 mod sandbox;

@@ -14,7 +14,7 @@ use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::clock;
 use gradefleet_fleet::reply::{Facts, Graded};
 use gradefleet_fleet::request::RequestId;
-use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::settings::{Isolation, Settings};
 use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
 use gradefleet_worker::sandbox::Pool;
@@ -99,7 +99,12 @@ impl Local {
         for image in BTreeSet::from_iter(of_students.chain(of_checkers).map(image)) {
             images::ensure(&docker, image, &crate::images::announce).await?;
         }
-        Pool::open(docker, &self.settings, 0).await
+        // A spare fresh container would be wasted on the last submission.
+        let kept = match self.settings.sandbox.isolation {
+            Isolation::Fresh => 0,
+            Isolation::Recycled => self.settings.worker.slots.get(),
+        };
+        Pool::open(docker, &self.settings, kept).await
     }
 
     /// Also gives the `files` list of the request.

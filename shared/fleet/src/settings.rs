@@ -155,6 +155,8 @@ section!(Telemetry {
 pub enum Isolation {
     /// One container for one submission.
     Fresh,
+    /// A container serves one submission after another, with a wipe between them.
+    Recycled,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

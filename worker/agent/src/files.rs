@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use gradefleet_agent::{STUDENT_ID, WriteFile};
+use gradefleet_agent::WriteFile;
 
 use crate::sys;
 
@@ -38,7 +38,7 @@ pub struct ArtifactWatch<'a> {
 
 impl<'a> ArtifactWatch<'a> {
     pub fn start(path: &'a str) -> Self {
-        let before = sys::with_file_access_of(STUDENT_ID, || {
+        let before = sys::with_file_access_of(sys::student(), || {
             let modified = regular_file(path)?.modified().ok()?;
             // File times move in ticks of some milliseconds, and a quick program can rewrite the
             // file within one. Setting the time back makes every write show.
@@ -49,7 +49,7 @@ impl<'a> ArtifactWatch<'a> {
     }
 
     pub fn collect(self, max_bytes: u64) -> Artifact {
-        sys::with_file_access_of(STUDENT_ID, || match regular_file(self.path) {
+        sys::with_file_access_of(sys::student(), || match regular_file(self.path) {
             Some(file) if identity(&file) == self.before => Artifact::Missing,
             Some(file) if file.len() > max_bytes => Artifact::TooLarge,
             Some(_) => {

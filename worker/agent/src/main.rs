@@ -1,10 +1,10 @@
 //! PID 1 of a sandbox.
 //!
-//! The agent runs as root with only SETUID, SETGID and KILL, and takes orders from the worker on
-//! its standard input. It trusts the worker and nothing else in the container: commands run under
-//! another user, so they can neither signal it nor reach its descriptors, and their output only
-//! ever travels as the body of a frame. When the worker hangs up or dies the agent exits, the
-//! kernel kills every other process, and Docker removes the container.
+//! The agent runs as root with only SETUID, SETGID and KILL, and CHOWN if it is to be recycled. It
+//! takes orders from the worker on its standard input, and trusts nothing else in the container:
+//! commands run under another user, so they can neither signal it nor reach its descriptors, and
+//! their output only ever travels as the body of a frame. When the worker hangs up or dies the
+//! agent exits, the kernel kills every other process, and Docker removes the container.
 
 mod cgroup;
 mod files;
@@ -15,6 +15,7 @@ mod relay;
 mod run;
 mod service;
 mod sys;
+mod wipe;
 
 use std::io;
 
@@ -30,6 +31,7 @@ fn main() -> io::Result<()> {
     let mut link = Link::open()?;
     link.send(Reply::Ready, &[])?;
 
+    let attributes = sys::attributes_of_work_dir();
     let mut service = Service::new(&children);
     loop {
         link.finish_request()?;
@@ -41,6 +43,11 @@ fn main() -> io::Result<()> {
             Request::Serve(serve) => service.start(&serve).map(Reply::Served),
             Request::Connect(connect) => {
                 relay::relay(&connect, &mut link, &mut service).map(Reply::Served)
+            }
+            Request::Wipe(student) => {
+                service = Service::new(&children);
+                wipe::wipe(student as u32, &attributes)
+                    .map(|()| Reply::Wiped(cgroup::stored_bytes()))
             }
             Request::Send | Request::Disconnect => Err(io::ErrorKind::NotConnected.into()),
         };

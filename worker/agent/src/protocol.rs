@@ -6,7 +6,7 @@
 
 use std::io;
 
-/// The user and group that own `/app` and run every command.
+/// The user and group that own `/app` and run every command, until a wipe names another.
 pub const STUDENT_ID: u32 = 65534;
 pub const WORK_DIR: &str = "/app";
 pub const HEADER_BYTES: usize = 12;
@@ -46,6 +46,8 @@ pub enum Request {
     /// The body goes to the service.
     Send,
     Disconnect,
+    /// Removes all that commands have left, and hands the sandbox to this user.
+    Wipe(u64),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -101,6 +103,8 @@ pub enum Reply {
     Closed(Closing),
     /// The last reply to `Serve` and to `Disconnect`. The body is the end of its error output.
     Served(Served),
+    /// With the memory that the kernel still holds for the sandbox, in bytes.
+    Wiped(u64),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -231,11 +235,11 @@ wire_struct!(Serve: command, port, ready_ms);
 wire_struct!(Connect: timeout_ms, max_bytes);
 wire_struct!(Served: end, wall_ms);
 wire_enum!(Request: 0 => Write(file), 1 => Run(run), 2 => Serve(serve), 3 => Connect(connect),
-    4 => Send, 5 => Disconnect);
+    4 => Send, 5 => Disconnect, 6 => Wipe(user));
 wire_enum!(Closing: 0 => Refused, 1 => ByService, 2 => TimedOut, 3 => TooMuch);
 wire_enum!(Reply: 0 => Ready, 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
     5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran), 8 => Received, 9 => Closed(closing),
-    10 => Served(served));
+    10 => Served(served), 11 => Wiped(bytes));
 wire_enum!(End: 0 => Exited(code), 1 => Signalled(signal), 2 => CpuLimit, 3 => WallLimit,
     4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit);
 

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
-use gradefleet_agent::{End, Ran, Reply, Run, STUDENT_ID};
+use gradefleet_agent::{End, Ran, Reply, Run};
 
 use crate::cgroup;
 use crate::files::{Artifact, ArtifactWatch};
@@ -71,7 +71,7 @@ struct Program {
 impl Program {
     fn spawn(run: &Run) -> io::Result<Self> {
         // Programs open /dev/stdin and /dev/stdout by name, which only a pipe's owner may do.
-        let pipe = || sys::with_file_access_of(STUDENT_ID, io::pipe);
+        let pipe = || sys::with_file_access_of(sys::student(), io::pipe);
         let (child_stdin, stdin) = pipe()?;
         let (stdout, child_stdout) = pipe()?;
         let (stderr, child_stderr) = pipe()?;

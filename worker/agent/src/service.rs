@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use gradefleet_agent::{End, STUDENT_ID, Serve, Served};
+use gradefleet_agent::{End, Serve, Served};
 
 use crate::sys::{self, ChildSignals, PollFd, READABLE, Reaped};
 use crate::{cgroup, processes};
@@ -49,7 +49,7 @@ impl<'a> Service<'a> {
 
     /// Returns when its port takes a connection, it has ended, or its time is up.
     pub fn start(&mut self, serve: &Serve) -> io::Result<Served> {
-        let (stderr, child_stderr) = sys::with_file_access_of(STUDENT_ID, io::pipe)?;
+        let (stderr, child_stderr) = sys::with_file_access_of(sys::student(), io::pipe)?;
         sys::set_nonblocking(&stderr)?;
         self.memory_kills_before = cgroup::memory_kills();
         let shell = sys::student_shell(&serve.command)

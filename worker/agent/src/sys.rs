@@ -7,7 +7,7 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 use std::time::Duration;
 
 use gradefleet_agent::{End, STUDENT_ID};
@@ -25,6 +25,7 @@ const SIGCONT: c_int = 18;
 const SIGSTOP: c_int = 19;
 const WNOHANG: c_int = 1;
 const WALL: c_int = 0x4000_0000;
+const MAX_ATTRIBUTE_LIST_BYTES: usize = 4096;
 const STACK_BYTES: u64 = 64 << 20;
 
 #[repr(C)]
@@ -56,6 +57,7 @@ unsafe extern "C" {
     safe fn getrusage(who: c_int, usage: &mut Rusage) -> c_int;
     safe fn wait4(pid: c_int, status: &mut c_int, options: c_int, usage: &mut Rusage) -> c_int;
     fn fcntl(fd: c_int, command: c_int, ...) -> c_int;
+    fn listxattr(path: *const c_char, names: *mut u8, size: usize) -> isize;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn poll(fds: *mut PollFd, count: c_ulong, timeout_ms: c_int) -> c_int;
     fn setgroups(count: usize, groups: *const u32) -> c_int;
@@ -66,6 +68,26 @@ unsafe extern "C" {
 
 fn check(status: c_int) -> io::Result<()> {
     if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+static STUDENT: AtomicU32 = AtomicU32::new(STUDENT_ID);
+
+/// The user that commands run as.
+pub fn student() -> u32 {
+    STUDENT.load(Ordering::Relaxed)
+}
+
+pub fn change_student(id: u32) {
+    STUDENT.store(id, Ordering::Relaxed);
+}
+
+/// The names of the working directory's extended attributes, access control lists among them.
+pub fn attributes_of_work_dir() -> Vec<u8> {
+    let mut names = vec![0; MAX_ATTRIBUTE_LIST_BYTES];
+    // SAFETY: the path is NUL-terminated, and the size is that of the buffer.
+    let length = unsafe { listxattr(c".".as_ptr(), names.as_mut_ptr(), names.len()) };
+    names.truncate(length.try_into().unwrap_or(1));
+    names
 }
 
 /// Does `work` with a user's file permissions; what it creates belongs to that user.
@@ -98,9 +120,9 @@ pub fn student_shell(line: &str) -> Command {
         check(setrlimit(RLIMIT_CORE, &[0; 2]))?;
         // SAFETY: a list of no groups is not read.
         check(unsafe { setgroups(0, std::ptr::null()) })?;
-        check(setgid(STUDENT_ID))?;
+        check(setgid(student()))?;
         // Last, because it drops the capabilities that the calls above need.
-        check(setuid(STUDENT_ID))
+        check(setuid(student()))
     };
     // SAFETY: the closure only makes system calls, and the agent has one thread.
     unsafe { command.pre_exec(demote) };

@@ -1,5 +1,5 @@
-//! Sandboxes: one fresh container for each submission, started before it is needed and removed
-//! after the result is on its way.
+//! Sandboxes: containers that are started before they are needed, and removed or wiped after the
+//! result is on its way.
 
 mod container;
 mod layer;
@@ -7,12 +7,12 @@ mod link;
 mod relay;
 mod renewable;
 mod session;
+mod shelves;
 mod spec;
 mod sweeper;
 
-use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
@@ -27,6 +27,7 @@ use tokio_util::task::TaskTracker;
 use self::layer::Layer;
 use self::renewable::Renewable;
 use self::session::Session;
+use self::shelves::Shelves;
 use crate::docker::{self, Unreachable};
 use crate::images;
 
@@ -39,9 +40,7 @@ type Starting = JoinHandle<anyhow::Result<Session>>;
 
 pub struct Pool {
     host: Arc<Host>,
-    warm: usize,
-    /// For each image, the containers that are ready or on their way, oldest first.
-    shelves: Mutex<HashMap<String, VecDeque<Starting>>>,
+    shelves: Arc<Shelves>,
 }
 
 /// The daemon, and what it takes to start a container there.
@@ -84,7 +83,8 @@ impl Pool {
             tasks: TaskTracker::new(),
             census: Census::default(),
         };
-        Ok(Self { host: Arc::new(host), warm, shelves: Mutex::default() })
+        let host = Arc::new(host);
+        Ok(Self { shelves: Arc::new(Shelves::new(host.clone(), warm)), host })
     }
 
     pub(crate) fn census(&self) -> Census {
@@ -106,21 +106,9 @@ impl Pool {
 
     /// Returns when every container is gone. Sandboxes that were taken must be dropped first.
     pub async fn close(&self) {
-        self.shelves().clear();
+        self.shelves.clear();
         self.host.tasks.close();
         self.host.tasks.wait().await;
-    }
-
-    fn shelves(&self) -> std::sync::MutexGuard<'_, HashMap<String, VecDeque<Starting>>> {
-        self.shelves.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
-    fn next_from_shelf(&self, image: &str) -> Option<Starting> {
-        let mut shelves = self.shelves();
-        let shelf = shelves.entry(image.to_owned()).or_default();
-        let next = shelf.pop_front();
-        shelf.extend((shelf.len()..self.warm).map(|_| self.host.start(image)));
-        next
     }
 }
 
@@ -152,7 +140,7 @@ impl Sandboxes for Pool {
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
         let image = images::for_language(&self.host.settings, language);
         // A shelved container may date from before an outage, which says nothing about now.
-        let session = if let Some(shelved) = self.next_from_shelf(image)
+        let session = if let Some(shelved) = self.shelves.next(image)
             && let Ok(Ok(mut session)) = shelved.await
             && session.is_alive()
         {
@@ -160,7 +148,7 @@ impl Sandboxes for Pool {
         } else {
             self.host.start_now(image).await?
         };
-        Ok(Box::new(Renewable::new(self.host.clone(), image, session)))
+        Ok(Box::new(Renewable::new(self.shelves.clone(), image, session)))
     }
 }
 

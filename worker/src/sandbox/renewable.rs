@@ -16,14 +16,14 @@ use gradefleet_engine::platform::{
 };
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::Host;
 use super::session::Session;
+use super::shelves::Shelves;
 
 /// Setting up again is not on the submission's clock, so it must not go on for ever.
 const MAX_RENEWALS: usize = 10;
 
 pub(super) struct Renewable {
-    host: Arc<Host>,
+    shelves: Arc<Shelves>,
     image: String,
     session: Option<Session>,
     files: Vec<SandboxFile>,
@@ -36,11 +36,11 @@ pub(super) struct Renewable {
 }
 
 impl Renewable {
-    pub fn new(host: Arc<Host>, image: &str, session: Session) -> Self {
+    pub fn new(shelves: Arc<Shelves>, image: &str, session: Session) -> Self {
         let (files, setup, renewals, serving_since) = Default::default();
         Self {
-            _in_use: host.census.in_use.token(),
-            host,
+            _in_use: shelves.host.census.in_use.token(),
+            shelves,
             image: image.to_owned(),
             session: Some(session),
             files,
@@ -56,7 +56,7 @@ impl Renewable {
             return Ok(self.session.insert(session));
         }
         self.renewals += 1;
-        let mut session = self.host.start_now(&self.image).await?;
+        let mut session = self.shelves.host.start_now(&self.image).await?;
         session.put(self.files.clone()).await?;
         for (line, limits) in &self.setup {
             let (limits, cutoff) = (*limits, limits.wall);
@@ -82,6 +82,12 @@ impl Renewable {
             (self.session, self.serving_since) = (None, None);
         }
         ran_out
+    }
+}
+
+impl Drop for Renewable {
+    fn drop(&mut self) {
+        self.shelves.give_back(&self.image, self.session.take());
     }
 }
 

@@ -1,10 +1,11 @@
 //! A running container and its agent.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use async_trait::async_trait;
 use bollard::models::ContainerUpdateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
@@ -13,10 +14,12 @@ use futures::StreamExt;
 use gradefleet_agent::{self as agent, Ran, Reply, Request, STUDENT_ID, Serve, Served, WriteFile};
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::json::quote;
+use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
     Artifact, Command, End, Exchange, Execution, MAX_ARTIFACT_BYTES, Owner, PlatformError, Sandbox,
     SandboxFile, ServiceState,
 };
+use gradefleet_fleet::settings::Isolation;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::container::Container;
@@ -27,6 +30,13 @@ use super::{Host, relay, spec, unavailable};
 /// How long the agent may stay silent beyond the time that its task may take.
 const PATIENCE: Duration = Duration::from_secs(30);
 const EVENT_DELAY: Duration = Duration::from_secs(2);
+/// A new user for each submission, from a range that no person's account is given.
+const RECYCLED_USERS: Range<u32> = 62_000..63_000;
+/// A rebuilt image comes into use after this.
+const LONGEST_RECYCLED_LIFE: Duration = Duration::from_secs(600);
+/// The next submission may be waiting, and even a busy machine starts a container in this time.
+const LONGEST_WIPE: Duration = Duration::from_secs(2);
+const MAX_RESIDUE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Session {
     // Dropped in this order: the hang-up comes before the wait for removal.
@@ -37,6 +47,12 @@ pub(super) struct Session {
     stored_bytes: u64,
     /// A command with less must not starve the service beside it.
     service_memory_mb: u64,
+    last_memory_mb: u64,
+    student: u32,
+    started: Instant,
+    /// False during each exchange, since one that is cut off leaves the agent in the midst of it.
+    is_at_rest: bool,
+    was_stopped_at_a_limit: bool,
     _running: TaskTrackerToken,
 }
 
@@ -53,15 +69,55 @@ impl Session {
         ensure!(greeting == Reply::Ready, "the agent began with {greeting:?}");
         container.removes_itself = true;
         let memory_limit = spec::initial_memory_limit();
-        Ok(Self {
+        let mut session = Self {
             requests,
             replies,
             container,
             memory_limit,
             stored_bytes: 0,
             service_memory_mb: 0,
+            last_memory_mb: Limits::default().memory_mb,
+            student: STUDENT_ID,
+            started: Instant::now(),
+            is_at_rest: true,
+            was_stopped_at_a_limit: false,
             _running: host.census.running.token(),
-        })
+        };
+        // Its first submission must find what every later one does.
+        if host.settings.isolation == Isolation::Recycled {
+            let wiped = session.wipe(RECYCLED_USERS.start, PATIENCE).await;
+            wiped.context("sandbox.isolation is recycled, and this runtime cannot be wiped")?;
+        }
+        Ok(session)
+    }
+
+    /// Clears it for another submission. After an error it must be dropped.
+    pub async fn recycle(&mut self) -> anyhow::Result<()> {
+        ensure!(self.is_at_rest, "its job was cut off");
+        ensure!(!self.was_stopped_at_a_limit, "a program passed its time or memory");
+        let is_young = self.started.elapsed() < LONGEST_RECYCLED_LIFE;
+        ensure!(is_young && RECYCLED_USERS.contains(&(self.student + 1)), "it has served its time");
+        self.wipe(self.student + 1, LONGEST_WIPE).await
+    }
+
+    async fn wipe(&mut self, student: u32, patience: Duration) -> anyhow::Result<()> {
+        let exchange = async {
+            self.requests.send(&[(Request::Wipe(student.into()), &[])]).await?;
+            self.replies.next().await
+        };
+        match tokio::time::timeout(patience, exchange).await.context("the wipe took too long")?? {
+            (Reply::Wiped(bytes @ ..=MAX_RESIDUE_BYTES), _) => self.stored_bytes = bytes,
+            (other, _) => bail!("the agent said {other:?}"),
+        }
+        (self.student, self.service_memory_mb) = (student, 0);
+        Ok(())
+    }
+
+    /// Notes how an exchange has ended.
+    fn rest(&mut self, end: Option<End>) {
+        self.is_at_rest = true;
+        self.was_stopped_at_a_limit |=
+            matches!(end, Some(End::CpuLimit | End::WallLimit | End::Cutoff | End::MemoryLimit));
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -81,6 +137,7 @@ impl Session {
     }
 
     async fn limit_memory(&mut self, memory_mb: u64) -> anyhow::Result<()> {
+        self.last_memory_mb = memory_mb;
         let limit = spec::memory_limit(memory_mb.max(self.service_memory_mb), self.stored_bytes);
         if limit != self.memory_limit {
             let (memory, memory_swap) = (Some(limit), Some(limit));
@@ -99,8 +156,12 @@ impl Session {
 #[async_trait]
 impl Sandbox for Session {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
+        self.is_at_rest = false;
+        // Under a test's small limit, large files would bring the container down.
+        self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
+        self.limit_memory(self.last_memory_mb).await.map_err(unavailable)?;
         let requests: Vec<_> =
-            files.iter().map(|file| (writing(file), &file.content[..])).collect();
+            files.iter().map(|file| (writing(file, self.student), &file.content[..])).collect();
         let first_refusal = async {
             let mut refusal = None;
             for file in &files {
@@ -114,11 +175,12 @@ impl Sandbox for Session {
         // The agent stops reading while its replies go unread.
         let exchange = async { tokio::try_join!(self.requests.send(&requests), first_refusal) };
         let ((), refusal) = answered(Duration::ZERO, exchange).await.map_err(unavailable)?;
-        self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
+        self.rest(None);
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
+        self.is_at_rest = false;
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
         // With a CPU limit, waiting for a core stretches the wall limit.
         let longest = command.limits.cpu.map_or(command.limits.wall, |_| command.cutoff);
@@ -127,6 +189,7 @@ impl Sandbox for Session {
             async { tokio::try_join!(self.requests.send(&request), collect(&mut self.replies)) };
         let ((), (execution, ran)) = answered(longest, exchange).await.map_err(unavailable)?;
         self.stored_bytes = ran.stored_bytes;
+        self.rest(Some(end_of(ran.end)));
         Ok(Execution {
             end: match end_of(ran.end) {
                 End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
@@ -142,7 +205,7 @@ impl Sandbox for Session {
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
-        self.service_memory_mb = service.limits.memory_mb;
+        (self.is_at_rest, self.service_memory_mb) = (false, service.limits.memory_mb);
         self.limit_memory(self.service_memory_mb).await.map_err(unavailable)?;
         let serve = Serve {
             command: service.line.clone(),
@@ -156,7 +219,9 @@ impl Sandbox for Session {
                 (other, _) => Err(io::Error::other(format!("the agent said {other:?}"))),
             }
         };
-        answered(service.ready_timeout, exchange).await.map_err(unavailable)
+        let state = answered(service.ready_timeout, exchange).await.map_err(unavailable)?;
+        self.rest(state.end);
+        Ok(state)
     }
 
     async fn request(
@@ -164,8 +229,10 @@ impl Sandbox for Session {
         request: http::Request<Bytes>,
         timeout: Duration,
     ) -> Result<Exchange, PlatformError> {
+        self.is_at_rest = false;
         let exchange = relay::exchange(&mut self.requests, &mut self.replies, request, timeout);
         let (reply, served, stderr) = answered(timeout, exchange).await.map_err(unavailable)?;
+        self.rest(served.end.map(end_of));
         Ok(Exchange { reply, service: state_of(served, stderr) })
     }
 }
@@ -193,9 +260,9 @@ async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
     }
 }
 
-fn writing(file: &SandboxFile) -> Request {
+fn writing(file: &SandboxFile, student: u32) -> Request {
     let owner = match file.owner {
-        Owner::Student => STUDENT_ID,
+        Owner::Student => student,
         Owner::Root => 0,
     };
     Request::Write(WriteFile {

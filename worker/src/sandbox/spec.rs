@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
 use gradefleet_agent::{STUDENT_ID, WORK_DIR};
 use gradefleet_engine::limits::Limits;
-use gradefleet_fleet::settings;
+use gradefleet_fleet::settings::{self, Isolation};
 
 use super::layer::{AGENT_PATH, Layer};
 
@@ -45,7 +45,7 @@ pub(super) fn initial_memory_limit() -> i64 {
 
 pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> ContainerCreateBody {
     let strings = |items: &[&str]| Some(items.iter().map(ToString::to_string).collect());
-    let host_config = HostConfig {
+    let mut host_config = HostConfig {
         auto_remove: Some(true),
         // The agent must be PID 1, whatever the daemon's default.
         init: Some(false),
@@ -72,6 +72,12 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         runtime: settings.runtime.clone(),
         ..Default::default()
     };
+    if settings.isolation == Isolation::Recycled {
+        host_config.cap_add.get_or_insert_default().push("CHOWN".into());
+        // A connection that lingers would keep the next submission's server from its port.
+        let sysctls = host_config.sysctls.get_or_insert_default();
+        sysctls.insert("net.ipv4.tcp_max_tw_buckets".into(), "0".into());
+    }
     ContainerCreateBody {
         image: Some(layer.image.clone()),
         entrypoint: strings(&[AGENT_PATH]),
