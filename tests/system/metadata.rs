@@ -34,6 +34,10 @@ struct Tell;
 
 #[async_trait]
 impl Check for Tell {
+    fn reads_syntax(&self) -> bool {
+        true
+    }
+
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
         // Metadata goes back as text, so that nothing on the way can tidy it.
         let files = context.files.iter().map(|file| {

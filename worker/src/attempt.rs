@@ -20,6 +20,9 @@ use crate::delivery::Fate;
 use crate::metrics::Metrics;
 
 const REDIS_RETRY: Duration = Duration::from_millis(250);
+/// Each write waits for Redis's disk. The quick first steps share one, and a job that ends by then
+/// needs only its commit.
+const FIRST_WRITE_AFTER: Duration = Duration::from_millis(5);
 /// A finished grade is worth this many leases of waiting for Redis.
 const COMMIT_PATIENCE: u32 = 4;
 
@@ -104,6 +107,7 @@ fn read_submission(envelope: &Envelope) -> Result<Submission, Invalid> {
 /// away the job goes on: nobody else can claim it either.
 async fn keep(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, every: Duration) {
     let (mut batch, mut wait) = (Vec::new(), every);
+    sleep(FIRST_WRITE_AFTER).await;
     loop {
         let _ = timeout(wait, entries.recv_many(&mut batch, usize::MAX)).await;
         batch.drain(..).for_each(|entry| lease.note(entry));

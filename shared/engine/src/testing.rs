@@ -49,6 +49,10 @@ impl Fixed {
 
 #[async_trait]
 impl Check for Fixed {
+    fn reads_syntax(&self) -> bool {
+        true
+    }
+
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
         let score = self.score.expect("a stub without a score stands for a bug in a check");
         let files = context.files.iter().map(|it| json!([it.name, it.changed_lines, it.metadata]));

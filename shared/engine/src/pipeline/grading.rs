@@ -52,6 +52,9 @@ impl<'a> Job<'a> {
     }
 
     pub(super) async fn parse_sources(&mut self) -> StepResult {
+        if !self.run_order.iter().any(|test| test.check.reads_syntax()) {
+            return Ok("No test reads the source, so nothing was parsed.".to_owned());
+        }
         let (submission, language) = (self.submission, self.language);
         let sources = submission.files.iter().filter(|file| syntax::is_code(file));
         let sources: Vec<_> = sources.filter(|file| submission.in_scope(file)).cloned().collect();

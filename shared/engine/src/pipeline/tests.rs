@@ -425,3 +425,9 @@ fn the_assignments_files_replace_whatever_of_the_students_is_in_their_way() {
     let put = Vec::from_iter(seen.files.iter().map(|it| (&*it.path, it.content == "ours")));
     assert_eq!(put, [("main.py", false), ("lib/own.py", false), ("lib/a.py", true), ("b", true)]);
 }
+
+#[test]
+fn source_that_no_test_reads_is_not_parsed() {
+    let outcome = graded(only_tests(json!([{"name": "dont_fail", "input": "true"}])), json!({}));
+    assert_eq!(steps(&outcome)[3].message, "No test reads the source, so nothing was parsed.");
+}

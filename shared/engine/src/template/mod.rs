@@ -73,6 +73,11 @@ pub trait Check: Debug + Send + Sync {
     /// A wrong program is an `Ok`. `Err` means that it could not be graded.
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure>;
 
+    /// Whether it looks at `Context::analysis`, which is empty if no test does.
+    fn reads_syntax(&self) -> bool {
+        false
+    }
+
     /// Whether it talks to the student's server.
     fn needs_service(&self) -> bool {
         false

@@ -126,6 +126,10 @@ fn read<T: Inspection>(given: &Object, languages: &[Language]) -> Result<Box<dyn
 
 #[async_trait]
 impl<T: Inspection> Check for Inspecting<T> {
+    fn reads_syntax(&self) -> bool {
+        true
+    }
+
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
         let Context { files, scope, analysis, language, locale, .. } = context;
         let in_scope = |file: &&File| scope.is_none_or(|scope| scope.contains(&file.name));
