@@ -80,6 +80,8 @@ async fn a_worksheet_is_filled_to_its_maximum_and_keeps_its_other_cells() {
         "Identifier,Grade,Maximum Grade,Last modified (grade),Feedback comments\n\
          Participant 1,20.00,30.00,-,\"a,\r\nb\"\nParticipant 3,4.00,30.00,-,\nParticipant 11,,30.00,-,\n"
     );
+    desk.write("odd.csv", "Identifier,Grade,Maximum Grade\nParticipant 1,,NaN\n");
+    export(&desk, "--format=moodle;--worksheet=odd.csv").await.assert(2, &["has no maximum grade"]);
     desk.write("pt.csv", "Identificador;Nota;Nota máxima\nParticipante1;;10,00\n");
     export(&desk, "--format=moodle;--worksheet=pt.csv").await.assert(2, &["name it with --column"]);
     export(&desk, "--format=moodle;--worksheet=pt.csv;--column=Nota")

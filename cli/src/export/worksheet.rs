@@ -22,7 +22,7 @@ pub fn fill<'a>(
     let find = |heading: &str| header.iter().position(|it| it.trim().eq_ignore_ascii_case(heading));
     let column = column.unwrap_or("Grade");
     let grade_at = find(column)
-        .with_context(|| format!("it has no column {column}: name it with --column"))?;
+        .with_context(|| format!("its first line has no column {column}: name it with --column"))?;
     // In another language they are where Moodle puts them.
     let id_at = find("Identifier").unwrap_or(0);
     let maximum_at = find("Maximum Grade").unwrap_or(grade_at + 1);
@@ -40,7 +40,7 @@ pub fn fill<'a>(
         if let Some(grade) = by_id.get(id) {
             unplaced.remove(id);
             let maximum = row.get(maximum_at).unwrap_or_default().trim();
-            let full = points.or(maximum.replace(',', ".").parse().ok());
+            let full = points.or(super::points(&maximum.replace(',', ".")).ok());
             let full =
                 full.with_context(|| format!("{identifier} has no maximum grade: give --points"))?;
             let separator = if maximum.contains(',') { "," } else { "." };
