@@ -7,7 +7,8 @@ use crate::support::{assignment, prints};
 
 /// It prints its container and user, and then whatever it finds that a new container lacks.
 const LOOK: &str = r#"
-import os, socket, time
+import getpass, os, socket
+getpass.getuser()
 print(socket.gethostname(), os.getuid())
 found = [f"{d}/{n}" for d in ("/app", "/tmp", "/dev/shm", "/dev/mqueue") for n in os.listdir(d)]
 found = [it for it in found if it not in ("/app/main.py", "/tmp/given")]

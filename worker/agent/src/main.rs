@@ -27,11 +27,12 @@ use crate::service::Service;
 fn main() -> io::Result<()> {
     // Commands inherit this folder, so they start even after a program has locked it.
     std::env::set_current_dir(WORK_DIR)?;
+    sys::return_large_allocations();
     let children = sys::ChildSignals::install()?;
     let mut link = Link::open()?;
     link.send(Reply::Ready, &[])?;
 
-    let attributes = sys::attributes_of_work_dir();
+    let attributes = sys::attributes_of_work_dir()?;
     let mut service = Service::new(&children);
     loop {
         link.finish_request()?;

@@ -2,7 +2,8 @@
 //! x86 and Arm.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_char, c_int, c_short, c_ulong};
+use std::ffi::{c_char, c_int, c_long, c_short, c_ulong};
+use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -15,6 +16,7 @@ use gradefleet_agent::{End, STUDENT_ID};
 pub const READABLE: c_short = 1;
 pub const WRITABLE: c_short = 4;
 const F_SETFL: c_int = 4;
+const FS_IOC_GETFLAGS: c_ulong = 0x8008_6601;
 const O_WRONLY: c_int = 1;
 pub const O_NONBLOCK: c_int = 0o4000;
 const RLIMIT_STACK: c_int = 3;
@@ -57,7 +59,8 @@ unsafe extern "C" {
     safe fn getrusage(who: c_int, usage: &mut Rusage) -> c_int;
     safe fn wait4(pid: c_int, status: &mut c_int, options: c_int, usage: &mut Rusage) -> c_int;
     fn fcntl(fd: c_int, command: c_int, ...) -> c_int;
-    fn listxattr(path: *const c_char, names: *mut u8, size: usize) -> isize;
+    fn ioctl(fd: c_int, request: c_ulong, ...) -> c_int;
+    fn flistxattr(fd: c_int, names: *mut u8, size: usize) -> isize;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn poll(fds: *mut PollFd, count: c_ulong, timeout_ms: c_int) -> c_int;
     fn setgroups(count: usize, groups: *const u32) -> c_int;
@@ -81,13 +84,30 @@ pub fn change_student(id: u32) {
     STUDENT.store(id, Ordering::Relaxed);
 }
 
-/// The names of the working directory's extended attributes, access control lists among them.
-pub fn attributes_of_work_dir() -> Vec<u8> {
-    let mut names = vec![0; MAX_ATTRIBUTE_LIST_BYTES];
-    // SAFETY: the path is NUL-terminated, and the size is that of the buffer.
-    let length = unsafe { listxattr(c".".as_ptr(), names.as_mut_ptr(), names.len()) };
+/// The working directory's flags, and the names of its extended attributes and access lists.
+pub fn attributes_of_work_dir() -> io::Result<(c_long, Vec<u8>)> {
+    let folder = File::open(".")?;
+    let (mut flags, mut names) = (0, vec![0; MAX_ATTRIBUTE_LIST_BYTES]);
+    // SAFETY: the request writes at most one long, and the size is that of the buffer. An old
+    // kernel has no flags here, and leaves them 0.
+    let length = unsafe {
+        ioctl(folder.as_raw_fd(), FS_IOC_GETFLAGS, &raw mut flags);
+        flistxattr(folder.as_raw_fd(), names.as_mut_ptr(), names.len())
+    };
     names.truncate(length.try_into().unwrap_or(1));
-    names
+    Ok((flags, names))
+}
+
+/// glibc would keep a large input's memory, where it counts against later programs.
+pub fn return_large_allocations() {
+    #[cfg(target_env = "gnu")]
+    {
+        const M_MMAP_THRESHOLD: c_int = -3;
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    }
 }
 
 /// Does `work` with a user's file permissions; what it creates belongs to that user.

@@ -3,6 +3,7 @@
 //! Only processes and files are removed. Whatever else is found, and whatever resists, fails the
 //! wipe, and the worker then destroys the container.
 
+use std::ffi::c_long;
 use std::fs::{self, File, FileTimes, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
@@ -10,7 +11,7 @@ use std::time::SystemTime;
 
 use gradefleet_agent::WORK_DIR;
 
-use crate::sys;
+use crate::{cgroup, sys};
 
 /// Every place where a program can make a file.
 const FOLDERS: [&str; 4] = [WORK_DIR, "/tmp", "/dev/shm", "/dev/mqueue"];
@@ -19,8 +20,9 @@ const TABLES: [&str; 4] =
     ["/proc/sysvipc/shm", "/proc/sysvipc/msg", "/proc/sysvipc/sem", "/proc/net/unix"];
 
 /// `attributes` are those that the working directory had before any command.
-pub fn wipe(next_student: u32, attributes: &[u8]) -> io::Result<()> {
+pub fn wipe(next_student: u32, attributes: &(c_long, Vec<u8>)) -> io::Result<()> {
     sys::kill_all().for_each(drop);
+    require(cgroup::memory_kills() == 0, "the count of memory kills")?;
     let owner = fs::metadata(WORK_DIR)?.uid();
     sys::with_file_access_of(owner, || {
         fs::set_permissions(WORK_DIR, Permissions::from_mode(0o777))
@@ -29,7 +31,7 @@ pub fn wipe(next_student: u32, attributes: &[u8]) -> io::Result<()> {
         empty(folder)?;
         require(fs::read_dir(folder)?.next().is_none(), folder)?;
     }
-    require(sys::attributes_of_work_dir() == attributes, "the attributes of /app")?;
+    require(sys::attributes_of_work_dir()? == *attributes, "the attributes of /app")?;
     for table in TABLES {
         require(fs::read_to_string(table)?.lines().count() == 1, table)?;
     }

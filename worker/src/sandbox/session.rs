@@ -94,7 +94,7 @@ impl Session {
     /// Clears it for another submission. After an error it must be dropped.
     pub async fn recycle(&mut self) -> anyhow::Result<()> {
         ensure!(self.is_at_rest, "its job was cut off");
-        ensure!(!self.was_stopped_at_a_limit, "a program passed its time or memory");
+        ensure!(!self.was_stopped_at_a_limit, "a program passed a limit");
         let is_young = self.started.elapsed() < LONGEST_RECYCLED_LIFE;
         ensure!(is_young && RECYCLED_USERS.contains(&(self.student + 1)), "it has served its time");
         self.wipe(self.student + 1, LONGEST_WIPE).await
@@ -117,7 +117,7 @@ impl Session {
     fn rest(&mut self, end: Option<End>) {
         self.is_at_rest = true;
         self.was_stopped_at_a_limit |=
-            matches!(end, Some(End::CpuLimit | End::WallLimit | End::Cutoff | End::MemoryLimit));
+            !matches!(end, None | Some(End::Exited(_) | End::Signalled(_)));
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -189,14 +189,15 @@ impl Sandbox for Session {
             async { tokio::try_join!(self.requests.send(&request), collect(&mut self.replies)) };
         let ((), (execution, ran)) = answered(longest, exchange).await.map_err(unavailable)?;
         self.stored_bytes = ran.stored_bytes;
-        self.rest(Some(end_of(ran.end)));
+        let end = match end_of(ran.end) {
+            End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
+                End::MemoryLimit
+            }
+            end => end,
+        };
+        self.rest(Some(end));
         Ok(Execution {
-            end: match end_of(ran.end) {
-                End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
-                    End::MemoryLimit
-                }
-                end => end,
-            },
+            end,
             cpu: Duration::from_millis(ran.cpu_ms),
             wall: Duration::from_millis(ran.wall_ms),
             memory_kb: ran.memory_kb,

@@ -72,7 +72,10 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         runtime: settings.runtime.clone(),
         ..Default::default()
     };
+    let mut env = vec!["LANG=C.UTF-8", "LC_ALL=C.UTF-8", "HOME=/tmp"];
     if settings.isolation == Isolation::Recycled {
+        // Its users have no entry in /etc/passwd.
+        env.extend(["USER=nobody", "LOGNAME=nobody"]);
         host_config.cap_add.get_or_insert_default().push("CHOWN".into());
         // A connection that lingers would keep the next submission's server from its port.
         let sysctls = host_config.sysctls.get_or_insert_default();
@@ -84,7 +87,7 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         user: Some("0:0".into()),
         // Docker would create a missing working directory, and its mode would outrank the mount's.
         working_dir: Some("/".into()),
-        env: strings(&["LANG=C.UTF-8", "LC_ALL=C.UTF-8", "HOME=/tmp"]),
+        env: strings(&env),
         healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),
         // Skipping Docker's network set-up halves the cost of a container.
         network_disabled: Some(layer.resolves_localhost),
