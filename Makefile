@@ -3,7 +3,7 @@ DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
 
-.PHONY: run test soak fleet fleet-stop bench image debug release docker
+.PHONY: run test soak fleet fleet-stop bench dist image debug release docker
 
 run: debug
 	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
@@ -25,10 +25,13 @@ fleet: release
 fleet-stop:
 	@deploy/scripts/fleet stop
 
-bench: release
+bench: docker
 	cargo bench --locked --workspace --bench benchmark --no-run
 	$(RELEASE) images build --servers
-	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark
+	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark -- $(ONLY)
+
+dist: release
+	@deploy/scripts/build-archive $(RELEASE)
 
 image: docker
 	@deploy/scripts/build-image

@@ -1,14 +1,21 @@
-//! The memory that the standard jobs take, for sizing.
+//! What jobs take of memory and of the processor, for sizing.
+
+use std::collections::BTreeMap;
+use std::fs;
 
 use redis::{AsyncCommands, InfoDict};
 
 use crate::support::fleet::{Fleet, redis};
 use crate::support::service::Service;
 
-/// Bytes of Redis's memory, less the stream of all events, which is capped.
+/// `/proc` counts processor time in these.
+const TICK_MS: f64 = 10.0;
+
+/// Redis's memory, less the stream of all events, which is capped; and what it has been asked.
 pub struct Stored {
-    trails: u64,
-    rest: u64,
+    trail_bytes: f64,
+    other_bytes: f64,
+    scripts: f64,
 }
 
 impl Stored {
@@ -17,32 +24,88 @@ impl Stored {
         let mut bytes_of = async |pattern: &str| {
             let keys: Vec<String> =
                 redis.keys(format!("{}:{pattern}", fleet.namespace)).await.unwrap();
+            if keys.is_empty() {
+                return 0.0;
+            }
             let mut sizes = redis::pipe();
             for key in keys {
                 sizes.cmd("MEMORY").arg(&["USAGE", &key, "SAMPLES", "0"]);
             }
-            sizes.query_async::<Vec<u64>>(&mut redis).await.unwrap().iter().sum::<u64>()
+            sizes.query_async::<Vec<f64>>(&mut redis).await.unwrap().iter().sum::<f64>()
         };
-        let (trails, events) = (bytes_of("trail:*").await, bytes_of("events").await);
-        let info: InfoDict = redis::cmd("INFO").query_async(&mut redis).await.unwrap();
-        let bytes = |name| info.get::<u64>(name).unwrap();
-        Self { trails, rest: bytes("used_memory") - bytes("mem_clients_normal") - trails - events }
+        let (all, trail_bytes, events) =
+            (bytes_of("*").await, bytes_of("trail:*").await, bytes_of("events").await);
+        let info: InfoDict =
+            redis::cmd("INFO").arg("commandstats").query_async(&mut redis).await.unwrap();
+        let calls: String = info.get("cmdstat_evalsha").unwrap();
+        let scripts = calls.split([',', '=']).nth(1).unwrap().parse().unwrap();
+        Self { trail_bytes, other_bytes: all - trail_bytes - events, scripts }
+    }
+
+    pub fn since(&self, before: &Self, jobs: usize) -> String {
+        let each = |of: fn(&Self) -> f64| (of(self) - of(before)) / jobs as f64;
+        format!(
+            "{:.1} KiB of trail, {:.1} KiB more, {:.1} scripts",
+            each(|it| it.trail_bytes) / 1024.0,
+            each(|it| it.other_bytes) / 1024.0,
+            each(|it| it.scripts),
+        )
     }
 }
 
-pub fn peak_mib(service: &Service) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", service.process.id().unwrap()));
-    let status = status.unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+/// Ticks by who spent them. The rest is the programs, and the short processes of Docker's runtime.
+#[derive(Default)]
+pub struct Processor(BTreeMap<&'static str, f64>);
+
+impl Processor {
+    pub fn now(fleet: &Fleet, worker: &Service) -> Self {
+        let mut ticks = BTreeMap::<_, f64>::new();
+        let ours = [(fleet.dispatcher.process.id(), "dispatcher"), (worker.process.id(), "worker")];
+        for entry in fs::read_dir("/proc").unwrap().flatten() {
+            let stat = fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
+            let Some((head, fields)) = stat.rsplit_once(") ") else { continue };
+            let (pid, name) = head.split_once(" (").unwrap();
+            let owner = match name {
+                "beam.smp" => "RabbitMQ",
+                "redis-server" => "Redis",
+                "dockerd" | "containerd" | "docker-proxy" => "Docker's daemons",
+                _ if let Some((_, own)) = ours.iter().find(|it| it.0 == pid.parse().ok()) => own,
+                _ => continue,
+            };
+            *ticks.entry(owner).or_default() += sum(fields, &[11, 12]);
+        }
+        let machine = fs::read_to_string("/proc/stat").unwrap();
+        let busy = sum(&machine, &[1, 2, 3, 6, 7]);
+        ticks.insert("the rest", busy - ticks.values().sum::<f64>());
+        ticks.insert("idle", sum(&machine, &[4, 5]));
+        Self(ticks)
+    }
+
+    pub fn add_since(&mut self, before: &Self, fleet: &Fleet, worker: &Service) {
+        for (owner, ticks) in Self::now(fleet, worker).0 {
+            *self.0.entry(owner).or_default() += ticks - before.0.get(owner).unwrap_or(&0.0);
+        }
+    }
+
+    pub fn for_each_of(&self, jobs: usize) -> String {
+        let share = |(owner, ticks)| format!("{owner} {:.1}", ticks * TICK_MS / jobs as f64);
+        Vec::from_iter(self.0.iter().map(share)).join(", ")
+    }
 }
 
-pub fn print(before: &Stored, after: &Stored, jobs: usize, [dispatcher, worker]: [u64; 2]) {
-    let kib_a_job = |before: u64, after: u64| (after - before) as f64 / jobs as f64 / 1024.0;
-    println!(
-        "\nRedis memory a job: {:.1} KiB of trail, and {:.1} KiB more",
-        kib_a_job(before.trails, after.trails),
-        kib_a_job(before.rest, after.rest),
-    );
-    println!("peak resident memory: dispatcher {dispatcher} MiB, worker {worker} MiB");
+fn sum(fields: &str, places: &[usize]) -> f64 {
+    let field =
+        |&place: &usize| fields.split_whitespace().nth(place).unwrap().parse::<f64>().unwrap();
+    places.iter().map(field).sum()
+}
+
+/// `kind` is `VmRSS` for the present, or `VmHWM` for the peak.
+pub fn mib(kind: &str, service: &Service) -> f64 {
+    let status =
+        fs::read_to_string(format!("/proc/{}/status", service.process.id().unwrap())).unwrap();
+    sum(status.lines().find(|line| line.starts_with(kind)).unwrap(), &[1]) / 1024.0
+}
+
+pub fn memory(kind: &str, fleet: &Fleet, worker: &Service) -> String {
+    format!("dispatcher {:.0}, worker {:.0}", mib(kind, &fleet.dispatcher), mib(kind, worker))
 }

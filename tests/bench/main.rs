@@ -1,21 +1,36 @@
-//! `make bench`. Each part sets two things side by side, measured in one run.
+//! `make bench`. Each part sets things side by side that were measured in one run.
 
+mod events;
+mod floor;
 mod footprint;
+mod growth;
+mod jobs;
+mod load;
 mod scope;
+mod spread;
 #[allow(dead_code, reason = "the system tests use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
 mod throughput;
-
-use std::time::Duration;
+mod without_sandbox;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    throughput::run().await;
-    scope::run().await;
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
+    let named = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with("--")));
+    let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
+    for job in jobs::ALL.iter().filter(|job| is_wanted(job.language)) {
+        throughput::run(job).await;
+    }
+    if is_wanted("events") {
+        events::run().await;
+    }
+    if is_wanted("static") {
+        without_sandbox::run().await;
+    }
+    if is_wanted("growth") {
+        growth::run().await;
+    }
+    if is_wanted("scope") {
+        scope::run().await;
+    }
 }

@@ -14,7 +14,6 @@ use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
 use serde_json::{Value, json};
 
-use crate::median;
 use crate::support::{assignment, submission};
 
 const FILES: usize = 500;
@@ -97,4 +96,9 @@ impl Sandboxes for Stopwatch {
     async fn take(&self, _: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
         panic!("static analysis takes no sandbox")
     }
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }

@@ -82,6 +82,12 @@ impl Fleet {
         self.http.request(method, format!("{}{path}", self.api))
     }
 
+    pub async fn get(&self, path: &str) -> Value {
+        let (status, reply) = answer(self.request(Method::GET, path)).await;
+        assert_eq!(status, 200, "{reply}");
+        reply
+    }
+
     pub async fn post(&self, path: &str, body: &Value) -> Value {
         let (status, reply) = answer(self.request(Method::POST, path).json(body)).await;
         assert_eq!(status, 200, "{reply}");
@@ -126,15 +132,22 @@ pub struct Stream {
 impl Stream {
     /// The next entry as an object, with its `data` parsed.
     pub async fn next(&mut self) -> Value {
+        self.up_to(1).await.remove(0)
+    }
+
+    /// Waits for at least one.
+    pub async fn up_to(&mut self, count: usize) -> Vec<Value> {
         type Reply = Vec<(String, Vec<(String, HashMap<String, String>)>)>;
         let mut read = redis::cmd("XREAD");
-        read.arg(&["COUNT", "1", "BLOCK", "0", "STREAMS", &self.key, &self.position]);
+        read.arg("COUNT").arg(count).arg(&["BLOCK", "0", "STREAMS", &self.key, &self.position]);
         let mut reply: Reply =
             eventually(&self.key, read.query_async(&mut self.redis)).await.unwrap();
-        let (id, fields) = reply.remove(0).1.remove(0);
-        self.position = id;
-        let mut entry = serde_json::json!(fields);
-        entry["data"] = serde_json::from_str(&fields["data"]).unwrap();
-        entry
+        let entry = |(id, fields): (String, HashMap<String, String>)| {
+            self.position = id;
+            let mut entry = serde_json::json!(fields);
+            entry["data"] = serde_json::from_str(&fields["data"]).unwrap();
+            entry
+        };
+        reply.remove(0).1.into_iter().map(entry).collect()
     }
 }

@@ -54,6 +54,10 @@ impl Service {
         format!("http://{}/api/v1", self.logs("listening").await["address"].as_str().unwrap())
     }
 
+    pub fn forget_log(&mut self) {
+        while self.log.try_recv().is_ok() {}
+    }
+
     /// The next log entry whose message holds `words`.
     pub async fn logs(&mut self, words: &str) -> Value {
         eventually(words, async {

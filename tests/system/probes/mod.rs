@@ -80,10 +80,6 @@ impl Service {
         signal(&self.process, name);
     }
 
-    pub fn forget_log(&mut self) {
-        while self.log.try_recv().is_ok() {}
-    }
-
     /// The message of the next log entry about a request that holds any of `words`.
     pub async fn logs_about(&mut self, request_id: &str, words: &[&str]) -> String {
         loop {
@@ -102,12 +98,6 @@ pub fn signal(process: &tokio::process::Child, name: &str) {
 }
 
 impl Fleet {
-    pub async fn get(&self, path: &str) -> Value {
-        let (status, reply) = answer(self.request(Method::GET, path)).await;
-        assert_eq!(status, 200, "{reply}");
-        reply
-    }
-
     /// The first status that `is_wanted`.
     pub async fn status_when(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         retrying("a status", async || Some(self.get("/fleet").await).filter(&is_wanted)).await

@@ -1,0 +1,71 @@
+//! A job's runs as bare processes: no queue, no store, no limits and no filter of system calls.
+
+use std::process::Command;
+
+use crate::jobs::Job;
+
+/// It takes the threads, the jobs for each, the file and its text, and the two commands. It
+/// times itself, so that its own start does not count.
+const BARE: &str = r#"
+job() {
+    mkdir "$1" && cd "$1" && printf %s "$program" > "$file" && $compile || exit
+    for n in 0 1 2 3 4 5 6 7 8 9; do
+        $run < ../$n.in > out && { read -r said < out; [ "$said" = $((8 * n)) ]; } || exit
+    done
+    cd ..
+}
+threads=$1 jobs=$2 file=$3 program=$4 compile=$5 run=$6
+cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT || exit
+for n in 0 1 2 3 4 5 6 7 8 9; do printf '%s\n' $n $((7 * n)) > $n.in; done
+(job warm) || exit
+started=$(date +%s%N)
+for thread in $(seq "$threads"); do
+    (for n in $(seq "$jobs"); do job $thread-$n; done) & all="$all $!"
+done
+for thread in $all; do wait "$thread" || exit; done
+echo $(($(date +%s%N) - started))
+"#;
+
+pub struct Floor<'a> {
+    job: &'a Job,
+    /// With this machine's own tools, or else with the image's in one container for all jobs.
+    pub is_on_host: bool,
+}
+
+impl<'a> Floor<'a> {
+    /// Takes the place where the job is faster.
+    pub fn of(job: &'a Job) -> Self {
+        let [host, image] = [true, false].map(|is_on_host| Self { job, is_on_host });
+        let jobs = job.round.div_ceil(10);
+        if host.try_time(1, jobs).is_some_and(|time| time < image.time(1, jobs)) {
+            host
+        } else {
+            image
+        }
+    }
+
+    /// In seconds.
+    pub fn time(&self, threads: usize, jobs_each: usize) -> f64 {
+        self.try_time(threads, jobs_each).expect("the bare programs give the right answers")
+    }
+
+    fn try_time(&self, threads: usize, jobs_each: usize) -> Option<f64> {
+        let Job { language, file, program, compile, run, .. } = *self.job;
+        // A version manager's wrapper script would lower the floor.
+        let place = match self.is_on_host {
+            true => "env -i PATH=/usr/bin:/bin".to_owned(),
+            false => format!(
+                "docker run --rm --network none --security-opt seccomp=unconfined --tmpfs /tmp:exec \
+                 gradefleet/sandbox-{language}:latest"
+            ),
+        };
+        let mut words = place.split(' ');
+        let ended = Command::new(words.next()?)
+            .args(words)
+            .args(["sh", "-c", BARE, "bare", &threads.to_string(), &jobs_each.to_string()])
+            .args([file, program, compile.unwrap_or(":"), run])
+            .output()
+            .ok()?;
+        Some(String::from_utf8_lossy(&ended.stdout).trim().parse::<f64>().ok()? / 1e9)
+    }
+}
