@@ -13,6 +13,8 @@ use crate::support::fleet::{Overrides, redis};
 use crate::support::service::{Service, isolated};
 use crate::support::{eventually, server_variable};
 
+/// What a worker logs shortly before it runs the program.
+const BEFORE_TESTS: &str = "The model answered";
 /// A series of mortal workers must not be charged to one unlucky neighbour.
 const ONE_SLOT: Overrides = &[("WORKER__SLOTS", "1")];
 
@@ -123,7 +125,7 @@ impl Cluster {
 
     /// The worker that next starts on the tests of this request.
     async fn holder_of(workers: &mut [Service], id: &str) -> usize {
-        select_all(workers.iter_mut().map(|worker| worker.logs_about(id, &["Parsed"]).boxed()))
+        select_all(workers.iter_mut().map(|worker| worker.logs_about(id, &[BEFORE_TESTS]).boxed()))
             .await
             .1
     }
@@ -144,7 +146,7 @@ impl Cluster {
         let id = self.submit(Work::Slow).await;
         let frozen = eventually("a holder", Self::holder_of(&mut self.workers, &id)).await;
         self.workers[frozen].signal("STOP");
-        eventually("a successor", self.workers[1 - frozen].logs_about(&id, &["Parsed"])).await;
+        eventually("a successor", self.workers[1 - frozen].logs_about(&id, &[BEFORE_TESTS])).await;
 
         // It wakes with a finished program, while its successor's is still running.
         self.workers[frozen].signal("CONT");
