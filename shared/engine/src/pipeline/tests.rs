@@ -75,7 +75,7 @@ fn steps_run_in_order_each_with_its_category_and_its_own_message() {
         ["AssetInjectionStep", "setup", "Injected 1 asset."],
         ["SetupCommandsStep", "setup", "Ran 2 setup commands."],
         ["AiBatchStep", "grading", "The model answered 1 test."],
-        ["StructuralAnalysisStep", "grading", "Parsed 1 file."],
+        ["StructuralAnalysisStep", "grading", "No test reads the source, so nothing was parsed."],
         ["GradeStep", "grading", "Passed 2 of 2 tests; score 100.00."],
         ["FocusStep", "grading", "Ranked the tests by points lost."],
         ["FeedbackStep", "reporting", "Wrote the report."],
