@@ -10,14 +10,15 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 
 use crate::assignment::Assignment;
-use crate::assignment::setup::read_line;
+use crate::ending::how_it_ended;
+use crate::files::{File, read_named_files};
 use crate::json::{Field, Invalid, quote};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
-use crate::pipeline::{Failure, Workspace, how_it_ended};
+use crate::pipeline::{Failure, Workspace};
 use crate::platform::{End, Execution, SandboxFile, Sandboxes};
 use crate::shell;
-use crate::submission::{File, read_named_files};
+use crate::shell::read_line;
 
 const ACCEPTED: End = End::Exited(42);
 const WRONG: End = End::Exited(43);

@@ -5,15 +5,16 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::assignment::setup::{Asset, command_line, read_asset};
+use crate::assignment::setup::{Asset, read_asset};
+use crate::ending::{has_compiler_error, limit_reached};
 use crate::json::{Field, Invalid, quote};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
 use crate::locale::Locale;
-use crate::pipeline::{Workspace, limit_reached};
+use crate::pipeline::Workspace;
 use crate::platform::{Assets, End, Execution, Sandboxes};
+use crate::shell::read_line;
 use crate::submission::{File, read_files};
-use crate::template::input_output::report::has_compiler_error;
 
 const MAX_RUNS: usize = 1000;
 /// What all runs share, as JSON. The reply must fit one message.
@@ -70,7 +71,7 @@ impl Trial {
         Ok(Self {
             language: Language::read(language)?,
             files: read_files(body.required("submission_files")?)?,
-            line: command_line(command, command.string()?)?,
+            line: read_line(command)?,
             inputs,
             assets: body.list("assets", read_asset)?,
             limits: StatedLimits::default().resolve(ceilings),

@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::words::shortened;
+
 /// Each level reads its content again, so deeper values are compared as written.
 const MAX_COMPARED_DEPTH: usize = 64;
 
@@ -52,9 +54,7 @@ impl fmt::Display for Invalid {
 /// A user's value in a message: quoted, on one line and short.
 pub fn quote(value: &str) -> String {
     const MAX_CHARS: usize = 200;
-    let shown: String = value.chars().take(MAX_CHARS).collect();
-    let ellipsis = if shown.len() < value.len() { "…" } else { "" };
-    format!("'{}{ellipsis}'", tame(&shown))
+    format!("'{}'", tame(&shortened(value, MAX_CHARS)))
 }
 
 /// Messages end up in logs and on terminals.

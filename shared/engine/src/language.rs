@@ -1,12 +1,13 @@
 //! The programming languages that can be graded.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::json::{Field, Invalid, quote};
+use crate::json::{Field, Invalid, Object, quote};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -29,6 +30,15 @@ pub struct LanguageNotOffered {
 
 impl Language {
     pub const ALL: [Self; 5] = [Self::Python, Self::Java, Self::Node, Self::Cpp, Self::C];
+
+    /// Reads the members that are named for a language.
+    pub(crate) fn read_each<'a, T>(
+        object: &Object<'a>,
+        read: impl Fn(&Field<'a>) -> Result<T, Invalid>,
+    ) -> Result<BTreeMap<Self, T>, Invalid> {
+        let named = Self::ALL.into_iter().filter_map(|it| Some((it, object.get(it.name())?)));
+        named.map(|(language, field)| Ok((language, read(field)?))).collect()
+    }
 
     pub fn name(self) -> &'static str {
         match self {

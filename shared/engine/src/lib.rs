@@ -5,8 +5,10 @@
 
 pub mod assignment;
 pub mod checker;
+mod ending;
 pub mod execute;
 mod feedback;
+mod files;
 pub mod json;
 pub mod language;
 pub mod limits;
@@ -20,6 +22,7 @@ pub mod shell;
 pub mod submission;
 pub mod syntax;
 pub mod template;
+mod words;
 
 #[cfg(test)]
 mod testing;

@@ -1,21 +1,19 @@
 //! What a student hands in.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use base64::Engine;
 use bytes::Bytes;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
+pub use crate::files::{File, MAX_FILES};
+use crate::files::{inside_working_directory, laid_out};
 use crate::json::{Field, Invalid, Object, quote};
 use crate::language::Language;
 use crate::locale::Locale;
 
-pub const MAX_FILES: usize = 10_000;
 pub const MAX_NAME_CHARS: usize = 255;
-const MAX_PROVIDED_FILES: usize = 500;
-const MAX_PATH_BYTES: usize = 1024;
-const MAX_PATH_PART_BYTES: usize = 255;
 
 #[derive(Debug, Clone)]
 pub struct Submission {
@@ -30,15 +28,6 @@ pub struct Submission {
     /// The names of the files that are the subject; `None` means all.
     pub scope: Option<BTreeSet<String>>,
     pub baseline: Option<Box<RawValue>>,
-}
-
-#[derive(Debug, Clone)]
-pub struct File {
-    pub name: String,
-    pub content: Bytes,
-    /// `None` means unknown, which is not the same as no line.
-    pub changed_lines: Option<BTreeSet<u64>>,
-    pub metadata: Option<Box<RawValue>>,
 }
 
 impl Submission {
@@ -68,55 +57,19 @@ fn read_scope(field: &Field) -> Result<BTreeSet<String>, Invalid> {
     field.object()?.required("scoped_files")?.typed("a list of file names")
 }
 
-/// Reads a `files` list. Of two files with one name, the later is kept.
+/// Reads a `files` list. Of two files with one path, however it is spelled, the later is kept,
+/// so that tests read the one that runs.
 pub fn read_files(list: &Field) -> Result<Vec<File>, Invalid> {
     let mut files = IndexMap::new();
     list.each(|item| {
         let file = read_file(&item.object()?)?;
-        files.insert(file.name.clone(), file);
+        files.insert(file.path(), file);
         if files.len() > MAX_FILES {
             return Err(list.invalid(format!("has more than {MAX_FILES} files")));
         }
         Ok(())
     })?;
     laid_out(list, files.into_values().collect())
-}
-
-/// Reads an assignment's own files: an object of texts by name.
-pub(crate) fn read_named_files(field: &Field) -> Result<Vec<File>, Invalid> {
-    let members = field.object()?.members;
-    if members.len() > MAX_PROVIDED_FILES {
-        return Err(field.invalid(format!("has more than {MAX_PROVIDED_FILES} files")));
-    }
-    let file = |(name, content): (&String, &Field)| {
-        let plain = match name.contains(char::is_control) {
-            true => Err("holds a control character"),
-            false => inside_working_directory(name),
-        };
-        let refuse = |reason| field.invalid(format!("names {}, which {reason}", quote(name)));
-        Ok(File::new(plain.map_err(refuse)?, content.string()?))
-    };
-    laid_out(field, members.iter().map(file).collect::<Result<_, _>>()?)
-}
-
-fn laid_out(list: &Field, files: Vec<File>) -> Result<Vec<File>, Invalid> {
-    let paths: HashSet<String> = files.iter().map(File::path).collect();
-    let mut folders = HashSet::new();
-    for path in &paths {
-        folders.extend(folders_of(path));
-        if folders.len() > MAX_FILES {
-            return Err(list.invalid(format!("has more than {MAX_FILES} folders")));
-        }
-    }
-    if let Some(both) = folders.into_iter().filter(|&folder| paths.contains(folder)).min() {
-        return Err(list.invalid(format!("uses {} as both a file and a folder", quote(both))));
-    }
-    Ok(files)
-}
-
-/// `a` and `a/b` for `a/b/c`.
-pub(crate) fn folders_of(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
 fn read_file(file: &Object) -> Result<File, Invalid> {
@@ -149,42 +102,6 @@ fn read_content(file: &Object) -> Result<Bytes, Invalid> {
         }
         _ => Err(encoding.mistyped("'utf-8' or 'base64'")),
     }
-}
-
-impl File {
-    pub(crate) fn new(name: impl Into<String>, content: impl Into<Bytes>) -> Self {
-        Self { name: name.into(), content: content.into(), changed_lines: None, metadata: None }
-    }
-
-    /// Where the file goes, relative to the working directory.
-    pub fn path(&self) -> String {
-        inside_working_directory(&self.name).unwrap_or_else(|_| self.name.clone())
-    }
-}
-
-/// A relative path without its `.`, `..` and empty parts, or why it cannot name a file.
-pub(crate) fn inside_working_directory(name: &str) -> Result<String, &'static str> {
-    if name.starts_with('/') {
-        return Err("is absolute");
-    }
-    if name.contains('\0') {
-        return Err("holds a NUL character");
-    }
-    if name.len() > MAX_PATH_BYTES || name.split('/').any(|part| part.len() > MAX_PATH_PART_BYTES) {
-        return Err("is too long for a path (1024 bytes, and 255 for each part)");
-    }
-    let mut parts = Vec::new();
-    for part in name.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop().ok_or("leaves the working directory")?),
-            _ => parts.push(part),
-        }
-    }
-    if matches!(name.rsplit('/').next(), Some("" | "." | "..")) {
-        return Err("does not end in a file name");
-    }
-    Ok(parts.join("/"))
 }
 
 #[cfg(test)]
@@ -233,6 +150,7 @@ mod tests {
     fn base64_gives_the_exact_bytes_and_the_later_of_two_files_wins() {
         let read = files(json!([
             {"filename": "a", "content": "old"},
+            {"filename": "./a", "content": "spelled otherwise"},
             {"filename": "a", "content": "AP/+\nCg==\n", "encoding": "base64"},
         ]));
         let contents: Vec<_> = read.unwrap().into_iter().map(|file| file.content).collect();

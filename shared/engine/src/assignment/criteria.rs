@@ -11,7 +11,7 @@ use crate::template::{Check, Chosen, ChosenTest};
 
 const MAX_DEPTH: usize = 32;
 const MAX_TESTS: usize = 5000;
-const MAX_NAME_CHARS: usize = 1000;
+pub(crate) const MAX_NAME_CHARS: usize = 1000;
 const DEFAULT_TEST_WEIGHT: f64 = 100.0;
 /// The keys of a test that are not inline parameters.
 const TEST_KEYS: [&str; 7] = ["name", "type", "weight", "file", "parameters", "hidden", "limits"];
@@ -148,7 +148,7 @@ impl Reader<'_> {
         let Vocabulary { languages, setup, ceilings, .. } = self.vocabulary;
         let name = test.required("name")?.string_up_to(MAX_NAME_CHARS)?;
         let weight = test.optional("weight", |field| field.number(0.0, f64::INFINITY))?;
-        let file = test.optional("file", Field::string)?;
+        let file = target_file(test)?;
         let parameters = parameters(test)?;
         let check = self.test_type(test)?.read(&parameters, languages)?;
         if let Some(name) = check.checker().filter(|&name| !setup.checkers.contains_key(name)) {
@@ -167,7 +167,7 @@ impl Reader<'_> {
             path: self.paths.claim(format!("{parent_path}/{name}")),
             name,
             weight: weight.unwrap_or(DEFAULT_TEST_WEIGHT),
-            file: file.filter(|file| !file.is_empty() && file != "all"),
+            file,
             hidden: test.flag("hidden", false)?,
             limits,
             check,
@@ -191,6 +191,11 @@ impl Reader<'_> {
 /// Whether a parameter of this name would not reach its test.
 pub(crate) fn is_reserved(name: &str) -> bool {
     TEST_KEYS.contains(&name) || RUNTIME_NAMES.contains(&name)
+}
+
+/// The one file that a test is about, if it names one.
+pub(crate) fn target_file(test: &Object) -> Result<Option<String>, Invalid> {
+    Ok(test.optional("file", Field::string)?.filter(|file| !file.is_empty() && file != "all"))
 }
 
 /// A test's listed and inline parameters as one object.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::setup::command_line;
 use crate::json::{Field, Invalid, Object};
 use crate::language::Language;
 use crate::limits::Limits;
+use crate::shell::read_line;
 
 const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_READY_TIMEOUT_S: u32 = 120;
@@ -45,7 +45,7 @@ fn read(service: &Object, limits: Limits) -> Result<Service, Invalid> {
     let command = service.required("command")?;
     let timeout = |field: &Field| field.duration_up_to(MAX_READY_TIMEOUT_S);
     Ok(Service {
-        line: command_line(command, command.string()?)?,
+        line: read_line(command)?,
         port: service.required("port")?.integer(1024, u16::MAX.into())? as u16,
         ready_timeout: service
             .optional("ready_timeout_s", timeout)?

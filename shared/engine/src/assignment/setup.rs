@@ -6,13 +6,11 @@ use std::hash::Hash;
 use serde_json::Value;
 
 use crate::checker::Checker;
-use crate::json::{Field, Invalid, Kind, quote};
+use crate::files::{File, plain_path, read_named_files};
+use crate::json::{Field, Invalid, Kind};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
-use crate::submission::{File, inside_working_directory, read_named_files};
-
-/// Linux passes no longer argument to the shell.
-const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
+use crate::shell::read_line;
 
 #[derive(Debug, Default)]
 pub struct Setup {
@@ -99,11 +97,7 @@ impl Setup {
 }
 
 pub(crate) fn read_blocks(field: &Field) -> Result<Blocks, Invalid> {
-    let (config, mut blocks) = (field.object()?, Blocks::new());
-    for language in Language::ALL {
-        blocks.extend(config.optional(language.name(), read_block)?.map(|block| (language, block)));
-    }
-    Ok(blocks)
+    Language::read_each(&field.object()?, read_block)
 }
 
 fn read_block(field: &Field) -> Result<Block, Invalid> {
@@ -128,23 +122,6 @@ fn read_command(field: &Field) -> Result<SetupCommand, Invalid> {
     Ok(SetupCommand { name, line, written: field.typed("a command")? })
 }
 
-pub(crate) fn read_line(field: &Field) -> Result<String, Invalid> {
-    command_line(field, field.string()?)
-}
-
-/// Refuses a line that no shell could be given; `field` is where it came from.
-pub(crate) fn command_line(field: &Field, line: String) -> Result<String, Invalid> {
-    if line.trim().is_empty() {
-        Err(field.invalid("must not be an empty command"))
-    } else if line.contains('\0') {
-        Err(field.invalid("is a command, and must not hold a NUL character"))
-    } else if line.len() > MAX_COMMAND_BYTES {
-        Err(field.invalid("is a command, and must be shorter than 128 KiB"))
-    } else {
-        Ok(line)
-    }
-}
-
 pub(crate) fn read_asset(field: &Field) -> Result<Asset, Invalid> {
     let asset = field.object()?;
     let source_field = asset.required("source")?;
@@ -156,16 +133,4 @@ pub(crate) fn read_asset(field: &Field) -> Result<Asset, Invalid> {
     let below_tmp = below_tmp.ok_or_else(|| target_field.mistyped("an absolute path"))?;
     let target = format!("/tmp/{}", plain_path(target_field, below_tmp.trim_start_matches('/'))?);
     Ok(Asset { source, target, read_only: asset.flag("read_only", true)? })
-}
-
-/// A relative path to a file with no `..` part, in its simplest form.
-pub(crate) fn plain_path(field: &Field, path: &str) -> Result<String, Invalid> {
-    let checked = if path.split('/').any(|part| part == "..") {
-        Err("has a '..' part")
-    } else {
-        inside_working_directory(path)
-    };
-    checked.or_else(|reason| {
-        Err(field.invalid(format!("is {}, which {reason}", quote(&field.string()?))))
-    })
 }

@@ -72,6 +72,10 @@ impl Failure {
         }
     }
 
+    pub(crate) fn not_parsed_in_time(file: &str) -> Self {
+        Self::internal(format!("{} was not parsed in time", crate::json::quote(file)))
+    }
+
     /// The assignment cannot be applied as written, so trying again is no use.
     pub fn of_assignment(message: impl Into<String>) -> Self {
         Self { fault: Fault::Assignment, ..Self::internal(message) }

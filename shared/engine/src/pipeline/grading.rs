@@ -90,6 +90,7 @@ impl<'a> Job<'a> {
                 language: self.language,
                 locale: submission.locale,
                 limits: test.limits,
+                provided: &self.assignment.setup.block(self.language).files,
                 workspace: &mut self.workspace,
                 checkers: Checkers {
                     assignment: self.assignment,

@@ -24,7 +24,6 @@ pub use self::record::{
 };
 pub use self::step::{Category, Step};
 pub use self::workspace::Workspace;
-pub(crate) use self::workspace::{how_it_ended, limit_reached};
 use crate::assignment::Assignment;
 use crate::assignment::criteria::Test;
 use crate::language::Language;
@@ -45,7 +44,8 @@ struct Job<'a> {
     platform: Platform<'a>,
     run_order: Vec<&'a Test>,
     workspace: Workspace,
-    files_by_name: HashMap<&'a str, &'a File>,
+    /// Under the name that it was sent with, and under its path.
+    files_by_name: HashMap<String, &'a File>,
     answers: Answers,
     analysis: Arc<Analysis>,
     marks: Marks<'a>,
@@ -69,7 +69,11 @@ pub async fn grade(
         platform,
         run_order: Vec::new(),
         workspace: Workspace::new(assignment.time_per_submission, service),
-        files_by_name: submission.files.iter().map(|file| (file.name.as_str(), file)).collect(),
+        files_by_name: submission
+            .files
+            .iter()
+            .flat_map(|file| [(file.name.clone(), file), (file.path(), file)])
+            .collect(),
         answers: Answers::new(),
         analysis: Arc::default(),
         marks: Marks::new(),

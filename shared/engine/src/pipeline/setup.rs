@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::{FailedCommand, Failure, Job, StepError, StepResult, counted, limit_reached};
+use super::{FailedCommand, Failure, Job, StepError, StepResult, counted};
+use crate::ending::limit_reached;
+use crate::files::{File, folders_of};
 use crate::json::quote;
 use crate::locale::text;
 use crate::platform::{End, PlatformError};
 use crate::results::Fault;
-use crate::submission::{File, folders_of};
 
 const MAX_COMMAND_OUTPUT_BYTES: usize = 64 * 1024;
 

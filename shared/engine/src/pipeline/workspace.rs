@@ -8,7 +8,6 @@ use crate::assignment::service::Service;
 use crate::assignment::setup::Asset;
 use crate::language::Language;
 use crate::limits::Limits;
-use crate::locale::{Locale, text};
 use crate::platform::{
     Assets, Command, End, Exchange, Execution, NoReply, Owner, PlatformError, Sandbox, SandboxFile,
     Sandboxes, ServiceState,
@@ -130,27 +129,4 @@ impl From<&File> for SandboxFile {
         let mode = if file.content.starts_with(b"#!") { 0o755 } else { 0o644 };
         Self { path: file.path(), content: file.content.clone(), owner: Owner::Student, mode }
     }
-}
-
-/// Continues a sentence about one of the assignment's own programs.
-pub fn how_it_ended(end: End) -> String {
-    match end {
-        End::Exited(_) | End::Signalled(_) => format!("ended with exit code {}", end.exit_code()),
-        End::CpuLimit | End::WallLimit | End::Cutoff => "ran out of time".into(),
-        End::MemoryLimit => "ran out of memory".into(),
-        End::OutputLimit => "printed too much".into(),
-    }
-}
-
-/// A sentence on the limit that stopped a run, if one did.
-pub fn limit_reached(end: End, limits: Limits, locale: Locale) -> Option<String> {
-    let cpu = limits.cpu.unwrap_or_default();
-    Some(match end {
-        End::Exited(_) | End::Signalled(_) => return None,
-        End::CpuLimit => text!(locale, "limit-cpu", seconds = cpu.as_secs_f64()),
-        End::WallLimit => text!(locale, "limit-wall", seconds = limits.wall.as_secs_f64()),
-        End::Cutoff => text!(locale, "limit-submission"),
-        End::MemoryLimit => text!(locale, "limit-memory", megabytes = limits.memory_mb),
-        End::OutputLimit => text!(locale, "limit-output", kilobytes = limits.output_kb),
-    })
 }

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::paths::UniquePaths;
 use super::rounded;
+use crate::assignment::criteria::MAX_NAME_CHARS;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
@@ -96,7 +97,7 @@ fn collect(node: &Value, path: &str, paths: &mut UniquePaths, scores: &mut Index
     let children = |key: &str| node[key].as_array().into_iter().flatten();
     let path_of = |child: &Value| {
         // No rubric has longer names, and each one is copied into every path below it.
-        let name = child["name"].as_str().unwrap_or_default().chars().take(1000);
+        let name = child["name"].as_str().unwrap_or_default().chars().take(MAX_NAME_CHARS);
         format!("{path}/{}", name.collect::<String>())
     };
     children("subjects").for_each(|subject| collect(subject, &path_of(subject), paths, scores));

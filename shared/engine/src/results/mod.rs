@@ -2,7 +2,9 @@
 
 mod comparison;
 mod focus;
+mod metadata;
 pub(crate) mod paths;
+mod student_view;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -10,18 +12,15 @@ mod tree;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 pub use self::comparison::{Change, Comparison, TestDelta};
 pub use self::focus::{Focus, FocusEntry};
+pub use self::metadata::{CaseStatus, Finding, STAFF_MESSAGE, Verdict};
+pub use self::student_view::conceal_hidden_tests;
 pub(crate) use self::tree::Marks;
 pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
-use crate::locale::{Locale, text};
+use crate::locale::Locale;
 use crate::pipeline::{Failure, PipelineExecution};
-use crate::platform::Execution;
-
-/// The key in a test's metadata that students never see.
-pub const STAFF_MESSAGE: &str = "staff_message";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -109,114 +108,6 @@ impl Outcome {
             ..Self::empty(Status::Failed)
         }
     }
-
-    /// Takes out what hidden tests must not show, and what is for staff.
-    pub fn into_student_view(mut self, locale: Locale) -> Self {
-        let in_tree = self.result_tree.iter_mut().flat_map(ResultTree::tests_mut);
-        let in_focus = self.focus.iter_mut().flat_map(Focus::tests_mut);
-        for test in in_tree.chain(in_focus) {
-            test.conceal_if_hidden(locale);
-            test.metadata.shift_remove(STAFF_MESSAGE);
-        }
-        Self { staff_message: None, ..self }
-    }
-}
-
-/// The student's view of a result tree or focus of any shape.
-pub fn conceal_hidden_tests(node: &mut Value, locale: Locale) {
-    match node {
-        Value::Object(test) if test.get("hidden") == Some(&Value::Bool(true)) => {
-            let mut metadata = test.get("metadata").and_then(Value::as_object).cloned();
-            metadata.iter_mut().for_each(|it| it.retain(|key, _| key == Verdict::KEY));
-            test.insert("report".into(), text!(locale, "hidden-test").into());
-            test.insert("parameters".into(), Map::new().into());
-            test.insert("metadata".into(), metadata.unwrap_or_default().into());
-        }
-        Value::Object(group) => {
-            group.shift_remove(STAFF_MESSAGE);
-            group.values_mut().for_each(|it| conceal_hidden_tests(it, locale));
-        }
-        Value::Array(list) => list.iter_mut().for_each(|it| conceal_hidden_tests(it, locale)),
-        _ => {}
-    }
-}
-
-/// How a test that ran a program ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
-    Accepted,
-    WrongAnswer,
-    RuntimeError,
-    TimeLimit,
-    MemoryLimit,
-    OutputLimit,
-}
-
-impl Verdict {
-    /// Where it stands in a test's metadata.
-    pub const KEY: &str = "verdict";
-    pub const ALL: [Self; 6] = [
-        Self::Accepted,
-        Self::WrongAnswer,
-        Self::RuntimeError,
-        Self::TimeLimit,
-        Self::MemoryLimit,
-        Self::OutputLimit,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Accepted => "accepted",
-            Self::WrongAnswer => "wrong_answer",
-            Self::RuntimeError => "runtime_error",
-            Self::TimeLimit => "time_limit",
-            Self::MemoryLimit => "memory_limit",
-            Self::OutputLimit => "output_limit",
-        }
-    }
-
-    /// The metadata of a test that ran a program.
-    pub(crate) fn with_usage(self, run: &Execution) -> Map<String, Value> {
-        Map::from_iter([
-            (Self::KEY.to_owned(), self.name().into()),
-            ("cpu_ms".to_owned(), (run.cpu.as_millis() as u64).into()),
-            ("wall_ms".to_owned(), (run.wall.as_millis() as u64).into()),
-            ("memory_kb".to_owned(), run.memory_kb.into()),
-        ])
-    }
-}
-
-/// How one case of a unit test ended, from the best to the worst.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum CaseStatus {
-    Passed,
-    Skipped,
-    /// The report does not have it.
-    Missing,
-    Failed,
-}
-
-impl CaseStatus {
-    /// Where the list of cases stands in a test's metadata.
-    pub const KEY: &str = "cases";
-}
-
-/// One place in a file that a test objects to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Finding {
-    pub file: String,
-    /// From 1.
-    pub line: u64,
-    /// Plain text, in the submission's locale.
-    pub message: String,
-}
-
-impl Finding {
-    /// Where the list stands in a test's metadata.
-    pub const KEY: &str = "findings";
 }
 
 /// Rounds the exact decimal value, which scaling by a power of ten would disturb.

@@ -6,7 +6,6 @@ use serde_json::{Map, Value};
 
 use super::{Finding, Verdict, rounded};
 use crate::assignment::criteria::{Criteria, Group, Test};
-use crate::locale::{Locale, text};
 use crate::template::Mark;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -171,13 +170,5 @@ impl TestResult {
             .get(Finding::KEY)
             .and_then(|list| Vec::deserialize(list).ok())
             .unwrap_or_default()
-    }
-
-    pub(crate) fn conceal_if_hidden(&mut self, locale: Locale) {
-        if self.hidden {
-            self.report = text!(locale, "hidden-test");
-            self.parameters.clear();
-            self.metadata.retain(|key, _| key == Verdict::KEY);
-        }
     }
 }

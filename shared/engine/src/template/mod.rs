@@ -113,6 +113,8 @@ pub struct Context<'a> {
     pub limits: Limits,
     pub workspace: &'a mut Workspace,
     pub(crate) checkers: Checkers<'a>,
+    /// The assignment's own, which were copied in with the student's.
+    pub(crate) provided: &'a [File],
 }
 
 /// What a test gives.
@@ -128,6 +130,10 @@ pub struct Mark {
 }
 
 impl Mark {
+    fn without_command(language: Language, locale: Locale) -> Self {
+        Self { report: text!(locale, "no-command", language = language.name()), ..Self::default() }
+    }
+
     /// The student's files, or what an earlier test left, kept ours from being written.
     fn obstructed(reason: &str, locale: Locale) -> Self {
         let report = text!(locale, "files-obstructed", reason = markdown::inline(reason));

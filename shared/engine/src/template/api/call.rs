@@ -9,11 +9,13 @@ use percent_encoding::percent_encode_byte;
 use url::{Position, Url};
 
 use crate::assignment::service::Service;
+use crate::ending::limit_reached;
 use crate::json::{Field, Invalid, Kind, Object};
 use crate::locale::{Locale, text};
 use crate::markdown::{code, labelled_excerpt};
-use crate::pipeline::{Failure, Workspace, limit_reached};
+use crate::pipeline::{Failure, Workspace};
 use crate::platform::{End, Exchange, NoReply, ServiceState};
+use crate::words::shortened;
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -94,7 +96,7 @@ impl Call {
             };
             let location = String::from_utf8_lossy(location.as_bytes());
             let Some(target) = hop.within_service(&location, service.port) else {
-                let shown = code(&location[..location.floor_char_boundary(200)]);
+                let shown = code(&shortened(&location, 200));
                 return Ok(Err(text!(locale, "api-redirect-away", location = shown)));
             };
             (hop.target, hop.timeout) = (target, hop.timeout.saturating_sub(state.wall));

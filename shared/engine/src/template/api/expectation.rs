@@ -11,8 +11,9 @@ use super::call::read_headers;
 use crate::json::{Field, Invalid, Object};
 use crate::locale::{Locale, text};
 use crate::markdown::{code, labelled_excerpt};
+use crate::words::{shortened, utf8_or_latin1};
 
-const MAX_SHOWN_BYTES: usize = 300;
+const MAX_SHOWN_CHARS: usize = 300;
 
 #[derive(Debug)]
 pub enum Expectation {
@@ -127,8 +128,7 @@ fn matches(name: &HeaderName, line: &str, wanted: &str) -> bool {
 
 /// Python, Node and Java write headers in Latin-1, and hand-written servers mostly in UTF-8.
 fn text_of(value: &HeaderValue) -> Cow<'_, str> {
-    let bytes = value.as_bytes();
-    str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::from)
+    utf8_or_latin1(value.as_bytes())
 }
 
 fn header_line(name: &HeaderName, value: &HeaderValue) -> String {
@@ -136,6 +136,5 @@ fn header_line(name: &HeaderName, value: &HeaderValue) -> String {
 }
 
 fn shown(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)];
-    code(&format!("{start}{}", if start.len() < text.len() { "…" } else { "" }))
+    code(&shortened(text, MAX_SHOWN_CHARS))
 }

@@ -119,14 +119,7 @@ fn read_scripts(field: &Field) -> Result<BTreeMap<Language, Bytes>, Invalid> {
     };
     match field.kind() {
         Kind::String => script(field).map(|it| Language::ALL.map(|all| (all, it.clone())).into()),
-        Kind::Object => {
-            let (by_language, mut scripts) = (field.object()?, BTreeMap::new());
-            for language in Language::ALL {
-                let own = by_language.optional(language.name(), script)?;
-                scripts.extend(own.map(|script| (language, script)));
-            }
-            Ok(scripts)
-        }
+        Kind::Object => Language::read_each(&field.object()?, script),
         _ => Err(field.mistyped("a script's text, or an object of them by language")),
     }
 }

@@ -11,14 +11,14 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::ScriptType;
+use crate::ending::{abnormal_end, how_it_ended};
 use crate::json::{Field, Invalid, quote};
 use crate::language::Language;
 use crate::locale::Locale;
 use crate::markdown;
-use crate::pipeline::{Failure, how_it_ended};
+use crate::pipeline::Failure;
 use crate::platform::{End, Owner, PlatformError, SandboxFile};
 use crate::results::Finding;
-use crate::template::input_output::report::abnormal_end;
 use crate::template::{Check, Context, Mark};
 
 const MAX_REPORT_BYTES: usize = 16 * 1024;

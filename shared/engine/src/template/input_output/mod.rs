@@ -4,7 +4,7 @@ mod compare;
 mod mismatch;
 mod parameters;
 mod pattern;
-pub(crate) mod report;
+mod report;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -20,12 +20,14 @@ use self::compare::{Matcher, Mode};
 use self::mismatch::Mismatch;
 use super::{Check, Context, Mark, Template};
 use crate::checker::{Case, Checkers};
+use crate::ending::abnormal_end;
 use crate::language::Language;
 use crate::locale::{Locale, text};
 use crate::markdown;
 use crate::pipeline::Failure;
 use crate::platform::{Artifact, End, Execution};
 use crate::results::{STAFF_MESSAGE, Verdict};
+use crate::words::utf8_or_latin1;
 
 pub static TEMPLATE: Template = Template {
     name: "input_output",
@@ -58,14 +60,13 @@ impl Check for ProgramTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
         let Context { language, locale, limits, workspace, checkers, .. } = context;
         let Some(line) = self.commands.get(&language) else {
-            let report = text!(locale, "no-command", language = language.name());
-            return Ok(Mark { report, ..Mark::default() });
+            return Ok(Mark::without_command(language, locale));
         };
         let mut run = workspace.run(line, &self.stdin, limits, self.artifact.as_deref()).await?;
         let (verdict, mut mark) = if run.end == End::Exited(0) {
             self.judge(&mut run, checkers, locale).await?
         } else {
-            let (verdict, report) = report::abnormal_end(&run, limits, locale);
+            let (verdict, report) = abnormal_end(&run, limits, locale);
             judged(verdict, report)
         };
         mark.metadata = verdict.with_usage(&run).into_iter().chain(mark.metadata).collect();
@@ -111,7 +112,7 @@ impl ProgramTest {
                 let sentences = ["right", "wrong"].map(sentence);
                 // Megabytes of output or a slow pattern must not hold up the threads that renew leases.
                 tokio::task::spawn_blocking(move || match is_file {
-                    true => compare(&matcher, &utf8_or_latin1(output), sentences, locale),
+                    true => compare(&matcher, &utf8_or_latin1(&output), sentences, locale),
                     false => {
                         compare(&matcher, &String::from_utf8_lossy(&output), sentences, locale)
                     }
@@ -151,10 +152,4 @@ fn compare(
         mark.metadata.insert(Mismatch::KEY.into(), json!(Mismatch::of(&matcher.expected, &actual)));
     }
     Ok((verdict, mark))
-}
-
-/// The assignment format defines an artifact's text this way.
-fn utf8_or_latin1(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect())
 }

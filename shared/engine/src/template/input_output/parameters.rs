@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::compare::{Matcher, Mode};
 use super::tokens::TokenRules;
 use super::{Expectation, ProgramTest, pattern};
-use crate::assignment::setup::{command_line, plain_path};
+use crate::files::plain_path;
 use crate::json::{Field, Invalid, Kind, Object};
 use crate::language::Language;
 use crate::shell;
+use crate::shell::command_line;
 use crate::template::{Check, Parameter, Shape, TestType};
 
 pub const TESTS: &[TestType] = &[

@@ -1,18 +1,10 @@
-//! Tells the student why a run did not pass.
-
-use std::sync::LazyLock;
-
-use fancy_regex::Regex;
+//! Tells the student how the output was judged.
 
 use super::compare::{Matcher, Mode};
 use super::mismatch::common_start;
 use crate::checker::Ruling;
-use crate::limits::Limits;
 use crate::locale::{Locale, text};
 use crate::markdown::{fenced, labelled_excerpt, spelled_out};
-use crate::pipeline::limit_reached;
-use crate::platform::{End, Execution};
-use crate::results::Verdict;
 
 /// How much of a long line is shown on each side of its difference.
 const CHARS_AROUND: usize = 40;
@@ -85,52 +77,4 @@ pub fn ruling(ruling: &Ruling, output: &str, locale: Locale) -> String {
         parts.extend(content.map(|it| labelled_excerpt(locale, &text!(locale, label), it)));
     }
     parts.join("\n\n")
-}
-
-pub fn abnormal_end(execution: &Execution, limits: Limits, locale: Locale) -> (Verdict, String) {
-    let stderr = String::from_utf8_lossy(&execution.stderr);
-    let code = execution.end.exit_code();
-    let verdict = match execution.end {
-        End::Exited(_) | End::Signalled(_) => Verdict::RuntimeError,
-        End::CpuLimit | End::WallLimit | End::Cutoff => Verdict::TimeLimit,
-        End::MemoryLimit => Verdict::MemoryLimit,
-        End::OutputLimit => Verdict::OutputLimit,
-    };
-    let mut report = match (limit_reached(execution.end, limits, locale), signal_name(code)) {
-        (Some(limit), _) if verdict == Verdict::TimeLimit => {
-            text!(locale, "timeout", limit = limit)
-        }
-        (Some(limit), _) => text!(locale, "stopped", limit = limit, code = code),
-        (None, _) if has_compiler_error(&stderr) => text!(locale, "compilation-error", code = code),
-        (None, Some(signal)) => text!(locale, "runtime-signal", code = code, signal = signal),
-        (None, None) => text!(locale, "runtime-error", code = code),
-    };
-    if !stderr.is_empty() {
-        report += "\n\n";
-        report += &labelled_excerpt(locale, &text!(locale, "label-stderr"), &stderr);
-    }
-    (verdict, report)
-}
-
-/// The shell reports a child's fatal signal as 128 plus its number.
-fn signal_name(exit_code: i32) -> Option<&'static str> {
-    match exit_code - 128 {
-        4 => Some("SIGILL"),
-        6 => Some("SIGABRT"),
-        7 => Some("SIGBUS"),
-        8 => Some("SIGFPE"),
-        11 => Some("SIGSEGV"),
-        _ => None,
-    }
-}
-
-/// This only words the report; the verdict is the same either way.
-pub fn has_compiler_error(stderr: &str) -> bool {
-    static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
-        let in_source = r".+\.(?:c|cc|cpp|cxx|h|hpp|java):\d+(?::\d+)?";
-        let from_tool = r"gcc|g\+\+|cc1|cc1plus|collect2";
-        let pattern = format!("(?m)^(?:{in_source}|{from_tool}): (?:fatal )?error: ");
-        Regex::new(&pattern).expect("a valid pattern")
-    });
-    DIAGNOSTIC.is_match(&stderr[..stderr.floor_char_boundary(256 * 1024)]).unwrap_or(false)
 }

@@ -168,6 +168,8 @@ pub struct MaxChangedLines {
 }
 
 impl Inspection for MaxChangedLines {
+    const READS_SYNTAX: bool = false;
+
     fn read(parameters: &Object, _: &[Language]) -> Result<Self, Invalid> {
         Ok(Self { limit: parameters.required("limit")?.integer(0, u64::MAX)? })
     }

@@ -15,7 +15,7 @@ use async_trait::async_trait;
 use self::checks::{Documented, ForbiddenImport, ForbiddenKeyword, MaxChangedLines, MaxLength};
 use self::report::Judgement;
 use super::{Check, Context, Mark, Parameter, Shape, Template, TestType};
-use crate::json::{Invalid, Object, quote};
+use crate::json::{Invalid, Object};
 use crate::language::Language;
 use crate::locale::{Locale, text};
 use crate::markdown;
@@ -102,6 +102,8 @@ const CHANGED_ONLY: Parameter = Parameter::optional(
 );
 
 trait Inspection: Debug + Send + Sync + Sized + 'static {
+    const READS_SYNTAX: bool = true;
+
     fn read(parameters: &Object, languages: &[Language]) -> Result<Self, Invalid>;
 
     /// It may block.
@@ -127,7 +129,7 @@ fn read<T: Inspection>(given: &Object, languages: &[Language]) -> Result<Box<dyn
 #[async_trait]
 impl<T: Inspection> Check for Inspecting<T> {
     fn reads_syntax(&self) -> bool {
-        true
+        T::READS_SYNTAX
     }
 
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
@@ -176,12 +178,7 @@ impl Subject {
                 }
                 Some(Unparsed::TooLarge | Unparsed::Binary) => text!(locale, "source-too-large"),
                 Some(Unparsed::TooDeep) => text!(locale, "source-too-deep", limit = MAX_DEPTH),
-                Some(Unparsed::OutOfTime) => {
-                    return Err(Failure::internal(format!(
-                        "{} was not parsed in time",
-                        quote(name)
-                    )));
-                }
+                Some(Unparsed::OutOfTime) => return Err(Failure::not_parsed_in_time(name)),
             };
             judgement.count(name, 1, Some(message));
         }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use crate::files::folders_of;
 use crate::language::Language;
 use crate::platform::End;
 use crate::shell;
-use crate::submission::folders_of;
 
 const RUN_PYTEST: &str = include_str!("run_pytest.py");
 /// What pytest reads in each folder on the way to a test file.
@@ -102,8 +102,10 @@ impl Framework {
     pub fn line(self, test_files: &[&str], case_timeout: Option<Duration>) -> Option<String> {
         let language = self.language()?;
         let sources = Vec::from_iter(test_files.iter().filter(|name| language.is_source(name)));
-        let is_test =
-            |name: &&&&str| ["test", "spec"].iter().any(|it| name.to_lowercase().contains(it));
+        let is_test = |name: &&&&str| {
+            let name = name.to_lowercase().replace("conftest.py", "");
+            name.contains("test") || name.contains("spec")
+        };
         let tests = Vec::from_iter(sources.iter().filter(is_test).copied());
         let chosen = if tests.is_empty() || self == Self::Junit5 { sources } else { tests };
         chosen.first()?;
@@ -120,7 +122,8 @@ impl Framework {
                  --test-reporter=junit --test-reporter-destination=$out/report.xml \
                  --test-reporter=spec --test-reporter-destination=stderr {files}"
             ),
-            Self::Junit5 | Self::Command => junit(&files, case_timeout),
+            Self::Junit5 => junit(&files, case_timeout),
+            Self::Command => return None,
         };
         Some(format!(
             "out=$(mktemp -d) || exit

@@ -16,12 +16,11 @@ use async_trait::async_trait;
 use self::cases::Expected;
 use self::framework::Framework;
 use super::{Check, Context, Mark, Template};
+use crate::files::{File, folders_of};
 use crate::language::Language;
 use crate::limits::Limits;
-use crate::locale::text;
 use crate::pipeline::{Failure, Workspace};
 use crate::platform::{End, Execution, PlatformError, SandboxFile};
-use crate::submission::File;
 
 pub static TEMPLATE: Template = Template {
     name: "unit_testing",
@@ -34,9 +33,14 @@ pub static TEMPLATE: Template = Template {
 
 /// Both read one path a line. They leave the student's folder as it was, so that no later test
 /// finds the test files.
-const SET_ASIDE: &str = r#"while IFS= read -r path; do
-    if [ -e "./$path" ] || [ -L "./$path" ]; then mv -T "./$path" "./$path.set-aside"; fi
-done"#;
+const SET_ASIDE: &str = r#"failed=0
+while IFS= read -r path; do
+    if [ -e "./$path" ] || [ -L "./$path" ]; then
+        rm -rf "./$path.set-aside"
+        mv -T "./$path" "./$path.set-aside" || failed=1
+    fi
+done
+exit $failed"#;
 const PUT_BACK: &str = r#"while IFS= read -r path; do
     if [ -e "./$path" ]; then rm -rf "./$path"; fi
     if [ -e "./$path.set-aside" ]; then mv -T "./$path.set-aside" "./$path"; fi
@@ -48,7 +52,7 @@ struct UnitTests {
     /// It prints the report, and everything else on standard error.
     line: String,
     files: Vec<File>,
-    /// The student's files that must be out of the way, each folder before what it holds.
+    /// The student's files that must be out of the way, sorted: each folder before what it holds.
     displaced: Vec<String>,
     cases: Arc<[Expected]>,
     case_timeout: Option<Duration>,
@@ -57,12 +61,11 @@ struct UnitTests {
 #[async_trait]
 impl Check for UnitTests {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, .. } = context;
+        let Context { language, locale, limits, workspace, provided, .. } = context;
         if !self.framework.suits(language) {
-            let report = text!(locale, "no-command", language = language.name());
-            return Ok(Mark { report, ..Mark::default() });
+            return Ok(Mark::without_command(language, locale));
         }
-        let run = match self.run_in(workspace, limits).await {
+        let run = match self.run_in(workspace, provided, limits).await {
             Err(PlatformError::Refused(reason)) => return Ok(Mark::obstructed(&reason, locale)),
             run => run?,
         };
@@ -88,6 +91,7 @@ impl UnitTests {
     async fn run_in(
         &self,
         workspace: &mut Workspace,
+        provided: &[File],
         limits: Limits,
     ) -> Result<Execution, PlatformError> {
         let listed = |paths: Vec<&String>| {
@@ -95,13 +99,30 @@ impl UnitTests {
         };
         let forwards = listed(self.displaced.iter().collect());
         let backwards = listed(self.displaced.iter().rev().collect());
-        workspace.run(SET_ASIDE, forwards.as_bytes(), for_chores(limits), None).await?;
-        let run = match workspace.put(self.files.iter().map(SandboxFile::from).collect()).await {
+        let cleared =
+            workspace.run(SET_ASIDE, forwards.as_bytes(), for_chores(limits), None).await?;
+        let placed = match cleared.end {
+            End::Exited(1..) => {
+                let said = String::from_utf8_lossy(&cleared.stderr);
+                Err(PlatformError::Refused(said.lines().next().unwrap_or_default().into()))
+            }
+            _ => workspace.put(self.own_files(provided)).await,
+        };
+        let run = match placed {
             Ok(()) => Ok(workspace.run(&self.line, &[], limits, None).await?),
             Err(error) => Err(error),
         };
         workspace.run(PUT_BACK, backwards.as_bytes(), for_chores(limits), None).await?;
         run
+    }
+
+    /// The test files, after those of the assignment's setup that were set aside.
+    fn own_files(&self, provided: &[File]) -> Vec<SandboxFile> {
+        let was_set_aside = |file: &&File| {
+            let mut places = folders_of(&file.name).chain([&*file.name]);
+            places.any(|place| self.displaced.binary_search_by(|it| (**it).cmp(place)).is_ok())
+        };
+        provided.iter().filter(was_set_aside).chain(&self.files).map(SandboxFile::from).collect()
     }
 
     /// An image without the framework must not look like a class that failed.

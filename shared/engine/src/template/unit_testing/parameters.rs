@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::UnitTests;
 use super::cases::Expected;
 use super::framework::Framework;
-use crate::assignment::setup::{command_line, plain_path, read_line};
+use crate::files::{plain_path, read_named_files};
 use crate::json::{Field, Invalid, Kind, Object, quote};
 use crate::language::Language;
-use crate::submission::read_named_files;
+use crate::shell::{command_line, read_line};
 use crate::template::{Check, Parameter, Shape, TestType};
 
 const MAX_CASES: usize = 2000;

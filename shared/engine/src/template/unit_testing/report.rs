@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::cases::{CaseResult, Settled};
+use crate::ending::abnormal_end;
 use crate::limits::Limits;
 use crate::locale::{Locale, text};
 use crate::markdown::{code, labelled_excerpt, labelled_excerpt_of};
 use crate::platform::{End, Execution};
 use crate::results::{CaseStatus, Verdict};
 use crate::template::Mark;
-use crate::template::input_output::report::abnormal_end;
 
 const EXPLAINED_CASES: usize = 20;
 const EXPLANATION_BYTES: usize = 1024;

@@ -30,7 +30,8 @@ use self::project::Project;
 use self::report::Reporter;
 use self::tally::Tally;
 use super::{Check, Context, Mark, Parameter, Template};
-use crate::json::{Field, Invalid, Object};
+use crate::assignment::criteria::target_file;
+use crate::json::{Invalid, Object};
 use crate::language::has_extension;
 use crate::locale::Locale;
 use crate::pipeline::Failure;
@@ -82,8 +83,7 @@ impl WebTest {
         query: Query,
         given: &Object,
     ) -> Result<Box<dyn Check>, Invalid> {
-        let file = given.whole.object()?.optional("file", Field::string)?;
-        let target = file.filter(|file| !file.is_empty() && file != "all");
+        let target = target_file(&given.whole.object()?)?;
         let arguments = Arguments::read(parameters, given)?;
         Ok(Box::new(Arc::new(Self { name, query, arguments, target })))
     }

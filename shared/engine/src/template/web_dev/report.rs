@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::WebTest;
 use super::parsed::Unread;
 use super::tally::{Fault, Need, Tally, clipped};
-use crate::json::quote;
 use crate::locale::{Locale, text};
 use crate::markdown;
 use crate::pipeline::Failure;
@@ -70,9 +69,7 @@ impl Reporter<'_> {
             Unparsed::TooDeep => {
                 text!(self.locale, "web-too-deep", file = shown(file), limit = MAX_DEPTH)
             }
-            Unparsed::OutOfTime => {
-                return Err(Failure::internal(format!("{} was not parsed in time", quote(file))));
-            }
+            Unparsed::OutOfTime => return Err(Failure::not_parsed_in_time(file)),
         }))
     }
 

@@ -1,5 +1,7 @@
 //! What a query found, against what it needs.
 
+use crate::words::shortened;
+
 /// A result is stored and sent whole, so it must stay small however bad the file.
 const MAX_LISTED: usize = 10;
 const MAX_SHOWN_CHARS: usize = 80;
@@ -41,10 +43,7 @@ impl Fault {
 }
 
 pub fn clipped(text: &str) -> String {
-    match text.char_indices().nth(MAX_SHOWN_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+    shortened(text, MAX_SHOWN_CHARS)
 }
 
 impl Tally {

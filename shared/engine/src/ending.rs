@@ -1,0 +1,83 @@
+//! Words for a run that did not end well.
+
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
+
+use crate::limits::Limits;
+use crate::locale::{Locale, text};
+use crate::markdown::labelled_excerpt;
+use crate::platform::{End, Execution};
+use crate::results::Verdict;
+
+/// Continues a sentence about one of the assignment's own programs.
+pub fn how_it_ended(end: End) -> String {
+    match end {
+        End::Exited(_) | End::Signalled(_) => format!("ended with exit code {}", end.exit_code()),
+        End::CpuLimit | End::WallLimit | End::Cutoff => "ran out of time".into(),
+        End::MemoryLimit => "ran out of memory".into(),
+        End::OutputLimit => "printed too much".into(),
+    }
+}
+
+/// A sentence on the limit that stopped a run, if one did.
+pub fn limit_reached(end: End, limits: Limits, locale: Locale) -> Option<String> {
+    let cpu = limits.cpu.unwrap_or_default();
+    Some(match end {
+        End::Exited(_) | End::Signalled(_) => return None,
+        End::CpuLimit => text!(locale, "limit-cpu", seconds = cpu.as_secs_f64()),
+        End::WallLimit => text!(locale, "limit-wall", seconds = limits.wall.as_secs_f64()),
+        End::Cutoff => text!(locale, "limit-submission"),
+        End::MemoryLimit => text!(locale, "limit-memory", megabytes = limits.memory_mb),
+        End::OutputLimit => text!(locale, "limit-output", kilobytes = limits.output_kb),
+    })
+}
+
+pub fn abnormal_end(execution: &Execution, limits: Limits, locale: Locale) -> (Verdict, String) {
+    let stderr = String::from_utf8_lossy(&execution.stderr);
+    let code = execution.end.exit_code();
+    let verdict = match execution.end {
+        End::Exited(_) | End::Signalled(_) => Verdict::RuntimeError,
+        End::CpuLimit | End::WallLimit | End::Cutoff => Verdict::TimeLimit,
+        End::MemoryLimit => Verdict::MemoryLimit,
+        End::OutputLimit => Verdict::OutputLimit,
+    };
+    let mut report = match (limit_reached(execution.end, limits, locale), signal_name(code)) {
+        (Some(limit), _) if verdict == Verdict::TimeLimit => {
+            text!(locale, "timeout", limit = limit)
+        }
+        (Some(limit), _) => text!(locale, "stopped", limit = limit, code = code),
+        (None, _) if has_compiler_error(&stderr) => text!(locale, "compilation-error", code = code),
+        (None, Some(signal)) => text!(locale, "runtime-signal", code = code, signal = signal),
+        (None, None) => text!(locale, "runtime-error", code = code),
+    };
+    if !stderr.is_empty() {
+        report += "\n\n";
+        report += &labelled_excerpt(locale, &text!(locale, "label-stderr"), &stderr);
+    }
+    (verdict, report)
+}
+
+/// The shell reports a child's fatal signal as 128 plus its number.
+fn signal_name(exit_code: i32) -> Option<&'static str> {
+    match exit_code - 128 {
+        4 => Some("SIGILL"),
+        6 => Some("SIGABRT"),
+        7 => Some("SIGBUS"),
+        8 => Some("SIGFPE"),
+        11 => Some("SIGSEGV"),
+        _ => None,
+    }
+}
+
+/// A program can print this itself, so it words reports and labels ungraded runs, and never decides
+/// a verdict.
+pub fn has_compiler_error(stderr: &str) -> bool {
+    static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
+        let in_source = r".+\.(?:c|cc|cpp|cxx|h|hpp|java):\d+(?::\d+)?";
+        let from_tool = r"gcc|g\+\+|cc1|cc1plus|collect2";
+        let pattern = format!("(?m)^(?:{in_source}|{from_tool}): (?:fatal )?error: ");
+        Regex::new(&pattern).expect("a valid pattern")
+    });
+    DIAGNOSTIC.is_match(&stderr[..stderr.floor_char_boundary(256 * 1024)]).unwrap_or(false)
+}

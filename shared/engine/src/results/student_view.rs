@@ -1,0 +1,48 @@
+//! What students may see. The rule stands twice: for our own results, and for those of any shape.
+
+use serde_json::{Map, Value};
+
+use super::{Focus, Outcome, ResultTree, STAFF_MESSAGE, TestResult, Verdict};
+use crate::locale::{Locale, text};
+
+impl Outcome {
+    /// Takes out what hidden tests must not show, and what is for staff.
+    pub fn into_student_view(mut self, locale: Locale) -> Self {
+        let in_tree = self.result_tree.iter_mut().flat_map(ResultTree::tests_mut);
+        let in_focus = self.focus.iter_mut().flat_map(Focus::tests_mut);
+        for test in in_tree.chain(in_focus) {
+            test.conceal_if_hidden(locale);
+            test.metadata.shift_remove(STAFF_MESSAGE);
+        }
+        Self { staff_message: None, ..self }
+    }
+}
+
+impl TestResult {
+    pub(crate) fn conceal_if_hidden(&mut self, locale: Locale) {
+        if self.hidden {
+            self.report = text!(locale, "hidden-test");
+            self.parameters.clear();
+            self.metadata.retain(|key, _| key == Verdict::KEY);
+        }
+    }
+}
+
+/// The student's view of a result tree or focus of any shape.
+pub fn conceal_hidden_tests(node: &mut Value, locale: Locale) {
+    match node {
+        Value::Object(test) if test.get("hidden") == Some(&Value::Bool(true)) => {
+            let mut metadata = test.get("metadata").and_then(Value::as_object).cloned();
+            metadata.iter_mut().for_each(|it| it.retain(|key, _| key == Verdict::KEY));
+            test.insert("report".into(), text!(locale, "hidden-test").into());
+            test.insert("parameters".into(), Map::new().into());
+            test.insert("metadata".into(), metadata.unwrap_or_default().into());
+        }
+        Value::Object(group) => {
+            group.shift_remove(STAFF_MESSAGE);
+            group.values_mut().for_each(|it| conceal_hidden_tests(it, locale));
+        }
+        Value::Array(list) => list.iter_mut().for_each(|it| conceal_hidden_tests(it, locale)),
+        _ => {}
+    }
+}
