@@ -7,9 +7,10 @@ files[scripts .. "prelude*.lua"] = { ignore = { "211" } }
 files[scripts] = {
   read_globals = {
     "NEVER", "PERIODS", "PERIOD_MS", "add_run", "args", "broadcast", "conclude", "count_as_pending",
-    "count_first_attempt", "count_in_period", "describe", "emit", "emit_new_entries", "entry_of",
+    "count_first_attempt", "count_in_period", "count_regrade_down",
+    "describe", "emit", "emit_new_entries", "entry_of",
     "expire", "extend_lease", "fetch", "flatten", "has_room", "held_run", "hold", "key", "let_go",
-    "memory", "now_ms", "period_start", "pick", "publish_result", "save", "save_submission",
-    "wait_in_lane", "watch_until",
+    "memory", "now_ms", "period_start", "pick", "publish_result", "save", "save_pending",
+    "save_submission", "wait_in_lane", "watch_until",
   },
 }

@@ -33,7 +33,6 @@ pub enum Content<'a> {
     /// Stored only to be given a failed result. The dead-letter queue keeps the message.
     Refused {
         reason: String,
-
         metadata: Option<Box<RawValue>>,
     },
 }
@@ -157,7 +156,8 @@ impl Store {
         Ok(files.unwrap_or_else(|| "[]".into()))
     }
 
-    /// A message with the same digest as the one that the run was accepted from.
+    /// A message with the same digest as the one that the run was accepted from, until its files
+    /// expire.
     pub async fn rebuild_message(&self, run: &Run) -> Result<Vec<u8>, StoreError> {
         let files = self.files(run).await?;
         let inline = match (&run.assignment_hash, run.graded.facts.grading_config_id) {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use redis::aio::MultiplexedConnection;
 
-use super::{RESPONSE_TIMEOUT, Store, StoreError, timeouts};
+use super::connections::RESPONSE_TIMEOUT;
+use super::{Store, StoreError};
 use crate::request::RequestId;
 use crate::trail::{Entry, Position};
 
@@ -54,8 +55,7 @@ impl Store {
 
     /// Follows all runs from now on. It has a connection of its own, because it blocks.
     pub async fn tail_events(&self) -> Result<EventTail, StoreError> {
-        let client = redis::Client::open(self.0.address.clone())?;
-        let connection = client.get_multiplexed_async_connection_with_config(&timeouts()).await?;
+        let connection = self.0.connections.separate().await?;
         Ok(EventTail { store: self.clone(), connection, position: self.newest_event().await? })
     }
 }

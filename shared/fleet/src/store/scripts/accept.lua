@@ -25,23 +25,12 @@ run = {
   submission = id,
   digest = args.digest,
   resent_from = args.replaces,
-  assignment = args.assignment,
-  config_version = args.config_version,
-  webhooks = args.webhooks,
   refusal = args.refusal,
   lane = args.lane,
   reply_to = args.reply_to,
   correlation_id = args.correlation_id,
   traceparent = args.traceparent,
-  state = "pending",
-  accepted_ms = now_ms(),
-  attempt = 0,
-  failures = 0,
 }
-save(key("run", run.request_id), run)
+save_pending(run, args.queued)
 watch_until(run, run.accepted_ms)
-count_as_pending(run)
--- A trail can outlive its result, and the id is free again once the result has expired.
-redis.call("DEL", key("trail", run.request_id))
-emit(run, { "event", "queued", "at", args.at, "data", args.queued })
 return describe("accepted", run)

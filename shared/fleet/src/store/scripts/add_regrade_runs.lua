@@ -16,24 +16,11 @@ for _, wanted in ipairs(cjson.decode(args.runs)) do
     hold(key("files", submission.files))
     add_run(id, request_id)
     local run = {
-      request_id = request_id,
-      submission = id,
-      digest = current.digest,
-      regrade = args.regrade,
-      assignment = args.assignment,
-      config_version = args.config_version,
-      webhooks = args.webhooks,
-      lane = "bulk",
-      state = "pending",
-      accepted_ms = now_ms(),
-      attempt = 0,
-      failures = 0,
+      request_id = request_id, submission = id, digest = current.digest, regrade = args.regrade, lane = "bulk",
     }
-    save(key("run", request_id), run)
+    save_pending(run, wanted[3])
     -- If it is never published, the rescuer finds it once the lane is empty.
     wait_in_lane(run, run.accepted_ms)
-    count_as_pending(run)
-    emit(run, { "event", "queued", "at", args.at, "data", wanted[3] })
     redis.call("RPUSH", key("regrade-runs", args.regrade), request_id)
     redis.call("HINCRBY", key("regrade", args.regrade), "unfinished", 1)
   end

@@ -13,9 +13,15 @@ local function key(...)
   return table.concat({ args.namespace, ... }, ":")
 end
 
+-- A script happens at one moment.
+local moment
+
 local function now_ms()
-  local time = redis.call("TIME")
-  return time[1] * 1000 + math.floor(time[2] / 1000)
+  if not moment then
+    local time = redis.call("TIME")
+    moment = time[1] * 1000 + math.floor(time[2] / 1000)
+  end
+  return moment
 end
 
 local function flatten(fields)
@@ -130,6 +136,17 @@ end
 -- Unlike `waiting`, this set has all that no worker holds, by the time of its acceptance.
 local function count_as_pending(run)
   redis.call("ZADD", key("pending", run.lane), run.accepted_ms, run.request_id)
+end
+
+-- The caller says when the rescuer is to look at it.
+local function save_pending(run, queued)
+  run.state, run.accepted_ms, run.attempt, run.failures = "pending", now_ms(), 0, 0
+  run.assignment, run.config_version, run.webhooks = args.assignment, args.config_version, args.webhooks
+  save(key("run", run.request_id), run)
+  count_as_pending(run)
+  -- A trail can outlive its result, and the id is free again once the result has expired.
+  redis.call("DEL", key("trail", run.request_id))
+  emit(run, { "event", "queued", "at", args.at, "data", queued })
 end
 
 local function extend_lease(run)

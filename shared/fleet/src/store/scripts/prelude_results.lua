@@ -43,6 +43,14 @@ local function publish_result(run)
   end
 end
 
+-- A regrade's retention starts when nothing of it is unfinished.
+local function count_regrade_down(id)
+  if redis.call("HINCRBY", key("regrade", id), "unfinished", -1) == 0 then
+    expire(key("regrade", id), args.results_s)
+    expire(key("regrade-runs", id), args.results_s)
+  end
+end
+
 -- Stores a run's result, publishes it, and starts its retention.
 local function conclude(run)
   local run_key, submission_key = key("run", run.request_id), key("submission", run.submission)
@@ -51,11 +59,10 @@ local function conclude(run)
   -- Lists and statistics read these in place of the outcome.
   save(run_key, { status = args.status, fault = args.fault, score = args.score, missed = args.missed })
   redis.call("XADD", key("trail", run.request_id), "*", unpack(last_entry(run)))
-  if not run.regrade then
+  if run.regrade then
+    count_regrade_down(run.regrade)
+  else
     publish_result(run)
-  elseif redis.call("HINCRBY", key("regrade", run.regrade), "unfinished", -1) == 0 then
-    expire(key("regrade", run.regrade), args.results_s)
-    expire(key("regrade-runs", run.regrade), args.results_s)
   end
 
   expire(key("trail", run.request_id), args.trails_s)

@@ -1,6 +1,4 @@
 -- All of a regrade's runs are stored, so it can finish.
-local name = key("regrade", args.regrade)
-if redis.call("HSETNX", name, "skipped", args.skipped) == 1 and redis.call("HINCRBY", name, "unfinished", -1) == 0 then
-  expire(name, args.results_s)
-  expire(key("regrade-runs", args.regrade), args.results_s)
+if redis.call("HSETNX", key("regrade", args.regrade), "skipped", args.skipped) == 1 then
+  count_regrade_down(args.regrade)
 end
