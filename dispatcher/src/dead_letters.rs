@@ -14,8 +14,6 @@ use gradefleet_fleet::store::{Acceptance, Content, NewRun, Pinned, Run, Store};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-const REPLY_SUCCESS: u16 = 200;
-
 #[derive(Serialize)]
 pub struct Letter {
     pub request_id: Option<RequestId>,
@@ -73,14 +71,19 @@ impl DeadLetters {
             }
             tell(letter);
         }
-        // What was not acknowledged goes back.
-        link.connection.close(REPLY_SUCCESS, "".into()).await?;
+        link.close().await?;
 
         // The broker can lose a letter, and Redis has all that was in it.
         for request_id in unseen {
             let Some(run) = self.store.run(&request_id).await? else { continue };
             let message = self.store.rebuild_message(&run).await?;
-            tell(self.open(&message, run.route, run.given_up.unwrap_or_default(), &resend).await?);
+            let is_whole = Envelope::open(&message).is_ok_and(|it| it.digest() == run.digest);
+            let mut letter =
+                self.open(&message, run.route, run.given_up.unwrap_or_default(), &resend).await?;
+            if let (Some(Retried::KeptBecause(reason)), false) = (&mut letter.retried, is_whole) {
+                *reason = "its files have expired".into();
+            }
+            tell(letter);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 mod api;
 pub mod dead_letters;
 mod overview;
+mod publishing;
 mod regrade;
 mod rescuer;
 mod statistics;
@@ -21,8 +22,7 @@ use axum::serve::ListenerExt;
 use futures::FutureExt;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::admission::Admission;
-use gradefleet_fleet::broker::{Broker, Route};
-use gradefleet_fleet::request::RequestId;
+use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::Store;
 use gradefleet_fleet::telemetry::metrics;
@@ -49,8 +49,8 @@ struct Dispatcher {
     wakeups: Wakeups,
     overview: Overview,
     requests: api::Requests,
-    /// Publishing goes on after the reply, so that a slow broker delays no client.
-    publishing: TaskTracker,
+    /// Work that goes on without its client, such as publishing to a slow broker.
+    background: TaskTracker,
     executions: Semaphore,
     stop: CancellationToken,
 }
@@ -70,7 +70,7 @@ pub async fn serve(
         wakeups: Wakeups::new(),
         overview: Overview::new(),
         requests: api::Requests::default(),
-        publishing: TaskTracker::new(),
+        background: TaskTracker::new(),
         executions: Semaphore::new(MAX_EXECUTIONS),
         stop: stop.clone(),
         settings,
@@ -96,8 +96,8 @@ pub async fn serve(
         () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
         (_, never, _) = duties => match never {},
     }
-    dispatcher.publishing.close();
-    dispatcher.publishing.wait().await;
+    dispatcher.background.close();
+    dispatcher.background.wait().await;
     Ok(())
 }
 
@@ -114,12 +114,4 @@ pub async fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
          set auth.staff_tokens, or http.allow_unauthenticated"
     );
     Ok(listener)
-}
-
-impl Dispatcher {
-    /// If this fails, the rescuer tries again.
-    async fn publish(&self, id: &RequestId, route: &Route, message: &[u8]) -> anyhow::Result<()> {
-        self.broker.publish(route, message).await?;
-        Ok(self.store.published(id).await?)
-    }
 }

@@ -50,7 +50,7 @@ impl Dispatcher {
         tracing::info!(id, external_assignment_id, "started a regrade");
 
         let dispatcher = self.clone();
-        self.publishing.spawn(async move {
+        self.background.spawn(async move {
             let published = dispatcher.stop.run_until_cancelled(dispatcher.publish_regrade(id));
             if let Some(Err(error)) = published.await {
                 tracing::warn!(id, "the rest of a regrade will be published later: {error}");
@@ -61,10 +61,7 @@ impl Dispatcher {
 
     async fn publish_regrade(&self, id: u64) -> anyhow::Result<()> {
         for request_id in self.store.regrade_runs(id, Page::ALL).await? {
-            if let Some(run) = self.store.run(&request_id).await? {
-                let message = self.store.rebuild_message(&run).await?;
-                self.publish(&request_id, &run.route, &message).await?;
-            }
+            self.publish_stored(&request_id).await?;
         }
         Ok(())
     }

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 
 use gradefleet_fleet::request::{Lane, RequestId};
-use gradefleet_fleet::store::StoreError;
 
 use crate::Dispatcher;
 
@@ -38,23 +37,9 @@ async fn pass(dispatcher: &Dispatcher) -> anyhow::Result<()> {
 }
 
 async fn republish(dispatcher: &Dispatcher, request_ids: &[RequestId]) -> anyhow::Result<()> {
-    let store = &dispatcher.store;
     for request_id in request_ids {
-        let rebuilt = async {
-            let Some(run) = store.run(request_id).await?.filter(|run| !run.is_finished()) else {
-                return Ok(None);
-            };
-            Ok::<_, StoreError>(Some((store.rebuild_message(&run).await?, run.route)))
-        };
-        match rebuilt.await {
-            Ok(Some((message, route))) => {
-                tracing::info!(%request_id, "publishing unfinished work again");
-                dispatcher.publish(request_id, &route, &message).await?;
-            }
-            Ok(None) => {}
-            Err(error @ StoreError::Unreachable(_)) => return Err(error.into()),
-            // One unreadable run must not hold up the others.
-            Err(error) => tracing::error!(%request_id, "a run cannot be rescued: {error}"),
+        if dispatcher.publish_stored(request_id).await? {
+            tracing::info!(%request_id, "publishing unfinished work again");
         }
     }
     Ok(())

@@ -1,16 +1,19 @@
 //! Follows the stream of all events for every viewer, on one Redis connection. Those who watch a
 //! trail are told that it has grown, and those who watch everything are handed the entries.
+//! Without viewers nothing is read.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{EventPage, Store, StoreError};
-use tokio::sync::{broadcast, watch};
+use tokio::sync::{Notify, broadcast, watch};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+/// Viewers that come one after another share a connection.
+const LINGER: Duration = Duration::from_secs(10);
 /// A viewer that is further behind reads from Redis.
 const PAGES_KEPT: usize = 256;
 
@@ -18,6 +21,7 @@ const PAGES_KEPT: usize = 256;
 pub(crate) struct Wakeups {
     bells: Arc<Mutex<HashMap<String, watch::Sender<()>>>>,
     pages: broadcast::Sender<Arc<EventPage>>,
+    newcomer: Arc<Notify>,
 }
 
 pub(crate) struct Alarm {
@@ -28,35 +32,52 @@ pub(crate) struct Alarm {
 
 impl Wakeups {
     pub fn new() -> Self {
-        Self { bells: Arc::default(), pages: broadcast::Sender::new(PAGES_KEPT) }
+        let pages = broadcast::Sender::new(PAGES_KEPT);
+        Self { bells: Arc::default(), pages, newcomer: Arc::default() }
     }
 
     pub fn pages(&self) -> broadcast::Receiver<Arc<EventPage>> {
-        self.pages.subscribe()
+        let pages = self.pages.subscribe();
+        self.newcomer.notify_one();
+        pages
     }
 
     pub fn alarm_for(&self, request_id: &RequestId) -> Alarm {
         let rung = self.watched().entry(request_id.to_string()).or_default().subscribe();
+        self.newcomer.notify_one();
         Alarm { wakeups: self.clone(), request_id: request_id.to_string(), rung }
     }
 
     pub async fn run(&self, store: &Store) -> Infallible {
         loop {
-            let Err(error) = self.follow(store).await;
-            tracing::debug!("the event stream was lost: {error}");
-            tokio::time::sleep(RECONNECT_AFTER).await;
+            if !self.has_viewers() {
+                self.newcomer.notified().await;
+            }
+            if let Err(error) = self.follow(store).await {
+                tracing::debug!("the event stream was lost: {error}");
+                tokio::time::sleep(RECONNECT_AFTER).await;
+            }
         }
     }
 
-    async fn follow(&self, store: &Store) -> Result<Infallible, StoreError> {
+    /// Returns some time after the last viewer has left.
+    async fn follow(&self, store: &Store) -> Result<(), StoreError> {
         let mut tail = store.tail_events().await?;
         // Any trail may have grown while nobody listened.
         self.watched().values().for_each(|bell| bell.send_replace(()));
-        let mut page = EventPage { after: tail.position, entries: Vec::new() };
-        loop {
-            self.spread(page);
-            page = tail.next().await?;
+        self.spread(EventPage { after: tail.position, entries: Vec::new() });
+        let mut last_viewed = Instant::now();
+        while last_viewed.elapsed() < LINGER {
+            self.spread(tail.next().await?);
+            if self.has_viewers() {
+                last_viewed = Instant::now();
+            }
         }
+        Ok(())
+    }
+
+    fn has_viewers(&self) -> bool {
+        self.pages.receiver_count() > 0 || !self.watched().is_empty()
     }
 
     fn spread(&self, page: EventPage) {

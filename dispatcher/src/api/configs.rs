@@ -1,30 +1,21 @@
 //! Assignments, which the API calls configs.
 
-use std::fmt::Display;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use futures::{StreamExt, TryStreamExt, stream};
 use gradefleet_engine::assignment::Assignment;
-use gradefleet_engine::json::{Field, Invalid, Kind, Object, quote};
-use gradefleet_engine::language::Language;
-use gradefleet_fleet::schema::AnyObject;
+use gradefleet_engine::json::{Field, quote};
 use gradefleet_fleet::store::Config;
-use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::extract::{Body, Id, Name, Paged};
-use super::templates::with_stored_copies;
+use super::saved::{Saved, means_the_same, updated, with_stored_copies};
 use super::{ApiError, App};
 use crate::Dispatcher;
 
-const CLEARABLE: [&str; 3] = ["setup_config", "feedback_config", "templates"];
 const TEMPLATE_KEYS: [&str; 2] = ["template_name", "templates"];
-const UPDATABLE: [&str; 5] =
-    ["template_name", "criteria_config", "languages", "include_feedback", "webhooks"];
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Config")]
@@ -37,26 +28,6 @@ pub(super) struct Reply {
     version: u64,
     created_at: String,
     updated_at: String,
-}
-
-/// A saved assignment.
-#[derive(Serialize, JsonSchema)]
-pub(super) struct Saved {
-    pub external_assignment_id: String,
-    template_name: String,
-    #[schemars(with = "AnyObject")]
-    criteria_config: Box<RawValue>,
-    pub languages: IndexSet<Language>,
-    #[schemars(with = "Option<AnyObject>")]
-    setup_config: Option<Box<RawValue>>,
-    #[schemars(with = "Option<AnyObject>")]
-    feedback_config: Option<Box<RawValue>>,
-    include_feedback: bool,
-    webhooks: Vec<String>,
-    /// Its own custom templates, and its copies of stored ones.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "Vec<AnyObject>")]
-    templates: Vec<Box<RawValue>>,
 }
 
 type Answer = Result<Json<Reply>, ApiError>;
@@ -122,46 +93,6 @@ pub(super) async fn update(State(app): App, Id(id): Id, Body(body): Body) -> Ans
     }
 }
 
-/// `None` if the changes name no part of the assignment.
-fn updated(old: &RawValue, changes: &Object) -> Result<Option<Box<RawValue>>, ApiError> {
-    let mut members: IndexMap<String, &RawValue> =
-        serde_json::from_str(old.get()).map_err(unreadable)?;
-    let mut is_touched = false;
-    for key in UPDATABLE.into_iter().chain(CLEARABLE) {
-        let Some(value) = changes.members.get(key) else { continue };
-        if value.kind() == Kind::Null && !CLEARABLE.contains(&key) {
-            return Err(value.invalid("cannot be cleared; leave it out to keep it").into());
-        }
-        members.insert(key.to_owned(), value.raw());
-        is_touched = true;
-    }
-    is_touched.then(|| to_raw_value(&members)).transpose().map_err(unreadable)
-}
-
-/// A client that sends back what it read may order keys and spell numbers in its own way.
-fn means_the_same(old: &RawValue, new: &RawValue) -> Result<bool, ApiError> {
-    let shown = |text| to_raw_value(&Saved::read(text)?).map_err(unreadable);
-    Ok(Field::root(&shown(old)?).same_value(&Field::root(&shown(new)?)))
-}
-
-impl Saved {
-    /// It does not validate again: an assignment stays readable when the limits have been lowered.
-    fn read(text: &RawValue) -> Result<Self, Invalid> {
-        let saved = Field::root(text).object()?;
-        Ok(Self {
-            external_assignment_id: saved.required("external_assignment_id")?.string()?,
-            template_name: saved.required("template_name")?.string()?,
-            criteria_config: saved.required("criteria_config")?.opaque_object()?,
-            languages: saved.list("languages", Language::read)?.into_iter().collect(),
-            setup_config: saved.optional("setup_config", Field::opaque_object)?,
-            feedback_config: saved.optional("feedback_config", Field::opaque_object)?,
-            include_feedback: saved.flag("include_feedback", true)?,
-            webhooks: saved.list("webhooks", Field::string)?,
-            templates: saved.list("templates", Field::opaque_object)?,
-        })
-    }
-}
-
 pub(super) async fn reply(app: &Dispatcher, config: Option<Config>) -> Result<Reply, ApiError> {
     let Config { id, version, is_active, assignment_hash, created_at, updated_at } = found(config)?;
     let saved = Saved::read(&app.store.assignment(&assignment_hash).await?)?;
@@ -169,9 +100,5 @@ pub(super) async fn reply(app: &Dispatcher, config: Option<Config>) -> Result<Re
 }
 
 fn found(config: Option<Config>) -> Result<Config, ApiError> {
-    config.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such config"))
-}
-
-fn unreadable(error: impl Display) -> ApiError {
-    ApiError::internal(format!("a saved assignment is unreadable: {error}"))
+    config.ok_or_else(|| ApiError::no_such("config"))
 }

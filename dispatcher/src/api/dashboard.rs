@@ -90,8 +90,7 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
 
 async fn file(Name(name): Name, request: HeaderMap) -> Result<Response, ApiError> {
     let found = FILES.iter().find(|(known, _)| *known == name).zip(media_type(&name));
-    let (&(_, content), media_type) =
-        found.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such file"))?;
+    let (&(_, content), media_type) = found.ok_or_else(|| ApiError::no_such("file"))?;
     let headers = [
         (CONTENT_TYPE, media_type),
         (CONTENT_SECURITY_POLICY, POLICY),

@@ -41,6 +41,10 @@ impl ApiError {
         Self { status, detail: Detail::Text(detail.to_string()) }
     }
 
+    pub fn no_such(thing: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("there is no such {thing}"))
+    }
+
     /// A path, query or header value that cannot be used.
     pub fn unusable(place: &str, name: &str, expected: &str) -> Self {
         Self::unprocessable(

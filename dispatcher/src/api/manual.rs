@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
@@ -35,5 +34,5 @@ async fn page(Name(name): Name) -> Result<Response, ApiError> {
 }
 
 fn no_such_file() -> ApiError {
-    ApiError::new(StatusCode::NOT_FOUND, "there is no such file")
+    ApiError::no_such("file")
 }

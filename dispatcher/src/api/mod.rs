@@ -16,7 +16,9 @@ mod metrics;
 mod observe;
 mod openapi;
 mod regrades;
+mod route;
 mod routes;
+mod saved;
 mod sse;
 mod submissions;
 mod templates;
@@ -36,10 +38,11 @@ use tower_http::cors::{AllowHeaders, CorsLayer};
 use self::error::ApiError;
 pub(crate) use self::metrics::Requests;
 use self::observe::{REQUEST_ID, observe};
-use self::routes::Access;
+use self::route::Access;
 use crate::Dispatcher;
 
 const PREFIX: &str = "/api/v1";
+const METHODS: [Method; 4] = [Method::GET, Method::POST, Method::PUT, Method::DELETE];
 
 type App = State<Arc<Dispatcher>>;
 
@@ -55,7 +58,7 @@ pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
     }
     router = router
         .route("/metrics", guarded(get(metrics::scrape), Access::Staff, &dispatcher))
-        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route"))
+        .fallback(async || ApiError::no_such("route"))
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
         })
@@ -95,7 +98,7 @@ fn cors(settings: &Http) -> CorsLayer {
     let origins = settings.cors_origins.iter().map(|url| url.origin().ascii_serialization());
     CorsLayer::new()
         .allow_origin(Vec::from_iter(origins.filter_map(|origin| origin.parse().ok())))
-        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
+        .allow_methods(METHODS)
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([RETRY_AFTER, HeaderName::from_static(REQUEST_ID)])
 }

@@ -1,14 +1,14 @@
 //! A span, an id and a count for every request.
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, Method};
+use axum::http::HeaderValue;
 use axum::middleware::Next;
 use axum::response::Response;
 use gradefleet_fleet::telemetry::{self, TRACEPARENT};
 use tracing::Instrument;
 use tracing::field::Empty;
 
-use super::App;
+use super::{App, METHODS};
 
 pub(super) const REQUEST_ID: &str = "x-request-id";
 
@@ -17,7 +17,7 @@ pub(super) async fn observe(State(app): App, request: Request, next: Next) -> Re
     let id = request.headers().get(REQUEST_ID).cloned().unwrap_or_else(made_up);
     // A caller must not be able to make new series or span names.
     let route = request.extensions().get().map_or("other", MatchedPath::as_str).to_owned();
-    let is_ours = [Method::GET, Method::POST, Method::PUT].contains(request.method());
+    let is_ours = METHODS.contains(request.method());
     let method = if is_ours { request.method().as_str() } else { "other" }.to_owned();
     let span = tracing::info_span!(
         "http",

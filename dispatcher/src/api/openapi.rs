@@ -5,7 +5,8 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::routes::{self, Access, Route};
+use super::route::{Access, Route};
+use super::routes;
 use super::{ApiError, PREFIX};
 
 /// A reply has every field, and a request may leave some out.

@@ -15,7 +15,7 @@ pub(super) async fn start(State(app): App, Name(assignment): Name, Body(body): B
     let body = Field::parse(&body)?.object()?;
     let attempts = body.required("attempts")?.typed("'all', 'latest' or 'best'")?;
     // A client that hangs up must not leave it half done.
-    let started = app.publishing.spawn(app.clone().start_regrade(assignment, attempts));
+    let started = app.background.spawn(app.clone().start_regrade(assignment, attempts));
     let id = started.await.map_err(ApiError::internal)??;
     read(State(app), Id(id)).await
 }
@@ -29,7 +29,7 @@ pub(super) async fn list(
 }
 
 pub(super) async fn read(State(app): App, Id(id): Id) -> Answer {
-    let unknown = || ApiError::new(StatusCode::NOT_FOUND, "there is no such regrade");
+    let unknown = || ApiError::no_such("regrade");
     app.store.regrade(id).await?.map(Json).ok_or_else(unknown)
 }
 
@@ -47,6 +47,6 @@ pub(super) async fn apply(State(app): App, Id(id): Id) -> Answer {
     if matches!(regrade.status, Stage::Starting | Stage::Running) {
         return Err(ApiError::new(StatusCode::CONFLICT, "the regrade has not finished"));
     }
-    app.publishing.spawn(app.clone().apply_regrade(id)).await.map_err(ApiError::internal)??;
+    app.background.spawn(app.clone().apply_regrade(id)).await.map_err(ApiError::internal)??;
     read(State(app), Id(id)).await
 }

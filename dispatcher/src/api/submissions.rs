@@ -1,7 +1,5 @@
 //! Accepting submissions, and reading their results.
 
-use std::sync::Arc;
-
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -13,7 +11,7 @@ use gradefleet_fleet::reply::Graded;
 use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
 use gradefleet_fleet::store::{Acceptance, Listing, NewRun, Run, Selection};
 use gradefleet_fleet::telemetry;
-use tracing::{Instrument, Span};
+use tracing::Span;
 
 use super::auth::Role;
 use super::extract::{Body, Id, Name, Paged, Query, header};
@@ -40,7 +38,7 @@ pub(super) async fn create(
     let run = match app.store.accept(new).await? {
         Acceptance::New(run) => {
             tracing::info!(submission_id = run.graded.id, "accepted");
-            publish_later(&app, &run, request.to_bytes());
+            app.publish_later(&run, request.to_bytes());
             run
         }
         Acceptance::Repeated(run) => run,
@@ -50,17 +48,6 @@ pub(super) async fn create(
         }
     };
     Ok(Json(role.view_of(run.graded).summary()).into_response())
-}
-
-fn publish_later(app: &Arc<Dispatcher>, run: &Run, message: Vec<u8>) {
-    let (dispatcher, request_id, route) =
-        (app.clone(), run.graded.request_id.clone(), run.route.clone());
-    let publish = async move {
-        if let Err(error) = dispatcher.publish(&request_id, &route, &message).await {
-            tracing::warn!("stored, and will be published later: {error}");
-        }
-    };
-    app.publishing.spawn(publish.in_current_span());
 }
 
 pub(super) async fn detail(
@@ -109,5 +96,5 @@ pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Listing>,
 
 pub(super) async fn current_run(app: &Dispatcher, submission_id: u64) -> Result<Run, ApiError> {
     let run = app.store.current_run(submission_id).await?;
-    run.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such submission"))
+    run.ok_or_else(|| ApiError::no_such("submission"))
 }

@@ -3,8 +3,7 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use gradefleet_engine::assignment::template_names;
-use gradefleet_engine::json::{Field, Invalid, Object, quote};
+use gradefleet_engine::json::{Field, Invalid, quote};
 use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_engine::template::{BUILT_IN, Parameter, Template, TestType};
 use gradefleet_fleet::schema::AnyObject;
@@ -14,11 +13,9 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::auth::Role;
 use super::extract::{Body, Name};
+use super::saved::with_members;
 use super::{ApiError, App};
 use crate::Dispatcher;
-
-/// Marks an entry of an assignment's `templates` as the copy of a stored one.
-const STORED: &str = "stored";
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Templates")]
@@ -83,7 +80,7 @@ pub(super) async fn save(State(app): App, Name(name): Name, Body(body): Body) ->
     if let Some(other) = body.get("name").filter(|it| !it.same_value(&Field::root(&named))) {
         return Err(other.mistyped(&format!("{}, as in the path", quote(&name))).into());
     }
-    let described = Described::custom(with_member(&body, "name", &named))?;
+    let described = Described::custom(with_members(&body, &[("name", &named)]))?;
     app.store.save_template(&name, described.definition.as_deref()).await?;
     tracing::info!(name, "saved a template");
     Ok(Json(described))
@@ -96,48 +93,12 @@ pub(super) async fn remove(State(app): App, Name(name): Name) -> Answer {
     Ok(Json(described))
 }
 
-/// The assignment, with a present copy of each stored template that it names. Runs pin it whole,
-/// so no later change to a template reaches work that was accepted.
-pub(super) async fn with_stored_copies(
-    app: &Dispatcher,
-    assignment: &RawValue,
-) -> Result<Box<RawValue>, ApiError> {
-    let body = Field::root(assignment).object()?;
-    let listed = body.list("templates", |field| {
-        let template = field.object()?;
-        Ok((template.required("name")?.string()?, template.flag(STORED, false)?, field.raw()))
-    })?;
-    let wanted = body.optional("template_name", template_names)?.unwrap_or_default();
-    let own = listed.iter().filter(|(_, is_copy, _)| !is_copy);
-    let mut templates = Vec::from_iter(own.clone().map(|&(_, _, text)| text.to_owned()));
-    for name in wanted.iter().filter(|&name| !own.clone().any(|it| it.0 == *name)) {
-        let present = match built_in(name) {
-            Some(_) => None,
-            None => app.store.template(name).await?,
-        };
-        templates.extend(match present {
-            Some(text) => Some(with_member(&Field::root(&text).object()?, STORED, RawValue::TRUE)),
-            None => listed.iter().find(|it| it.0 == *name).map(|it| it.2.to_owned()),
-        });
-    }
-    if templates.is_empty() && listed.is_empty() {
-        return Ok(assignment.to_owned());
-    }
-    Ok(with_member(&body, "templates", &to_raw_value(&templates).map_err(ApiError::internal)?))
-}
-
-fn with_member(object: &Object, key: &str, value: &RawValue) -> Box<RawValue> {
-    let members = object.members.iter().map(|(key, field)| (key.as_str(), field.raw()));
-    let members = indexmap::IndexMap::<_, _>::from_iter(members.chain([(key, value)]));
-    to_raw_value(&members).expect("it holds only JSON")
-}
-
-fn built_in(name: &str) -> Option<&'static Template> {
+pub(super) fn built_in(name: &str) -> Option<&'static Template> {
     BUILT_IN.iter().copied().find(|template| template.answers_to(name))
 }
 
 async fn stored(app: &Dispatcher, name: &str) -> Result<Described, ApiError> {
-    let unknown = || ApiError::new(StatusCode::NOT_FOUND, "there is no such template");
+    let unknown = || ApiError::no_such("template");
     Ok(Described::custom(app.store.template(name).await?.ok_or_else(unknown)?)?)
 }
 

@@ -12,7 +12,6 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::clock;
 use crate::reply::{Facts, Graded};
-use crate::request::RequestId;
 
 /// The parts whose shape is the sender's own. It is stored in this form.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -62,17 +61,10 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
         error_message: body.optional("error_message", Field::string)?,
     };
     Ok(Graded {
-        id: 0,
-        request_id: RequestId::random(),
         graded_at: Some(facts.submitted_at.clone()),
-        facts,
         metadata: object("submission_metadata")?,
-        refusal: None,
-        resent_from: None,
-        regrade: None,
-        queue_position: None,
-        outcome,
         external: Some(external),
+        ..Graded::just_now(0, facts, outcome)
     })
 }
 
@@ -107,16 +99,17 @@ fn read_number(field: &Field) -> Result<f64, Invalid> {
 }
 
 impl External {
-    /// A result from `gradefleet grade` holds its hidden tests whole.
+    /// A result from `gradefleet grade` holds its hidden tests and its messages for staff.
     pub(crate) fn into_student_view(mut self, locale: Locale) -> Self {
         for part in [&mut self.result_tree, &mut self.focus] {
-            if let Some(sent) = part.take_if(|sent| sent.get().contains("\"hidden\"")) {
+            *part = part.take().and_then(|sent| {
                 // What is too deep to look through is withheld.
-                *part = serde_json::from_str::<Value>(sent.get()).ok().and_then(|mut tree| {
-                    results::conceal_hidden_tests(&mut tree, locale);
-                    to_raw_value(&tree).ok()
-                });
-            }
+                let whole: Value = serde_json::from_str(sent.get()).ok()?;
+                let mut shown = whole.clone();
+                results::conceal_hidden_tests(&mut shown, locale);
+                // What has nothing to hide keeps the sender's spelling.
+                if shown == whole { Some(sent) } else { to_raw_value(&shown).ok() }
+            });
         }
         self
     }
@@ -127,6 +120,32 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn students_get_nothing_that_is_for_staff_and_the_rest_as_it_was_sent() {
+        let shown = |tree: &str| {
+            let [result_tree, focus] = [(); 2].map(|()| RawValue::from_string(tree.into()).ok());
+            let (pipeline_execution, execution_time_ms, error_message) = Default::default();
+            let sent = External {
+                result_tree,
+                focus,
+                pipeline_execution,
+                execution_time_ms,
+                error_message,
+            };
+            let External { result_tree, focus, .. } = sent.into_student_view(Locale::default());
+            [result_tree, focus].map(|part| part.unwrap().get().to_owned())
+        };
+        for tree in [
+            r#"{"tests": [{"metadata": {"staff_message": "secret"}}]}"#,
+            r#"{"tests": [{"hidden": true, "report": "secret"}]}"#,
+            r#"{"tests": [{"hidd\u0065n": true, "report": "secret"}]}"#,
+        ] {
+            assert!(!shown(tree).concat().contains("secret"), "{tree}");
+        }
+        let plain = r#"{"score": 1.50, "hidden": false}"#;
+        assert_eq!(shown(plain), [plain; 2]);
+    }
 
     #[test]
     fn a_refusal_names_the_innermost_field() {

@@ -124,6 +124,23 @@ pub struct Detail<'a> {
 }
 
 impl Graded {
+    /// A result that did not come through the queue.
+    pub fn just_now(id: u64, facts: Facts, outcome: Outcome) -> Self {
+        Self {
+            id,
+            request_id: RequestId::random(),
+            facts,
+            metadata: None,
+            refusal: None,
+            resent_from: None,
+            regrade: None,
+            queue_position: None,
+            graded_at: Some(crate::clock::now()),
+            outcome,
+            external: None,
+        }
+    }
+
     pub fn into_student_view(self) -> Self {
         let locale = self.facts.locale;
         let external = self.external.map(|external| external.into_student_view(locale));

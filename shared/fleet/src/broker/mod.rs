@@ -20,6 +20,8 @@ pub use self::topology::Topology;
 use crate::request::{Lane, RequestId};
 use crate::settings::Settings;
 
+/// The code of an orderly close.
+pub const REPLY_SUCCESS: u16 = 200;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// A dead peer is noticed after two or three of these.
 const HEARTBEAT_S: u16 = 15;
@@ -50,6 +52,13 @@ impl From<lapin::Error> for BrokerError {
 pub struct Link {
     pub connection: Connection,
     pub channel: Channel,
+}
+
+impl Link {
+    /// What was not acknowledged goes back to its queue.
+    pub async fn close(&self) -> lapin::Result<()> {
+        self.connection.close(REPLY_SUCCESS, "".into()).await
+    }
 }
 
 pub struct Broker {

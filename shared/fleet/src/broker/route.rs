@@ -11,6 +11,8 @@ const PERSISTENT: u8 = 2;
 /// The headers of a dead letter.
 pub(super) const REASON: &str = "gradefleet-reason";
 pub(super) const LANE: &str = "gradefleet-lane";
+/// RabbitMQ adds this to its own.
+const FIRST_QUEUE: &str = "x-first-death-queue";
 
 #[derive(Debug, Clone, Default)]
 pub struct Route {
@@ -35,7 +37,12 @@ impl Route {
 
     /// Also gives the reason. A letter without one was put there by the broker.
     pub fn of_dead_letter(properties: &BasicProperties) -> (Self, String) {
-        let lane = header(properties, LANE).and_then(|name| Lane::named(&name)).unwrap_or_default();
+        let of_queue = || {
+            let queue = header(properties, FIRST_QUEUE)?;
+            queue.rsplit('.').find_map(Lane::named)
+        };
+        let lane = header(properties, LANE).and_then(|name| Lane::named(&name));
+        let lane = lane.or_else(of_queue).unwrap_or_default();
         let reason = header(properties, REASON).unwrap_or("RabbitMQ delivered it too often".into());
         (Self::read(lane, properties), reason)
     }
@@ -61,4 +68,21 @@ impl Route {
 fn header(properties: &BasicProperties, name: &str) -> Option<String> {
     let value = properties.headers().as_ref()?.inner().get(name)?;
     AMQPValue::as_long_string(value).map(ToString::to_string)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_letter_that_the_broker_gave_up_on_keeps_its_lane() {
+        for (queue, lane) in [
+            ("course.bulk", Lane::Bulk),
+            ("course.bulk.delay.5s", Lane::Bulk),
+            ("bulk.interactive", Lane::Interactive),
+        ] {
+            let properties = Route::default().properties(&[(FIRST_QUEUE, queue)]);
+            assert_eq!(Route::of_dead_letter(&properties).0.lane, lane, "{queue}");
+        }
+    }
 }

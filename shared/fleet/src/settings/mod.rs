@@ -1,0 +1,243 @@
+//! Every setting, with its default.
+
+mod load;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gradefleet_engine::language::Language;
+use gradefleet_engine::limits::Ceilings;
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+pub use self::load::SettingsError;
+use crate::request::Lane;
+
+/// Declares a section, with each setting's type and default on one line.
+macro_rules! section {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty = $default:expr),+ $(,)? }) => {
+        #[derive(Debug, Clone, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$meta])* pub $field: $kind,)+
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)+ }
+            }
+        }
+    };
+}
+
+section!(Settings {
+    namespace: String = "gradefleet".into(),
+    amqp: Amqp = Amqp::default(),
+    redis: Redis = Redis::default(),
+    http: Http = Http::default(),
+    auth: Auth = Auth::default(),
+    worker: Worker = Worker::default(),
+    delivery: Delivery = Delivery::default(),
+    sandbox: Sandbox = Sandbox::default(),
+    assets: Assets = Assets::default(),
+    ai: Ai = Ai::default(),
+    webhooks: BTreeMap<String, Webhook> = BTreeMap::new(),
+    limits: Ceilings = Ceilings::default(),
+    retention: Retention = Retention::default(),
+    log: Log = Log::default(),
+    telemetry: Telemetry = Telemetry::default(),
+});
+
+section!(Amqp { url: Secret = Secret("amqp://127.0.0.1:5672/%2f".into()) });
+
+section!(Redis { url: Secret = Secret("redis://127.0.0.1:6379".into()) });
+
+section!(Http {
+    listen: String = "127.0.0.1:8000".into(),
+    /// Lets a dispatcher without tokens listen beyond loopback.
+    allow_unauthenticated: bool = false,
+    #[serde(deserialize_with = "list")]
+    cors_origins: Vec<Url> = Vec::new(),
+    /// How long `POST /execute` waits for a worker.
+    execute_wait_s: u32 = 60,
+});
+
+section!(Auth {
+    #[serde(deserialize_with = "list")]
+    staff_tokens: Vec<Secret> = Vec::new(),
+    #[serde(deserialize_with = "list")]
+    submit_tokens: Vec<Secret> = Vec::new(),
+});
+
+section!(Worker {
+    slots: NonZeroUsize = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+    #[serde(deserialize_with = "list")]
+    lanes: Vec<Lane> = Lane::ALL.into(),
+    /// The host's name by default.
+    name: Option<String> = None,
+});
+
+section!(Delivery {
+    lease_s: NonZeroU64 = const { NonZeroU64::new(15).unwrap() },
+    max_attempts: NonZeroU32 = const { NonZeroU32::new(5).unwrap() },
+    #[serde(deserialize_with = "list")]
+    retry_delays_s: Vec<u32> = vec![1, 5, 15, 30],
+    #[serde(deserialize_with = "list")]
+    webhook_delays_s: Vec<u32> = vec![5, 30, 120, 600, 1800, 7200, 21_600, 43_200, 86_400, 86_400],
+    rescue_after_s: NonZeroU64 = const { NonZeroU64::new(10).unwrap() },
+});
+
+section!(Sandbox {
+    isolation: Isolation = Isolation::Fresh,
+    runtime: Option<String> = None,
+    cpus: f64 = 1.0,
+    /// Containers kept ready for each image in use; as many as there are slots by default.
+    warm: Option<usize> = None,
+    sweep_after_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
+    images: BTreeMap<Language, String> = BTreeMap::new(),
+});
+
+section!(Assets {
+    dir: Option<PathBuf> = None,
+    s3: Option<S3> = None,
+    cache_mb: u64 = 256,
+    cache_s: u64 = 60,
+});
+
+section!(S3 {
+    bucket: String = String::new(),
+    endpoint: Option<String> = None,
+    region: Option<String> = None,
+    access_key_id: Option<String> = None,
+    secret_access_key: Option<Secret> = None,
+});
+
+section!(Ai {
+    base_url: Url = Url::parse("https://api.openai.com/v1").expect("it is valid"),
+    api_key: Option<Secret> = None,
+    model: String = "o4-mini-2025-04-16".into(),
+    protocol: AiProtocol = AiProtocol::Responses,
+    timeout_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
+});
+
+section!(Webhook {
+    url: Secret = Secret(String::new()),
+    /// Several while one replaces another. Only dispatchers need them.
+    #[serde(deserialize_with = "list")]
+    secrets: Vec<Secret> = Vec::new(),
+});
+
+section!(Retention {
+    // Zero days means for ever.
+    files_days: u32 = 0,
+    trails_days: u32 = 30,
+    results_days: u32 = 0,
+    events: NonZeroU64 = const { NonZeroU64::new(10_000).unwrap() },
+});
+
+section!(Log {
+    format: LogFormat = LogFormat::Text,
+    filter: Option<String> = None,
+});
+
+section!(Telemetry {
+    /// Serves metrics and probes, to anyone.
+    listen: Option<String> = None,
+    otlp_endpoint: Option<Url> = None,
+});
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    /// One container for one submission.
+    Fresh,
+    /// A container serves one submission after another, with a wipe between them.
+    Recycled,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AiProtocol {
+    Responses,
+    ChatCompletions,
+}
+
+/// A value that must not reach a log.
+#[derive(Clone, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("<secret>")
+    }
+}
+
+/// A TOML list, or the comma-separated text that an environment variable holds.
+fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
+    let mut value = config::Value::deserialize(input)?;
+    if let config::ValueKind::String(text) = &value.kind {
+        let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+        value = items.collect::<Vec<_>>().into();
+    }
+    value.try_deserialize().map_err(serde::de::Error::custom)
+}
+
+impl Auth {
+    pub fn has_tokens(&self) -> bool {
+        !(self.staff_tokens.is_empty() && self.submit_tokens.is_empty())
+    }
+}
+
+impl Delivery {
+    pub fn lease(&self) -> Duration {
+        Duration::from_secs(self.lease_s.get())
+    }
+
+    pub fn rescue_after(&self) -> Duration {
+        Duration::from_secs(self.rescue_after_s.get())
+    }
+
+    /// The wait before the next attempt, when `failures` have failed before this one.
+    pub fn retry_delay(&self, failures: u32) -> Duration {
+        self.delays().take(failures as usize + 1).last().unwrap_or_default()
+    }
+
+    /// Each delay needs a queue of its own, so any wait is rounded up to a retry delay.
+    pub fn delay_covering(&self, wait: Duration) -> Duration {
+        let covering = self.delays().filter(|&delay| delay >= wait).min();
+        covering.or(self.delays().max()).unwrap_or_default().max(Duration::from_secs(1))
+    }
+
+    fn delays(&self) -> impl Iterator<Item = Duration> {
+        self.retry_delays_s.iter().map(|&seconds| Duration::from_secs(seconds.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_retry_delay_repeats_and_waits_round_up() {
+        let delivery = Delivery::default();
+        let retries = [0, 1, 3, 9].map(|failures| delivery.retry_delay(failures).as_secs());
+        let waits = [0, 2, 99].map(|s| delivery.delay_covering(Duration::from_secs(s)).as_secs());
+        assert_eq!((retries, waits), ([1, 5, 30, 30], [1, 5, 30]));
+    }
+}
