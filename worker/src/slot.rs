@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::StreamExt;
-use gradefleet_fleet::broker::{BrokerError, Link, in_time};
+use gradefleet_fleet::broker::{BrokerError, Link, REPLY_SUCCESS, in_time};
 use gradefleet_fleet::request::Lane;
 use lapin::message::Delivery;
 use lapin::{Channel, Consumer};
@@ -21,7 +21,6 @@ use tokio_util::sync::CancellationToken;
 use crate::{Worker, delivery};
 
 const BULK_POLL_EVERY: Duration = Duration::from_millis(250);
-const REPLY_SUCCESS: u16 = 200;
 
 /// One connection, shared by all slots.
 pub(crate) struct Intake {
@@ -59,7 +58,7 @@ impl Intake {
     }
 
     pub async fn close(&self) -> lapin::Result<()> {
-        self.link.connection.close(REPLY_SUCCESS, "".into()).await
+        self.link.close().await
     }
 
     /// Returns at the end, or when only bulk work is left.

@@ -2,7 +2,7 @@
 //! does not offer reads as zero.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 /// Rises only when the memory limit kills a process, unlike a count of SIGKILLs.
@@ -33,20 +33,6 @@ pub fn is_memory_full() -> bool {
 pub fn cpu_time() -> Duration {
     let v1 = || Some(Duration::from_nanos(read("cpuacct/cpuacct.usage")?.trim().parse().ok()?));
     keyed("cpu.stat", "usage_usec").map(Duration::from_micros).or_else(v1).unwrap_or_default()
-}
-
-/// The longest time that any live thread of a command has been ready to run without a core.
-pub fn longest_wait_for_core() -> Duration {
-    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-    entries("/proc".into())
-        .filter(|entry| entry.file_name().to_string_lossy().parse().is_ok_and(|pid: u32| pid > 1))
-        .flat_map(|process| entries(process.path().join("task")))
-        .filter_map(|thread| {
-            let counters = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-            counters.split_whitespace().nth(1)?.parse().ok()
-        })
-        .max()
-        .map_or(Duration::ZERO, Duration::from_nanos)
 }
 
 fn read(file: &str) -> Option<String> {

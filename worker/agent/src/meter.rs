@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use gradefleet_agent::{End, Run};
 
-use crate::cgroup;
 use crate::link::{Link, Stopwatch};
 use crate::service::Service;
 use crate::sys::{self, Reaped};
+use crate::{cgroup, processes};
 
 const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -61,7 +61,7 @@ impl Meter {
                 return Err(End::CpuLimit);
             }
             if elapsed > wall + self.waited_for_core {
-                self.waited_for_core = self.waited_for_core.max(cgroup::longest_wait_for_core());
+                self.waited_for_core = self.waited_for_core.max(processes::longest_wait_for_core());
             }
             patience = patience.min(CPU_CHECK_INTERVAL);
         }

@@ -1,7 +1,7 @@
-//! Tells the service's processes from a command's, which run under the same user.
+//! The sandbox's processes, from `/proc`. A service's and a command's run under the same user.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, DirEntry};
 use std::time::Duration;
 
 /// `/proc` counts CPU time in these on every Linux.
@@ -18,14 +18,32 @@ pub struct Process {
 /// Those in a session or descended from one that is, and all others but the agent. No process
 /// can join a session that it was not born in.
 pub fn split_by_session(session: u32) -> (Vec<Process>, Vec<Process>) {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let all: Vec<Process> = pids.filter(|&pid| pid > 1).filter_map(read).collect();
+    let all: Vec<Process> = pids().filter_map(read).collect();
     let lineage: HashMap<_, _> = all.iter().map(|it| (it.pid, (it.parent, it.session))).collect();
     all.into_iter().partition(|process| {
         let ancestors = std::iter::successors(lineage.get(&process.pid), |it| lineage.get(&it.0));
         ancestors.take(lineage.len()).any(|&(_, found)| found == session)
     })
+}
+
+/// The longest time that any live thread of a command has been ready to run without a core.
+pub fn longest_wait_for_core() -> Duration {
+    let wait = |thread: DirEntry| {
+        let counters = fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        counters.split_whitespace().nth(1)?.parse().ok()
+    };
+    let threads = pids().flat_map(|pid| entries(format!("/proc/{pid}/task")));
+    threads.filter_map(wait).max().map_or(Duration::ZERO, Duration::from_nanos)
+}
+
+/// All but the agent's.
+fn pids() -> impl Iterator<Item = u32> {
+    let all = entries("/proc".into()).filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    all.filter(|&pid| pid > 1)
+}
+
+fn entries(folder: String) -> impl Iterator<Item = DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
 fn read(pid: u32) -> Option<Process> {

@@ -4,7 +4,13 @@
 //! body of raw bytes. The body comes last so that the agent can stream it without holding it.
 //! A reply carries its request's channel. Both ends come from one build, so nothing is versioned.
 
+#[macro_use]
+mod wire;
+
 use std::io;
+
+pub use self::wire::Wire;
+use self::wire::malformed;
 
 /// The user and group that own `/app` and run every command, until a wipe names another.
 pub const STUDENT_ID: u32 = 65534;
@@ -41,7 +47,7 @@ pub enum Request {
     /// The body is the command's standard input.
     Run(Run),
     Serve(Serve),
-    /// Opens the one connection to the service. Only the next two may follow, until the last.
+    /// Opens the one connection to the service. Only `Send` may follow, until `Disconnect`.
     Connect(Connect),
     /// The body goes to the service.
     Send,
@@ -141,91 +147,6 @@ pub enum End {
     Cutoff,
     MemoryLimit,
     OutputLimit,
-}
-
-/// A value with a binary form.
-pub trait Wire: Sized {
-    fn put(&self, out: &mut Vec<u8>);
-    fn take(input: &mut &[u8]) -> io::Result<Self>;
-}
-
-fn malformed() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "malformed agent frame")
-}
-
-impl Wire for u64 {
-    fn put(&self, out: &mut Vec<u8>) {
-        out.extend(self.to_be_bytes());
-    }
-
-    fn take(input: &mut &[u8]) -> io::Result<Self> {
-        let (bytes, rest) = input.split_first_chunk().ok_or_else(malformed)?;
-        *input = rest;
-        Ok(Self::from_be_bytes(*bytes))
-    }
-}
-
-impl Wire for String {
-    fn put(&self, out: &mut Vec<u8>) {
-        (self.len() as u64).put(out);
-        out.extend(self.as_bytes());
-    }
-
-    fn take(input: &mut &[u8]) -> io::Result<Self> {
-        let length = u64::take(input)? as usize;
-        let bytes = input.split_off(..length).ok_or_else(malformed)?;
-        Self::from_utf8(bytes.to_vec()).map_err(|_| malformed())
-    }
-}
-
-impl<T: Wire> Wire for Option<T> {
-    fn put(&self, out: &mut Vec<u8>) {
-        u64::from(self.is_some()).put(out);
-        self.iter().for_each(|value| value.put(out));
-    }
-
-    fn take(input: &mut &[u8]) -> io::Result<Self> {
-        (u64::take(input)? != 0).then(|| T::take(input)).transpose()
-    }
-}
-
-macro_rules! wire_struct {
-    ($name:ident: $($field:ident),+) => {
-        impl Wire for $name {
-            fn put(&self, out: &mut Vec<u8>) {
-                $(self.$field.put(out);)+
-            }
-
-            fn take(input: &mut &[u8]) -> io::Result<Self> {
-                Ok(Self { $($field: Wire::take(input)?),+ })
-            }
-        }
-    };
-}
-
-macro_rules! wire_enum {
-    ($name:ident: $($tag:literal => $variant:ident $(($value:ident))?),+) => {
-        impl Wire for $name {
-            fn put(&self, out: &mut Vec<u8>) {
-                match self {
-                    $(Self::$variant $(($value))? => {
-                        out.push($tag);
-                        $($value.put(out);)?
-                    })+
-                }
-            }
-
-            fn take(input: &mut &[u8]) -> io::Result<Self> {
-                match input.split_off_first() {
-                    $(Some($tag) => {
-                        $(let $value = Wire::take(input)?;)?
-                        Ok(Self::$variant $(($value))?)
-                    })+
-                    _ => Err(malformed()),
-                }
-            }
-        }
-    };
 }
 
 wire_struct!(WriteFile: path, owner, mode);

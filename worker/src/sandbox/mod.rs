@@ -2,8 +2,11 @@
 //! result is on its way.
 
 mod container;
+mod host;
 mod layer;
 mod link;
+mod messages;
+mod recycling;
 mod relay;
 mod renewable;
 mod session;
@@ -13,77 +16,42 @@ mod sweeper;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::ensure;
 use async_trait::async_trait;
 use bollard::Docker;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::platform::{PlatformError, Sandbox, Sandboxes};
-use gradefleet_fleet::settings::{self, Settings};
-use tokio::task::JoinHandle;
-use tokio_util::task::TaskTracker;
+use gradefleet_fleet::settings::{Isolation, Settings};
 
-use self::layer::Layer;
+pub(crate) use self::host::Census;
+use self::host::{Host, Starting, unavailable};
 use self::renewable::Renewable;
-use self::session::Session;
 use self::shelves::Shelves;
 use crate::docker::{self, Unreachable};
 use crate::images;
 
 /// Every container carries it, with the namespace as its value.
 pub const LABEL: &str = "gradefleet.sandbox";
-/// How soon a rebuilt image comes into use.
-const LAYER_LIFETIME: Duration = Duration::from_secs(60);
-
-type Starting = JoinHandle<anyhow::Result<Session>>;
 
 pub struct Pool {
     host: Arc<Host>,
     shelves: Arc<Shelves>,
 }
 
-/// The daemon, and what it takes to start a container there.
-struct Host {
-    docker: Docker,
-    namespace: String,
-    settings: settings::Sandbox,
-    layers: moka::future::Cache<String, Arc<Layer>>,
-    /// Starts and removals, which must not be cut short.
-    tasks: TaskTracker,
-    census: Census,
-}
-
-/// A container holds a token of each state that it is in.
-#[derive(Clone, Default)]
-pub(crate) struct Census {
-    pub starting: TaskTracker,
-    pub in_use: TaskTracker,
-    running: TaskTracker,
-}
-
-impl Census {
-    pub fn warm(&self) -> usize {
-        self.running.len().saturating_sub(self.in_use.len())
-    }
-}
-
 impl Pool {
-    /// From an image's first use on, `warm` of its containers are kept ready.
+    /// From an image's first use on, `warm` of its containers are kept ready. Recycling needs
+    /// some to be kept, so there 0 means one for each slot.
     pub async fn open(docker: Docker, settings: &Settings, warm: usize) -> anyhow::Result<Self> {
         if let Some(runtime) = &settings.sandbox.runtime {
             let offered = docker.info().await?.runtimes.unwrap_or_default();
             ensure!(offered.contains_key(runtime), "sandbox.runtime: Docker has no '{runtime}'");
         }
-        let host = Host {
-            docker,
-            namespace: settings.namespace.clone(),
-            settings: settings.sandbox.clone(),
-            layers: moka::future::Cache::builder().time_to_live(LAYER_LIFETIME).build(),
-            tasks: TaskTracker::new(),
-            census: Census::default(),
+        let warm = match (settings.sandbox.isolation, warm) {
+            (Isolation::Recycled, 0) => settings.worker.slots.get(),
+            _ => warm,
         };
-        let host = Arc::new(host);
+        let host = Arc::new(Host::new(docker, settings));
         Ok(Self { shelves: Arc::new(Shelves::new(host.clone(), warm)), host })
     }
 
@@ -112,29 +80,6 @@ impl Pool {
     }
 }
 
-impl Host {
-    async fn start_now(self: &Arc<Self>, image: &str) -> Result<Session, PlatformError> {
-        self.start(image).await.unwrap_or_else(|panic| Err(panic.into())).map_err(unavailable)
-    }
-
-    /// A task of its own sees the start through, so a cancelled job leaves no container behind.
-    fn start(self: &Arc<Self>, image: &str) -> Starting {
-        let (host, image) = (self.clone(), image.to_owned());
-        self.tasks.spawn(async move {
-            let _starting = host.census.starting.token();
-            let layer = async { layer::add_agent(&host, &image).await.map(Arc::new) };
-            let layer = host.layers.try_get_with_by_ref(&image, layer).await;
-            let layer = layer.map_err(|error| anyhow!("{error:#}"))?;
-            let started = Session::start(&host, &layer).await;
-            if started.is_err() {
-                // The layer may have been pruned.
-                host.layers.invalidate(&image).await;
-            }
-            started.with_context(|| format!("a container of {image} did not start"))
-        })
-    }
-}
-
 #[async_trait]
 impl Sandboxes for Pool {
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
@@ -150,9 +95,4 @@ impl Sandboxes for Pool {
         };
         Ok(Box::new(Renewable::new(self.shelves.clone(), image, session)))
     }
-}
-
-fn unavailable(error: anyhow::Error) -> PlatformError {
-    // A runtime may answer with its whole usage text.
-    PlatformError::Unavailable(format!("{error:#}").lines().next().unwrap_or_default().into())
 }

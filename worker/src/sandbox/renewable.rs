@@ -102,7 +102,7 @@ impl Sandbox for Renewable {
             return Ok(());
         }
         self.session().await?.put(files.clone()).await?;
-        // What a test puts in is for that test alone.
+        // What comes after the first test has run is for one test, and is not set up again.
         self.files.extend(files.into_iter().filter(|_| !self.is_set_up));
         Ok(())
     }

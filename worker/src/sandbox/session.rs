@@ -1,9 +1,8 @@
 //! A running container and its agent.
 
 use std::io;
-use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use async_trait::async_trait;
@@ -11,13 +10,12 @@ use bollard::models::ContainerUpdateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
 use bytes::Bytes;
 use futures::StreamExt;
-use gradefleet_agent::{self as agent, Ran, Reply, Request, STUDENT_ID, Serve, Served, WriteFile};
+use gradefleet_agent::{Reply, Request, STUDENT_ID};
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::json::quote;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
-    Artifact, Command, End, Exchange, Execution, MAX_ARTIFACT_BYTES, Owner, PlatformError, Sandbox,
-    SandboxFile, ServiceState,
+    Command, End, Exchange, Execution, PlatformError, Sandbox, SandboxFile, ServiceState,
 };
 use gradefleet_fleet::settings::Isolation;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -25,18 +23,13 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::container::Container;
 use super::layer::Layer;
 use super::link::{self, Replies, Requests};
+use super::messages::{collect, end_of, running, serving, state_of, writing};
+use super::recycling::{self, LONGEST_WIPE, MAX_RESIDUE_BYTES, Wear};
 use super::{Host, relay, spec, unavailable};
 
 /// How long the agent may stay silent beyond the time that its task may take.
 const PATIENCE: Duration = Duration::from_secs(30);
 const EVENT_DELAY: Duration = Duration::from_secs(2);
-/// A new user for each submission, from a range that no person's account is given.
-const RECYCLED_USERS: Range<u32> = 62_000..63_000;
-/// A rebuilt image comes into use after this.
-const LONGEST_RECYCLED_LIFE: Duration = Duration::from_secs(600);
-/// The next submission may be waiting, and even a busy machine starts a container in this time.
-const LONGEST_WIPE: Duration = Duration::from_secs(2);
-const MAX_RESIDUE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Session {
     // Dropped in this order: the hang-up comes before the wait for removal.
@@ -49,10 +42,7 @@ pub(super) struct Session {
     service_memory_mb: u64,
     last_memory_mb: u64,
     student: u32,
-    started: Instant,
-    /// False during each exchange, since one that is cut off leaves the agent in the midst of it.
-    is_at_rest: bool,
-    was_stopped_at_a_limit: bool,
+    wear: Wear,
     _running: TaskTrackerToken,
 }
 
@@ -78,14 +68,12 @@ impl Session {
             service_memory_mb: 0,
             last_memory_mb: Limits::default().memory_mb,
             student: STUDENT_ID,
-            started: Instant::now(),
-            is_at_rest: true,
-            was_stopped_at_a_limit: false,
+            wear: Wear::new(),
             _running: host.census.running.token(),
         };
         // Its first submission must find what every later one does.
         if host.settings.isolation == Isolation::Recycled {
-            let wiped = session.wipe(RECYCLED_USERS.start, PATIENCE).await;
+            let wiped = session.wipe(recycling::USERS.start, PATIENCE).await;
             wiped.context("sandbox.isolation is recycled, and this runtime cannot be wiped")?;
         }
         Ok(session)
@@ -93,11 +81,7 @@ impl Session {
 
     /// Clears it for another submission. After an error it must be dropped.
     pub async fn recycle(&mut self) -> anyhow::Result<()> {
-        ensure!(self.is_at_rest, "its job was cut off");
-        ensure!(!self.was_stopped_at_a_limit, "a program passed a limit");
-        let is_young = self.started.elapsed() < LONGEST_RECYCLED_LIFE;
-        ensure!(is_young && RECYCLED_USERS.contains(&(self.student + 1)), "it has served its time");
-        self.wipe(self.student + 1, LONGEST_WIPE).await
+        self.wipe(self.wear.user_after(self.student)?, LONGEST_WIPE).await
     }
 
     async fn wipe(&mut self, student: u32, patience: Duration) -> anyhow::Result<()> {
@@ -111,13 +95,6 @@ impl Session {
         }
         (self.student, self.service_memory_mb) = (student, 0);
         Ok(())
-    }
-
-    /// Notes how an exchange has ended.
-    fn rest(&mut self, end: Option<End>) {
-        self.is_at_rest = true;
-        self.was_stopped_at_a_limit |=
-            !matches!(end, None | Some(End::Exited(_) | End::Signalled(_)));
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -156,7 +133,7 @@ impl Session {
 #[async_trait]
 impl Sandbox for Session {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
-        self.is_at_rest = false;
+        self.wear.begin_exchange();
         // Under a test's small limit, large files would bring the container down.
         self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
         self.limit_memory(self.last_memory_mb).await.map_err(unavailable)?;
@@ -175,12 +152,12 @@ impl Sandbox for Session {
         // The agent stops reading while its replies go unread.
         let exchange = async { tokio::try_join!(self.requests.send(&requests), first_refusal) };
         let ((), refusal) = answered(Duration::ZERO, exchange).await.map_err(unavailable)?;
-        self.rest(None);
+        self.wear.end_exchange(None);
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
-        self.is_at_rest = false;
+        self.wear.begin_exchange();
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
         // With a CPU limit, waiting for a core stretches the wall limit.
         let longest = command.limits.cpu.map_or(command.limits.wall, |_| command.cutoff);
@@ -195,7 +172,7 @@ impl Sandbox for Session {
             }
             end => end,
         };
-        self.rest(Some(end));
+        self.wear.end_exchange(Some(end));
         Ok(Execution {
             end,
             cpu: Duration::from_millis(ran.cpu_ms),
@@ -206,22 +183,18 @@ impl Sandbox for Session {
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
-        (self.is_at_rest, self.service_memory_mb) = (false, service.limits.memory_mb);
+        self.wear.begin_exchange();
+        self.service_memory_mb = service.limits.memory_mb;
         self.limit_memory(self.service_memory_mb).await.map_err(unavailable)?;
-        let serve = Serve {
-            command: service.line.clone(),
-            port: service.port.into(),
-            ready_ms: service.ready_timeout.as_millis() as u64,
-        };
         let exchange = async {
-            self.requests.send(&[(Request::Serve(serve), &[])]).await?;
+            self.requests.send(&[(serving(service), &[])]).await?;
             match self.replies.next().await? {
                 (Reply::Served(served), stderr) => Ok(state_of(served, stderr)),
                 (other, _) => Err(io::Error::other(format!("the agent said {other:?}"))),
             }
         };
         let state = answered(service.ready_timeout, exchange).await.map_err(unavailable)?;
-        self.rest(state.end);
+        self.wear.end_exchange(state.end);
         Ok(state)
     }
 
@@ -230,10 +203,10 @@ impl Sandbox for Session {
         request: http::Request<Bytes>,
         timeout: Duration,
     ) -> Result<Exchange, PlatformError> {
-        self.is_at_rest = false;
+        self.wear.begin_exchange();
         let exchange = relay::exchange(&mut self.requests, &mut self.replies, request, timeout);
         let (reply, served, stderr) = answered(timeout, exchange).await.map_err(unavailable)?;
-        self.rest(served.end.map(end_of));
+        self.wear.end_exchange(served.end.map(end_of));
         Ok(Exchange { reply, service: state_of(served, stderr) })
     }
 }
@@ -244,64 +217,4 @@ async fn answered<T>(
 ) -> anyhow::Result<T> {
     let answer = tokio::time::timeout(longest + PATIENCE, exchange).await;
     answer.map_err(|_| anyhow!("the sandbox stopped answering"))?.context("the sandbox was lost")
-}
-
-async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
-    let mut execution = Execution::default();
-    loop {
-        match replies.next().await? {
-            (Reply::Stdout, body) => execution.stdout.extend(body),
-            (Reply::Stderr, body) => execution.stderr.extend(body),
-            (Reply::Artifact, body) => execution.artifact = Artifact::Content(body),
-            (Reply::ArtifactTooLarge, _) => execution.artifact = Artifact::TooLarge,
-            (Reply::Ran(ran), _) => return Ok((execution, ran)),
-            (Reply::Refused(reason), _) => return Err(io::Error::other(reason)),
-            _ => return Err(io::ErrorKind::InvalidData.into()),
-        }
-    }
-}
-
-fn writing(file: &SandboxFile, student: u32) -> Request {
-    let owner = match file.owner {
-        Owner::Student => student,
-        Owner::Root => 0,
-    };
-    Request::Write(WriteFile {
-        path: file.path.clone(),
-        owner: owner.into(),
-        mode: file.mode.into(),
-    })
-}
-
-fn running(command: &Command) -> Request {
-    let milliseconds = |time: Duration| time.as_millis() as u64;
-    Request::Run(agent::Run {
-        command: command.line.to_owned(),
-        cpu_ms: command.limits.cpu.map(milliseconds),
-        wall_ms: milliseconds(command.limits.wall),
-        cutoff_ms: milliseconds(command.cutoff),
-        output_bytes: command.limits.output_kb * 1024,
-        artifact: command.artifact.map(str::to_owned),
-        artifact_bytes: MAX_ARTIFACT_BYTES,
-    })
-}
-
-fn state_of(served: Served, stderr: Vec<u8>) -> ServiceState {
-    ServiceState {
-        end: served.end.map(end_of),
-        stderr,
-        wall: Duration::from_millis(served.wall_ms),
-    }
-}
-
-fn end_of(end: agent::End) -> End {
-    match end {
-        agent::End::Exited(code) => End::Exited(code as i32),
-        agent::End::Signalled(signal) => End::Signalled(signal as i32),
-        agent::End::CpuLimit => End::CpuLimit,
-        agent::End::WallLimit => End::WallLimit,
-        agent::End::Cutoff => End::Cutoff,
-        agent::End::MemoryLimit => End::MemoryLimit,
-        agent::End::OutputLimit => End::OutputLimit,
-    }
 }

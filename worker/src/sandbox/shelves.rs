@@ -17,7 +17,6 @@ pub(super) struct Shelves {
 
 impl Shelves {
     pub fn new(host: Arc<Host>, size: usize) -> Self {
-        let size = size.max((host.settings.isolation == Isolation::Recycled).into());
         Self { host, size, by_image: Mutex::default() }
     }
 

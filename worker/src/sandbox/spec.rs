@@ -1,4 +1,4 @@
-//! Everything that confines a sandbox.
+//! What Docker is told to confine a sandbox. The agent then gives up root for each command.
 
 use std::collections::HashMap;
 

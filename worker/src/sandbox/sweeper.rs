@@ -1,5 +1,5 @@
-//! Removes containers that a killed worker created but never started. Those that it did start
-//! remove themselves.
+//! Removes containers that a killed worker created but never started, and any that ended without
+//! removing themselves.
 
 use std::time::{Duration, SystemTime};
 

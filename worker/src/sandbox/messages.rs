@@ -1,0 +1,81 @@
+//! Translates between the engine's terms and the agent's.
+
+use std::io;
+use std::time::Duration;
+
+use gradefleet_agent::{self as agent, Ran, Reply, Request, Serve, Served, WriteFile};
+use gradefleet_engine::assignment::service::Service;
+use gradefleet_engine::platform::{
+    Artifact, Command, End, Execution, MAX_ARTIFACT_BYTES, Owner, SandboxFile, ServiceState,
+};
+
+use super::link::Replies;
+
+/// The output of a run, and its last reply.
+pub(super) async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
+    let mut execution = Execution::default();
+    loop {
+        match replies.next().await? {
+            (Reply::Stdout, body) => execution.stdout.extend(body),
+            (Reply::Stderr, body) => execution.stderr.extend(body),
+            (Reply::Artifact, body) => execution.artifact = Artifact::Content(body),
+            (Reply::ArtifactTooLarge, _) => execution.artifact = Artifact::TooLarge,
+            (Reply::Ran(ran), _) => return Ok((execution, ran)),
+            (Reply::Refused(reason), _) => return Err(io::Error::other(reason)),
+            _ => return Err(io::ErrorKind::InvalidData.into()),
+        }
+    }
+}
+
+pub(super) fn writing(file: &SandboxFile, student: u32) -> Request {
+    let owner = match file.owner {
+        Owner::Student => student,
+        Owner::Root => 0,
+    };
+    Request::Write(WriteFile {
+        path: file.path.clone(),
+        owner: owner.into(),
+        mode: file.mode.into(),
+    })
+}
+
+pub(super) fn running(command: &Command) -> Request {
+    let milliseconds = |time: Duration| time.as_millis() as u64;
+    Request::Run(agent::Run {
+        command: command.line.to_owned(),
+        cpu_ms: command.limits.cpu.map(milliseconds),
+        wall_ms: milliseconds(command.limits.wall),
+        cutoff_ms: milliseconds(command.cutoff),
+        output_bytes: command.limits.output_kb * 1024,
+        artifact: command.artifact.map(str::to_owned),
+        artifact_bytes: MAX_ARTIFACT_BYTES,
+    })
+}
+
+pub(super) fn serving(service: &Service) -> Request {
+    Request::Serve(Serve {
+        command: service.line.clone(),
+        port: service.port.into(),
+        ready_ms: service.ready_timeout.as_millis() as u64,
+    })
+}
+
+pub(super) fn state_of(served: Served, stderr: Vec<u8>) -> ServiceState {
+    ServiceState {
+        end: served.end.map(end_of),
+        stderr,
+        wall: Duration::from_millis(served.wall_ms),
+    }
+}
+
+pub(super) fn end_of(end: agent::End) -> End {
+    match end {
+        agent::End::Exited(code) => End::Exited(code as i32),
+        agent::End::Signalled(signal) => End::Signalled(signal as i32),
+        agent::End::CpuLimit => End::CpuLimit,
+        agent::End::WallLimit => End::WallLimit,
+        agent::End::Cutoff => End::Cutoff,
+        agent::End::MemoryLimit => End::MemoryLimit,
+        agent::End::OutputLimit => End::OutputLimit,
+    }
+}
