@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use comfy_table::{Table, presets};
 use gradefleet_dispatcher::dead_letters::{DeadLetters, Letter, Retried};
 
-use crate::report::{Ending, one_line};
+use crate::report::{Ending, columns, one_line};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,7 +50,7 @@ pub async fn run(
             writeln!(io::stdout(), "{}", serde_json::to_string(letter)?)?;
         }
     } else if !letters.is_empty() {
-        writeln!(io::stdout(), "{}", table(&letters).trim_fmt())?;
+        writeln!(io::stdout(), "{}", table(&letters))?;
     } else if visited.is_ok() && named.is_empty() {
         writeln!(io::stdout(), "There are no dead letters.")?;
     }
@@ -64,31 +63,24 @@ pub async fn run(
     Ok(if any_kept { Ending::Trouble } else { Ending::Fine })
 }
 
-fn table(letters: &[Letter]) -> Table {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
+fn table(letters: &[Letter]) -> String {
     let is_retry = letters.iter().any(|letter| letter.retried.is_some());
-    table.set_header([
-        "Request",
-        "Submission",
-        "User",
-        "Lane",
-        if is_retry { "Outcome" } else { "Reason" },
-    ]);
-    for letter in letters {
-        let remark = match &letter.retried {
-            Some(Retried::ResentAs(id)) => format!("Resent as {id}"),
-            Some(Retried::KeptBecause(reason)) => format!("Kept: {reason}"),
-            None => letter.reason.clone(),
-        };
-        let cells = [
-            letter.request_id.as_ref().map(ToString::to_string),
-            letter.submission_id.map(|id| id.to_string()),
-            letter.username.clone(),
-            Some(letter.lane.into()),
-            Some(remark),
-        ];
-        table.add_row(cells.map(|cell| one_line(cell.as_deref().unwrap_or("-"))));
-    }
-    table
+    let last = if is_retry { "Outcome" } else { "Reason" };
+    columns(["Request", "Submission", "User", "Lane", last], letters.iter().map(cells))
+}
+
+fn cells(letter: &Letter) -> [String; 5] {
+    let remark = match &letter.retried {
+        Some(Retried::ResentAs(id)) => format!("Resent as {id}"),
+        Some(Retried::KeptBecause(reason)) => format!("Kept: {reason}"),
+        None => letter.reason.clone(),
+    };
+    let cells = [
+        letter.request_id.as_ref().map(ToString::to_string),
+        letter.submission_id.map(|id| id.to_string()),
+        letter.username.clone(),
+        Some(letter.lane.into()),
+        Some(remark),
+    ];
+    cells.map(|cell| cell.unwrap_or("-".into()))
 }

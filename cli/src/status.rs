@@ -7,7 +7,7 @@ use anyhow::Context;
 use gradefleet_fleet::status::{FleetStatus, LaneStatus, Period, WorkerState, WorkerStatus};
 use indicatif::HumanDuration;
 
-use crate::client::{Address, Client};
+use crate::client::{Address, Client, NOT_OURS};
 use crate::report::{columns, one_line};
 use crate::webhooks;
 
@@ -25,7 +25,7 @@ pub struct Arguments {
 
 pub async fn run(Arguments { json, fleet }: Arguments) -> anyhow::Result<()> {
     let reply = Client::new(fleet)?.get(&["fleet"]).await?;
-    let status = serde_json::from_str(&reply).context("the reply is not gradefleet's")?;
+    let status = serde_json::from_str(&reply).context(NOT_OURS)?;
     Ok(writeln!(io::stdout(), "{}", if json { reply } else { page(&status) })?)
 }
 
@@ -48,11 +48,11 @@ fn lane(lane: &LaneStatus) -> [String; 3] {
 fn worker(worker: &WorkerStatus) -> [String; 5] {
     let state = [worker.state.name()].into_iter().chain(worker.reason.as_deref());
     [
-        one_line(&worker.name),
+        worker.name.clone(),
         format!("{}/{}", worker.busy, worker.slots),
         worker.warm.to_string(),
         Vec::from_iter(worker.lanes.iter().map(|lane| lane.name())).join(", "),
-        one_line(&Vec::from_iter(state).join(": ")),
+        Vec::from_iter(state).join(": "),
     ]
 }
 

@@ -6,7 +6,7 @@ use gradefleet_fleet::regrade::Attempts;
 use gradefleet_fleet::store::Row;
 
 use crate::client::{Address, Client};
-use crate::report::{columns, table};
+use crate::report::{columns, table, to_the_second};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,7 +39,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
 }
 
 fn cells(Row { id, facts, status, fault, final_score, .. }: Row) -> [String; 6] {
-    let submitted = facts.submitted_at.get(..19).unwrap_or_default().replace('T', " ");
+    let submitted = to_the_second(&facts.submitted_at);
     let whose = fault.map(|fault| format!(", {}'s fault", fault.name())).unwrap_or_default();
     let status = format!("{}{whose}", status.name());
     [

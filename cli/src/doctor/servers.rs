@@ -6,13 +6,11 @@ use gradefleet_fleet::store::{Store, StoreError};
 
 use super::Finding;
 
-const REPLY_SUCCESS: u16 = 200;
-
 /// Declares the queues as a service does, which is the only proof that a service can.
 pub(super) async fn rabbitmq(settings: &Settings) -> Finding {
     let declared = async {
         let link = Broker::new(settings, "gradefleet doctor")?.connect().await?;
-        Ok::<_, BrokerError>(link.connection.close(REPLY_SUCCESS, "".into()).await?)
+        Ok::<_, BrokerError>(link.close().await?)
     };
     let Err(error) = declared.await else {
         return Finding::fine("RabbitMQ answers, and has the durable quorum queues");

@@ -3,6 +3,7 @@
 use anyhow::ensure;
 
 use super::Grade;
+use crate::report::to_the_second;
 
 /// Canvas drops a column whose heading holds one of these.
 const CANVAS_TOTALS: [&str; 6] = [
@@ -19,7 +20,7 @@ pub fn plain(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Resul
     csv(
         header,
         grades.iter().map(|grade| {
-            let submitted = grade.submitted_at.get(..19).unwrap_or_default().replace('T', " ");
+            let submitted = to_the_second(&grade.submitted_at);
             let late = (grade.submission_metadata["late"] == true).then_some("late");
             let notes = Vec::from_iter(late.into_iter().chain(grade.why_unscored())).join("; ");
             [

@@ -11,10 +11,8 @@ use gradefleet_engine::language::Language;
 use gradefleet_engine::pipeline::{self, Step};
 use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes};
 use gradefleet_engine::submission::Submission;
-use gradefleet_fleet::clock;
 use gradefleet_fleet::reply::{Facts, Graded};
-use gradefleet_fleet::request::RequestId;
-use gradefleet_fleet::settings::{Isolation, Settings};
+use gradefleet_fleet::settings::Settings;
 use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
 use gradefleet_worker::sandbox::Pool;
@@ -99,12 +97,8 @@ impl Local {
         for image in BTreeSet::from_iter(of_students.chain(of_checkers).map(image)) {
             images::ensure(&docker, image, &crate::images::announce).await?;
         }
-        // A spare fresh container would be wasted on the last submission.
-        let kept = match self.settings.sandbox.isolation {
-            Isolation::Fresh => 0,
-            Isolation::Recycled => self.settings.worker.slots.get(),
-        };
-        Pool::open(docker, &self.settings, kept).await
+        // A spare container would be wasted on the last submission.
+        Pool::open(docker, &self.settings, 0).await
     }
 
     /// Also gives the `files` list of the request.
@@ -140,19 +134,8 @@ impl Grader<'_> {
         let facts = Facts::of(&submission, language, None);
         let platform = Platform { sandboxes: self.sandboxes, assets, model, trail };
         let outcome = pipeline::grade(&written.parsed, &submission, language, platform).await;
-        let graded = Graded {
-            id,
-            request_id: RequestId::random(),
-            facts,
-            metadata: submission.metadata,
-            refusal: None,
-            resent_from: None,
-            regrade: None,
-            queue_position: None,
-            graded_at: Some(clock::now()),
-            outcome,
-            external: None,
-        };
+        let graded =
+            Graded { metadata: submission.metadata, ..Graded::just_now(id, facts, outcome) };
         serde_json::to_string(&graded.detail(&files)?).context("the result was not written")
     }
 }

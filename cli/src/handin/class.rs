@@ -1,31 +1,17 @@
 //! Splits a folder or a download of a whole class into each student's files.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde_json::{Value, json};
-use walkdir::WalkDir;
-use zip::ZipArchive;
 
-use super::archive::{self, MAX_ENTRIES, composed, is_litter, is_other_archive, is_zip};
+use super::archive::{is_other_archive, is_zip};
 use super::files::Files;
 use super::layout::{Layout, is_source};
+use super::listing::{Entries, Place, list};
 use super::lms::{self, Upload};
 use super::{Handin, Source};
-
-/// Where a file's content is. It is read only when its student's turn comes.
-#[derive(Clone)]
-enum Place {
-    Disk(PathBuf),
-    Zipped(Arc<Mutex<ZipArchive<BufReader<File>>>>, usize),
-}
-
-/// By name. A folder's ends in a slash.
-type Entries = BTreeMap<String, Place>;
 
 #[derive(Default)]
 pub struct Member {
@@ -36,8 +22,7 @@ pub struct Member {
 }
 
 pub fn split(path: &Path, layout: Layout) -> anyhow::Result<Vec<Handin>> {
-    let entries = if path.is_dir() { list_folder(path)? } else { list_zip(path)? };
-    let entries = unwrapped(entries, layout);
+    let entries = unwrapped(list(path)?, layout);
     let mut class = BTreeMap::<String, (String, Member)>::new();
     let mut strays = BTreeSet::new();
     let lms = recognise(&entries);
@@ -76,13 +61,7 @@ impl Member {
         ensure!(has_files, "it is only text or a link that was typed into the LMS");
         let mut files = Files::default();
         for (name, place) in &self.files {
-            match place {
-                Place::Disk(path) => files.add(name, File::open(path).context(name.clone())?)?,
-                Place::Zipped(zip, index) => {
-                    let mut zip = zip.lock().unwrap_or_else(PoisonError::into_inner);
-                    files.add(name, zip.by_index(*index).context(name.clone())?)?;
-                }
-            }
+            place.add_to(&mut files, name)?;
         }
         let mut files = layout.arrange(files, false)?;
         for (_, content) in files.by_name.iter_mut().filter(|(name, _)| is_source(name)) {
@@ -106,39 +85,12 @@ fn as_utf8(source: &[u8]) -> Vec<u8> {
     encoding.decode(source).0.into_owned().into_bytes()
 }
 
-fn list_zip(path: &Path) -> anyhow::Result<Entries> {
-    let zip = ZipArchive::new(BufReader::new(File::open(path)?));
-    let zip = zip.context("a class must be a folder or a zip")?;
-    let entries = archive::entries(&zip)?.into_iter().filter(|entry| !entry.is_link);
-    let zip = Arc::new(Mutex::new(zip));
-    Ok(entries.map(|entry| (entry.name, Place::Zipped(zip.clone(), entry.index))).collect())
-}
-
-fn list_folder(folder: &Path) -> anyhow::Result<Entries> {
-    let mut entries = Entries::new();
-    let walk = WalkDir::new(folder).min_depth(1).into_iter();
-    for entry in walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
-        let (path, ending) = match &entry {
-            Ok(entry) if entry.file_type().is_dir() => (entry.path(), "/"),
-            Ok(entry) if entry.file_type().is_file() => (entry.path(), ""),
-            Ok(entry) => {
-                tracing::warn!(path = ?entry.path(), "a link is left out");
-                continue;
-            }
-            // Opening it fails again, for its student alone.
-            Err(error) => {
-                (error.path().filter(|_| error.depth() > 0).context(error.to_string())?, "/.")
-            }
-        };
-        let name = composed(&path.strip_prefix(folder)?.to_string_lossy()) + ending;
-        entries.insert(name, Place::Disk(path.to_owned()));
-        ensure!(entries.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} entries");
-    }
-    Ok(entries)
-}
-
 fn top_of(name: &str) -> &str {
     name.split_inclusive('/').next().unwrap_or_default()
+}
+
+fn tops_of_work(entries: &Entries) -> BTreeSet<&str> {
+    entries.keys().map(|name| top_of(name)).filter(|top| may_be_work(top)).collect()
 }
 
 /// A class list or a note does not count.
@@ -154,8 +106,7 @@ fn may_be_work(top: &str) -> bool {
 
 /// Drops the folders around the class, but not that of its only student.
 fn unwrapped(entries: Entries, layout: Layout) -> Entries {
-    let tops =
-        BTreeSet::from_iter(entries.keys().map(|name| top_of(name)).filter(|it| may_be_work(it)));
+    let tops = tops_of_work(&entries);
     let Some(top) = tops.first().filter(|top| tops.len() == 1 && top.ends_with('/')) else {
         return entries;
     };
@@ -188,15 +139,14 @@ fn recognise(entries: &Entries) -> Option<Lms> {
     let mut students = HashMap::new();
     let is_consistent =
         uploads.iter().all(|it| *students.entry(it.id).or_insert(it.student) == it.student);
-    let tops =
-        BTreeSet::from_iter(entries.keys().map(|name| top_of(name)).filter(|it| may_be_work(it)));
-    (is_consistent && 2 * uploads.len() > tops.len()).then_some(("canvas", lms::canvas))
+    (is_consistent && 2 * uploads.len() > tops_of_work(entries).len())
+        .then_some(("canvas", lms::canvas))
 }
 
 /// Each folder's or file's student: its name less any extension, unless another has that too.
 fn plain_owners(entries: &Entries) -> HashMap<&str, &str> {
     let mut by_stem = HashMap::<_, BTreeSet<_>>::new();
-    for top in entries.keys().map(|name| top_of(name)).filter(|top| may_be_work(top)) {
+    for top in tops_of_work(entries) {
         let stem = top.strip_suffix('/').or_else(|| Some(top.rsplit_once('.')?.0));
         by_stem.entry(stem.unwrap_or(top)).or_default().insert(top);
     }

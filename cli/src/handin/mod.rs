@@ -6,6 +6,7 @@ mod class;
 mod files;
 pub mod git;
 mod layout;
+mod listing;
 mod lms;
 mod names;
 

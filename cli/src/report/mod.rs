@@ -2,17 +2,17 @@
 
 mod github;
 pub mod table;
+mod terminal;
 pub mod trail;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use comfy_table::{Table, presets};
 use gradefleet_engine::results::{Change, Comparison, ResultTree, TestDelta};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Deserialize;
 
 use self::table::Scores;
+pub use self::terminal::{as_argument, columns, many_lines, one_line, progress_bar, to_the_second};
 use crate::handin::Handin;
 
 #[derive(clap::Args)]
@@ -179,36 +179,6 @@ impl Report {
             _ => writeln!(io::stdout(), "{text}"),
         }
     }
-}
-
-/// Nothing is drawn unless standard error is a terminal.
-pub fn progress_bar(done: &'static str, total: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {pos} of {len} {wide_bar} {eta}");
-    let bar = ProgressBar::new(total).with_style(style.expect("it is valid")).with_message(done);
-    bar.with_finish(ProgressFinish::AndClear)
-}
-
-pub fn columns<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let rows = rows.into_iter().map(|row| row.map(|cell| one_line(&cell)));
-    Table::new().load_style(presets::NOTHING).set_header(header).add_rows(rows).trim_fmt()
-}
-
-pub fn many_lines(text: &str) -> String {
-    Vec::from_iter(text.lines().map(one_line)).join("\n")
-}
-
-/// As it must be typed in a shell.
-pub fn as_argument(text: &str) -> String {
-    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter));
-    one_line(&if is_plain { text.to_owned() } else { gradefleet_engine::shell::word(text) })
-}
-
-/// A student's text must not steer the terminal.
-pub fn one_line(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")
 }
 
 fn compared(name: &str, comparison: &Comparison) -> String {

@@ -1,24 +1,23 @@
 //! The dispatcher's API, from outside.
 
+mod events;
+mod trouble;
+
 use std::cell::Cell;
-use std::collections::HashMap;
-use std::io;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
-use futures::TryStreamExt;
+use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
 use gradefleet_fleet::store::{Listing, Row};
-use gradefleet_fleet::trail::Entry;
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::io::AsyncBufReadExt;
-use tokio_util::io::StreamReader;
 
-const NOT_OURS: &str = "the reply is not gradefleet's";
-const RETRY_AFTER: Duration = Duration::from_secs(1);
+pub use self::trouble::{Refusal, Unanswered};
+use self::trouble::{Trouble, passing, persist, send};
+
+pub const NOT_OURS: &str = "the reply is not gradefleet's";
 /// A wrong address should be reported soon. Once it has answered, a restart is worth waiting for.
 const TRIES_AT_FIRST: u32 = 4;
 const TRIES_LATER: u32 = 120;
@@ -40,23 +39,6 @@ pub struct Client {
     api: Url,
     token: Option<String>,
     has_answered: Cell<bool>,
-}
-
-/// A status other than success, and what the fleet said with it.
-#[derive(Debug, thiserror::Error)]
-#[error("the fleet answered {1}")]
-pub struct Refusal(pub u16, pub String);
-
-#[derive(Debug, thiserror::Error)]
-#[error("no fleet answers at {place} ({cause}): check --url or GRADEFLEET_URL")]
-pub struct Unanswered {
-    place: String,
-    cause: String,
-}
-
-enum Trouble {
-    Passing(anyhow::Error),
-    Lasting(anyhow::Error),
 }
 
 impl Client {
@@ -132,65 +114,6 @@ impl Client {
         accepted["id"].as_u64().context(NOT_OURS)
     }
 
-    /// Hands each entry of a submission's trail to `tell` once, until the last.
-    pub async fn follow(
-        &self,
-        id: u64,
-        tell: impl Fn(&Entry) -> io::Result<()>,
-    ) -> anyhow::Result<()> {
-        self.listen(
-            &["submissions", &id.to_string(), "events"],
-            None,
-            || {},
-            |name, data| {
-                tell(&serde_json::from_str(data)?)?;
-                Ok(name != Entry::FINISHED)
-            },
-        )
-        .await
-    }
-
-    /// Hands over each event's name and data once, for as long as `hear` gives `true`. Nothing
-    /// is missed from the call of `opened` on.
-    pub async fn listen(
-        &self,
-        path: &[&str],
-        only: Option<&str>,
-        opened: impl Fn(),
-        hear: impl Fn(&str, &str) -> anyhow::Result<bool>,
-    ) -> anyhow::Result<()> {
-        let (mut url, mut last_id) = (self.url(path), String::new());
-        url.query_pairs_mut().extend_pairs(only.map(|names| ("only", names)));
-        loop {
-            let response = persist(self.tries(), async || {
-                let events =
-                    self.request(Method::GET, url.clone()).header("Last-Event-ID", &last_id);
-                self.send(events).await
-            });
-            let mut lines =
-                StreamReader::new(response.await?.bytes_stream().map_err(io::Error::other)).lines();
-            let mut fields = HashMap::new();
-            // A broken stream is taken up again after the last whole event.
-            while let Ok(Some(line)) = lines.next_line().await {
-                if let Some((name, value)) = line.split_once(": ") {
-                    fields.insert(name.to_owned(), value.to_owned());
-                } else if line.is_empty() {
-                    if let Some((name, data)) = fields.remove("event").zip(fields.remove("data"))
-                        && !hear(&name, &data)?
-                    {
-                        return Ok(());
-                    }
-                    if let Some(id) = fields.remove("id")
-                        && std::mem::replace(&mut last_id, id).is_empty()
-                    {
-                        opened();
-                    }
-                }
-            }
-            tokio::time::sleep(RETRY_AFTER).await;
-        }
-    }
-
     pub async fn get(&self, path: &[&str]) -> anyhow::Result<String> {
         self.fetch(self.url(path)).await
     }
@@ -233,39 +156,5 @@ impl Client {
     fn request(&self, method: Method, url: Url) -> RequestBuilder {
         let request = self.http.request(method, url);
         self.token.iter().fold(request, RequestBuilder::bearer_auth)
-    }
-}
-
-fn passing(error: reqwest::Error) -> Trouble {
-    let place = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    let cause = anyhow!(error).root_cause().to_string();
-    Trouble::Passing(Unanswered { place, cause }.into())
-}
-
-async fn send(request: RequestBuilder) -> Result<Response, Trouble> {
-    let response = request.send().await.map_err(passing)?;
-    let status = response.status();
-    if status.is_success() {
-        return Ok(response);
-    }
-    let reply: Value = response.json().await.unwrap_or_default();
-    let said = reply["detail"].as_str().or(reply["detail"][0]["msg"].as_str()).unwrap_or_default();
-    let said = if status == 401 { "set GRADEFLEET_TOKEN to a valid token" } else { said };
-    let error =
-        anyhow!(Refusal(status.as_u16(), format!("{status}: {}", crate::report::one_line(said))));
-    Err(if status.is_server_error() { Trouble::Passing(error) } else { Trouble::Lasting(error) })
-}
-
-async fn persist<T>(
-    mut tries: u32,
-    attempt: impl AsyncFn() -> Result<T, Trouble>,
-) -> anyhow::Result<T> {
-    loop {
-        tries -= 1;
-        match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(Trouble::Passing(_)) if tries > 0 => tokio::time::sleep(RETRY_AFTER).await,
-            Err(Trouble::Passing(error) | Trouble::Lasting(error)) => return Err(error),
-        }
     }
 }

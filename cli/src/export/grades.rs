@@ -1,0 +1,95 @@
+//! Finds the submission that counts for each student.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use gradefleet_engine::results::{Fault, Status};
+use gradefleet_fleet::regrade::Attempts;
+use serde::Deserialize;
+use serde_json::{Deserializer, Value};
+
+use crate::assignment::read_text;
+use crate::client::Client;
+use crate::report::progress_bar;
+
+const AT_ONCE: usize = 8;
+
+#[derive(Deserialize)]
+pub(super) struct Grade {
+    /// A student whose files could not be read has none.
+    pub external_assignment_id: Option<String>,
+    pub external_user_id: String,
+    pub username: String,
+    #[serde(default)]
+    pub submitted_at: String,
+    pub refusal: Option<String>,
+    pub status: Status,
+    pub fault: Option<Fault>,
+    pub final_score: Option<f64>,
+    pub feedback: Option<String>,
+    /// One that was graded elsewhere may have any shape.
+    #[serde(default)]
+    pub result_tree: Value,
+    #[serde(default)]
+    pub pipeline_execution: Value,
+    #[serde(default)]
+    pub submission_metadata: Value,
+}
+
+/// What counts, and the users who have any attempt without a score.
+type Found = (Vec<Grade>, HashSet<String>);
+
+fn choose<T>(
+    attempts: Attempts,
+    newest_first: Vec<T>,
+    describe: impl Fn(&T) -> (&str, Option<f64>),
+) -> (Vec<T>, HashSet<String>) {
+    let unscored = newest_first.iter().map(&describe).filter(|(_, score)| score.is_none());
+    let unscored = unscored.map(|(user, _)| user.to_owned()).collect();
+    (attempts.among(newest_first, describe), unscored)
+}
+
+pub(super) fn saved(file: &Path, attempts: Attempts) -> anyhow::Result<Found> {
+    let text = read_text(file)?;
+    let all: Result<Vec<Grade>, _> = Deserializer::from_str(&text).into_iter().collect();
+    let mut all = all.context("it is not what --json prints")?;
+    let assignments = HashSet::<_>::from_iter(all.iter().flat_map(|it| &it.external_assignment_id));
+    ensure!(assignments.len() == 1, "it must hold the results of one assignment");
+    all.reverse();
+    Ok(choose(attempts, all, |grade| (&grade.external_user_id, grade.final_score)))
+}
+
+pub(super) async fn fetched(
+    client: &Client,
+    assignment: &str,
+    attempts: Attempts,
+) -> anyhow::Result<Found> {
+    let all = client.submissions(assignment).await?;
+    let (rows, unscored) =
+        choose(attempts, all, |row| (&row.facts.external_user_id, row.final_score));
+    let bar = progress_bar("Read", rows.len() as u64);
+    let read = async |id: u64| client.read(&["submissions", &id.to_string()], &[]).await;
+    let grades = stream::iter(rows).map(|row| read(row.id)).buffered(AT_ONCE);
+    Ok((grades.inspect(|_| bar.inc(1)).try_collect().await?, unscored))
+}
+
+impl Grade {
+    /// Out of `full`, to two decimals.
+    pub fn points(&self, full: f64) -> Option<f64> {
+        self.final_score.map(|score| (score * full).round() / 100.0)
+    }
+
+    pub fn why_unscored(&self) -> Option<&str> {
+        match (self.final_score, self.fault) {
+            (Some(_), _) => None,
+            (None, _) if self.refusal.is_some() => self.refusal.as_deref(),
+            (None, Some(Fault::Assignment)) => Some("the assignment needs a correction"),
+            (None, _) if self.status == Status::Failed => {
+                Some("grading failed, by no fault of theirs")
+            }
+            (None, _) => Some("it is still being graded"),
+        }
+    }
+}
