@@ -44,8 +44,7 @@ struct Job<'a> {
     platform: Platform<'a>,
     run_order: Vec<&'a Test>,
     workspace: Workspace,
-    /// Under the name that it was sent with, and under its path.
-    files_by_name: HashMap<String, &'a File>,
+    files_by_name: HashMap<&'a str, &'a File>,
     answers: Answers,
     analysis: Arc<Analysis>,
     marks: Marks<'a>,
@@ -69,11 +68,7 @@ pub async fn grade(
         platform,
         run_order: Vec::new(),
         workspace: Workspace::new(assignment.time_per_submission, service),
-        files_by_name: submission
-            .files
-            .iter()
-            .flat_map(|file| [(file.name.clone(), file), (file.path(), file)])
-            .collect(),
+        files_by_name: submission.files.iter().map(|file| (file.name.as_str(), file)).collect(),
         answers: Answers::new(),
         analysis: Arc::default(),
         marks: Marks::new(),

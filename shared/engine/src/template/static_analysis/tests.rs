@@ -353,6 +353,28 @@ fn a_change_is_counted_without_repeats_or_lines_past_the_end() {
 }
 
 #[test]
+fn a_change_is_counted_without_parsing() {
+    let config = config(json!({"type": "max_changed_lines", "limit": 1}));
+    let (outcome, _) = Script::default().grade(config, source("python", "a = 1", json!([1])));
+    let steps = json!(outcome.pipeline_execution.unwrap().steps).to_string();
+    assert!(steps.contains("nothing was parsed"), "{steps}");
+}
+
+#[test]
+fn a_file_cannot_hide_behind_another_spelling_of_its_path() {
+    let files = json!({"files": [
+        {"filename": "main.py", "content": ""},
+        {"filename": "./main.py", "content": "import os"},
+    ]});
+    assert_eq!(result(imports(&["os"]), files.clone()).findings().len(), 1);
+
+    let test = with(imports(&["os"]), json!({"file": "main.py"}));
+    let demanding = json!({"setup_config": {"python": {"required_files": ["main.py"]}}});
+    let (outcome, _) = Script::default().grade(with(config(test), demanding), files);
+    assert_eq!((outcome.fault, outcome.final_score), (Some(Fault::Student), Some(0.0)));
+}
+
+#[test]
 fn a_flood_of_findings_is_counted_but_not_listed() {
     let result =
         result(imports(&["os"]), source("python", &"import os\n".repeat(300), Value::Null));
