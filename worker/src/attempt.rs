@@ -13,7 +13,7 @@ use gradefleet_fleet::store::{Lease, Pause, Run, StoreError};
 use gradefleet_fleet::telemetry;
 use gradefleet_fleet::trail::NewEntry;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::Worker;
 use crate::delivery::Fate;
@@ -23,6 +23,8 @@ const REDIS_RETRY: Duration = Duration::from_millis(250);
 /// Each write waits for Redis's disk. The quick first steps share one, and a job that ends by then
 /// needs only its commit.
 const FIRST_WRITE_AFTER: Duration = Duration::from_millis(5);
+/// Quick tests share a write too, which would otherwise be most of what a job costs Redis.
+const TESTS_WRITE_EVERY: Duration = Duration::from_millis(100);
 /// A finished grade is worth this many leases of waiting for Redis.
 const COMMIT_PATIENCE: u32 = 4;
 
@@ -106,11 +108,10 @@ fn read_submission(envelope: &Envelope) -> Result<Submission, Invalid> {
 /// Writes the trail and renews the lease, and returns when the lease is lost. While Redis is
 /// away the job goes on: nobody else can claim it either.
 async fn keep(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, every: Duration) {
-    let (mut batch, mut wait) = (Vec::new(), every);
+    let mut wait = every;
     sleep(FIRST_WRITE_AFTER).await;
     loop {
-        let _ = timeout(wait, entries.recv_many(&mut batch, usize::MAX)).await;
-        batch.drain(..).for_each(|entry| lease.note(entry));
+        until_a_write_is_due(entries, wait, |entry| lease.note(entry)).await;
         wait = match lease.renew().await {
             Ok(true) => every,
             Ok(false) => return,
@@ -121,6 +122,19 @@ async fn keep(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, ever
                 REDIS_RETRY
             }
         };
+    }
+}
+
+/// Each entry is noted as it comes, because the job may end meanwhile.
+async fn until_a_write_is_due(
+    entries: &mut UnboundedReceiver<NewEntry>,
+    longest: Duration,
+    mut note: impl FnMut(NewEntry),
+) {
+    let (last_write, mut wait) = (Instant::now(), longest);
+    while let Ok(Some(entry)) = timeout_at(last_write + wait, entries.recv()).await {
+        wait = wait.min(if entry.is_of_a_test() { TESTS_WRITE_EVERY } else { Duration::ZERO });
+        note(entry);
     }
 }
 
@@ -181,4 +195,31 @@ fn replaced(worker: &Worker) -> Fate {
 fn ungraded(run: &Run, failure: &Failure) -> Outcome {
     let no_steps = PipelineExecution::failed(0, Vec::new(), Duration::ZERO);
     Outcome::failed(failure, no_steps, run.graded.facts.locale)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+
+    use futures::FutureExt;
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn quick_tests_share_a_write_which_does_not_wait_for_the_lease() {
+        let test = json!({"path": "base/a", "name": "a", "score": 0, "number": 1, "total": 2});
+        let test = Progress::TestFinished(serde_json::from_value(test).unwrap());
+        let (sender, mut entries) = unbounded_channel();
+        let (mut noted, never) = (0, Duration::from_secs(86_400));
+        {
+            let mut due = pin!(until_a_write_is_due(&mut entries, never, |_| noted += 1));
+            for _ in 0..2 {
+                sender.send(NewEntry::progress(&test)).unwrap();
+                assert!(due.as_mut().now_or_never().is_none());
+            }
+            tokio::time::timeout(Duration::from_secs(60), due).await.unwrap();
+        }
+        assert_eq!(noted, 2);
+    }
 }

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use crate::store::Run;
 use crate::{SCHEMA_VERSION, clock};
 
+const TEST_FINISHED: &str = "test_finished";
+
 /// An entry on its way to the store, which adds the ids and the attempt: names and values in turn.
 #[derive(Debug, Clone, Serialize)]
 pub struct NewEntry(Vec<String>);
@@ -32,8 +34,12 @@ impl NewEntry {
                 let status = data["status"].as_str().unwrap_or_default();
                 Self::new("step_finished", &data).of_step(record.name, status)
             }
-            Progress::TestFinished(test) => Self::new("test_finished", &json!(test)),
+            Progress::TestFinished(test) => Self::new(TEST_FINISHED, &json!(test)),
         }
+    }
+
+    pub fn is_of_a_test(&self) -> bool {
+        self.0[1] == TEST_FINISHED
     }
 
     fn new(event: &str, data: &Value) -> Self {
