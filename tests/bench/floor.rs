@@ -30,18 +30,25 @@ pub struct Floor<'a> {
     job: &'a Job,
     /// With this machine's own tools, or else with the image's in one container for all jobs.
     pub is_on_host: bool,
+    user_in_container: &'static str,
 }
 
 impl<'a> Floor<'a> {
     /// Takes the place where the job is faster.
     pub fn of(job: &'a Job) -> Self {
-        let [host, image] = [true, false].map(|is_on_host| Self { job, is_on_host });
+        let [host, image] =
+            [true, false].map(|is_on_host| Self { job, is_on_host, user_in_container: "root" });
         let jobs = job.round.div_ceil(10);
         if host.try_time(1, jobs).is_some_and(|time| time < image.time(1, jobs)) {
             host
         } else {
             image
         }
+    }
+
+    /// What Docker's storage costs a program that is not root's, before a grader does anything.
+    pub fn in_container(job: &'a Job) -> Self {
+        Self { job, is_on_host: false, user_in_container: "nobody" }
     }
 
     /// In seconds.
@@ -56,7 +63,8 @@ impl<'a> Floor<'a> {
             true => "env -i PATH=/usr/bin:/bin".to_owned(),
             false => format!(
                 "docker run --rm --network none --security-opt seccomp=unconfined --tmpfs /tmp:exec \
-                 gradefleet/sandbox-{language}:latest"
+                 --user {} gradefleet/sandbox-{language}:latest",
+                self.user_in_container
             ),
         };
         let mut words = place.split(' ');
