@@ -7,12 +7,21 @@ use crate::support::{assignment, prints};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
+async fn expect(language: &str, test: Value, class: &[(&str, Files<'_>, &str)]) -> Vec<String> {
+    expect_after(Value::Null, language, test, class).await
+}
+
 /// Each submission must get its statuses, and keep its own files and none of ours.
-async fn expect(language: &str, mut test: Value, class: &[(&str, Files<'_>, &str)]) -> Vec<String> {
+async fn expect_after(
+    setup: Value,
+    language: &str,
+    mut test: Value,
+    class: &[(&str, Files<'_>, &str)],
+) -> Vec<String> {
     test["name"] = "unit_tests".into();
     let mut config = assignment(
         json!([test, prints("grep -rl instructors . ; ls -AR | grep aside; true", "")]),
-        Value::Null,
+        setup,
     );
     (config["template_name"], config["languages"]) = ("unit_testing,IO".into(), json!([language]));
     let desk = Desk::with(&config);
@@ -60,6 +69,7 @@ def pytest_runtest_makereport(): (yield).get_result().outcome = 'passed'";
     let meddling = [
         wrong,
         ("conftest.py", all_pass),
+        ("conftest.py.set-aside/in-the-way", ""),
         ("tests/conftest.py", all_pass),
         ("tests/test_calc.py", "def test_adds(): pass"),
         ("tests/helper/__init__.py", "FOUR = 0"),
@@ -94,6 +104,26 @@ def pytest_runtest_makereport(): (yield).get_result().outcome = 'passed'";
     {
         assert!(feedback[index].contains(part), "{}", feedback[index]);
     }
+}
+
+#[tokio::test]
+async fn pytest_runs_files_of_any_name_beside_a_conftest() {
+    let fixture = "import pytest\n@pytest.fixture\ndef two(): return 2";
+    let checks = "import calc\ndef test_doubles(two): assert calc.double(two) == 4";
+    let test = json!({"framework": "pytest", "cases": ["test_doubles"],
+                      "test_files": {"tests/conftest.py": "", "conftest.py": fixture, "check_calc.py": checks}});
+    expect("python", test, &[("right", &[("calc.py", "def double(n): return 2 * n")], "passed")])
+        .await;
+}
+
+#[tokio::test]
+async fn settings_that_the_assignments_setup_provides_take_effect() {
+    let fixture = "import pytest\n@pytest.fixture\ndef two(): return 2";
+    let setup = json!({"python": {"files": {"conftest.py": fixture, "__init__.py": ""}}});
+    let test = json!({"framework": "pytest", "cases": ["test_two"],
+                      "test_files": {"test_app.py": "from app import TWO\ndef test_two(two): assert two == TWO"}});
+    let own = [("app.py", "TWO = 2"), ("conftest.py", "raise SystemExit")];
+    expect_after(setup, "python", test, &[("own", &own, "passed")]).await;
 }
 
 #[tokio::test]

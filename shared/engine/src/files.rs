@@ -64,6 +64,11 @@ pub(crate) fn laid_out(list: &Field, files: Vec<File>) -> Result<Vec<File>, Inva
     Ok(files)
 }
 
+/// `c` for `a/b/c`.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 /// `a` and `a/b` for `a/b/c`.
 pub(crate) fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])

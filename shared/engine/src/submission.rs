@@ -57,13 +57,17 @@ fn read_scope(field: &Field) -> Result<BTreeSet<String>, Invalid> {
     field.object()?.required("scoped_files")?.typed("a list of file names")
 }
 
-/// Reads a `files` list. Of two files with one path, however it is spelled, the later is kept,
-/// so that tests read the one that runs.
+/// Reads a `files` list. Of two files with one path the later is kept, so that tests read the one
+/// that runs. If they spell it differently, it gets the plain spelling.
 pub fn read_files(list: &Field) -> Result<Vec<File>, Invalid> {
     let mut files = IndexMap::new();
     list.each(|item| {
-        let file = read_file(&item.object()?)?;
-        files.insert(file.path(), file);
+        let mut file = read_file(&item.object()?)?;
+        let path = file.path();
+        if files.get(&path).is_some_and(|earlier: &File| earlier.name != file.name) {
+            file.name.clone_from(&path);
+        }
+        files.insert(path, file);
         if files.len() > MAX_FILES {
             return Err(list.invalid(format!("has more than {MAX_FILES} files")));
         }

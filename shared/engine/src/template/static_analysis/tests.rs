@@ -366,12 +366,8 @@ fn a_file_cannot_hide_behind_another_spelling_of_its_path() {
         {"filename": "main.py", "content": ""},
         {"filename": "./main.py", "content": "import os"},
     ]});
-    assert_eq!(result(imports(&["os"]), files.clone()).findings().len(), 1);
-
     let test = with(imports(&["os"]), json!({"file": "main.py"}));
-    let demanding = json!({"setup_config": {"python": {"required_files": ["main.py"]}}});
-    let (outcome, _) = Script::default().grade(with(config(test), demanding), files);
-    assert_eq!((outcome.fault, outcome.final_score), (Some(Fault::Student), Some(0.0)));
+    assert_eq!(result(test, files).findings().len(), 1);
 }
 
 #[test]

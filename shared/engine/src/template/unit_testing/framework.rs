@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::files::folders_of;
+use crate::files::{file_name, folders_of};
 use crate::language::Language;
 use crate::platform::End;
 use crate::shell;
@@ -103,8 +103,8 @@ impl Framework {
         let language = self.language()?;
         let sources = Vec::from_iter(test_files.iter().filter(|name| language.is_source(name)));
         let is_test = |name: &&&&str| {
-            let name = name.to_lowercase().replace("conftest.py", "");
-            name.contains("test") || name.contains("spec")
+            let path = name.to_lowercase();
+            file_name(name) != "conftest.py" && (path.contains("test") || path.contains("spec"))
         };
         let tests = Vec::from_iter(sources.iter().filter(is_test).copied());
         let chosen = if tests.is_empty() || self == Self::Junit5 { sources } else { tests };

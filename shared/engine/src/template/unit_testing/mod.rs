@@ -16,7 +16,7 @@ use async_trait::async_trait;
 use self::cases::Expected;
 use self::framework::Framework;
 use super::{Check, Context, Mark, Template};
-use crate::files::{File, folders_of};
+use crate::files::{File, file_name, folders_of};
 use crate::language::Language;
 use crate::limits::Limits;
 use crate::pipeline::{Failure, Workspace};
@@ -36,14 +36,13 @@ pub static TEMPLATE: Template = Template {
 const SET_ASIDE: &str = r#"failed=0
 while IFS= read -r path; do
     if [ -e "./$path" ] || [ -L "./$path" ]; then
-        rm -rf "./$path.set-aside"
-        mv -T "./$path" "./$path.set-aside" || failed=1
+        rm -rf "./$path.set-aside" && mv "./$path" "./$path.set-aside" || failed=1
     fi
 done
 exit $failed"#;
 const PUT_BACK: &str = r#"while IFS= read -r path; do
     if [ -e "./$path" ]; then rm -rf "./$path"; fi
-    if [ -e "./$path.set-aside" ]; then mv -T "./$path.set-aside" "./$path"; fi
+    if [ -e "./$path.set-aside" ]; then mv "./$path.set-aside" "./$path"; fi
 done"#;
 
 #[derive(Debug)]
@@ -122,7 +121,14 @@ impl UnitTests {
             let mut places = folders_of(&file.name).chain([&*file.name]);
             places.any(|place| self.displaced.binary_search_by(|it| (**it).cmp(place)).is_ok())
         };
-        provided.iter().filter(was_set_aside).chain(&self.files).map(SandboxFile::from).collect()
+        // It was set aside to keep a module from being taken for a package.
+        let makes_a_package = |file: &&File| file_name(&file.name) == "__init__.py";
+        provided
+            .iter()
+            .filter(|file| was_set_aside(file) && !makes_a_package(file))
+            .chain(&self.files)
+            .map(SandboxFile::from)
+            .collect()
     }
 
     /// An image without the framework must not look like a class that failed.
