@@ -1,11 +1,12 @@
 //! `gradefleet dead-letters`, as an operator uses it after putting something right.
 
+use redis::AsyncCommands;
 use serde_json::{Value, json};
 
 use crate::probes::broker::{Upstream, request};
 use crate::probes::gate::{Gate, Position};
-use crate::probes::{ONE_AT_A_TIME, retrying};
-use crate::support::fleet::Fleet;
+use crate::probes::{Job, ONE_AT_A_TIME, retrying};
+use crate::support::fleet::{Fleet, redis};
 use crate::support::{assignment, prints, submission};
 
 /// RabbitMQ takes a moment to put back what the last command looked at.
@@ -27,8 +28,27 @@ async fn a_submission_that_was_given_up_can_be_resent_after_the_broker_has_lost_
     given_up_and_resent(0).await;
 }
 
-async fn given_up_and_resent(copies: usize) {
-    let fleet = Fleet::start(&[ONE_AT_A_TIME, &[("DELIVERY__MAX_ATTEMPTS", "1")]].concat()).await;
+#[tokio::test]
+async fn a_lost_letter_whose_files_have_expired_is_kept_and_says_so() {
+    let fleet = with_one_attempt().await;
+    let (_, given_up) = give_up_on(&fleet).await;
+    let mut upstream = Upstream::of(&fleet).await;
+    upstream.dead_letter().await;
+    let mut redis = redis().await.unwrap();
+    let files: Vec<String> = redis.keys(format!("{}:files:*", fleet.namespace)).await.unwrap();
+    let () = redis.del(files).await.unwrap();
+
+    let id = given_up["request_id"].as_str().unwrap();
+    let kept = fleet.command(&["dead-letters", "retry", id]).await;
+    assert!(kept.status == 2 && kept.stdout.contains("its files have expired"), "{}", kept.stdout);
+}
+
+async fn with_one_attempt() -> Fleet {
+    Fleet::start(&[ONE_AT_A_TIME, &[("DELIVERY__MAX_ATTEMPTS", "1")]].concat()).await
+}
+
+/// A submission whose asset cannot be fetched. It leaves the fleet without a worker.
+async fn give_up_on(fleet: &Fleet) -> (Job<'_>, Value) {
     let no_store = Gate::before("http://unused", Position::Closed).await;
     let s3 = [
         ("ENDPOINT", no_store.url.as_str()),
@@ -43,9 +63,15 @@ async fn given_up_and_resent(copies: usize) {
     fleet.post("/configs", &assignment(json!([prints("cat /tmp/a", "42")]), setup)).await;
     let mut job = fleet.submit(&submission("")).await;
     let given_up = job.result().await;
-    let old_id = given_up["request_id"].as_str().unwrap();
     failing.signal("TERM");
     failing.process.wait().await.unwrap();
+    (job, given_up)
+}
+
+async fn given_up_and_resent(copies: usize) {
+    let fleet = with_one_attempt().await;
+    let (job, given_up) = give_up_on(&fleet).await;
+    let old_id = given_up["request_id"].as_str().unwrap();
     let mut upstream = Upstream::of(&fleet).await;
     let (_, message) = upstream.dead_letter().await;
     let upstream = upstream.without_consumers(&fleet).await;

@@ -1,5 +1,6 @@
-//! Redis running full, and coming back from a backup.
+//! Redis running full, holding what a newer release wrote, and coming back from a backup.
 
+use redis::AsyncCommands;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use crate::probes::containers::{Containers, HOLD};
 use crate::probes::events::Events;
 use crate::probes::redis::{OwnRedis, redis_cli};
 use crate::probes::{ONE_AT_A_TIME, retrying};
-use crate::support::fleet::{Fleet, answer};
+use crate::support::fleet::{Fleet, answer, redis};
 use crate::support::{assignment, prints, server_variable, submission};
 
 #[tokio::test]
@@ -45,6 +46,27 @@ async fn a_nearly_full_redis_turns_new_work_away_and_a_full_one_still_takes_resu
     assert_eq!(refusals, [(503, true, 503); 2]);
     assert_eq!(result["final_score"], 100.0);
     assert_eq!(fleet.post("/submissions", &submission("")).await["id"], 2);
+}
+
+#[tokio::test]
+async fn a_record_of_a_newer_format_is_refused_and_left_as_it_is() {
+    let fleet = Fleet::start(&[]).await;
+    fleet.post("/configs", &assignment(json!([prints("CMD", "")]), Value::Null)).await;
+    fleet.post("/submissions", &submission("")).await;
+    let mut redis = redis().await.unwrap();
+    for (kind, path) in [
+        ("submission", "/submissions/1"),
+        ("run", "/submissions/1"),
+        ("files", "/submissions/1"),
+        ("config", "/configs/task"),
+        ("assignment", "/configs/task"),
+    ] {
+        let keys: Vec<String> = redis.keys(format!("{}:{kind}:*", fleet.namespace)).await.unwrap();
+        let () = redis.hset(&keys[0], "format", 2).await.unwrap();
+        assert_eq!(answer(fleet.request(Method::GET, path)).await.0, 500, "{kind}");
+        let () = redis.hset(&keys[0], "format", 1).await.unwrap();
+        fleet.get(path).await;
+    }
 }
 
 #[tokio::test]

@@ -214,14 +214,9 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
     }
     job.result().await;
     let api = services[0].api().await;
-    reqwest::Client::builder()
-        .no_proxy()
-        .build()
-        .unwrap()
-        .get(format!("{api}/submissions/9"))
-        .send()
-        .await
-        .unwrap();
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    client.get(format!("{api}/submissions/9")).send().await.unwrap();
+    client.delete(format!("{api}/templates/absent")).send().await.unwrap();
 
     let of_worker = worker
         .shows(&[
@@ -239,6 +234,7 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
             r#"webhook_backlog{webhook="lms",state="waiting"} 2.0"#,
             r#"server_up{server="rabbitmq"} 1.0"#,
             r#"http_requests_total{method="GET",route="/api/v1/submissions/{id}",status="404"} 1"#,
+            r#"http_requests_total{method="DELETE",route="/api/v1/templates/{name}",status="404"} 1"#,
         ])
         .await;
 

@@ -102,17 +102,26 @@ impl External {
     /// A result from `gradefleet grade` holds its hidden tests and its messages for staff.
     pub(crate) fn into_student_view(mut self, locale: Locale) -> Self {
         for part in [&mut self.result_tree, &mut self.focus] {
-            *part = part.take().and_then(|sent| {
-                // What is too deep to look through is withheld.
-                let whole: Value = serde_json::from_str(sent.get()).ok()?;
-                let mut shown = whole.clone();
-                results::conceal_hidden_tests(&mut shown, locale);
-                // What has nothing to hide keeps the sender's spelling.
-                if shown == whole { Some(sent) } else { to_raw_value(&shown).ok() }
-            });
+            let Some(sent) = part.take_if(|sent| may_be_for_staff(sent.get())) else { continue };
+            *part = concealed(sent, locale);
         }
         self
     }
+}
+
+/// A key's letters may also be written as escapes.
+fn may_be_for_staff(json: &str) -> bool {
+    ["\"hidden\"", results::STAFF_MESSAGE, "\\u005", "\\u006", "\\u007"]
+        .iter()
+        .any(|it| json.contains(it))
+}
+
+/// What cannot be looked through is withheld, and what hides nothing keeps the sender's spelling.
+fn concealed(sent: Box<RawValue>, locale: Locale) -> Option<Box<RawValue>> {
+    let whole: Value = serde_json::from_str(sent.get()).ok()?;
+    let mut shown = whole.clone();
+    results::conceal_hidden_tests(&mut shown, locale);
+    if shown == whole { Some(sent) } else { to_raw_value(&shown).ok() }
 }
 
 #[cfg(test)]
@@ -143,8 +152,10 @@ mod tests {
         ] {
             assert!(!shown(tree).concat().contains("secret"), "{tree}");
         }
-        let plain = r#"{"score": 1.50, "hidden": false}"#;
-        assert_eq!(shown(plain), [plain; 2]);
+        for plain in [r#"{"score": 1.50, "hidden": false}"#, r#"{"a": "\udc80\u00e9", "b": 1e999}"#]
+        {
+            assert_eq!(shown(plain), [plain; 2]);
+        }
     }
 
     #[test]

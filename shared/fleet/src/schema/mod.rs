@@ -1,7 +1,8 @@
 //! JSON Schemas of what others write and read.
 //!
 //! Replies derive theirs from the types that are sent. What comes in is read field by field, so
-//! its shapes are declared here, and a test holds them against the readers.
+//! its shapes are declared here. A test holds those of assignments, submissions, executions and
+//! external results against their readers.
 
 mod assignment;
 mod requests;

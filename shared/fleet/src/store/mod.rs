@@ -26,7 +26,7 @@ mod webhooks;
 
 use std::sync::Arc;
 
-use redis::RedisError;
+use redis::{ErrorKind, RedisError};
 
 use self::call::{Call, script};
 pub use self::configs::Config;
@@ -40,6 +40,9 @@ pub use self::runs::{Acceptance, Content, NewRun, Pinned, Run};
 pub use self::trails::{EventPage, EventTail};
 pub use self::webhooks::{CallOutcome, DueCall};
 use crate::settings::{Delivery, Retention, Settings};
+
+/// As in `scripts/prelude.lua`, which writes it.
+const FORMAT: &str = "1";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -132,9 +135,16 @@ impl Store {
     }
 
     async fn text(&self, kind: &str, hash: &str) -> Result<Option<String>, StoreError> {
-        let mut read = redis::cmd("HGET");
-        read.arg(self.key(&[kind, hash])).arg("text");
-        Ok(read.query_async(&mut self.connection().await?).await?)
+        let key = self.key(&[kind, hash]);
+        let mut read = redis::cmd("HMGET");
+        read.arg(&key).arg(&["format", "text"]);
+        match read.query_async::<(Option<String>, _)>(&mut self.connection().await?).await? {
+            (Some(format), _) if format != FORMAT => {
+                let cause = format!("{key} has format {format}, which needs a newer gradefleet");
+                Err(RedisError::from((ErrorKind::Client, "unreadable record", cause)).into())
+            }
+            (_, text) => Ok(text),
+        }
     }
 }
 
