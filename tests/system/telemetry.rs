@@ -234,7 +234,7 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
             r#"webhook_backlog{webhook="lms",state="waiting"} 2.0"#,
             r#"server_up{server="rabbitmq"} 1.0"#,
             r#"http_requests_total{method="GET",route="/api/v1/submissions/{id}",status="404"} 1"#,
-            r#"http_requests_total{method="DELETE",route="/api/v1/templates/{name}",status="404"} 1"#,
+            r#"http_requests_total{method="DELETE",route="/api/v1/templates/{id}",status="404"} 1"#,
         ])
         .await;
 
