@@ -61,11 +61,16 @@ async fn one_job((assignment, submission): (Value, Value)) -> Cost {
 
 /// All of it waits before a worker starts.
 async fn backlog(jobs: usize) -> Cost {
-    let (mut load, started) = (Load::new(&static_assignment(), &[]).await, Instant::now());
-    load.send(&submission(""), jobs).await;
-    let worker = load.fleet.worker(&[SLOTS]).await;
-    load.collect(jobs).await;
-    (started.elapsed().as_secs_f64(), footprint::mib("VmHWM", &worker))
+    let (mut times, mut peak_mib) = (Vec::new(), 0.0);
+    for _ in 0..ROUNDS {
+        let (mut load, started) = (Load::new(&static_assignment(), &[]).await, Instant::now());
+        load.send(&submission(""), jobs).await;
+        let worker = load.fleet.worker(&[SLOTS]).await;
+        load.collect(jobs).await;
+        times.push(started.elapsed().as_secs_f64());
+        peak_mib = footprint::mib("VmHWM", &worker).max(peak_mib);
+    }
+    (Spread::from_iter(times).median(), peak_mib)
 }
 
 async fn workers() {
