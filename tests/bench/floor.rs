@@ -4,6 +4,8 @@ use std::process::Command;
 
 use crate::jobs::Job;
 
+const TRIALS: usize = 5;
+
 /// It takes the threads, the jobs for each, the file and its text, and the two commands. It
 /// times itself, so that its own start does not count.
 const BARE: &str = r#"
@@ -39,11 +41,13 @@ impl<'a> Floor<'a> {
         let [host, image] =
             [true, false].map(|is_on_host| Self { job, is_on_host, user_in_container: "root" });
         let jobs = job.round.div_ceil(10);
-        if host.try_time(1, jobs).is_some_and(|time| time < image.time(1, jobs)) {
-            host
-        } else {
-            image
+        // One slow moment must not choose the slower place, which would flatter the fleet.
+        let (mut on_host, mut in_image) = (f64::INFINITY, f64::INFINITY);
+        for _ in 0..TRIALS {
+            on_host = host.try_time(1, jobs).map_or(on_host, |time| time.min(on_host));
+            in_image = image.time(1, jobs).min(in_image);
         }
+        if on_host < in_image { host } else { image }
     }
 
     /// What Docker's storage costs a program that is not root's, before a grader does anything.

@@ -19,7 +19,7 @@ const JOBS_A_WORKER: usize = 3;
 type Cost = (f64, f64);
 
 pub async fn run() {
-    println!("\n{:<28}{:>14}{:>26}", "ten times the", "times the time", "worker's peak MiB");
+    println!("\n{:<24}{:>20}{:>22}", "ten times the", "times the time", "worker's peak MiB");
     let tests =
         |count| (assignment(json!(vec![prints("true", ""); count]), Value::Null), submission(""));
     let files = |count| {
@@ -34,43 +34,41 @@ pub async fn run() {
             prints(&format!("yes 123456789 | head -n {lines}"), &"123456789\n".repeat(lines));
         (assignment(json!([test]), Value::Null), submission(""))
     };
-    print("tests, from 200", one_job(tests(200)).await, one_job(tests(2000)).await);
-    print("files, from 500", one_job(files(500)).await, one_job(files(5000)).await);
-    print("output, from 0.7 MB", one_job(output(70_000)).await, one_job(output(700_000)).await);
-    print("backlog, from 300", backlog(300).await, backlog(3000).await);
+    compare("tests, from 200", 200, async |count| one_job(tests(count)).await).await;
+    compare("files, from 500", 500, async |count| one_job(files(count)).await).await;
+    compare("output, from 0.7 MB", 70_000, async |lines| one_job(output(lines)).await).await;
+    compare("backlog, from 300", 300, backlog).await;
     workers().await;
 }
 
-fn print(what: &str, (small_s, small_mib): Cost, (large_s, large_mib): Cost) {
-    println!(
-        "{what:<28}{:>14.1}{:>26}",
-        large_s / small_s,
-        format!("{small_mib:.0} to {large_mib:.0}")
-    );
+/// The two sizes take turns, because a shared machine's speed drifts.
+async fn compare(what: &str, size: usize, cost: impl AsyncFn(usize) -> Cost) {
+    let (mut ratios, mut small_peak, mut large_peak) = (Vec::new(), 0.0, 0.0);
+    for _ in 0..ROUNDS {
+        let ((small_s, small_mib), (large_s, large_mib)) =
+            (cost(size).await, cost(10 * size).await);
+        ratios.push(large_s / small_s);
+        (small_peak, large_peak) = (small_mib.max(small_peak), large_mib.max(large_peak));
+    }
+    let peaks = format!("{small_peak:.0} to {large_peak:.0}");
+    println!("{what:<24}{:20.1}{peaks:>22}", Spread::from_iter(ratios));
 }
 
 async fn one_job((assignment, submission): (Value, Value)) -> Cost {
     let mut load = Load::new(&assignment, &[RECYCLED]).await;
     let worker = load.fleet.worker(&[]).await;
-    let mut times = Vec::new();
-    for _ in 0..=ROUNDS {
-        times.push(load.time(&submission, 1).await);
-    }
-    (Spread::from_iter(times.drain(1..)).median(), footprint::mib("VmHWM", &worker))
+    // The first job waits for its container.
+    load.time(&submission, 1).await;
+    (load.time(&submission, 1).await, footprint::mib("VmHWM", &worker))
 }
 
 /// All of it waits before a worker starts.
 async fn backlog(jobs: usize) -> Cost {
-    let (mut times, mut peak_mib) = (Vec::new(), 0.0);
-    for _ in 0..ROUNDS {
-        let (mut load, started) = (Load::new(&static_assignment(), &[]).await, Instant::now());
-        load.send(&submission(""), jobs).await;
-        let worker = load.fleet.worker(&[SLOTS]).await;
-        load.collect(jobs).await;
-        times.push(started.elapsed().as_secs_f64());
-        peak_mib = footprint::mib("VmHWM", &worker).max(peak_mib);
-    }
-    (Spread::from_iter(times).median(), peak_mib)
+    let (mut load, started) = (Load::new(&static_assignment(), &[]).await, Instant::now());
+    load.send(&submission(""), jobs).await;
+    let worker = load.fleet.worker(&[SLOTS]).await;
+    load.collect(jobs).await;
+    (started.elapsed().as_secs_f64(), footprint::mib("VmHWM", &worker))
 }
 
 async fn workers() {
