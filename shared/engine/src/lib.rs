@@ -18,6 +18,7 @@ pub mod pipeline;
 pub mod platform;
 pub mod prompt;
 pub mod results;
+mod scripts;
 pub mod shell;
 pub mod submission;
 pub mod syntax;

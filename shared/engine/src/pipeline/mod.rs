@@ -1,6 +1,7 @@
 //! Takes one submission through the planned steps, in order, until one does not succeed.
 
 mod failure;
+mod file_check;
 mod grading;
 mod record;
 mod setup;

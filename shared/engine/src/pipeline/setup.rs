@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexSet;
-
 use super::{FailedCommand, Failure, Job, StepError, StepResult, counted};
 use crate::ending::limit_reached;
 use crate::files::{File, folders_of};
@@ -27,27 +25,6 @@ impl Job<'_> {
         self.run_order = self.assignment.criteria.tests_in_tree_order();
         self.run_order.sort_by_key(|test| test.hidden);
         Ok(format!("Built the criteria tree, with {}.", counted(self.run_order.len(), "test")))
-    }
-
-    pub(super) fn check_files(&self) -> StepResult {
-        let submitted: HashSet<_> = self.submission.files.iter().map(|file| &file.name).collect();
-        let required: IndexSet<_> =
-            self.assignment.setup.block(self.language).required_files.iter().collect();
-        let missing_files: Vec<String> = required
-            .iter()
-            .filter(|&name| !submitted.contains(name))
-            .map(|&name| name.clone())
-            .collect();
-        match missing_files.first().cloned() {
-            None if required.is_empty() => {
-                Ok(format!("No file is required for {}.", self.language))
-            }
-            None => Ok(format!("Found {}.", counted(required.len(), "required file"))),
-            Some(missing_file) => Err(Failure {
-                fault: Fault::Student,
-                error: StepError::RequiredFileMissing { missing_file, missing_files },
-            }),
-        }
     }
 
     pub(super) async fn take_sandbox(&mut self) -> StepResult {

@@ -1,0 +1,31 @@
+//! The step that looks for the required files.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+
+use super::{Failure, Job, StepError, StepResult, counted};
+use crate::results::Fault;
+
+impl Job<'_> {
+    pub(super) fn check_files(&self) -> StepResult {
+        let submitted: HashSet<_> = self.submission.files.iter().map(|file| &file.name).collect();
+        let required: IndexSet<_> =
+            self.assignment.setup.block(self.language).required_files.iter().collect();
+        let missing_files: Vec<String> = required
+            .iter()
+            .filter(|&name| !submitted.contains(name))
+            .map(|&name| name.clone())
+            .collect();
+        match missing_files.first().cloned() {
+            None if required.is_empty() => {
+                Ok(format!("No file is required for {}.", self.language))
+            }
+            None => Ok(format!("Found {}.", counted(required.len(), "required file"))),
+            Some(missing_file) => Err(Failure {
+                fault: Fault::Student,
+                error: StepError::RequiredFileMissing { missing_file, missing_files },
+            }),
+        }
+    }
+}
