@@ -50,7 +50,8 @@ async fn one_call_answers_every_test_in_either_protocol() {
             tokio::join!(desk.grade(&["--json", ".", "main.py"], &variables), async {
                 let call = model.next().await;
                 let body = call.json();
-                assert_eq!((call.uri.path(), &body["model"]), (path, &json!("o4-mini-2025-04-16")));
+                assert_eq!((call.uri.path(), &body["model"]), (path, &json!("gpt-6.1-terra")));
+                assert_eq!(body["store"], false);
                 assert_eq!(call.headers["authorization"], "Bearer hush");
                 assert_eq!(
                     [&body[messages][0]["role"], &body[messages][1]["role"]],
@@ -144,5 +145,67 @@ async fn a_wrong_or_missing_key_fails_at_once_with_no_score_and_is_shown_nowhere
         );
         assert!(result["feedback"].as_str().unwrap().contains("not your fault"));
         assert!(model.calls.is_empty() && !last.to_string().contains("hush"));
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_a_cut_off_reply_a_spent_quota_and_an_unknown_model_are_named_and_not_retried() {
+    let choice = |choice: Value| json!({"choices": [choice]});
+    let incomplete = |why| json!({"status": "incomplete", "incomplete_details": {"reason": why}});
+    let refusal = json!({"type": "message", "content": [{"type": "refusal", "refusal": "No."}]});
+    let of_responses = [
+        (200, json!({"status": "completed", "output": [refusal]}), "refused to answer"),
+        (200, incomplete("max_output_tokens"), "length limit"),
+        (200, incomplete("content_filter"), "content filter"),
+        (200, incomplete("max_messages"), "cut off"),
+        (200, json!({"status": "failed", "error": {"code": "invalid_prompt"}}), "content filter"),
+    ];
+    let of_chat = [
+        (200, choice(json!({"message": {"content": null, "refusal": "No."}})), "refused to answer"),
+        (
+            200,
+            choice(json!({"finish_reason": "length", "message": {"content": "{"}})),
+            "length limit",
+        ),
+        (200, choice(json!({"finish_reason": "content_filter"})), "content filter"),
+        (400, json!({"error": {"code": "content_filter"}}), "content filter"),
+        (400, json!({"error": {"code": "context_length_exceeded"}}), "too long"),
+    ];
+    let of_both = [
+        (429, json!({"error": {"type": "insufficient_quota"}}), "quota is spent"),
+        (404, json!({"error": {"code": "model_not_found"}}), "set ai.model"),
+    ];
+    for (protocol, replies) in [("responses", of_responses), ("chat_completions", of_chat)] {
+        let (fleet, _worker, mut model) = start(&[("AI__PROTOCOL", protocol)]).await;
+        for (status, body, cause) in of_both.clone().into_iter().chain(replies) {
+            let mut job = fleet.submit(&submission("")).await;
+            // A pause would hold up the next submission, and would not bring a quota back.
+            let (status, pause) = (StatusCode::from_u16(status).unwrap(), [("retry-after", "500")]);
+            model.next().await.answer((status, pause, axum::Json(body)));
+            let last = job.trail.until("finished").await.pop().unwrap();
+            let (attempt, result) = (&last["attempt"], &last["data"]);
+            assert_eq!(
+                json!([attempt, result["fault"], result["final_score"]]),
+                json!(["1", "platform", null])
+            );
+            assert!(result["feedback"].as_str().unwrap().contains(cause), "{result}");
+            assert!(model.calls.is_empty());
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_compatible_server_that_refuses_the_store_field_is_asked_without_it_from_then_on() {
+    let (fleet, _worker, mut model) = start(&[("AI__PROTOCOL", "chat_completions")]).await;
+    let complaint = json!({"detail": [{"type": "extra_forbidden", "loc": ["body", "store"]}]});
+    for is_first in [true, false] {
+        let mut job = fleet.submit(&submission("")).await;
+        if is_first {
+            model.next().await.answer((StatusCode::UNPROCESSABLE_ENTITY, axum::Json(&complaint)));
+        }
+        let call = model.next().await;
+        assert_eq!(call.json().get("store"), None);
+        call.award(&[100, 100]);
+        assert_eq!(job.result().await["final_score"], 100.0);
     }
 }

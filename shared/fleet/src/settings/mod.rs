@@ -118,7 +118,7 @@ section!(S3 {
 section!(Ai {
     base_url: Url = Url::parse("https://api.openai.com/v1").expect("it is valid"),
     api_key: Option<Secret> = None,
-    model: String = "o4-mini-2025-04-16".into(),
+    model: String = "gpt-6.1-terra".into(),
     protocol: AiProtocol = AiProtocol::Responses,
     timeout_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
 });
