@@ -17,9 +17,9 @@ pub fn gradefleet() -> Command {
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     let names = std::env::vars().map(|(name, _)| name);
-    for name in names
-        .filter(|name| ["GRADEFLEET_", "AWS_", "OPENAI_"].iter().any(|it| name.starts_with(it)))
-    {
+    for name in names.filter(|name| {
+        ["GRADEFLEET_", "AWS_", "OPENAI_", "OTEL_"].iter().any(|it| name.starts_with(it))
+    }) {
         command.env_remove(name);
     }
     command.stdin(Stdio::null()).kill_on_drop(true);

@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::gate::{Gate, Position};
+use crate::probes::local::Desk;
 use crate::probes::peer::{Peer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::support::fleet::{Fleet, answer};
-use crate::support::service::Service;
+use crate::support::service::{Service, gradefleet};
 use crate::support::{assignment, prints, submission};
 
 const TRACE: u128 = 0x4bf9_2f35_77b3_4da6_a3ce_929d_0e0e_4736;
@@ -291,4 +292,60 @@ async fn a_worker_is_healthy_throughout_and_ready_only_while_it_takes_work() {
     Containers::of(&fleet).await.release().await;
     assert!(worker.process.wait().await.unwrap().success());
     assert_eq!(probes().await.0, 1);
+}
+
+/// Runs a dispatcher for one traced request, and returns its warnings and where it sent spans.
+async fn exports_with(
+    fleet: &Fleet,
+    collector: &mut Peer,
+    variables: &[(&str, &str)],
+) -> (String, Vec<String>) {
+    let mut command = gradefleet();
+    command.arg("dispatcher").envs(fleet.environment(&[])).envs(variables.iter().copied());
+    let (mut dispatcher, mut warnings) = (Service::start(&mut command), String::new());
+    let address = loop {
+        let entry = dispatcher.logs("").await;
+        match entry["address"].as_str() {
+            Some(address) => break address.to_owned(),
+            None => warnings.push_str(entry["message"].as_str().unwrap()),
+        }
+    };
+    reqwest::Client::new().post(format!("http://{address}/api/v1/configs")).send().await.unwrap();
+    dispatcher.signal("TERM");
+    let mut paths = Vec::new();
+    loop {
+        tokio::select! {
+            ended = dispatcher.process.wait() => {
+                assert!(ended.unwrap().success());
+                return (warnings, paths);
+            }
+            call = collector.next() => {
+                paths.push(call.uri.path().to_owned());
+                call.answer(());
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_standard_variables_are_honoured_and_a_bad_one_only_warns() {
+    let (fleet, mut collector) = (Fleet::start(&[]).await, Peer::start().await);
+    let url = collector.url.clone();
+    let (base, traces) = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
+    let (ours, bad) = ("GRADEFLEET_TELEMETRY__OTLP_ENDPOINT", "collector:4317");
+    let queue = "OTEL_BSP_MAX_QUEUE_SIZE";
+    for (variables, warned_of, path) in [
+        ([(base, &*url), (traces, &*url)], None, Some("/v1")),
+        ([(ours, &url), (traces, &url)], None, Some("/v1/v1/traces")),
+        ([(ours, &url), ("OTEL_SDK_DISABLED", "True")], None, None),
+        ([(base, &url), (traces, bad)], Some(traces), Some("/v1/v1/traces")),
+        ([(traces, &url), (queue, "99999999999999")], Some(queue), Some("/v1")),
+    ] {
+        let (warnings, mut paths) = exports_with(&fleet, &mut collector, &variables).await;
+        paths.dedup();
+        assert_eq!(paths, Vec::from_iter(path), "{variables:?}");
+        assert_eq!(warnings.split_whitespace().next(), warned_of);
+    }
+    let printed = Desk::empty().run(&["init", "lab"], &[(base, bad)]).await;
+    printed.assert(0, &["OTEL_EXPORTER_OTLP_ENDPOINT is ignored"]);
 }

@@ -23,11 +23,8 @@ impl Settings {
     ) -> Result<Self, SettingsError> {
         let variables = config::Map::from_iter(variables);
         let usual = |name: &str| variables.get(name).filter(|value| !value.is_empty()).cloned();
-        let usual = [
-            ("ai.base_url", usual("OPENAI_BASE_URL")),
-            ("ai.api_key", usual("OPENAI_API_KEY")),
-            ("telemetry.otlp_endpoint", usual("OTEL_EXPORTER_OTLP_ENDPOINT")),
-        ];
+        let usual =
+            [("ai.base_url", usual("OPENAI_BASE_URL")), ("ai.api_key", usual("OPENAI_API_KEY"))];
         let defaults = (usual.into_iter().filter_map(|(key, value)| Some((key, value?))))
             .try_fold(config::Config::builder(), |all, (key, value)| all.set_default(key, value));
         // Clients and Kubernetes set other variables with this prefix.
@@ -159,7 +156,7 @@ mod tests {
             ("GRADEFLEET_NAMESPACE", "a:b", "namespace"),
             ("GRADEFLEET_WORKER__LANES", "bulk, fast", "worker.lanes"),
             ("GRADEFLEET_WORKER__LANES", ",", "worker.lanes"),
-            ("OTEL_EXPORTER_OTLP_ENDPOINT", "collector:4318", "telemetry.otlp_endpoint"),
+            ("GRADEFLEET_TELEMETRY__OTLP_ENDPOINT", "collector:4318", "telemetry.otlp_endpoint"),
             ("GRADEFLEET_ASSETS__S3__REGION", "here", "bucket"),
         ] {
             let refusal = load("", &[(variable, value)]).unwrap_err().to_string();

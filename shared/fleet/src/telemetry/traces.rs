@@ -5,17 +5,16 @@ use std::collections::HashMap;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Status, TraceContextExt, TracerProvider};
 use opentelemetry::{Key, KeyValue};
-use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
+use opentelemetry_otlp::{ExporterBuildError, Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
-use opentelemetry_sdk::trace::SdkTracerProvider;
+use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider};
 use tracing::{Span, Subscriber};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::Layer;
 use tracing_subscriber::registry::LookupSpan;
-use url::Url;
 
-use super::TelemetryError;
+use super::variables::Variables;
 
 /// The name of the HTTP and AMQP header.
 pub const TRACEPARENT: &str = "traceparent";
@@ -24,17 +23,29 @@ pub const TRACEPARENT: &str = "traceparent";
 pub struct Traces(SdkTracerProvider);
 
 impl Traces {
-    /// `export` is the service's name and the collector. Without it, spans still get their ids.
-    pub(super) fn new(export: Option<(&str, &Url)>) -> Result<Self, TelemetryError> {
-        let provider = SdkTracerProvider::builder();
-        let Some((service, collector)) = export else { return Ok(Self(provider.build())) };
+    /// Spans still get their ids, for the logs and for the services that come after this one.
+    pub(super) fn unexported() -> Self {
+        Self(SdkTracerProvider::builder().build())
+    }
+
+    pub(super) fn exported(
+        service: &str,
+        url: &str,
+        variables: &Variables,
+    ) -> Result<Self, ExporterBuildError> {
         let exporter = SpanExporter::builder()
             .with_http()
             .with_protocol(Protocol::HttpBinary)
-            .with_endpoint(format!("{}/v1/traces", collector.as_str().trim_end_matches('/')))
-            .build()
-            .map_err(TelemetryError::Exporter)?;
-        Ok(Self(provider.with_resource(resource(service)).with_batch_exporter(exporter).build()))
+            .with_endpoint(url)
+            .with_timeout(variables.timeout)
+            .build()?;
+        let batches = BatchConfigBuilder::default()
+            .with_max_queue_size(variables.queue_size)
+            .with_max_export_batch_size(variables.batch_size)
+            .with_scheduled_delay(variables.batch_delay);
+        let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batches.build());
+        let provider = SdkTracerProvider::builder().with_resource(resource(service));
+        Ok(Self(provider.with_span_processor(processor.build()).build()))
     }
 
     pub(super) fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(&self) -> impl Layer<S> + use<S> {
