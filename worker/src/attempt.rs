@@ -150,7 +150,9 @@ async fn retry_or_fail(
     telemetry::mark_failed(&tracing::Span::current(), &reason);
     // A worker without Docker or Redis stops taking work. That is not this run's doing.
     let failed = worker.sandboxes.check().await.is_ok() && worker.store.check().await.is_ok();
-    let is_hopeless = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused());
+    let needs_assets = last_step.is_some_and(|step| step.name == Step::AssetInjection);
+    let is_hopeless = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused())
+        || needs_assets && worker.assets.is_misconfigured();
     if is_hopeless || failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
         return commit(worker, lease, outcome, Some(reason)).await;
     }
