@@ -79,6 +79,9 @@ fn troubles(status: &FleetStatus) -> Vec<String> {
     let mut troubles =
         Vec::from_iter(unserved.map(|lane| format!("No worker takes {} work.", lane.name.name())));
     troubles.extend((!status.rabbitmq_up).then(|| "RabbitMQ does not answer.".into()));
+    troubles.extend(status.rabbitmq_alarm.as_deref().map(one_line).map(|reason| {
+        format!("RabbitMQ has an alarm: it is {reason}. Submissions wait until that is over.")
+    }));
     if let Some(used) = status.redis_memory_used.filter(|&used| used >= NEARLY_FULL) {
         troubles.push(format!("Redis is {:.0}% full, and refuses new work at 90%.", used * 100.0));
     }

@@ -85,6 +85,7 @@ impl Dispatcher {
             status.dead_letters.count = Some(dead_letters.into());
             status.rabbitmq_up = true;
         }
+        status.rabbitmq_alarm = self.broker.alarm.reason();
         for (name, webhook) in &self.settings.webhooks {
             status.webhooks.push(self.store.webhook_status(name, webhook).await?);
         }

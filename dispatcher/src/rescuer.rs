@@ -20,7 +20,8 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
 
 async fn pass(dispatcher: &Dispatcher) -> anyhow::Result<()> {
     let Dispatcher { store, broker, .. } = dispatcher;
-    // Asking the broker first leaves everything overdue while it is down.
+    // Asking the broker first leaves everything overdue while it is down or blocked.
+    broker.alarm.check()?;
     for lane in Lane::ALL {
         // Work that waits behind a backlog has its message, and must not get a second.
         if broker.waiting(lane).await? == 0 {

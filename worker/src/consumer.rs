@@ -10,8 +10,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::Worker;
 use crate::slot::Intake;
+use crate::{Worker, docker};
 
 const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(2);
 const GOODBYE_WITHIN: Duration = Duration::from_secs(5);
@@ -44,6 +44,8 @@ pub(crate) async fn consume(worker: &Arc<Worker>, stop: &CancellationToken) {
 
 async fn open(worker: &Arc<Worker>, stop: &CancellationToken) -> anyhow::Result<Arc<Intake>> {
     check_health(worker).await?;
+    // A daemon that was away may have come back with other cgroups.
+    docker::require_limits(&worker.docker).await?;
     worker.store.warn_unless_durable().await;
     let link = worker.broker.connect().await?;
     Ok(Arc::new(Intake::new(worker.clone(), link, stop.child_token())))

@@ -18,6 +18,7 @@ mod vitals;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bollard::Docker;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_engine::language::Language;
 use gradefleet_fleet::admission::Admission;
@@ -41,6 +42,7 @@ struct Worker {
     store: Store,
     broker: Broker,
     admission: Admission,
+    docker: Docker,
     sandboxes: Pool,
     assets: AssetStore,
     model: ModelClient,
@@ -80,31 +82,35 @@ async fn work(
     let assets = AssetStore::new(&settings.assets)?;
     let model = ModelClient::new(&settings.ai);
     let opened = stop.run_until_cancelled(open_pool(&settings, &vitals)).await;
-    let Some(sandboxes) = opened.transpose()? else { return Ok(()) };
+    let Some((docker, sandboxes)) = opened.transpose()? else { return Ok(()) };
     vitals.sandboxes.get_or_init(|| sandboxes.census());
+    vitals.alarm.get_or_init(|| broker.alarm.clone());
     let worker = Arc::new(Worker {
         admission: Admission::new(store.clone(), rules, &settings),
         suspect_seat: Semaphore::new(1),
         settings,
         store,
         broker,
+        docker,
         sandboxes,
         assets,
         model,
         vitals,
     });
+    // Handing a message back during an alarm would only use up its deliveries.
+    let patience = worker.broker.alarm.wait_out_until(stop.cancelled());
     tokio::select! {
-        () = consumer::consume(&worker, &stop) => {}
+        _ = futures::future::join(patience, consumer::consume(&worker, &stop)) => {}
         never = worker.sandboxes.keep_sweeping() => match never {},
     }
     worker.sandboxes.close().await;
     Ok(())
 }
 
-/// Waits for Docker, which in a pod may start after the worker.
-async fn open_pool(settings: &Settings, vitals: &Vitals) -> anyhow::Result<Pool> {
+/// Waits for a Docker that enforces limits. In a pod, Docker may start after the worker.
+async fn open_pool(settings: &Settings, vitals: &Vitals) -> anyhow::Result<(Docker, Pool)> {
     let docker = loop {
-        match docker::connect().await {
+        match docker::connect_for_grading().await {
             Ok(docker) => break docker,
             Err(error) if vitals.pause(&error.to_string()) => tracing::warn!("{error}"),
             Err(_) => {}
@@ -120,5 +126,5 @@ async fn open_pool(settings: &Settings, vitals: &Vitals) -> anyhow::Result<Pool>
         images::ensure(&docker, image, &announce).await?;
     }
     let warm = settings.sandbox.warm.unwrap_or(settings.worker.slots.get());
-    Pool::open(docker, settings, warm).await
+    Ok((docker.clone(), Pool::open(docker, settings, warm).await?))
 }

@@ -11,6 +11,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
+use gradefleet_fleet::broker::Alarm;
 use gradefleet_fleet::settings;
 use gradefleet_fleet::status::{WorkerState, WorkerStatus};
 use gradefleet_fleet::store::Store;
@@ -33,6 +34,7 @@ pub(crate) struct Vitals {
     /// Each busy slot holds a token.
     pub jobs: TaskTracker,
     pub sandboxes: OnceLock<Census>,
+    pub alarm: OnceLock<Alarm>,
     /// Why no work is taken.
     pause: watch::Sender<Option<String>>,
     id: String,
@@ -48,6 +50,7 @@ impl Vitals {
             metrics: Metrics::new(),
             jobs: TaskTracker::new(),
             sandboxes: OnceLock::new(),
+            alarm: OnceLock::new(),
             pause: watch::Sender::new(Some("starting".into())),
             id: format!("{:032x}", fastrand::u128(..)),
             name: settings.name.clone().unwrap_or_else(|| host().trim().to_owned()),
@@ -95,9 +98,11 @@ impl Vitals {
     }
 
     fn status(&self) -> WorkerStatus {
+        let alarm = self.alarm.get().and_then(|alarm| alarm.check().err());
         let (state, reason) = match self.pause.borrow().clone() {
             _ if self.stop.is_cancelled() => (WorkerState::Draining, None),
-            None => (WorkerState::Working, None),
+            // Taking messages off the queues is what may end an alarm, so work goes on.
+            None => (WorkerState::Working, alarm.map(|alarm| alarm.to_string())),
             reason => (WorkerState::Paused, reason),
         };
         WorkerStatus {

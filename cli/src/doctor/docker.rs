@@ -8,6 +8,7 @@ use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{Command, End, Sandboxes};
 use gradefleet_fleet::settings::Settings;
+use gradefleet_worker::docker::Daemon;
 use gradefleet_worker::sandbox::Pool;
 use gradefleet_worker::{docker, images};
 
@@ -16,13 +17,13 @@ use super::Finding;
 pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
     let connected = async {
         let docker = docker::connect().await?;
-        anyhow::Ok((docker.info().await?, docker))
+        anyhow::Ok((Daemon::of(&docker).await?, docker))
     };
-    let (info, docker) = match connected.await {
+    let (daemon, docker) = match connected.await {
         Ok(connected) => connected,
         Err(error) => return vec![Finding::failure(error)],
     };
-    let mut findings = of_host(&info, settings);
+    let mut findings = of_host(&daemon, settings);
     // Each image would only repeat what is wrong with the host.
     let host_is_fit = !findings.iter().any(|finding| matches!(finding, Finding::Failure(_)));
     let used = Language::ALL.map(|it| (images::for_language(&settings.sandbox, it), it));
@@ -44,11 +45,18 @@ pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-fn of_host(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
+fn of_host(daemon: &Daemon, settings: &Settings) -> Vec<Finding> {
+    let info = &daemon.info;
     let version = info.server_version.as_deref().unwrap_or_default();
     let mut findings = vec![Finding::fine(format!("Docker {version} answers"))];
     let ours = std::env::consts::ARCH;
-    if let Some(theirs) = info.architecture.as_ref().filter(|&theirs| theirs != ours) {
+    // Podman gives Go's name for it.
+    let theirs = info.architecture.as_deref().map(|name| match name {
+        "amd64" => "x86_64",
+        "arm64" => "aarch64",
+        other => other,
+    });
+    if let Some(theirs) = theirs.filter(|&theirs| theirs != ours) {
         findings.push(Finding::failure(format!(
             "Docker runs on {theirs}, and the agent is for {ours}: use a gradefleet built for {theirs}"
         )));
@@ -60,26 +68,18 @@ fn of_host(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
             "Docker has no runtime '{name}': add it to `runtimes` in daemon.json, or unset sandbox.runtime"
         )));
     }
-    findings.extend(of_cgroups(info));
+    findings.extend(of_cgroups(daemon));
     findings.extend(of_capacity(info, settings));
     findings
 }
 
-fn of_cgroups(info: &SystemInfo) -> Vec<Finding> {
-    let controllers =
-        [(info.memory_limit, "memory"), (info.pids_limit, "pids"), (info.cpu_cfs_quota, "cpu")];
-    let missing = controllers.into_iter().filter(|(works, _)| *works != Some(true));
-    let mut findings = Vec::from_iter(missing.map(|(_, name)| {
-        Finding::failure(format!(
-            "Docker lacks the {name} cgroup, so programs have no such limit: boot with \
-             `cgroup_enable={name}`, or delegate that controller to a rootless Docker"
-        ))
-    }));
-    if findings.is_empty() {
-        let version = info.cgroup_version.map(|it| format!(" v{it}")).unwrap_or_default();
-        findings.push(Finding::fine(format!("cgroup{version} limits memory, processes and CPU")));
-    }
-    findings.extend((info.swap_limit != Some(true)).then(|| {
+fn of_cgroups(daemon: &Daemon) -> Vec<Finding> {
+    let version = daemon.info.cgroup_version.map(|it| format!(" v{it}")).unwrap_or_default();
+    let mut findings = vec![match daemon.require_limits() {
+        Ok(()) => Finding::fine(format!("cgroup{version} limits memory, processes and CPU")),
+        Err(unfit) => Finding::failure(unfit),
+    }];
+    findings.extend((!daemon.limits_swap()).then(|| {
         Finding::warning(
             "Docker cannot limit swap, where a program could outgrow its memory limit: \
              turn swap off, or boot with `swapaccount=1`",
@@ -146,7 +146,8 @@ mod tests {
             ..SystemInfo::default()
         };
 
-        let findings = of_host(&info, &Settings::from_sources(None, variables).unwrap());
+        let daemon = Daemon { info, is_podman: false };
+        let findings = of_host(&daemon, &Settings::from_sources(None, variables).unwrap());
 
         let expected = [
             ("Fine", "answers"),

@@ -6,18 +6,17 @@ use gradefleet_fleet::store::{Store, StoreError};
 
 use super::Finding;
 
-/// Declares the queues as a service does, which is the only proof that a service can.
+/// Declares the queues and publishes as a service does, which is the only proof that a service can.
 pub(super) async fn rabbitmq(settings: &Settings) -> Finding {
-    let declared = async {
-        let link = Broker::new(settings, "gradefleet doctor")?.connect().await?;
-        Ok::<_, BrokerError>(link.close().await?)
-    };
-    let Err(error) = declared.await else {
-        return Finding::fine("RabbitMQ answers, and has the durable quorum queues");
+    let probed = async { Broker::new(settings, "gradefleet doctor")?.probe().await };
+    let Err(error) = probed.await else {
+        return Finding::fine("RabbitMQ answers, takes messages and has the durable quorum queues");
     };
     let cause = error.to_string();
     let remedy = if matches!(error, BrokerError::Address) {
         "write it as amqp://USER:PASSWORD@HOST:5672/%2f"
+    } else if matches!(error, BrokerError::Blocked(_)) {
+        "free some on its machine, and see `rabbitmq-diagnostics alarms`"
     } else if cause.contains("PRECONDITION") {
         "upgrade RabbitMQ to 3.10 or later, or delete the queue that it names, or use another namespace"
     } else if cause.contains("ACCESS") || cause.contains("NOT_ALLOWED") {

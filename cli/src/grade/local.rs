@@ -90,7 +90,7 @@ impl Local {
 
     /// Images are built first, so that no build slows a program that is being timed.
     async fn open_pool(&self, reader: &Reader<'_>, handins: &[Handin]) -> anyhow::Result<Pool> {
-        let docker = docker::connect().await?;
+        let docker = docker::connect_for_grading().await?;
         let of_students = handins.iter().filter_map(|it| Some(self.read(reader, it).ok()?.1));
         let of_checkers = self.written.parsed.setup.checkers.values().map(|it| it.language);
         let image = |language| images::for_language(&self.settings.sandbox, language);

@@ -90,6 +90,7 @@ export interface Fleet {
   running: number;
   lanes: { name: string; waiting: number; oldest_wait_s: number | null }[];
   rabbitmq_up: boolean;
+  rabbitmq_alarm: string | null;
   redis_memory_used: number | null;
   workers: Worker[];
   dead_letters: { count: number | null; newest: DeadLetter[] };

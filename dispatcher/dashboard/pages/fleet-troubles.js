@@ -6,11 +6,16 @@ import { notice } from "../widgets/parts.js";
 const NEARLY_FULL = 0.8;
 
 /** @param {import("../api/replies.js").Fleet} fleet */
-export function troubles({ rabbitmq_up, redis_memory_used, workers, lanes, webhooks }) {
+export function troubles(fleet) {
+  const { rabbitmq_up, rabbitmq_alarm, redis_memory_used, workers, lanes, webhooks } = fleet;
   const found = [];
   if (!rabbitmq_up) {
     const effect = "Submissions are still accepted, and are graded when it is back.";
     found.push(notice("bad", "RabbitMQ is down.", effect));
+  }
+  if (rabbitmq_alarm) {
+    const effect = "Submissions are still accepted, and are graded when that is over.";
+    found.push(notice("bad", `RabbitMQ has an alarm: it is ${rabbitmq_alarm}.`, effect));
   }
   if (redis_memory_used !== null && redis_memory_used >= NEARLY_FULL) {
     const headline = `Redis is ${Math.round(redis_memory_used * 100)}% full.`;

@@ -41,6 +41,12 @@ fn describe(status: &FleetStatus, scrape: &mut Scrape) {
     if let Some(count) = status.dead_letters.count {
         scrape.gauge("dead_letters", "Messages in the dead-letter queue", count as f64);
     }
+    let alarm = status.rabbitmq_alarm.is_some().into();
+    scrape.gauge(
+        "rabbitmq_alarm",
+        "Whether RabbitMQ is too low on memory or disk to take messages",
+        alarm,
+    );
     let in_state = |state| workers.iter().filter(|worker| worker.state == state).count() as f64;
     let states = WorkerState::ALL.map(|state| ([state.name()], in_state(state)));
     scrape.gauges("workers", "Workers that have reported lately", ["state"], states);

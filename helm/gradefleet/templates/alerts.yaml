@@ -15,6 +15,12 @@
   labels: {severity: critical}
   annotations:
     summary: No dispatcher reaches {{ "{{ $labels.server }}" }}, so nothing is graded.
+- alert: GradefleetRabbitmqAlarm
+  expr: max by (namespace, job) (gradefleet_rabbitmq_alarm{ {{- $dispatchers -}} }) == 1
+  for: 5m
+  labels: {severity: critical}
+  annotations:
+    summary: RabbitMQ is low on memory or disk and takes no messages, so new submissions wait.
 - alert: GradefleetNoWorker
   expr: >-
     max by (namespace, job) (gradefleet_queue_depth{ {{- $dispatchers -}} }) > 0 unless

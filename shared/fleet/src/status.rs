@@ -12,6 +12,8 @@ pub struct FleetStatus {
     pub running: u64,
     pub lanes: Vec<LaneStatus>,
     pub rabbitmq_up: bool,
+    /// Why RabbitMQ takes no messages from this dispatcher, such as `low on disk`.
+    pub rabbitmq_alarm: Option<String>,
     /// The share of Redis's `maxmemory`, if it has one.
     pub redis_memory_used: Option<f64>,
     pub workers: Vec<WorkerStatus>,
@@ -36,7 +38,7 @@ pub struct WorkerStatus {
     pub name: String,
     pub version: String,
     pub state: WorkerState,
-    /// Why it is paused.
+    /// Why it is paused, or the alarm of RabbitMQ's that holds up its replies.
     pub reason: Option<String>,
     pub lanes: Vec<Lane>,
     pub slots: usize,

@@ -1,5 +1,7 @@
 //! Publishing to RabbitMQ. A method that returns `Ok` has the broker's confirmation.
 
+mod alarm;
+mod link;
 mod route;
 mod topology;
 
@@ -13,8 +15,10 @@ use lapin::options::{
 use lapin::types::FieldTable;
 use lapin::uri::AMQPUri;
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
-use tokio::sync::Mutex;
 
+pub use self::alarm::Alarm;
+pub use self::link::Link;
+use self::link::SharedLink;
 pub use self::route::Route;
 pub use self::topology::Topology;
 use crate::request::{Lane, RequestId};
@@ -40,6 +44,8 @@ pub enum BrokerError {
     Silent,
     #[error("RabbitMQ did not take the message for {0}")]
     NotTaken(String),
+    #[error("RabbitMQ has an alarm, and takes no messages while it is {0}")]
+    Blocked(String),
 }
 
 impl From<lapin::Error> for BrokerError {
@@ -48,24 +54,15 @@ impl From<lapin::Error> for BrokerError {
     }
 }
 
-/// A connection with one channel, on which the topology is declared.
-pub struct Link {
-    pub connection: Connection,
-    pub channel: Channel,
-}
-
-impl Link {
-    /// What was not acknowledged goes back to its queue.
-    pub async fn close(&self) -> lapin::Result<()> {
-        self.connection.close(REPLY_SUCCESS, "".into()).await
-    }
-}
-
 pub struct Broker {
     pub topology: Topology,
+    /// RabbitMQ tells of an alarm only once something has been published.
+    pub alarm: Alarm,
     address: AMQPUri,
     name: &'static str,
-    publisher: Mutex<Option<Arc<Link>>>,
+    publisher: SharedLink,
+    /// Messages are counted on a connection that never publishes, so that no alarm blocks it.
+    counter: SharedLink,
 }
 
 impl Broker {
@@ -80,7 +77,14 @@ impl Broker {
             address.vhost = "/".into();
         }
         let topology = Topology { namespace: settings.namespace.clone() };
-        Ok(Self { topology, address, name, publisher: Mutex::default() })
+        Ok(Self {
+            topology,
+            alarm: Alarm::default(),
+            address,
+            name,
+            publisher: SharedLink::default(),
+            counter: SharedLink::default(),
+        })
     }
 
     /// A new connection. A consumer needs its own, because RabbitMQ blocks those that publish
@@ -104,11 +108,27 @@ impl Broker {
         .await
     }
 
+    /// Publishes a message that no queue takes, to learn whether RabbitMQ has an alarm.
+    pub async fn probe(&self) -> Result<(), BrokerError> {
+        self.with_publisher(async |channel| {
+            let exchange = self.topology.exchange().into();
+            // RabbitMQ blocks after a header, so a message without a body would still be confirmed.
+            let (options, properties) = Default::default();
+            channel
+                .basic_publish(exchange, "probe".into(), options, b"{}", properties)
+                .await?
+                .await?;
+            Ok(())
+        })
+        .await?;
+        in_time(self.publisher().await?.close()).await
+    }
+
     /// Publishes a request and waits for its reply, however long that takes.
     pub async fn ask(&self, route: Route, message: &[u8]) -> Result<Vec<u8>, BrokerError> {
-        let link = in_time(self.publisher()).await?;
+        let link = self.publisher().await?;
         let route = Route { reply_to: Some(DIRECT_REPLY.into()), ..route };
-        let asked = in_time(async {
+        let asked = self.alarm.guard(async {
             let channel = link.connection.create_channel().await?;
             channel.confirm_select(ConfirmSelectOptions::default()).await?;
             let no_ack = BasicConsumeOptions { no_ack: true, ..Default::default() };
@@ -118,7 +138,7 @@ impl Broker {
             send(&channel, &exchange, route.lane.name(), route.properties(&[]), message).await?;
             Ok::<_, BrokerError>((channel, replies))
         });
-        let (_channel, mut replies) = self.unless_failed(&link, asked.await).await?;
+        let (_channel, mut replies) = self.publisher.drop_if_failed(&link, asked.await).await?;
         Ok(replies.next().await.ok_or(BrokerError::Silent)??.data)
     }
 
@@ -179,12 +199,11 @@ impl Broker {
 
     /// The messages in a lane that no worker holds.
     pub async fn waiting(&self, lane: Lane) -> Result<u32, BrokerError> {
-        self.with_publisher(async |channel| Ok(self.waiting_on(channel, lane).await?)).await
+        self.count(&self.topology.lane_queue(lane)).await
     }
 
     pub async fn dead_letters(&self) -> Result<u32, BrokerError> {
-        let queue = self.topology.dead_queue();
-        self.with_publisher(async |channel| Ok(Self::depth(channel, &queue).await?)).await
+        self.count(&self.topology.dead_queue()).await
     }
 
     pub async fn waiting_on(&self, channel: &Channel, lane: Lane) -> lapin::Result<u32> {
@@ -199,34 +218,27 @@ impl Broker {
             .message_count())
     }
 
+    async fn count(&self, queue: &str) -> Result<u32, BrokerError> {
+        let link = self.counter.get_or_open(self.connect()).await?;
+        self.counter.drop_if_failed(&link, in_time(Self::depth(&link.channel, queue)).await).await
+    }
+
     async fn with_publisher<T>(
         &self,
         work: impl AsyncFnOnce(&Channel) -> Result<T, BrokerError>,
     ) -> Result<T, BrokerError> {
-        let link = in_time(self.publisher()).await?;
-        self.unless_failed(&link, in_time(work(&link.channel)).await).await
-    }
-
-    /// Any failure drops the connection, so the next use also repairs the topology.
-    async fn unless_failed<T>(
-        &self,
-        link: &Arc<Link>,
-        result: Result<T, BrokerError>,
-    ) -> Result<T, BrokerError> {
-        if result.is_err() {
-            self.publisher.lock().await.take_if(|current| Arc::ptr_eq(current, link));
-        }
-        result
+        let link = self.publisher().await?;
+        self.publisher.drop_if_failed(&link, self.alarm.guard(work(&link.channel)).await).await
     }
 
     async fn publisher(&self) -> Result<Arc<Link>, BrokerError> {
-        let mut current = self.publisher.lock().await;
-        if let Some(link) = current.as_ref().filter(|link| link.channel.status().connected()) {
-            return Ok(link.clone());
-        }
-        let link = self.connect().await?;
-        link.channel.confirm_select(ConfirmSelectOptions::default()).await?;
-        Ok(current.insert(Arc::new(link)).clone())
+        let open = async {
+            let link = self.connect().await?;
+            link.channel.confirm_select(ConfirmSelectOptions::default()).await?;
+            self.alarm.listen_on(&link.connection);
+            Ok(link)
+        };
+        self.publisher.get_or_open(open).await
     }
 }
 

@@ -56,6 +56,7 @@ impl Store {
             running,
             lanes: Lane::ALL.into_iter().zip(lanes).map(lane).collect(),
             rabbitmq_up: false,
+            rabbitmq_alarm: None,
             redis_memory_used: (allowed > 0).then(|| used as f64 / allowed as f64),
             workers,
             dead_letters: DeadLetters { count: None, newest },

@@ -1,0 +1,53 @@
+//! Connections to RabbitMQ.
+
+use std::sync::Arc;
+
+use lapin::{Channel, Connection};
+use tokio::sync::Mutex;
+
+use super::{BrokerError, REPLY_SUCCESS, in_time};
+
+/// A connection with one channel, on which the topology is declared.
+pub struct Link {
+    pub connection: Connection,
+    pub channel: Channel,
+}
+
+impl Link {
+    /// What was not acknowledged goes back to its queue.
+    pub async fn close(&self) -> lapin::Result<()> {
+        self.connection.close(REPLY_SUCCESS, "".into()).await
+    }
+}
+
+/// A link that is opened when it is first used, and again after a failure.
+#[derive(Default)]
+pub(super) struct SharedLink(Mutex<Option<Arc<Link>>>);
+
+impl SharedLink {
+    pub async fn get_or_open(
+        &self,
+        open: impl Future<Output = Result<Link, BrokerError>>,
+    ) -> Result<Arc<Link>, BrokerError> {
+        in_time(async {
+            let mut current = self.0.lock().await;
+            if let Some(link) = current.as_ref().filter(|link| link.channel.status().connected()) {
+                return Ok(link.clone());
+            }
+            Ok::<_, BrokerError>(current.insert(Arc::new(open.await?)).clone())
+        })
+        .await
+    }
+
+    /// Any failure but an alarm drops the connection, so the next use also repairs the topology.
+    pub async fn drop_if_failed<T>(
+        &self,
+        link: &Arc<Link>,
+        result: Result<T, BrokerError>,
+    ) -> Result<T, BrokerError> {
+        if !matches!(result, Ok(_) | Err(BrokerError::Blocked(_))) {
+            self.0.lock().await.take_if(|current| Arc::ptr_eq(current, link));
+        }
+        result
+    }
+}
