@@ -1,10 +1,13 @@
 //! The binary, on real RabbitMQ, Redis, Docker and S3. `make test` starts the servers.
 
 mod access;
+mod alarms;
 mod api;
 mod architecture;
 mod authoring;
+mod buckets;
 mod bursts;
+mod cgroups;
 mod change;
 mod class;
 mod compose;

@@ -52,6 +52,8 @@ tests:
         values: 0x40
       - series: 'gradefleet_server_up{namespace="course", job="grader-gradefleet-dispatcher-metrics", server="rabbitmq", pod="b"}'
         values: 0x40
+      - series: 'gradefleet_rabbitmq_alarm{namespace="course", job="grader-gradefleet-dispatcher-metrics"}'
+        values: 1x40
       - series: 'gradefleet_queue_depth{namespace="course", job="grader-gradefleet-dispatcher-metrics", lane="bulk"}'
         values: 50x40
       - series: 'gradefleet_queue_oldest_age_seconds{namespace="course", job="grader-gradefleet-dispatcher-metrics", lane="bulk"}'
@@ -83,6 +85,7 @@ tests:
         eval_time: 40m
         exp_samples:
           - {labels: '{alertname="GradefleetServerDown"}', value: 1}
+          - {labels: '{alertname="GradefleetRabbitmqAlarm"}', value: 1}
           - {labels: '{alertname="GradefleetNoWorker"}', value: 1}
           - {labels: '{alertname="GradefleetWorkerPaused"}', value: 1}
           - {labels: '{alertname="GradefleetLongWait"}', value: 2}

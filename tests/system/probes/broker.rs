@@ -25,8 +25,11 @@ pub fn request(id: &str, submission: Value, assignment: Value) -> Value {
 impl Upstream {
     /// A worker must have started, so that the queues exist.
     pub async fn of(fleet: &Fleet) -> Self {
-        let url = server_variable("GRADEFLEET_AMQP__URL");
-        let connection = Connection::connect(&url, ConnectionProperties::default()).await.unwrap();
+        Self::at(&server_variable("GRADEFLEET_AMQP__URL"), fleet).await
+    }
+
+    pub async fn at(url: &str, fleet: &Fleet) -> Self {
+        let connection = Connection::connect(url, ConnectionProperties::default()).await.unwrap();
         let channel = connection.create_channel().await.unwrap();
         channel.confirm_select(Default::default()).await.unwrap();
         let exclusive = QueueDeclareOptions { exclusive: true, ..Default::default() };
