@@ -36,14 +36,6 @@ pub struct Arguments {
     report: report::Options,
 }
 
-/// The fleet has accepted the assignment, whatever this machine's limits are.
-const ANY_LIMITS: Ceilings = Ceilings {
-    max_run_s: u32::MAX as u64,
-    max_memory_mb: u32::MAX as u64,
-    max_output_kb: u32::MAX as u64,
-    submission_s: u32::MAX as u64,
-};
-
 pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let (assignment, path, is_class) =
         (&arguments.assignment, arguments.submission, arguments.handin.class);
@@ -52,7 +44,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let config = if arguments.dry_run { None } else { client.config(assignment).await? };
     let is_blind = is_class && config.is_none() && !arguments.dry_run;
     ensure!(!is_blind, "there is no assignment {}, or this is no staff token", quote(assignment));
-    let written = config.and_then(|json| Written::parse(json, ANY_LIMITS).ok());
+    let written = config.and_then(|json| Written::parse(json, Ceilings::HIGHEST).ok());
     let reader = Reader::new(arguments.handin, assignment, written.as_ref())?;
     let handins = match is_class {
         true => reader.handins(vec![path])?,

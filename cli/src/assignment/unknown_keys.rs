@@ -2,8 +2,9 @@
 
 use gradefleet_engine::assignment::Assignment;
 use gradefleet_engine::json::quote;
+use gradefleet_engine::language::Language;
 use gradefleet_fleet::schema;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Written;
 use crate::report::one_line;
@@ -47,6 +48,7 @@ impl<'a> Search<'a> {
         }
         let Some(members) = value.as_object() else { return };
         for (key, member) in members {
+            let key = declared_name(key, members, shape);
             let inner = shape["properties"].get(key).or(shape.get("additionalProperties"));
             inner
                 .into_iter()
@@ -54,7 +56,8 @@ impl<'a> Search<'a> {
         }
         let Some(declared) = shape["properties"].as_object() else { return };
         let mut known = Vec::from_iter(declared.keys().map(String::as_str));
-        let mut given = Vec::from_iter(members.keys().map(String::as_str));
+        let mut given =
+            Vec::from_iter(members.keys().map(|key| declared_name(key, members, shape)));
         if place.is_empty() {
             given.retain(|key| !OF_REPLIES.contains(key));
             known.push("solutions");
@@ -87,6 +90,13 @@ impl<'a> Search<'a> {
             None => self.found.push((advice, place.to_owned(), 1)),
         }
     }
+}
+
+/// A language's name is a key in any case, unless it also stands there in lower case.
+fn declared_name<'k>(key: &'k str, members: &Map<String, Value>, shape: &Value) -> &'k str {
+    let language = key.parse().map(Language::name).ok();
+    let is_declared = |name: &&str| shape["properties"].get(name).is_some();
+    language.filter(is_declared).filter(|name| !members.contains_key(*name)).unwrap_or(key)
 }
 
 #[cfg(test)]

@@ -111,15 +111,7 @@ async fn try_sandbox(
     language: Language,
 ) -> anyhow::Result<()> {
     let pool = Pool::open(docker.clone(), settings, 0).await?;
-    let limits = Limits::default();
-    let command = Command {
-        line: "true",
-        stdin: &[],
-        limits,
-        cutoff: limits.wall,
-        artifact: None,
-        is_setup: false,
-    };
+    let command = Command::new("true", &[], Limits::default());
     let ran = async { pool.take(language).await?.run(command).await }.await;
     pool.close().await;
     let end = ran?.end;

@@ -4,6 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use gradefleet_engine::json::{Field, Invalid, quote};
+use gradefleet_engine::limits::Ceilings;
 use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_engine::template::{BUILT_IN, Parameter, Template, TestType};
 use gradefleet_fleet::schema::AnyObject;
@@ -128,7 +129,7 @@ impl Described {
 
     fn custom(definition: Box<RawValue>) -> Result<Self, Invalid> {
         let CustomTemplate { name, about, setup, tests } =
-            CustomTemplate::read(&Field::root(&definition))?;
+            CustomTemplate::read(&Field::root(&definition), &Ceilings::HIGHEST)?;
         let described = tests.iter().map(|test| DescribedTest {
             name: test.name.clone(),
             description: test.about.clone(),

@@ -86,6 +86,7 @@ impl Checker {
         }
         let run = bench.run(build, &[], self.limits, None).await?;
         if run.end != End::Exited(0) {
+            bench.require_tools(build, &run).await?;
             return Err(broken(
                 name,
                 &format!("did not build: it {}", how_it_ended(run.end)),
@@ -138,6 +139,10 @@ impl Checkers<'_> {
         bench.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
         let run =
             bench.run(&checker.line(case.arguments), case.output, checker.limits, None).await?;
+
+        if !matches!(run.end, ACCEPTED | WRONG) {
+            bench.require_tools(&checker.command, &run).await?;
+        }
 
         let feedback = String::from_utf8_lossy(&run.stdout);
         let mut feedback = feedback.split('\0').map(|text| text.trim().to_owned());

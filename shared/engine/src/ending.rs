@@ -14,7 +14,7 @@ use crate::results::Verdict;
 pub fn how_it_ended(end: End) -> String {
     match end {
         End::Exited(_) | End::Signalled(_) => format!("ended with exit code {}", end.exit_code()),
-        End::CpuLimit | End::WallLimit | End::Cutoff => "ran out of time".into(),
+        End::CpuLimit | End::WallLimit | End::CaseLimit | End::Cutoff => "ran out of time".into(),
         End::MemoryLimit => "ran out of memory".into(),
         End::OutputLimit => "printed too much".into(),
     }
@@ -27,6 +27,7 @@ pub fn limit_reached(end: End, limits: Limits, locale: Locale) -> Option<String>
         End::Exited(_) | End::Signalled(_) => return None,
         End::CpuLimit => text!(locale, "limit-cpu", seconds = cpu.as_secs_f64()),
         End::WallLimit => text!(locale, "limit-wall", seconds = limits.wall.as_secs_f64()),
+        End::CaseLimit => text!(locale, "limit-case"),
         End::Cutoff => text!(locale, "limit-submission"),
         End::MemoryLimit => text!(locale, "limit-memory", megabytes = limits.memory_mb),
         End::OutputLimit => text!(locale, "limit-output", kilobytes = limits.output_kb),
@@ -38,7 +39,7 @@ pub fn abnormal_end(execution: &Execution, limits: Limits, locale: Locale) -> (V
     let code = execution.end.exit_code();
     let verdict = match execution.end {
         End::Exited(_) | End::Signalled(_) => Verdict::RuntimeError,
-        End::CpuLimit | End::WallLimit | End::Cutoff => Verdict::TimeLimit,
+        End::CpuLimit | End::WallLimit | End::CaseLimit | End::Cutoff => Verdict::TimeLimit,
         End::MemoryLimit => Verdict::MemoryLimit,
         End::OutputLimit => Verdict::OutputLimit,
     };

@@ -11,7 +11,7 @@ use crate::json::{Field, Invalid, quote};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
 use crate::locale::Locale;
-use crate::pipeline::Workspace;
+use crate::pipeline::{Workspace, out_of_real_time};
 use crate::platform::{Assets, End, Execution, Sandboxes};
 use crate::shell::read_line;
 use crate::submission::{File, read_files};
@@ -32,6 +32,7 @@ pub struct Trial {
     assets: Vec<Asset>,
     limits: Limits,
     time: Duration,
+    real_time: Duration,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +77,7 @@ impl Trial {
             assets: body.list("assets", read_asset)?,
             limits: StatedLimits::default().resolve(ceilings),
             time: Duration::from_secs(ceilings.submission_s),
+            real_time: ceilings.job_time(),
         })
     }
 
@@ -107,7 +109,8 @@ impl Trial {
             }
             Ok::<_, String>(())
         };
-        if let Err(cause) = ran.await {
+        let ran = tokio::time::timeout(self.real_time, ran).await;
+        if let Err(cause) = ran.unwrap_or_else(|_| Err(out_of_real_time(self.real_time))) {
             results.extend(self.not_run(&cause).into_iter().skip(results.len()));
         }
         results
@@ -129,7 +132,9 @@ impl Trial {
         let stdout = clipped(&run.stdout, room.saturating_sub(2 * json_bytes(&stderr)));
         let (category, kind) = match run.end {
             End::Exited(0) => (RunCategory::Success, None),
-            End::CpuLimit | End::WallLimit | End::Cutoff => (RunCategory::Timeout, Some("Timeout")),
+            End::CpuLimit | End::WallLimit | End::CaseLimit | End::Cutoff => {
+                (RunCategory::Timeout, Some("Timeout"))
+            }
             End::Exited(_) if has_compiler_error(&stderr) => {
                 (RunCategory::CompilationError, Some("Compilation error"))
             }

@@ -5,13 +5,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::json::{Field, Invalid, Object, quote};
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     Python,
@@ -36,8 +34,14 @@ impl Language {
         object: &Object<'a>,
         read: impl Fn(&Field<'a>) -> Result<T, Invalid>,
     ) -> Result<BTreeMap<Self, T>, Invalid> {
-        let named = Self::ALL.into_iter().filter_map(|it| Some((it, object.get(it.name())?)));
+        let named = Self::ALL.into_iter().filter_map(|it| Some((it, it.member_of(object)?)));
         named.map(|(language, field)| Ok((language, read(field)?))).collect()
+    }
+
+    /// Returns the member that is named for this language, in any case. Lower case comes first.
+    pub(crate) fn member_of<'o, 'a>(self, object: &'o Object<'a>) -> Option<&'o Field<'a>> {
+        let spellings = object.members.keys().filter(|key| key.eq_ignore_ascii_case(self.name()));
+        object.get(self.name()).or_else(|| { spellings }.find_map(|key| object.get(key)))
     }
 
     pub fn name(self) -> &'static str {
@@ -109,6 +113,13 @@ impl FromStr for Language {
         known.ok_or_else(|| {
             format!("must be one of {}, not {}", Self::list(&Self::ALL), quote(name))
         })
+    }
+}
+
+impl<'de> Deserialize<'de> for Language {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse().map_err(|reason| de::Error::custom(format!("a language {reason}")))
     }
 }
 

@@ -9,6 +9,7 @@ mod ending;
 pub mod execute;
 mod feedback;
 mod files;
+mod heap;
 pub mod json;
 pub mod language;
 pub mod limits;
@@ -23,6 +24,7 @@ pub mod shell;
 pub mod submission;
 pub mod syntax;
 pub mod template;
+mod tools;
 mod words;
 
 #[cfg(test)]

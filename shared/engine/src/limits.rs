@@ -42,11 +42,40 @@ pub struct Ceilings {
     pub max_output_kb: u64,
     /// The time that all commands of one submission share.
     pub submission_s: u64,
+    /// The real time that grading one submission may take. See [`Self::job_time`] for the default.
+    pub job_s: Option<u64>,
+}
+
+impl Ceilings {
+    /// These are for reading a document that some operator's ceilings will judge elsewhere.
+    pub const HIGHEST: Self = Self {
+        max_run_s: u32::MAX as u64,
+        max_memory_mb: u32::MAX as u64,
+        max_output_kb: u32::MAX as u64,
+        submission_s: u32::MAX as u64,
+        job_s: None,
+    };
+
+    /// Returns the real time after which a job is ended as the platform's fault.
+    pub fn job_time(&self) -> Duration {
+        // Twenty programs may share a core, but the default job still ends within the 20 minutes
+        // that the chart and the Compose file give a stopping worker.
+        let waiting_s = self.submission_s.saturating_mul(20).clamp(120, 540);
+        let seconds = self.job_s.unwrap_or(self.submission_s.saturating_add(waiting_s));
+        // A deadline much further off would overflow the clock.
+        Duration::from_secs(seconds.min(u32::MAX.into()))
+    }
 }
 
 impl Default for Ceilings {
     fn default() -> Self {
-        Self { max_run_s: 600, max_memory_mb: 4096, max_output_kb: 64 * 1024, submission_s: 600 }
+        Self {
+            max_run_s: 600,
+            max_memory_mb: 4096,
+            max_output_kb: 64 * 1024,
+            submission_s: 600,
+            job_s: None,
+        }
     }
 }
 
@@ -60,7 +89,7 @@ pub(crate) struct StatedLimits {
 }
 
 impl StatedLimits {
-    /// With a limit on processor time, a busy machine cannot make a sound program look broken.
+    /// A checker often reads a large answer, so it gets more time than a program does.
     pub fn for_checkers(max: &Ceilings) -> Self {
         Self { cpu_s: Some(CHECKER_CPU_S.min(max.max_run_s as f64)), ..Self::default() }
     }
@@ -91,8 +120,9 @@ impl StatedLimits {
     }
 
     /// A compiler needs more than the program it builds, so tight limits are for tests only.
-    pub fn for_setup_commands(self, max: &Ceilings) -> Limits {
-        let defaults = Self::default().resolve(max);
-        Limits { memory_mb: defaults.memory_mb.max(self.memory_mb.unwrap_or(0)), ..defaults }
+    /// `own` is what the setup command itself states.
+    pub fn for_setup_command(self, own: Self, max: &Ceilings) -> Limits {
+        let larger = self.memory_mb.filter(|&stated| stated > DEFAULT_MEMORY_MB);
+        Self { memory_mb: own.memory_mb.or(larger), ..own }.resolve(max)
     }
 }

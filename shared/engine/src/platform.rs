@@ -15,6 +15,9 @@ use crate::prompt::{Answers, Prompt};
 pub const MAX_ARTIFACT_BYTES: u64 = 1 << 20;
 /// The largest body that a student's server may reply with.
 pub const MAX_REPLY_BYTES: usize = 1 << 20;
+/// A test runner prints this byte, a number of milliseconds and a newline on standard output to give
+/// the next case its time limit. The number 0 means no limit.
+pub const CASE_MARK: u8 = 0x1e;
 
 #[derive(Clone, Copy)]
 pub struct Platform<'a> {
@@ -28,8 +31,14 @@ pub struct Platform<'a> {
 pub trait Sandboxes: Send + Sync {
     /// A sandbox that holds nothing of any other submission. Dropping it gives it up.
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError>;
+
+    /// Names the image that this language's sandboxes come from, for messages.
+    fn image(&self, language: Language) -> String {
+        format!("for {language}")
+    }
 }
 
+/// Every time limit of a sandbox is measured on a clock that stops while a program waits for a core.
 #[async_trait]
 pub trait Sandbox: Send {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError>;
@@ -102,6 +111,16 @@ pub struct Command<'a> {
     pub artifact: Option<&'a str>,
     /// A sandbox that has to replace itself runs these again.
     pub is_setup: bool,
+    /// Whether each [`CASE_MARK`] in its output starts a time limit.
+    pub times_cases: bool,
+}
+
+impl<'a> Command<'a> {
+    /// Returns a command that only its own limits bound.
+    pub fn new(line: &'a str, stdin: &'a [u8], limits: Limits) -> Self {
+        let cutoff = limits.wall;
+        Self { line, stdin, limits, cutoff, artifact: None, is_setup: false, times_cases: false }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -112,6 +131,8 @@ pub struct Execution {
     pub artifact: Artifact,
     pub cpu: Duration,
     pub wall: Duration,
+    /// The part of `wall` that counted against time limits.
+    pub counted: Duration,
     pub memory_kb: u64,
 }
 
@@ -122,6 +143,8 @@ pub enum End {
     Signalled(i32),
     CpuLimit,
     WallLimit,
+    /// A unit-test case passed the limit that its [`CASE_MARK`] gave it.
+    CaseLimit,
     /// The submission's time ran out, during the run or before it.
     Cutoff,
     MemoryLimit,
@@ -140,7 +163,7 @@ impl End {
         match self {
             Self::Exited(code) => code,
             Self::Signalled(signal) => 128 + signal,
-            Self::CpuLimit | Self::WallLimit | Self::Cutoff => 124,
+            Self::CpuLimit | Self::WallLimit | Self::CaseLimit | Self::Cutoff => 124,
             Self::MemoryLimit | Self::OutputLimit => 137,
         }
     }
@@ -160,8 +183,8 @@ pub struct ServiceState {
     pub end: Option<End>,
     /// The end of its error output.
     pub stderr: Vec<u8>,
-    /// How long it was waited for.
-    pub wall: Duration,
+    /// How long it was waited for, less its own waiting for a core.
+    pub counted: Duration,
 }
 
 #[derive(Debug, Clone)]

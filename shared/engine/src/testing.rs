@@ -186,7 +186,7 @@ impl Script {
 
     fn perform<T>(self, play: impl AsyncFnOnce(&Stage) -> T) -> (T, Seen) {
         let stage = Stage(Arc::new(Mutex::new(State { script: self, seen: Seen::default() })));
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         let result = runtime.block_on(play(&stage));
         (result, std::mem::take(&mut stage.state().seen))
     }

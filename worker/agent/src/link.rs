@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Take, Write};
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::time::{Duration, Instant};
 
-use gradefleet_agent::{HEADER_BYTES, Header, Reply, Request, Wire, frame_head};
+use gradefleet_agent::{HEADER_BYTES, HEARTBEAT, Header, Reply, Request, Wire, frame_head};
 
 pub struct Link {
     /// Limited to what is left of the current frame.
@@ -14,6 +14,7 @@ pub struct Link {
     channel: u32,
     /// Time spent waiting for the worker, in all.
     pub blocked: Duration,
+    last_heartbeat: Instant,
 }
 
 impl Link {
@@ -21,7 +22,8 @@ impl Link {
         let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let output = BufWriter::with_capacity(64 * 1024, output);
-        Ok(Self { input: input.take(0), output, channel: 0, blocked: Duration::ZERO })
+        let (blocked, last_heartbeat) = (Duration::ZERO, Instant::now());
+        Ok(Self { input: input.take(0), output, channel: 0, blocked, last_heartbeat })
     }
 
     /// Sends what is buffered, and skips the body of a refused request.
@@ -31,6 +33,17 @@ impl Link {
         io::copy(&mut self.input, &mut io::sink())?;
         self.blocked += started.elapsed();
         Ok(())
+    }
+
+    /// Tells the worker, every few seconds, that the agent is still at its task. On a busy machine
+    /// the worker cannot know how long that may take.
+    pub fn heartbeat(&mut self) -> io::Result<()> {
+        if self.last_heartbeat.elapsed() < HEARTBEAT {
+            return Ok(());
+        }
+        self.last_heartbeat = Instant::now();
+        self.send(Reply::Heartbeat, &[])?;
+        self.finish_request()
     }
 
     /// `None` when the worker has hung up.
@@ -70,22 +83,5 @@ impl Link {
         self.output.write_all(body)?;
         self.blocked += started.elapsed();
         Ok(())
-    }
-}
-
-/// Measures a program's time. It waits for its input and output while the worker or Docker
-/// stalls, and that time is not its own.
-pub struct Stopwatch {
-    started: Instant,
-    blocked_before: Duration,
-}
-
-impl Stopwatch {
-    pub fn start(link: &Link) -> Self {
-        Self { started: Instant::now(), blocked_before: link.blocked }
-    }
-
-    pub fn elapsed(&self, link: &Link) -> Duration {
-        self.started.elapsed().saturating_sub(link.blocked - self.blocked_before)
     }
 }

@@ -6,8 +6,11 @@
 //! their output only ever travels as the body of a frame. When the worker hangs up or dies the
 //! agent exits, the kernel kills every other process, and Docker removes the container.
 
+mod cases;
 mod cgroup;
+mod clock;
 mod files;
+mod ledger;
 mod link;
 mod meter;
 mod processes;
@@ -15,6 +18,7 @@ mod relay;
 mod run;
 mod service;
 mod sys;
+mod threads;
 mod wipe;
 
 use std::io;
@@ -41,7 +45,7 @@ fn main() -> io::Result<()> {
         let served = match request {
             Request::Write(file) => files::write(&file, link.body()).map(|()| Reply::Written),
             Request::Run(run) => run::run(&run, &mut link, &mut service).map(Reply::Ran),
-            Request::Serve(serve) => service.start(&serve).map(Reply::Served),
+            Request::Serve(serve) => service.start(&serve, &mut link).map(Reply::Served),
             Request::Connect(connect) => {
                 relay::relay(&connect, &mut link, &mut service).map(Reply::Served)
             }

@@ -4,32 +4,33 @@ use std::time::Duration;
 
 use gradefleet_agent::{End, Run};
 
-use crate::link::{Link, Stopwatch};
+use crate::cases::CaseTimer;
+use crate::clock::{Clock, cpu_of_programs};
+use crate::link::Link;
 use crate::service::Service;
-use crate::sys::{self, Reaped};
-use crate::{cgroup, processes};
+use crate::sys::Reaped;
 
 const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Meter {
-    pub watch: Stopwatch,
+    pub clock: Clock,
+    pub cases: CaseTimer,
     pub max_rss_kb: u64,
     /// Beside a service, any other process that is reaped may have been the service's.
     pub only_pid: Option<u32>,
     cpu_before: Duration,
     reaped_cpu: Duration,
-    waited_for_core: Duration,
 }
 
 impl Meter {
     pub fn start(link: &Link, service: &mut Service) -> Self {
         Self {
             cpu_before: cpu_of_commands(service),
-            watch: Stopwatch::start(link),
+            clock: Clock::start(link),
+            cases: CaseTimer::default(),
             max_rss_kb: 0,
             only_pid: None,
             reaped_cpu: Duration::ZERO,
-            waited_for_core: Duration::ZERO,
         }
     }
 
@@ -45,30 +46,30 @@ impl Meter {
         cpu_of_commands(service).saturating_sub(self.cpu_before).max(self.reaped_cpu)
     }
 
-    /// How long the program may be left alone, or the time limit that it has passed.
+    /// Returns how long the program may be left alone, or the time limit that it has passed.
     pub fn until_next_check(
         &mut self,
         run: &Run,
         link: &Link,
         service: &mut Service,
     ) -> Result<Duration, End> {
-        let elapsed = self.watch.elapsed(link);
-        let wall = Duration::from_millis(run.wall_ms);
-        let mut patience =
-            Duration::from_millis(run.cutoff_ms).checked_sub(elapsed).ok_or(End::Cutoff)?;
-        if let Some(limit) = run.cpu_ms {
-            if self.cpu(service) > Duration::from_millis(limit) {
-                return Err(End::CpuLimit);
-            }
-            if elapsed > wall + self.waited_for_core {
-                self.waited_for_core = self.waited_for_core.max(processes::longest_wait_for_core());
-            }
-            patience = patience.min(CPU_CHECK_INTERVAL);
+        let cpu_limit = run.cpu_ms.map(Duration::from_millis);
+        if cpu_limit.is_some_and(|limit| self.cpu(service) > limit) {
+            return Err(End::CpuLimit);
         }
-        Ok((wall + self.waited_for_core).checked_sub(elapsed).ok_or(End::WallLimit)?.min(patience))
+        let others = [
+            (Duration::from_millis(run.wall_ms), End::WallLimit),
+            (self.cases.deadline(self.clock.counted()).unwrap_or(Duration::MAX), End::CaseLimit),
+        ];
+        let cutoff = (Duration::from_millis(run.cutoff_ms), End::Cutoff);
+        let (limit, end) = others.into_iter().fold(cutoff, |a, b| if b.0 < a.0 { b } else { a });
+        let patience = self.clock.patience(limit, link).ok_or(end)?;
+        // A case starts at this reading, even if no other follows before its limit.
+        self.cases.deadline(self.clock.counted());
+        Ok(cpu_limit.map_or(patience, |_| patience.min(CPU_CHECK_INTERVAL)))
     }
 }
 
 fn cpu_of_commands(service: &mut Service) -> Duration {
-    cgroup::cpu_time().saturating_sub(sys::own_cpu_time() + service.cpu())
+    cpu_of_programs().saturating_sub(service.cpu())
 }

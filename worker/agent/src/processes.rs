@@ -1,7 +1,7 @@
 //! The sandbox's processes, from `/proc`. A service's and a command's run under the same user.
 
 use std::collections::HashMap;
-use std::fs::{self, DirEntry};
+use std::fs;
 use std::time::Duration;
 
 /// `/proc` counts CPU time in these on every Linux.
@@ -26,24 +26,19 @@ pub fn split_by_session(session: u32) -> (Vec<Process>, Vec<Process>) {
     })
 }
 
-/// The longest time that any live thread of a command has been ready to run without a core.
-pub fn longest_wait_for_core() -> Duration {
-    let wait = |thread: DirEntry| {
-        let counters = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-        counters.split_whitespace().nth(1)?.parse().ok()
-    };
-    let threads = pids().flat_map(|pid| entries(format!("/proc/{pid}/task")));
-    threads.filter_map(wait).max().map_or(Duration::ZERO, Duration::from_nanos)
+/// Returns the ids of all threads but the agent's.
+pub fn thread_ids() -> impl Iterator<Item = u32> {
+    pids().flat_map(|pid| ids_in(format!("/proc/{pid}/task")))
 }
 
-/// All but the agent's.
+/// Returns the ids of all processes but the agent.
 fn pids() -> impl Iterator<Item = u32> {
-    let all = entries("/proc".into()).filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    all.filter(|&pid| pid > 1)
+    ids_in("/proc".into()).filter(|&pid| pid > 1)
 }
 
-fn entries(folder: String) -> impl Iterator<Item = DirEntry> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+fn ids_in(folder: String) -> impl Iterator<Item = u32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 fn read(pid: u32) -> Option<Process> {

@@ -8,6 +8,7 @@
 mod wire;
 
 use std::io;
+use std::time::Duration;
 
 pub use self::wire::Wire;
 use self::wire::malformed;
@@ -16,6 +17,11 @@ use self::wire::malformed;
 pub const STUDENT_ID: u32 = 65534;
 pub const WORK_DIR: &str = "/app";
 pub const HEADER_BYTES: usize = 12;
+/// How often the agent sends [`Reply::Heartbeat`] during a long task.
+pub const HEARTBEAT: Duration = Duration::from_secs(5);
+/// On standard output this byte, a number of milliseconds and a newline give the next unit-test
+/// case its time limit. The number 0 means no limit.
+pub const CASE_MARK: u8 = 0x1e;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Header {
@@ -81,10 +87,12 @@ pub struct WriteFile {
 pub struct Run {
     pub command: String,
     pub cpu_ms: Option<u64>,
-    /// With `cpu_ms`, time spent waiting for a core does not count towards this limit.
+    /// Like every other time limit, it does not count time spent waiting for a core.
     pub wall_ms: u64,
     /// The run ends here whatever the other limits say.
     pub cutoff_ms: u64,
+    /// Whether [`CASE_MARK`] is looked for in its output.
+    pub times_cases: bool,
     pub output_bytes: u64,
     /// A file to send back if this run writes to it.
     pub artifact: Option<String>,
@@ -111,6 +119,7 @@ pub enum Reply {
     Served(Served),
     /// With the memory that the kernel still holds for the sandbox, in bytes.
     Wiped(u64),
+    Heartbeat,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,7 +134,8 @@ pub enum Closing {
 pub struct Served {
     /// `None` while it runs.
     pub end: Option<End>,
-    pub wall_ms: u64,
+    /// The time that counted against the limit.
+    pub counted_ms: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -133,6 +143,8 @@ pub struct Ran {
     pub end: End,
     pub cpu_ms: u64,
     pub wall_ms: u64,
+    /// The part of `wall_ms` that counted against the limits.
+    pub counted_ms: u64,
     pub memory_kb: u64,
     /// What files in memory-backed folders take up after the run.
     pub stored_bytes: u64,
@@ -147,22 +159,24 @@ pub enum End {
     Cutoff,
     MemoryLimit,
     OutputLimit,
+    CaseLimit,
 }
 
 wire_struct!(WriteFile: path, owner, mode);
-wire_struct!(Run: command, cpu_ms, wall_ms, cutoff_ms, output_bytes, artifact, artifact_bytes);
-wire_struct!(Ran: end, cpu_ms, wall_ms, memory_kb, stored_bytes);
+wire_struct!(Run: command, cpu_ms, wall_ms, cutoff_ms, times_cases, output_bytes, artifact,
+    artifact_bytes);
+wire_struct!(Ran: end, cpu_ms, wall_ms, counted_ms, memory_kb, stored_bytes);
 wire_struct!(Serve: command, port, ready_ms);
 wire_struct!(Connect: timeout_ms, max_bytes);
-wire_struct!(Served: end, wall_ms);
+wire_struct!(Served: end, counted_ms);
 wire_enum!(Request: 0 => Write(file), 1 => Run(run), 2 => Serve(serve), 3 => Connect(connect),
     4 => Send, 5 => Disconnect, 6 => Wipe(user));
 wire_enum!(Closing: 0 => Refused, 1 => ByService, 2 => TimedOut, 3 => TooMuch);
 wire_enum!(Reply: 0 => Ready, 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
     5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran), 8 => Received, 9 => Closed(closing),
-    10 => Served(served), 11 => Wiped(bytes));
+    10 => Served(served), 11 => Wiped(bytes), 12 => Heartbeat);
 wire_enum!(End: 0 => Exited(code), 1 => Signalled(signal), 2 => CpuLimit, 3 => WallLimit,
-    4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit);
+    4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit, 7 => CaseLimit);
 
 #[cfg(test)]
 mod tests {
@@ -175,6 +189,7 @@ mod tests {
             cpu_ms: None,
             wall_ms: 30_000,
             cutoff_ms: u64::MAX,
+            times_cases: true,
             output_bytes: 1,
             artifact: Some("out/sum.txt".into()),
             artifact_bytes: 7,
@@ -194,12 +209,12 @@ mod tests {
     fn any_reply_survives_framing_and_damage_never_panics() {
         for seed in 0..2000 {
             let rng = &mut fastrand::Rng::with_seed(seed);
-            let [code, cpu_ms, wall_ms, memory_kb, stored_bytes] =
-                [(); 5].map(|()| rng.u64(..) >> rng.u32(..64));
+            let [code, cpu_ms, wall_ms, counted_ms, memory_kb, stored_bytes] =
+                [(); 6].map(|()| rng.u64(..) >> rng.u32(..64));
             let end = [End::Exited(code), End::Signalled(code), End::Cutoff, End::OutputLimit]
                 [rng.usize(..4)];
             let reply = match rng.u8(..3) {
-                0 => Reply::Ran(Ran { end, cpu_ms, wall_ms, memory_kb, stored_bytes }),
+                0 => Reply::Ran(Ran { end, cpu_ms, wall_ms, counted_ms, memory_kb, stored_bytes }),
                 1 => Reply::Refused((0..rng.usize(..40)).map(|_| rng.char(..)).collect()),
                 _ => Reply::Stderr,
             };

@@ -10,30 +10,31 @@ use std::time::Duration;
 
 use gradefleet_agent::{Closing, Connect, Reply, Request, Served};
 
-use crate::link::{Link, Stopwatch};
+use crate::clock::Clock;
+use crate::link::Link;
 use crate::service::Service;
 use crate::sys::{PollFd, READABLE, WRITABLE};
 
 pub fn relay(connect: &Connect, link: &mut Link, service: &mut Service) -> io::Result<Served> {
     let Some(first) = next_bytes(link)? else { return Ok(service.state(Duration::ZERO)) };
-    let (watch, timeout) = (Stopwatch::start(link), Duration::from_millis(connect.timeout_ms));
+    let (mut clock, timeout) = (Clock::start(link), Duration::from_millis(connect.timeout_ms));
     let closing = match service.connect(timeout) {
         Ok(socket) => {
             socket.set_nodelay(true)?;
             let connection =
                 Connection { socket, unsent: first.into(), allowance: connect.max_bytes };
-            connection.carry(link, service, |link| timeout.checked_sub(watch.elapsed(link)))?
+            connection.carry(link, service, &mut clock, timeout)?
         }
         Err(error) if error.kind() == ErrorKind::TimedOut => Some(Closing::TimedOut),
         Err(_) => Some(Closing::Refused),
     };
-    let wall = watch.elapsed(link);
+    let counted = clock.total(link);
     if let Some(closing) = closing {
         link.send(Reply::Closed(closing), &[])?;
         link.finish_request()?;
         while next_bytes(link)?.is_some() {}
     }
-    Ok(service.state(wall))
+    Ok(service.state(counted))
 }
 
 /// `None` when the worker has disconnected.
@@ -57,10 +58,12 @@ impl Connection {
         mut self,
         link: &mut Link,
         service: &mut Service,
-        time_left: impl Fn(&Link) -> Option<Duration>,
+        clock: &mut Clock,
+        timeout: Duration,
     ) -> io::Result<Option<Closing>> {
         let mut buffer = vec![0; 32 * 1024];
-        while let Some(patience) = time_left(link) {
+        while let Some(patience) = clock.patience(timeout, link) {
+            link.heartbeat()?;
             // More is taken from the worker only when the service has taken the last.
             let (link_events, socket_events) = if self.unsent.is_empty() {
                 (READABLE, READABLE)
@@ -75,7 +78,9 @@ impl Connection {
                 let Some(bytes) = next_bytes(link)? else { return Ok(None) };
                 self.unsent.extend(bytes);
             }
-            self.write_some();
+            if self.write_some() {
+                clock.note_relaying();
+            }
             let count = match self.socket.read(&mut buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
                 // A server that leaves the request unread resets the connection as it closes.
@@ -86,18 +91,22 @@ impl Connection {
                 return Ok(Some(Closing::TooMuch));
             };
             self.allowance = left;
+            clock.note_relaying();
             link.send(Reply::Received, &buffer[..count])?;
             link.finish_request()?;
         }
         Ok(Some(Closing::TimedOut))
     }
 
-    fn write_some(&mut self) {
+    /// Returns whether any bytes were waiting to be sent and are gone.
+    fn write_some(&mut self) -> bool {
+        let before = self.unsent.len();
         match self.socket.write(self.unsent.as_slices().0) {
             Ok(written) => drop(self.unsent.drain(..written)),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             // A server need not read all of a request to answer it.
             Err(_) => self.unsent.clear(),
         }
+        self.unsent.len() < before
     }
 }

@@ -13,6 +13,8 @@ use crate::meter::Meter;
 use crate::service::Service;
 use crate::sys::{self, PollFd, READABLE, WRITABLE};
 
+const BUFFER_BYTES: usize = 32 * 1024;
+
 pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran> {
     let watch = run.artifact.as_deref().map(ArtifactWatch::start);
     let memory_kills = cgroup::memory_kills();
@@ -28,13 +30,13 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     };
     meter.only_pid = service.is_running().then_some(program.pid);
     let supervised = program.supervise(run, link, service, &mut meter);
-    let wall = meter.watch.elapsed(link);
-    let is_starved =
-        matches!(supervised, Ok(End::CpuLimit | End::WallLimit)) && cgroup::is_memory_full();
+    let (wall, counted) = (meter.clock.elapsed(link), meter.clock.total(link));
+    let is_starved = matches!(supervised, Ok(End::CpuLimit | End::WallLimit | End::CaseLimit))
+        && cgroup::is_memory_full();
     service.kill_others().iter().for_each(|process| meter.add(process));
     let first_end = supervised?;
-    while program.stdout.forward(link)? {}
-    while program.stderr.forward(link)? {}
+    while !program.stdout.forward(link)?.is_empty() {}
+    while !program.stderr.forward(link)?.is_empty() {}
 
     let cpu = meter.cpu(service);
     let end = match first_end {
@@ -56,6 +58,7 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
         end,
         cpu_ms: cpu.as_millis() as u64,
         wall_ms: wall.as_millis() as u64,
+        counted_ms: counted.as_millis() as u64,
         memory_kb: meter.max_rss_kb,
         stored_bytes: cgroup::stored_bytes(),
     })
@@ -104,6 +107,7 @@ impl Program {
                 Ok(patience) => patience,
                 Err(end) => return Ok(end),
             };
+            link.heartbeat()?;
             let watched = [
                 PollFd::new(Some(link.input_fd()), 0),
                 PollFd::new(Some(service.children.fd()), READABLE),
@@ -118,6 +122,7 @@ impl Program {
                 return Err(ErrorKind::ConnectionAborted.into());
             }
             if stdin && let Some(pipe) = &mut self.stdin {
+                meter.clock.note_relaying();
                 unsent = match pipe.write(unsent) {
                     Ok(written) => &unsent[written..],
                     Err(error) if error.kind() == ErrorKind::WouldBlock => unsent,
@@ -125,11 +130,17 @@ impl Program {
                     Err(_) => &[],
                 };
             }
-            if stdout && self.stdout.forward(link)? && self.stdout.overflowed {
-                return Ok(End::OutputLimit);
+            let printed = if stdout { self.stdout.forward(link)? } else { &[] };
+            if run.times_cases {
+                meter.cases.read(printed);
             }
-            if stderr {
-                self.stderr.forward(link)?;
+            let complained = if stderr { self.stderr.forward(link)? } else { &[] };
+            // With this much in a pipe, the program may have been waiting for room.
+            if printed.len().max(complained.len()) >= BUFFER_BYTES / 2 {
+                meter.clock.note_relaying();
+            }
+            if self.stdout.overflowed {
+                return Ok(End::OutputLimit);
             }
             if service_talks {
                 service.listen();
@@ -160,7 +171,7 @@ struct Output {
 impl Output {
     fn new(pipe: PipeReader, reply: Reply, limit: u64) -> io::Result<Self> {
         sys::set_nonblocking(&pipe)?;
-        let buffer = vec![0; 32 * 1024];
+        let buffer = vec![0; BUFFER_BYTES];
         Ok(Self { pipe: Some(pipe), reply, buffer, allowance: limit as usize, overflowed: false })
     }
 
@@ -168,11 +179,11 @@ impl Output {
         self.pipe.as_ref().map(AsRawFd::as_raw_fd)
     }
 
-    /// Says whether there was anything to read.
-    fn forward(&mut self, link: &mut Link) -> io::Result<bool> {
-        let Some(pipe) = &mut self.pipe else { return Ok(false) };
+    /// Returns what it has read, which is empty if there was nothing.
+    fn forward(&mut self, link: &mut Link) -> io::Result<&[u8]> {
+        let Some(pipe) = &mut self.pipe else { return Ok(&[]) };
         let count = match pipe.read(&mut self.buffer) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(&[]),
             read => read?,
         };
         if count == 0 {
@@ -184,6 +195,6 @@ impl Output {
         if kept > 0 {
             link.send(self.reply.clone(), &self.buffer[..kept])?;
         }
-        Ok(count > 0)
+        Ok(&self.buffer[..count])
     }
 }

@@ -4,10 +4,12 @@ use std::io::{self, ErrorKind, PipeReader, Read};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::os::fd::{AsRawFd, RawFd};
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gradefleet_agent::{End, Serve, Served};
 
+use crate::clock::Clock;
+use crate::link::Link;
 use crate::sys::{self, ChildSignals, PollFd, READABLE, Reaped};
 use crate::{cgroup, processes};
 
@@ -48,7 +50,7 @@ impl<'a> Service<'a> {
     }
 
     /// Returns when its port takes a connection, it has ended, or its time is up.
-    pub fn start(&mut self, serve: &Serve) -> io::Result<Served> {
+    pub fn start(&mut self, serve: &Serve, link: &mut Link) -> io::Result<Served> {
         let (stderr, child_stderr) = sys::with_file_access_of(sys::student(), io::pipe)?;
         sys::set_nonblocking(&stderr)?;
         self.memory_kills_before = cgroup::memory_kills();
@@ -61,15 +63,21 @@ impl<'a> Service<'a> {
             .id();
         (self.running, self.stderr) = (Some(shell), Some(stderr));
 
-        let started = Instant::now();
-        while self.is_running() && !self.answers_on(serve.port as u16) {
-            if started.elapsed() > Duration::from_millis(serve.ready_ms) {
-                self.stop(End::WallLimit);
-            } else {
-                self.tend(PollFd::NONE, KNOCK_EVERY);
+        let (mut clock, limit) = (Clock::start(link), Duration::from_millis(serve.ready_ms));
+        while self.is_running() {
+            // The port is tried after the clock is read, so a server that got ready while the agent
+            // waited for a core is not late.
+            let patience = clock.patience(limit, link);
+            if self.answers_on(serve.port as u16) {
+                break;
             }
+            match patience {
+                Some(patience) => _ = self.tend(PollFd::NONE, patience.min(KNOCK_EVERY)),
+                None => self.stop(End::WallLimit),
+            }
+            link.heartbeat()?;
         }
-        Ok(self.state(started.elapsed()))
+        Ok(self.state(clock.total(link)))
     }
 
     pub fn is_running(&self) -> bool {
@@ -91,9 +99,9 @@ impl<'a> Service<'a> {
         }
     }
 
-    pub fn state(&mut self, wall: Duration) -> Served {
+    pub fn state(&mut self, counted: Duration) -> Served {
         self.tend(PollFd::NONE, Duration::ZERO);
-        Served { end: self.end, wall_ms: wall.as_millis() as u64 }
+        Served { end: self.end, counted_ms: counted.as_millis() as u64 }
     }
 
     pub fn last_words(&self) -> &[u8] {

@@ -2,10 +2,10 @@
 //! x86 and Arm.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_char, c_int, c_long, c_short, c_ulong};
+use std::ffi::{CString, c_char, c_int, c_long, c_short, c_ulong};
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
@@ -17,6 +17,7 @@ pub const READABLE: c_short = 1;
 pub const WRITABLE: c_short = 4;
 const F_SETFL: c_int = 4;
 const FS_IOC_GETFLAGS: c_ulong = 0x8008_6601;
+const O_RDONLY: c_int = 0;
 const O_WRONLY: c_int = 1;
 pub const O_NONBLOCK: c_int = 0o4000;
 const RLIMIT_STACK: c_int = 3;
@@ -62,6 +63,7 @@ unsafe extern "C" {
     fn ioctl(fd: c_int, request: c_ulong, ...) -> c_int;
     fn flistxattr(fd: c_int, names: *mut u8, size: usize) -> isize;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
+    fn openat(folder: c_int, path: *const c_char, flags: c_int, ...) -> c_int;
     fn poll(fds: *mut PollFd, count: c_ulong, timeout_ms: c_int) -> c_int;
     fn setgroups(count: usize, groups: *const u32) -> c_int;
     fn signal(signal: c_int, handler: extern "C" fn(c_int)) -> usize;
@@ -147,6 +149,20 @@ pub fn student_shell(line: &str) -> Command {
     // SAFETY: the closure only makes system calls, and the agent has one thread.
     unsafe { command.pre_exec(demote) };
     command
+}
+
+/// Reads a small file whose path is relative to an open folder.
+pub fn read_within(folder: &File, path: &str) -> io::Result<Vec<u8>> {
+    let path = CString::new(path)?;
+    // SAFETY: the path is NUL-terminated and outlives the call.
+    let fd = unsafe { openat(folder.as_raw_fd(), path.as_ptr(), O_RDONLY) };
+    check(fd)?;
+    // SAFETY: the descriptor has just been opened, so nothing else owns it.
+    let mut file = unsafe { File::from_raw_fd(fd) };
+    let mut content = vec![0; 4096];
+    let length = file.read(&mut content)?;
+    content.truncate(length);
+    Ok(content)
 }
 
 pub fn set_nonblocking(pipe: &impl AsRawFd) -> io::Result<()> {

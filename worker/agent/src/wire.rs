@@ -24,6 +24,16 @@ impl Wire for u64 {
     }
 }
 
+impl Wire for bool {
+    fn put(&self, out: &mut Vec<u8>) {
+        u64::from(*self).put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> io::Result<Self> {
+        Ok(u64::take(input)? != 0)
+    }
+}
+
 impl Wire for String {
     fn put(&self, out: &mut Vec<u8>) {
         (self.len() as u64).put(out);
@@ -39,12 +49,12 @@ impl Wire for String {
 
 impl<T: Wire> Wire for Option<T> {
     fn put(&self, out: &mut Vec<u8>) {
-        u64::from(self.is_some()).put(out);
+        self.is_some().put(out);
         self.iter().for_each(|value| value.put(out));
     }
 
     fn take(input: &mut &[u8]) -> io::Result<Self> {
-        (u64::take(input)? != 0).then(|| T::take(input)).transpose()
+        bool::take(input)?.then(|| T::take(input)).transpose()
     }
 }
 

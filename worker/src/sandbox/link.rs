@@ -2,17 +2,20 @@
 
 use std::io;
 use std::pin::Pin;
+use std::time::Duration;
 
 use bollard::container::{AttachContainerResults, LogOutput};
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
-use gradefleet_agent::{HEADER_BYTES, Header, Reply, Request, Wire, frame_head};
+use gradefleet_agent::{HEADER_BYTES, HEARTBEAT, Header, Reply, Request, Wire, frame_head};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio_util::io::StreamReader;
 
 /// Commands and connections take turns, so one channel is enough.
 const CHANNEL: u32 = 0;
+/// How long the agent may send nothing, not even a heartbeat, while a reply is due.
+const LONGEST_SILENCE: Duration = HEARTBEAT.saturating_mul(12);
 
 pub(super) struct Requests(BufWriter<Pin<Box<dyn AsyncWrite + Send>>>);
 
@@ -38,7 +41,19 @@ impl Requests {
 }
 
 impl Replies {
+    /// Waits for the next reply, however long that takes while heartbeats come.
     pub async fn next(&mut self) -> io::Result<(Reply, Vec<u8>)> {
+        loop {
+            let frame = tokio::time::timeout(LONGEST_SILENCE, self.next_frame()).await;
+            let silence = |_| io::Error::new(io::ErrorKind::TimedOut, "it stopped answering");
+            match frame.map_err(silence)?? {
+                (Reply::Heartbeat, _) => {}
+                reply => return Ok(reply),
+            }
+        }
+    }
+
+    async fn next_frame(&mut self) -> io::Result<(Reply, Vec<u8>)> {
         let mut header = [0; HEADER_BYTES];
         self.0.read_exact(&mut header).await?;
         let header = Header::decode(header);

@@ -6,10 +6,13 @@ use std::time::Duration;
 use gradefleet_agent::{self as agent, Ran, Reply, Request, Serve, Served, WriteFile};
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::platform::{
-    Artifact, Command, End, Execution, MAX_ARTIFACT_BYTES, Owner, SandboxFile, ServiceState,
+    Artifact, CASE_MARK, Command, End, Execution, MAX_ARTIFACT_BYTES, Owner, SandboxFile,
+    ServiceState,
 };
 
 use super::link::Replies;
+
+const _: () = assert!(agent::CASE_MARK == CASE_MARK, "test runners and the agent use one mark");
 
 /// The output of a run, and its last reply.
 pub(super) async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
@@ -46,6 +49,7 @@ pub(super) fn running(command: &Command) -> Request {
         cpu_ms: command.limits.cpu.map(milliseconds),
         wall_ms: milliseconds(command.limits.wall),
         cutoff_ms: milliseconds(command.cutoff),
+        times_cases: command.times_cases,
         output_bytes: command.limits.output_kb * 1024,
         artifact: command.artifact.map(str::to_owned),
         artifact_bytes: MAX_ARTIFACT_BYTES,
@@ -64,7 +68,7 @@ pub(super) fn state_of(served: Served, stderr: Vec<u8>) -> ServiceState {
     ServiceState {
         end: served.end.map(end_of),
         stderr,
-        wall: Duration::from_millis(served.wall_ms),
+        counted: Duration::from_millis(served.counted_ms),
     }
 }
 
@@ -74,6 +78,7 @@ pub(super) fn end_of(end: agent::End) -> End {
         agent::End::Signalled(signal) => End::Signalled(signal as i32),
         agent::End::CpuLimit => End::CpuLimit,
         agent::End::WallLimit => End::WallLimit,
+        agent::End::CaseLimit => End::CaseLimit,
         agent::End::Cutoff => End::Cutoff,
         agent::End::MemoryLimit => End::MemoryLimit,
         agent::End::OutputLimit => End::OutputLimit,

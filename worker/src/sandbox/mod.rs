@@ -82,6 +82,10 @@ impl Pool {
 
 #[async_trait]
 impl Sandboxes for Pool {
+    fn image(&self, language: Language) -> String {
+        images::for_language(&self.host.settings, language).to_owned()
+    }
+
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
         let image = images::for_language(&self.host.settings, language);
         // A shelved container may date from before an outage, which says nothing about now.

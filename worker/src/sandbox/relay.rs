@@ -135,8 +135,10 @@ mod tests {
                 frames.push((Request::take(&mut rest).unwrap(), rest.ends_with(&body)));
             }
             assert_eq!(frames[1], (Request::Send, true));
-            let ending =
-                [Reply::Closed(Closing::TimedOut), Reply::Served(Served { end: None, wall_ms: 1 })];
+            let ending = [
+                Reply::Closed(Closing::TimedOut),
+                Reply::Served(Served { end: None, counted_ms: 1 }),
+            ];
             answer.send(ending.map(|reply| frame_head(0, &reply, 0)).concat().into()).unwrap();
         };
         let exchange = exchange(&mut requests, &mut replies, request, Duration::ZERO);

@@ -59,9 +59,7 @@ impl Renewable {
         let mut session = self.shelves.host.start_now(&self.image).await?;
         session.put(self.files.clone()).await?;
         for (line, limits) in &self.setup {
-            let (limits, cutoff) = (*limits, limits.wall);
-            let again =
-                Command { line, stdin: &[], limits, cutoff, artifact: None, is_setup: true };
+            let again = Command { is_setup: true, ..Command::new(line, &[], *limits) };
             if session.run(again).await?.end != End::Exited(0) {
                 return Err(PlatformError::Unavailable("a new sandbox could not be set up".into()));
             }
@@ -109,6 +107,7 @@ impl Sandbox for Renewable {
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
         self.is_set_up |= !command.is_setup;
+        // Only the agent knew how much of the time counted, so none of it does.
         let out_of_memory =
             |wall| Execution { end: End::MemoryLimit, wall, ..Execution::default() };
         if self.is_spent() {

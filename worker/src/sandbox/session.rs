@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use bollard::models::ContainerUpdateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
@@ -27,8 +27,7 @@ use super::messages::{collect, end_of, running, serving, state_of, writing};
 use super::recycling::{self, LONGEST_WIPE, MAX_RESIDUE_BYTES, Wear};
 use super::{Host, relay, spec, unavailable};
 
-/// How long the agent may stay silent beyond the time that its task may take.
-const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_FIRST_WIPE: Duration = Duration::from_secs(30);
 const EVENT_DELAY: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
@@ -55,7 +54,7 @@ impl Session {
         let attached = host.docker.attach_container(&container.id, Some(options)).await?;
         let (requests, mut replies) = link::split(attached);
         host.docker.start_container(&container.id, None).await?;
-        let (greeting, _) = answered(Duration::ZERO, replies.next()).await?;
+        let (greeting, _) = replies.next().await.context("the sandbox was lost")?;
         ensure!(greeting == Reply::Ready, "the agent began with {greeting:?}");
         container.removes_itself = true;
         let memory_limit = spec::initial_memory_limit();
@@ -73,7 +72,7 @@ impl Session {
         };
         // Its first submission must find what every later one does.
         if host.settings.isolation == Isolation::Recycled {
-            let wiped = session.wipe(recycling::USERS.start, PATIENCE).await;
+            let wiped = session.wipe(recycling::USERS.start, LONGEST_FIRST_WIPE).await;
             wiped.context("sandbox.isolation is recycled, and this runtime cannot be wiped")?;
         }
         Ok(session)
@@ -150,8 +149,8 @@ impl Sandbox for Session {
             Ok(refusal)
         };
         // The agent stops reading while its replies go unread.
-        let exchange = async { tokio::try_join!(self.requests.send(&requests), first_refusal) };
-        let ((), refusal) = answered(Duration::ZERO, exchange).await.map_err(unavailable)?;
+        let ((), refusal) =
+            tokio::try_join!(self.requests.send(&requests), first_refusal).map_err(lost)?;
         self.wear.end_exchange(None);
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
@@ -159,12 +158,9 @@ impl Sandbox for Session {
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
         self.wear.begin_exchange();
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
-        // With a CPU limit, waiting for a core stretches the wall limit.
-        let longest = command.limits.cpu.map_or(command.limits.wall, |_| command.cutoff);
         let request = [(running(&command), command.stdin)];
-        let exchange =
-            async { tokio::try_join!(self.requests.send(&request), collect(&mut self.replies)) };
-        let ((), (execution, ran)) = answered(longest, exchange).await.map_err(unavailable)?;
+        let exchange = tokio::try_join!(self.requests.send(&request), collect(&mut self.replies));
+        let ((), (execution, ran)) = exchange.map_err(lost)?;
         self.stored_bytes = ran.stored_bytes;
         let end = match end_of(ran.end) {
             End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
@@ -177,6 +173,7 @@ impl Sandbox for Session {
             end,
             cpu: Duration::from_millis(ran.cpu_ms),
             wall: Duration::from_millis(ran.wall_ms),
+            counted: Duration::from_millis(ran.counted_ms),
             memory_kb: ran.memory_kb,
             ..execution
         })
@@ -193,7 +190,7 @@ impl Sandbox for Session {
                 (other, _) => Err(io::Error::other(format!("the agent said {other:?}"))),
             }
         };
-        let state = answered(service.ready_timeout, exchange).await.map_err(unavailable)?;
+        let state = exchange.await.map_err(lost)?;
         self.wear.end_exchange(state.end);
         Ok(state)
     }
@@ -205,16 +202,12 @@ impl Sandbox for Session {
     ) -> Result<Exchange, PlatformError> {
         self.wear.begin_exchange();
         let exchange = relay::exchange(&mut self.requests, &mut self.replies, request, timeout);
-        let (reply, served, stderr) = answered(timeout, exchange).await.map_err(unavailable)?;
+        let (reply, served, stderr) = exchange.await.map_err(lost)?;
         self.wear.end_exchange(served.end.map(end_of));
         Ok(Exchange { reply, service: state_of(served, stderr) })
     }
 }
 
-async fn answered<T>(
-    longest: Duration,
-    exchange: impl Future<Output = io::Result<T>>,
-) -> anyhow::Result<T> {
-    let answer = tokio::time::timeout(longest + PATIENCE, exchange).await;
-    answer.map_err(|_| anyhow!("the sandbox stopped answering"))?.context("the sandbox was lost")
+fn lost(error: io::Error) -> PlatformError {
+    PlatformError::Unavailable(format!("the sandbox was lost: {error}"))
 }

@@ -83,7 +83,7 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
     }
     ContainerCreateBody {
         image: Some(layer.image.clone()),
-        entrypoint: strings(&[AGENT_PATH]),
+        entrypoint: strings(&[AGENT_PATH, &settings.cpus.to_string()]),
         user: Some("0:0".into()),
         // Docker would create a missing working directory, and its mode would outrank the mount's.
         working_dir: Some("/".into()),

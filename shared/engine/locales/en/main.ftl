@@ -50,6 +50,7 @@ runtime-error = Runtime error: the program ended with exit code { $code }.
 runtime-signal = Runtime error: the program ended with exit code { $code } ({ $signal }).
 limit-cpu = The limit of { $seconds } s of CPU time was reached.
 limit-wall = The time limit of { $seconds } s was reached.
+limit-case = The time limit for one case was reached.
 limit-submission = The time allowed for the whole submission ran out.
 limit-memory = The memory limit of { $megabytes } MiB was reached.
 limit-output = The output limit of { $kilobytes } KiB was passed.

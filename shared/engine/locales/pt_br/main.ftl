@@ -50,6 +50,7 @@ runtime-error = Erro de execução: o programa terminou com código de saída { 
 runtime-signal = Erro de execução: o programa terminou com código de saída { $code } ({ $signal }).
 limit-cpu = O limite de { $seconds } s de CPU foi atingido.
 limit-wall = O limite de tempo de { $seconds } s foi atingido.
+limit-case = O limite de tempo de um caso foi atingido.
 limit-submission = O tempo permitido para a submissão inteira acabou.
 limit-memory = O limite de memória de { $megabytes } MiB foi atingido.
 limit-output = O limite de saída de { $kilobytes } KiB foi ultrapassado.

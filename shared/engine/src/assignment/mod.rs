@@ -52,6 +52,7 @@ pub struct Assignment {
     pub webhooks: IndexSet<String>,
     pub(crate) report: ReportOptions,
     pub(crate) time_per_submission: Duration,
+    pub(crate) time_per_job: Duration,
 }
 
 impl Assignment {
@@ -92,6 +93,7 @@ impl Assignment {
             include_feedback: body.flag("include_feedback", true)?,
             report: body.optional("feedback_config", ReportOptions::read)?.unwrap_or_default(),
             time_per_submission: Duration::from_secs(rules.ceilings.submission_s),
+            time_per_job: rules.ceilings.job_time(),
         })
     }
 
@@ -117,7 +119,7 @@ fn read_templates(body: &Object, rules: &Rules) -> Result<Vec<Chosen>, Invalid> 
     let mut offered = Vec::from_iter(rules.templates.iter().copied().map(Chosen::BuiltIn));
     let mut own_names = IndexSet::new();
     offered.extend(body.list("templates", |field| {
-        let template = CustomTemplate::read(field)?;
+        let template = CustomTemplate::read(field, &rules.ceilings)?;
         match own_names.insert(template.name.clone()) {
             true => Ok(Chosen::Custom(Arc::new(template))),
             false => Err(field.invalid(format!("is a second {}", quote(&template.name)))),

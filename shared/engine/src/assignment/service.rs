@@ -29,7 +29,7 @@ pub(super) fn read_all(
 ) -> Result<BTreeMap<Language, Service>, Invalid> {
     let setup = assignment.optional("setup_config", Field::object)?;
     let of_language = |&language: &Language| {
-        let block = setup.as_ref().and_then(|setup| setup.get(language.name()));
+        let block = setup.as_ref().and_then(|setup| language.member_of(setup));
         let block = block.map(Field::object).transpose()?;
         let service = block.as_ref().and_then(|block| block.get("service")).ok_or_else(|| {
             let mut invalid = assignment.missing("setup_config", "is required by the API tests");

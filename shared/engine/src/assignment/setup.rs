@@ -17,13 +17,13 @@ pub struct Setup {
     pub blocks: Blocks,
     pub assets: Vec<Asset>,
     pub checkers: BTreeMap<String, Checker>,
-    pub command_limits: Limits,
     pub(super) test_limits: StatedLimits,
+    ceilings: Ceilings,
 }
 
 pub type Blocks = BTreeMap<Language, Block>;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Block {
     pub required_files: Vec<String>,
     /// They replace the student's.
@@ -31,10 +31,11 @@ pub struct Block {
     pub commands: Vec<SetupCommand>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct SetupCommand {
     pub name: Option<String>,
     pub line: String,
+    limits: StatedLimits,
     /// Two commands are the same only if they were written the same.
     written: Value,
 }
@@ -49,9 +50,9 @@ pub struct Asset {
 
 impl Setup {
     pub(super) fn read(field: Option<&Field>, ceilings: &Ceilings) -> Result<Self, Invalid> {
-        let mut setup = Self::default();
+        let mut setup = Self { ceilings: *ceilings, ..Self::default() };
         if let Some(config) = field.map(Field::object).transpose()? {
-            setup.blocks = read_blocks(&config.whole)?;
+            setup.blocks = read_blocks(&config.whole, ceilings)?;
             let global = config.optional("global", Field::object)?;
             let holder = global.as_ref().filter(|global| global.get("assets").is_some());
             setup.assets = holder.unwrap_or(&config).list("assets", read_asset)?;
@@ -61,7 +62,6 @@ impl Setup {
                 setup.checkers.insert(name, Checker::read(&checker, ceilings)?);
             }
         }
-        setup.command_limits = setup.test_limits.for_setup_commands(ceilings);
         Ok(setup)
     }
 
@@ -81,6 +81,10 @@ impl Setup {
         }
     }
 
+    pub fn limits_of(&self, command: &SetupCommand) -> Limits {
+        self.test_limits.for_setup_command(command.limits, &self.ceilings)
+    }
+
     pub fn has_required_files(&self) -> bool {
         self.blocks.values().any(|block| !block.required_files.is_empty())
     }
@@ -96,30 +100,32 @@ impl Setup {
     }
 }
 
-pub(crate) fn read_blocks(field: &Field) -> Result<Blocks, Invalid> {
-    Language::read_each(&field.object()?, read_block)
+pub(crate) fn read_blocks(field: &Field, ceilings: &Ceilings) -> Result<Blocks, Invalid> {
+    Language::read_each(&field.object()?, |block| read_block(block, ceilings))
 }
 
-fn read_block(field: &Field) -> Result<Block, Invalid> {
+fn read_block(field: &Field, ceilings: &Ceilings) -> Result<Block, Invalid> {
     let block = field.object()?;
     Ok(Block {
         required_files: block.list("required_files", Field::string)?,
         files: block.optional("files", read_named_files)?.unwrap_or_default(),
-        commands: block.list("setup_commands", read_command)?,
+        commands: block.list("setup_commands", |command| read_command(command, ceilings))?,
     })
 }
 
-fn read_command(field: &Field) -> Result<SetupCommand, Invalid> {
+fn read_command(field: &Field, ceilings: &Ceilings) -> Result<SetupCommand, Invalid> {
+    let mut limits = StatedLimits::default();
     let (name, line) = match field.kind() {
         Kind::String => (None, read_line(field)?),
         Kind::Object => {
             let command = field.object()?;
+            limits = limits.overridden_by(command.get("limits"), ceilings)?;
             (command.optional("name", Field::string)?, read_line(command.required("command")?)?)
         }
         _ => return Err(field.mistyped("a command line, or an object with a command")),
     };
     let name = name.filter(|name| !name.is_empty());
-    Ok(SetupCommand { name, line, written: field.typed("a command")? })
+    Ok(SetupCommand { name, line, limits, written: field.typed("a command")? })
 }
 
 pub(crate) fn read_asset(field: &Field) -> Result<Asset, Invalid> {

@@ -170,18 +170,68 @@ fn a_test_inherits_each_limit_that_it_does_not_state() {
 fn setup_commands_take_more_memory_but_no_tighter_limit() {
     for (stated, memory_mb) in [(64, 512), (2048, 2048)] {
         let stated = json!({"limits": {"cpu_s": 1, "wall_s": 2, "memory_mb": stated}});
-        let read = assignment(setup(stated)).setup.command_limits;
-        assert_eq!(read, limits(None, 30, memory_mb, 8192));
+        assert_eq!(
+            limits_of_command(stated, json!(null), &rules()),
+            Ok(limits(None, 30, memory_mb, 8192))
+        );
     }
+}
+
+fn limits_of_command(shared: Value, own: Value, rules: &Rules) -> Result<Limits, String> {
+    let block = json!({"c": {"setup_commands": [{"command": "make", "limits": own}]}});
+    let read = read_assignment(setup(with(shared, block)), rules).map_err(|it| it.to_string())?;
+    Ok(read.setup.limits_of(&read.setup.block(Language::C).commands[0]))
+}
+
+#[test]
+fn a_setup_command_has_its_own_limits_within_the_ceilings() {
+    let shared = || json!({"limits": {"wall_s": 1, "memory_mb": 1024}});
+    let of = |own| limits_of_command(shared(), own, &rules());
+    assert_eq!(of(json!({"cpu_s": 100})), Ok(limits(Some(100), 200, 1024, 8192)));
+    assert_eq!(of(json!({"wall_s": 90, "memory_mb": 64})), Ok(limits(None, 90, 64, 8192)));
+    let refusal = of(json!({"wall_s": 601})).unwrap_err();
+    assert!(
+        refusal.starts_with("setup_config.c.setup_commands[0].limits.wall_s must"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn a_language_is_a_key_in_any_case() {
+    let block = |name| json!({"required_files": [name]});
+    let blocks = json!({"Python": block("a.py"), "C": block("ignored.c"), "c": block("a.c")});
+    let test = json!({"type": "dont_fail", "program_command": {"PYTHON": "python3 a.py"}});
+    let config = with(one_test(test), setup(blocks));
+    let read = assignment(config.clone());
+    assert_eq!(read.setup.block(Language::Python).required_files, ["a.py"]);
+    assert_eq!(read.setup.block(Language::C).required_files, ["a.c"]);
+    let files = json!({"files": [{"filename": "a.py", "content": ""}]});
+    assert_eq!(Script::default().grade(config, files).1.runs[0].line, "python3 a.py");
+    assert_eq!(serde_json::from_str::<Language>(r#""Java""#).unwrap(), Language::Java);
+}
+
+#[test]
+fn a_job_gets_time_to_wait_beside_the_time_of_its_commands() {
+    let job_s = |submission_s, job_s| {
+        Ceilings { submission_s, job_s, ..Ceilings::default() }.job_time().as_secs()
+    };
+    assert_eq!([job_s(600, None), job_s(10, None), job_s(1, None)], [1140, 210, 121]);
+    assert_eq!(job_s(600, Some(700)), 700);
 }
 
 #[test]
 fn low_ceilings_lower_the_defaults_and_refuse_what_is_above() {
-    let ceilings = Ceilings { max_run_s: 5, max_memory_mb: 64, max_output_kb: 9, submission_s: 7 };
+    let ceilings = Ceilings {
+        max_run_s: 5,
+        max_memory_mb: 64,
+        max_output_kb: 9,
+        submission_s: 7,
+        job_s: None,
+    };
     let rules = Rules { ceilings, ..rules() };
     let read = read_assignment(json!({}), &rules).unwrap();
     assert_eq!(read.criteria.base.tests[0].limits, limits(None, 5, 64, 9));
-    assert_eq!(read.setup.command_limits, limits(None, 5, 64, 9));
+    assert_eq!(limits_of_command(json!({}), json!(null), &rules), Ok(limits(None, 5, 64, 9)));
     assert_eq!(read.time_per_submission, Duration::from_secs(7));
     let refusal = read_assignment(one_test(json!({"limits": {"output_kb": 10}})), &rules);
     assert_eq!(refusal.unwrap_err().message, "must be an integer from 1 to 9, not 10");

@@ -1,5 +1,6 @@
 //! Takes one submission through the planned steps, in order, until one does not succeed.
 
+mod blame;
 mod failure;
 mod file_check;
 mod grading;
@@ -13,7 +14,7 @@ mod workspace;
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use tracing::field::Empty;
@@ -43,6 +44,8 @@ struct Job<'a> {
     submission: &'a Submission,
     language: Language,
     platform: Platform<'a>,
+    /// When the job's real time is up.
+    deadline: Instant,
     run_order: Vec<&'a Test>,
     workspace: Workspace,
     files_by_name: HashMap<&'a str, &'a File>,
@@ -67,6 +70,7 @@ pub async fn grade(
         submission,
         language,
         platform,
+        deadline: started + assignment.time_per_job,
         run_order: Vec::new(),
         workspace: Workspace::new(assignment.time_per_submission, service),
         files_by_name: submission.files.iter().map(|file| (file.name.as_str(), file)).collect(),
@@ -111,9 +115,14 @@ impl Job<'_> {
 
     async fn record(&mut self, step: Step) -> (StepRecord, Option<Failure>) {
         let started = Instant::now();
+        let (deadline, allowed) = (self.deadline, self.assignment.time_per_job);
         // The panic itself is logged by the panic hook.
-        let result = AssertUnwindSafe(self.perform(step)).catch_unwind().await;
-        let result = result.unwrap_or_else(|_| Err(Failure::internal("the grader panicked")));
+        let performed = AssertUnwindSafe(self.perform(step)).catch_unwind();
+        let result = match tokio::time::timeout_at(deadline.into(), performed).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(_)) => Err(Failure::internal("the grader panicked")),
+            Err(_) => Err(Failure::internal(out_of_real_time(allowed))),
+        };
         let elapsed = started.elapsed();
         match result {
             Ok(message) => {
@@ -131,6 +140,11 @@ impl Job<'_> {
             }
         }
     }
+}
+
+/// Says why a job was ended although its programs had not used up their own time.
+pub(crate) fn out_of_real_time(allowed: Duration) -> String {
+    format!("the machine was too busy to finish within limits.job_s, {} s", allowed.as_secs())
 }
 
 /// `1 file`, `2 files`.

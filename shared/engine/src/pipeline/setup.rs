@@ -34,6 +34,7 @@ impl Job<'_> {
         };
         let provided = &self.assignment.setup.block(self.language).files;
         let files = overlaid(&self.submission.files, provided);
+        self.workspace.block = self.assignment.setup.block(self.language).clone();
         let copied = counted(files.len(), "file");
         self.workspace.open(self.platform.sandboxes, self.language, files).await.map_err(failed)?;
         Ok(format!("Took a {} sandbox and copied in {copied}.", self.language))
@@ -60,10 +61,12 @@ impl Job<'_> {
         let (setup, locale) = (&self.assignment.setup, self.submission.locale);
         let commands = &setup.block(self.language).commands;
         for (index, command) in commands.iter().enumerate() {
-            let run = self.workspace.run(&command.line, &[], setup.command_limits, None).await?;
+            let limits = setup.limits_of(command);
+            let run = self.workspace.run(&command.line, &[], limits, None).await?;
             if run.end == End::Exited(0) {
                 continue;
             }
+            self.workspace.require_tools(&command.line, &run).await?;
             let by_position = || text!(locale, "command-default-name", position = index + 1);
             let error = StepError::SetupCommandFailed {
                 command_name: command.name.clone().unwrap_or_else(by_position),
@@ -73,7 +76,7 @@ impl Job<'_> {
                     stdout: start_of(&run.stdout),
                     stderr: start_of(&run.stderr),
                 }),
-                limit: limit_reached(run.end, setup.command_limits, locale),
+                limit: limit_reached(run.end, limits, locale),
             };
             return Err(Failure { fault: Fault::Student, error });
         }

@@ -189,7 +189,7 @@ fn the_trail_hears_each_step_and_test_and_hidden_tests_run_last() {
 #[test]
 fn commands_share_the_submissions_time_and_tests_not_reached_time_out() {
     let took =
-        |end, seconds| Execution { wall: Duration::from_secs(seconds), ..ended(end, "", "") };
+        |end, seconds| Execution { counted: Duration::from_secs(seconds), ..ended(end, "", "") };
     for last in [took(End::Cutoff, 1), took(End::WallLimit, 500)] {
         let config = with(every_step(), only_tests(json!(["a", "b", "c"].map(program))));
         let runs = [10, 20, 70].map(|seconds| took(End::Exited(0), seconds));

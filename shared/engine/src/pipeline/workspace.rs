@@ -1,11 +1,13 @@
 //! A submission's sandbox, its server, and the time that they share.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use crate::assignment::service::Service;
-use crate::assignment::setup::Asset;
+use crate::assignment::setup::{Asset, Block};
+use crate::heap;
 use crate::language::Language;
 use crate::limits::Limits;
 use crate::platform::{
@@ -13,9 +15,18 @@ use crate::platform::{
     Sandboxes, ServiceState,
 };
 use crate::submission::File;
+use crate::tools::Tool;
 
 pub struct Workspace {
     sandbox: Option<Box<dyn Sandbox>>,
+    pub(super) language: Option<Language>,
+    pub(super) image: String,
+    /// The assignment's setup for the sandbox's language.
+    pub(super) block: Block,
+    /// The tools that the image has been asked about.
+    pub(super) present_tools: BTreeSet<Tool>,
+    last_memory_mb: u64,
+    pub(super) runs_since_setup: usize,
     /// Only commands and requests spend it, so a slow platform costs the student nothing.
     time_left: Duration,
     is_set_up: bool,
@@ -26,7 +37,19 @@ pub struct Workspace {
 
 impl Workspace {
     pub(crate) fn new(time: Duration, service: Option<Service>) -> Self {
-        Self { sandbox: None, time_left: time, is_set_up: false, service, service_state: None }
+        Self {
+            sandbox: None,
+            language: None,
+            image: String::new(),
+            block: Block::default(),
+            present_tools: BTreeSet::new(),
+            last_memory_mb: Limits::default().memory_mb,
+            runs_since_setup: 0,
+            time_left: time,
+            is_set_up: false,
+            service,
+            service_state: None,
+        }
     }
 
     /// Takes a sandbox and copies the files in.
@@ -37,6 +60,7 @@ impl Workspace {
         files: Vec<&File>,
     ) -> Result<(), PlatformError> {
         let files = files.into_iter().map(SandboxFile::from).collect();
+        (self.language, self.image) = (Some(language), sandboxes.image(language));
         self.sandbox.insert(sandboxes.take(language).await?).put(files).await
     }
 
@@ -96,7 +120,7 @@ impl Workspace {
     }
 
     fn keep(&mut self, state: ServiceState) {
-        self.time_left = self.time_left.saturating_sub(state.wall);
+        self.time_left = self.time_left.saturating_sub(state.counted);
         self.service_state = Some(state);
     }
 
@@ -107,18 +131,41 @@ impl Workspace {
         limits: Limits,
         artifact: Option<&str>,
     ) -> Result<Execution, PlatformError> {
+        self.execute(Command { artifact, ..Command::new(line, stdin, limits) }).await
+    }
+
+    /// Runs a unit-test runner, which gives each case a time limit with a
+    /// [`CASE_MARK`](crate::platform::CASE_MARK).
+    pub async fn run_cases(
+        &mut self,
+        line: &str,
+        stdin: &[u8],
+        limits: Limits,
+    ) -> Result<Execution, PlatformError> {
+        self.execute(Command { times_cases: true, ..Command::new(line, stdin, limits) }).await
+    }
+
+    /// Runs a short command of our own. It keeps the memory limit, because changing that is slow.
+    pub(super) async fn inquire(&mut self, line: &str) -> Result<Execution, PlatformError> {
+        let limits = Limits { memory_mb: self.last_memory_mb, ..Limits::default() };
+        self.sandbox()?.run(Command::new(line, &[], limits)).await
+    }
+
+    async fn execute(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
         let (cutoff, is_setup) = (self.time_left, !self.is_set_up);
         if cutoff.is_zero() {
             return Ok(Execution { end: End::Cutoff, ..Execution::default() });
         }
-        let execution = self
-            .sandbox()?
-            .run(Command { line, stdin, limits, cutoff, artifact, is_setup })
-            .await?;
-        self.time_left = match execution.end {
+        self.last_memory_mb = command.limits.memory_mb;
+        self.runs_since_setup += usize::from(!is_setup);
+        let mut run = self.sandbox()?.run(Command { cutoff, is_setup, ..command }).await?;
+        self.time_left = match run.end {
             End::Cutoff => Duration::ZERO,
-            _ => cutoff.saturating_sub(execution.wall),
+            _ => cutoff.saturating_sub(run.counted),
         };
-        Ok(execution)
+        if self.language.is_some_and(|it| heap::was_exhausted(&run, it, command.limits)) {
+            run.end = End::MemoryLimit;
+        }
+        Ok(run)
     }
 }

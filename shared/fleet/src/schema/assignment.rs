@@ -205,7 +205,7 @@ pub(super) struct Block {
 #[schemars(untagged)]
 enum SetupCommand {
     Line(String),
-    Named { name: Option<String>, command: String },
+    Named { name: Option<String>, command: String, limits: Option<Limits> },
 }
 
 /// The student's server. API tests need one for each language.

@@ -46,7 +46,7 @@ impl Settings {
         let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
         let mut tokens = self.auth.staff_tokens.iter().chain(&self.auth.submit_tokens);
-        let Ceilings { max_run_s, max_memory_mb, max_output_kb, submission_s } = self.limits;
+        let Ceilings { max_run_s, max_memory_mb, max_output_kb, submission_s, job_s } = self.limits;
         let rules = [
             (
                 (1..=100).contains(&self.namespace.len()) && self.namespace.chars().all(plain),
@@ -66,6 +66,10 @@ impl Settings {
             (
                 max_run_s > 0 && max_output_kb > 0 && submission_s > 0,
                 "limits must be greater than zero",
+            ),
+            (
+                job_s.is_none_or(|job_s| job_s > submission_s),
+                "limits.job_s must be more than limits.submission_s",
             ),
             (is_http(&self.ai.base_url), "ai.base_url must start with http:// or https://"),
             (

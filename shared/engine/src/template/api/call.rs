@@ -14,7 +14,7 @@ use crate::json::{Field, Invalid, Kind, Object};
 use crate::locale::{Locale, text};
 use crate::markdown::{code, labelled_excerpt};
 use crate::pipeline::{Failure, Workspace};
-use crate::platform::{End, Exchange, NoReply, ServiceState};
+use crate::platform::{End, Exchange, Execution, NoReply, ServiceState};
 use crate::words::shortened;
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -87,7 +87,14 @@ impl Call {
                 workspace.request(hop.request(service.port), hop.timeout).await?;
             let reply = match reply {
                 Ok(reply) => reply,
-                Err(cause) => return Ok(Err(self.explain(cause, &state, &service, locale))),
+                Err(cause) => {
+                    if let Some(end) = state.end {
+                        let run =
+                            Execution { end, stderr: state.stderr.clone(), ..Default::default() };
+                        workspace.require_tools(&service.line, &run).await?;
+                    }
+                    return Ok(Err(self.explain(cause, &state, &service, locale)));
+                }
             };
             let status = reply.status().as_u16();
             let is_redirect = follows_redirects && matches!(status, 301..=303 | 307 | 308);
@@ -99,7 +106,7 @@ impl Call {
                 let shown = code(&shortened(&location, 200));
                 return Ok(Err(text!(locale, "api-redirect-away", location = shown)));
             };
-            (hop.target, hop.timeout) = (target, hop.timeout.saturating_sub(state.wall));
+            (hop.target, hop.timeout) = (target, hop.timeout.saturating_sub(state.counted));
             if status <= 303 {
                 (hop.method, hop.body) = (Method::GET, Bytes::new());
                 for name in [CONTENT_TYPE, CONTENT_LENGTH, TRANSFER_ENCODING] {

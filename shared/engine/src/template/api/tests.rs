@@ -154,7 +154,7 @@ fn redirects_are_followed_only_within_the_service() {
 
 #[test]
 fn five_redirects_share_one_time_limit_and_a_sixth_fails() {
-    let second = ServiceState { wall: Duration::from_secs(1), ..ServiceState::default() };
+    let second = ServiceState { counted: Duration::from_secs(1), ..ServiceState::default() };
     let hop = Exchange { service: second, ..redirect(302, "/") };
     let patient = json!([test("health_check", json!({"timeout_s": 9}))]);
     let (five, seen) = results(answering(vec![hop.clone(); 5]), patient.clone());

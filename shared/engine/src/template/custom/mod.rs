@@ -15,6 +15,7 @@ use crate::assignment::criteria::is_reserved;
 use crate::assignment::setup::{Blocks, read_blocks};
 use crate::json::{Field, Invalid, Kind, Object, quote};
 use crate::language::Language;
+use crate::limits::Ceilings;
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NAME_BYTES: usize = 64;
@@ -38,7 +39,7 @@ pub struct ScriptType {
 }
 
 impl CustomTemplate {
-    pub fn read(field: &Field) -> Result<Self, Invalid> {
+    pub fn read(field: &Field, ceilings: &Ceilings) -> Result<Self, Invalid> {
         if field.raw().get().len() > MAX_BYTES {
             return Err(field.invalid("is a template, and must be at most 1 MiB"));
         }
@@ -54,7 +55,9 @@ impl CustomTemplate {
         Ok(Self {
             name: read_name(template.required("name")?)?,
             about: description(&template)?,
-            setup: template.optional("setup_config", read_blocks)?.unwrap_or_default(),
+            setup: template
+                .optional("setup_config", |it| read_blocks(it, ceilings))?
+                .unwrap_or_default(),
             tests,
         })
     }

@@ -69,6 +69,10 @@ impl Check for ProgramTest {
             let (verdict, report) = abnormal_end(&run, limits, locale);
             judged(verdict, report)
         };
+        if verdict != Verdict::Accepted {
+            workspace.require_tools(line, &run).await?;
+            workspace.require_build(line, &run).await?;
+        }
         mark.metadata = verdict.with_usage(&run).into_iter().chain(mark.metadata).collect();
         Ok(mark)
     }
@@ -100,7 +104,7 @@ impl ProgramTest {
             None => text!(locale, &format!("output-{how}")),
         };
         let output = match std::mem::take(&mut run.artifact) {
-            _ if self.artifact.is_none() => std::mem::take(&mut run.stdout),
+            _ if self.artifact.is_none() => run.stdout.clone(),
             Artifact::Content(content) => content,
             Artifact::Missing => return Ok(judged(Verdict::WrongAnswer, sentence("missing"))),
             Artifact::TooLarge => return Ok(judged(Verdict::WrongAnswer, sentence("too-large"))),

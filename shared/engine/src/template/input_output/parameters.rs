@@ -178,7 +178,7 @@ fn commands(field: &Field, languages: &[Language]) -> Result<BTreeMap<Language, 
     };
     let mut commands = BTreeMap::new();
     for &language in languages {
-        let entry = by_language.as_ref().map_or(Some(field), |all| all.get(language.name()));
+        let entry = by_language.as_ref().map_or(Some(field), |all| language.member_of(all));
         let Some(entry) = entry else { continue };
         let line = match entry.string()? {
             line if line == "CMD" => language.default_command().to_owned(),
