@@ -16,7 +16,7 @@ use crate::json::{Field, Invalid, quote};
 use crate::language::Language;
 use crate::limits::{Ceilings, Limits, StatedLimits};
 use crate::pipeline::{Failure, Workspace};
-use crate::platform::{End, Execution, SandboxFile, Sandboxes};
+use crate::platform::{End, Execution, Owner, SandboxFile, Sandboxes};
 use crate::shell;
 use crate::shell::read_line;
 
@@ -134,7 +134,9 @@ impl Checkers<'_> {
         };
         let file = |name, content| SandboxFile {
             path: format!("{CASE}/{name}"),
-            ..SandboxFile::from(&File::new(name, content))
+            content,
+            owner: Owner::Student,
+            mode: 0o644,
         };
         bench.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
         let run =

@@ -1,6 +1,7 @@
 //! The Markdown that a student reads.
 
 use crate::assignment::report_options::ReportOptions;
+use crate::hints::{self, Work};
 use crate::locale::{Locale, text};
 use crate::markdown::{code, inline, labelled_block, link};
 use crate::pipeline::{FailedCommand, Failure, StepError};
@@ -66,7 +67,7 @@ fn of_test(mut test: TestResult, locale: Locale) -> String {
     parts.join("\n\n")
 }
 
-pub fn of_failure(failure: &Failure, locale: Locale) -> String {
+pub fn of_failure(failure: &Failure, work: Work, locale: Locale) -> String {
     let not_graded = |cause: &str, message: &str| {
         let remedy = match failure.fault {
             Fault::Assignment => "assignment-at-fault",
@@ -81,14 +82,16 @@ pub fn of_failure(failure: &Failure, locale: Locale) -> String {
     let parts = match &failure.error {
         StepError::RequiredFileMissing { missing_files, .. } => {
             let items = missing_files.iter().map(|name| format!("- {}", code(name)));
-            vec![
+            let mut parts = vec![
                 format!("# {}", text!(locale, "missing-files-title")),
                 text!(locale, "missing-files-advice", count = missing_files.len()),
                 items.collect::<Vec<_>>().join("\n"),
-            ]
+            ];
+            parts.extend(hints::of_missing_files(missing_files, work, locale));
+            parts
         }
         StepError::SetupCommandFailed { command_name, failed_command, limit } => {
-            of_command(command_name, failed_command, limit.as_deref(), locale)
+            of_command(command_name, failed_command, limit.as_deref(), work, locale)
         }
         StepError::AssetInjectionFailed { message } => not_graded("asset-failed", message),
         StepError::SandboxCreationFailed { message } => not_graded("sandbox-failed", message),
@@ -98,12 +101,19 @@ pub fn of_failure(failure: &Failure, locale: Locale) -> String {
     parts.join("\n\n") + "\n"
 }
 
-fn of_command(name: &str, run: &FailedCommand, limit: Option<&str>, locale: Locale) -> Vec<String> {
+fn of_command(
+    name: &str,
+    run: &FailedCommand,
+    limit: Option<&str>,
+    work: Work,
+    locale: Locale,
+) -> Vec<String> {
     let mut parts = vec![
         format!("# {}", text!(locale, "command-failed-title")),
         text!(locale, "command-failed-advice", name = inline(name), code = run.exit_code),
     ];
     parts.extend(limit.map(str::to_owned));
+    parts.extend(work.hints(&run.command, run.stdout.as_bytes(), run.stderr.as_bytes(), locale));
     let blocks = [
         ("label-command", &run.command),
         ("label-stderr", &run.stderr),

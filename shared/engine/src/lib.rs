@@ -10,6 +10,7 @@ pub mod execute;
 mod feedback;
 mod files;
 mod heap;
+mod hints;
 pub mod json;
 pub mod language;
 pub mod limits;

@@ -5,9 +5,19 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use super::{Failure, Job, StepError, StepResult, counted};
+use crate::hints::Work;
 use crate::results::Fault;
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub(super) fn work(&self) -> Work<'a> {
+        let block = self.assignment.setup.block(self.language);
+        Work {
+            submitted: &self.submission.files,
+            provided: &block.files,
+            required: &block.required_files,
+        }
+    }
+
     pub(super) fn check_files(&self) -> StepResult {
         let submitted: HashSet<_> = self.submission.files.iter().map(|file| &file.name).collect();
         let required: IndexSet<_> =

@@ -91,6 +91,7 @@ impl<'a> Job<'a> {
                 locale: submission.locale,
                 limits: test.limits,
                 provided: &self.assignment.setup.block(self.language).files,
+                work: self.work(),
                 workspace: &mut self.workspace,
                 checkers: Checkers {
                     assignment: self.assignment,

@@ -28,6 +28,7 @@ pub use self::step::{Category, Step};
 pub use self::workspace::Workspace;
 use crate::assignment::Assignment;
 use crate::assignment::criteria::Test;
+use crate::feedback;
 use crate::language::Language;
 use crate::platform::Platform;
 use crate::prompt::Answers;
@@ -88,7 +89,8 @@ pub async fn grade(
         records.push(record);
         if let Some(failure) = failure {
             let execution = PipelineExecution::failed(plan.len(), records, started.elapsed());
-            return Outcome::failed(&failure, execution, submission.locale);
+            let feedback = Some(feedback::of_failure(&failure, job.work(), submission.locale));
+            return Outcome { feedback, ..Outcome::failed(&failure, execution, submission.locale) };
         }
     }
     let execution = PipelineExecution::succeeded(records, started.elapsed());

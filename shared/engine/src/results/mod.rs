@@ -102,7 +102,7 @@ impl Outcome {
         Self {
             fault: Some(failure.fault),
             final_score: (failure.fault == Fault::Student).then_some(0.0),
-            feedback: Some(crate::feedback::of_failure(failure, locale)),
+            feedback: Some(crate::feedback::of_failure(failure, Default::default(), locale)),
             pipeline_execution: Some(execution),
             staff_message: failure.staff_message(),
             ..Self::empty(Status::Failed)

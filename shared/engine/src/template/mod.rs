@@ -22,6 +22,7 @@ use serde_json::{Map, Value};
 pub use self::chosen::{Chosen, ChosenTest};
 pub use self::parameter::{Parameter, Shape};
 use crate::checker::Checkers;
+use crate::hints::Work;
 use crate::json::{Invalid, Object};
 use crate::language::Language;
 use crate::limits::Limits;
@@ -115,6 +116,8 @@ pub struct Context<'a> {
     pub(crate) checkers: Checkers<'a>,
     /// The assignment's own, which were copied in with the student's.
     pub(crate) provided: &'a [File],
+    /// Every file, whatever the test's `file` selects. It gives the hints for a run that failed.
+    pub(crate) work: Work<'a>,
 }
 
 /// What a test gives.

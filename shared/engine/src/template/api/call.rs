@@ -10,6 +10,7 @@ use url::{Position, Url};
 
 use crate::assignment::service::Service;
 use crate::ending::limit_reached;
+use crate::hints::Work;
 use crate::json::{Field, Invalid, Kind, Object};
 use crate::locale::{Locale, text};
 use crate::markdown::{code, labelled_excerpt};
@@ -78,6 +79,7 @@ impl Call {
         &self,
         workspace: &mut Workspace,
         follows_redirects: bool,
+        work: Work<'_>,
         locale: Locale,
     ) -> Result<Result<Response<Bytes>, String>, Failure> {
         let service = workspace.service()?.clone();
@@ -93,7 +95,9 @@ impl Call {
                             Execution { end, stderr: state.stderr.clone(), ..Default::default() };
                         workspace.require_tools(&service.line, &run).await?;
                     }
-                    return Ok(Err(self.explain(cause, &state, &service, locale)));
+                    let mut parts = vec![self.explain(cause, &state, &service, locale)];
+                    parts.extend(work.hints(&service.line, &[], &state.stderr, locale));
+                    return Ok(Err(parts.join("\n\n")));
                 }
             };
             let status = reply.status().as_u16();
@@ -115,6 +119,21 @@ impl Call {
             }
         }
         Ok(Err(text!(locale, "api-redirect-loop", limit = MAX_REDIRECTS)))
+    }
+
+    /// Returns the test's own headers and body, so that the student can send the request again.
+    pub fn describe(&self, locale: Locale) -> Vec<String> {
+        let line = |(name, value): (&HeaderName, &HeaderValue)| {
+            format!("{name}: {}\n", String::from_utf8_lossy(value.as_bytes()))
+        };
+        let parts = [
+            ("api-request-headers", self.headers.iter().map(line).collect()),
+            ("api-request-body", String::from_utf8_lossy(&self.body)),
+        ];
+        let parts = parts.into_iter().filter(|(_, content)| !content.is_empty());
+        parts
+            .map(|(key, content)| labelled_excerpt(locale, &text!(locale, key), &content))
+            .collect()
     }
 
     fn request(&self, port: u16) -> Request<Bytes> {

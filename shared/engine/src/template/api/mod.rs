@@ -92,18 +92,20 @@ fn read(given: &Object, expectation: Expectation) -> Result<Box<dyn Check>, Inva
 #[async_trait]
 impl Check for RequestTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { workspace, locale, .. } = context;
+        let Context { workspace, work, locale, .. } = context;
         let expectation = Arc::clone(&self.expectation);
         let asked =
             format!("{}: {}", markdown::code(&self.call.line), expectation.describe(locale));
         let (score, found) =
-            match self.call.make(workspace, expectation.follows_redirects(), locale).await? {
+            match self.call.make(workspace, expectation.follows_redirects(), work, locale).await? {
                 Ok(reply) => {
                     tokio::task::spawn_blocking(move || expectation.judge(&reply, locale)).await?
                 }
                 Err(reason) => (0.0, reason),
             };
-        Ok(Mark { score, report: format!("{asked}\n\n{found}"), ..Mark::default() })
+        let sent = if score < 100.0 { self.call.describe(locale) } else { Vec::new() };
+        let report = [vec![asked, found], sent].concat().join("\n\n");
+        Ok(Mark { score, report, ..Mark::default() })
     }
 
     fn needs_service(&self) -> bool {

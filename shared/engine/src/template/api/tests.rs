@@ -219,3 +219,12 @@ fn a_bad_request_or_service_is_refused_with_its_field() {
         assert!(refusal.contains(&format!("{field} ")), "{refusal}");
     }
 }
+
+#[test]
+fn a_failed_test_shows_the_headers_and_the_body_that_it_sent() {
+    let sent = json!({"method": "POST", "headers": {"X-Unit": "s"}, "body": {"time": 90061}});
+    let tests = json!([test("health_check", sent.clone()), test("health_check", sent)]);
+    let (results, _) = results(answering([replied(500, &[], ""), replied(200, &[], "")]), tests);
+    assert_in_order(&results[0].report, &["POST", "x-unit: s", r#"{"time":90061}"#]);
+    assert!(!results[1].report.contains("90061"));
+}

@@ -19,6 +19,7 @@ use crate::markdown;
 use crate::pipeline::Failure;
 use crate::platform::{End, Owner, PlatformError, SandboxFile};
 use crate::results::Finding;
+use crate::scripts::with_linux_lines;
 use crate::template::{Check, Context, Mark};
 
 const MAX_REPORT_BYTES: usize = 16 * 1024;
@@ -60,7 +61,7 @@ impl Check for ScriptTest {
         let Context { language, locale, limits, workspace, .. } = context;
         // No earlier program can have taken a name that it could not guess.
         let path = format!("/tmp/script-{:x}/{}", RandomState::new().hash_one(0), self.of.name);
-        let content = self.of.scripts[&language].clone();
+        let content = with_linux_lines(&self.of.scripts[&language]);
         let script = SandboxFile { path: path.clone(), content, owner: Owner::Root, mode: 0o555 };
         match workspace.put(vec![script]).await {
             Err(PlatformError::Refused(reason)) => return Ok(Mark::obstructed(&reason, locale)),

@@ -8,22 +8,24 @@ mod report;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod tolerance;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use self::compare::{Matcher, Mode};
 use self::mismatch::Mismatch;
+use self::report::Report;
 use super::{Check, Context, Mark, Template};
 use crate::checker::{Case, Checkers};
 use crate::ending::abnormal_end;
 use crate::language::Language;
 use crate::locale::{Locale, text};
-use crate::markdown;
+use crate::markdown::{self, labelled_excerpt};
 use crate::pipeline::Failure;
 use crate::platform::{Artifact, End, Execution};
 use crate::results::{STAFF_MESSAGE, Verdict};
@@ -42,6 +44,8 @@ pub static TEMPLATE: Template = Template {
 struct ProgramTest {
     commands: BTreeMap<Language, String>,
     stdin: Bytes,
+    /// False if the test states no input, and `stdin` is only the default.
+    has_input: bool,
     /// The file that is judged in place of standard output.
     artifact: Option<String>,
     expectation: Expectation,
@@ -58,12 +62,12 @@ enum Expectation {
 #[async_trait]
 impl Check for ProgramTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, checkers, .. } = context;
+        let Context { language, locale, limits, workspace, checkers, work, .. } = context;
         let Some(line) = self.commands.get(&language) else {
             return Ok(Mark::without_command(language, locale));
         };
         let mut run = workspace.run(line, &self.stdin, limits, self.artifact.as_deref()).await?;
-        let (verdict, mut mark) = if run.end == End::Exited(0) {
+        let Judgement { verdict, score, report, metadata } = if run.end == End::Exited(0) {
             self.judge(&mut run, checkers, locale).await?
         } else {
             let (verdict, report) = abnormal_end(&run, limits, locale);
@@ -73,8 +77,17 @@ impl Check for ProgramTest {
             workspace.require_tools(line, &run).await?;
             workspace.require_build(line, &run).await?;
         }
-        mark.metadata = verdict.with_usage(&run).into_iter().chain(mark.metadata).collect();
-        Ok(mark)
+        let mut help = Vec::new();
+        if score < 100.0 {
+            help.extend(work.hints(line, &run.stdout, &run.stderr, locale));
+            // Arguments are input too, and only the usual command is known to have none.
+            if line != language.default_command() {
+                help.push(labelled_excerpt(locale, &text!(locale, "label-command"), line));
+            }
+            help.extend(self.has_input.then(|| report::input(&self.stdin, locale)));
+        }
+        let metadata = verdict.with_usage(&run).into_iter().chain(metadata).collect();
+        Ok(Mark { score, report: report.around(help), metadata, ..Mark::default() })
     }
 
     fn checker(&self) -> Option<&str> {
@@ -85,11 +98,16 @@ impl Check for ProgramTest {
     }
 }
 
-type Judgement = (Verdict, Mark);
+struct Judgement {
+    verdict: Verdict,
+    score: f64,
+    report: Report,
+    metadata: Map<String, Value>,
+}
 
-fn judged(verdict: Verdict, report: String) -> Judgement {
+fn judged(verdict: Verdict, report: impl Into<Report>) -> Judgement {
     let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
-    (verdict, Mark { score, report, ..Mark::default() })
+    Judgement { verdict, score, report: report.into(), metadata: Map::new() }
 }
 
 impl ProgramTest {
@@ -128,14 +146,13 @@ impl ProgramTest {
                 let case = Case { arguments, input, answer, output: &output };
                 let ruling = checkers.judge(checker, case).await?;
                 let report = report::ruling(&ruling, &String::from_utf8_lossy(&output), locale);
-                let mut mark = Mark { score: ruling.score, report, ..Mark::default() };
+                let verdict =
+                    if ruling.is_accepted { Verdict::Accepted } else { Verdict::WrongAnswer };
+                let mut metadata = Map::new();
                 if !ruling.staff_message.is_empty() {
-                    mark.metadata.insert(STAFF_MESSAGE.into(), ruling.staff_message.into());
+                    metadata.insert(STAFF_MESSAGE.into(), ruling.staff_message.into());
                 }
-                Ok((
-                    if ruling.is_accepted { Verdict::Accepted } else { Verdict::WrongAnswer },
-                    mark,
-                ))
+                Ok(Judgement { verdict, score: ruling.score, report, metadata })
             }
         }
     }
@@ -151,9 +168,10 @@ fn compare(
         return Ok(judged(Verdict::Accepted, right));
     };
     let report = report::mismatch(wrong, matcher, &actual, locale);
-    let (verdict, mut mark) = judged(Verdict::WrongAnswer, report);
+    let mut judgement = judged(Verdict::WrongAnswer, report);
     if matches!(matcher.mode, Mode::Exact) {
-        mark.metadata.insert(Mismatch::KEY.into(), json!(Mismatch::of(&matcher.expected, &actual)));
+        let mismatch = Mismatch::of(&matcher.expected, &actual);
+        judgement.metadata.insert(Mismatch::KEY.into(), json!(mismatch));
     }
-    Ok((verdict, mark))
+    Ok(judgement)
 }

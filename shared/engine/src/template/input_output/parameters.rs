@@ -152,6 +152,7 @@ fn program_test(
     artifact: Option<String>,
     expectation: Expectation,
 ) -> Read {
+    let has_lines = inputs.as_ref().is_some_and(|(_, lines)| !lines.is_empty());
     let (commands, typed_in) = match (parameters.get("program_command"), inputs) {
         (Some(field), inputs) => {
             let lines = inputs.map(|(_, lines)| lines).unwrap_or_default();
@@ -166,8 +167,10 @@ fn program_test(
             return Err(parameters.missing("program_command", reason));
         }
     };
-    let stdin = parameters.optional("stdin", Field::text)?.unwrap_or(typed_in);
-    Ok(Box::new(ProgramTest { commands, stdin: stdin.into(), artifact, expectation }))
+    let exact = parameters.optional(STDIN.name, Field::text)?;
+    let has_input = exact.is_some() || has_lines && !typed_in.is_empty();
+    let stdin = exact.unwrap_or(typed_in).into();
+    Ok(Box::new(ProgramTest { commands, stdin, has_input, artifact, expectation }))
 }
 
 fn commands(field: &Field, languages: &[Language]) -> Result<BTreeMap<Language, String>, Invalid> {

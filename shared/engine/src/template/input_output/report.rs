@@ -9,7 +9,34 @@ use crate::markdown::{fenced, labelled_excerpt, spelled_out};
 /// How much of a long line is shown on each side of its difference.
 const CHARS_AROUND: usize = 40;
 
-pub fn mismatch(headline: String, matcher: &Matcher, actual: &str, locale: Locale) -> String {
+/// A test's report in two parts, so that hints and the input can stand between them.
+pub struct Report {
+    pub summary: String,
+    /// The blocks that show the expected and the actual text.
+    pub outputs: Vec<String>,
+}
+
+impl From<String> for Report {
+    fn from(summary: String) -> Self {
+        Self { summary, outputs: Vec::new() }
+    }
+}
+
+impl Report {
+    pub fn around(self, middle: Vec<String>) -> String {
+        [vec![self.summary], middle, self.outputs].concat().join("\n\n")
+    }
+}
+
+pub fn input(stdin: &[u8], locale: Locale) -> String {
+    let label = text!(locale, "label-input");
+    match stdin {
+        b"\n" => format!("{label} {}", text!(locale, "empty-line")),
+        _ => labelled_excerpt(locale, &label, &String::from_utf8_lossy(stdin)),
+    }
+}
+
+pub fn mismatch(headline: String, matcher: &Matcher, actual: &str, locale: Locale) -> Report {
     let expected = &matcher.expected;
     let (label, offsets) = match matcher.mode {
         Mode::Exact => {
@@ -24,7 +51,7 @@ pub fn mismatch(headline: String, matcher: &Matcher, actual: &str, locale: Local
     let headline = difference.into_iter().fold(headline, |start, rest| format!("{start} {rest}"));
     let expected = labelled_excerpt(locale, &text!(locale, label), expected);
     let actual = labelled_excerpt(locale, &text!(locale, "label-actual"), actual);
-    [headline, expected, actual].join("\n\n")
+    Report { summary: headline, outputs: vec![expected, actual] }
 }
 
 fn first_difference(
@@ -36,6 +63,9 @@ fn first_difference(
     // The two blocks of the report look the same in this case.
     if expected.strip_suffix('\n') == Some(actual) || actual.strip_suffix('\n') == Some(expected) {
         return text!(locale, "final-newline-differs");
+    }
+    if expected.lines().eq(actual.lines()) && expected.ends_with('\n') == actual.ends_with('\n') {
+        return text!(locale, "line-ends-differ");
     }
     // Where one text ends with a whole line, the difference is the other's next line.
     let rests = [&expected[in_expected..], &actual[in_actual..]];
@@ -66,15 +96,17 @@ fn line_around(text: &str, offset: usize) -> Option<String> {
     (!shown.is_empty()).then(|| format!("{opening}{}{closing}", spelled_out(&shown)))
 }
 
-pub fn ruling(ruling: &Ruling, output: &str, locale: Locale) -> String {
+pub fn ruling(ruling: &Ruling, output: &str, locale: Locale) -> Report {
     let headline = if ruling.is_accepted { "checker-accepts" } else { "checker-rejects" };
-    let mut parts = vec![text!(locale, headline)];
+    let mut report = Report::from(text!(locale, headline));
     let message = Some(ruling.student_message.as_str()).filter(|it| !it.is_empty());
     for (label, content) in [
         ("label-details", message),
         ("label-actual", Some(output).filter(|_| ruling.score < 100.0)),
     ] {
-        parts.extend(content.map(|it| labelled_excerpt(locale, &text!(locale, label), it)));
+        report
+            .outputs
+            .extend(content.map(|it| labelled_excerpt(locale, &text!(locale, label), it)));
     }
-    parts.join("\n\n")
+    report
 }

@@ -250,3 +250,46 @@ fn standard_output_can_be_matched_in_every_mode() {
         assert_eq!(graded.ok().and_then(|outcome| outcome.final_score), score, "{parameters}");
     }
 }
+
+#[test]
+fn every_kind_of_failure_shows_the_command_and_the_input() {
+    let given = json!({"inputs": [90061, "b"], "input": "90061\nb", "expected_output": 1});
+    for (test_type, execution) in [
+        ("expect_output", printed("25")),
+        ("expect_output", ended(End::WallLimit, "", "")),
+        ("dont_fail", ended(End::Exited(1), "", "boom")),
+        ("expect_file_artifact", printed("")),
+        ("expect_file_artifact", wrote("25")),
+    ] {
+        let (result, _) = run(test_type, given.clone(), execution);
+        assert_in_order(&result.report, &["Command:", "./app", "Input:\n\n```text\n90061\nb\n```"]);
+        assert!(result.parameters.is_empty());
+    }
+    assert!(!run("expect_output", given, printed("1")).0.report.contains("90061"));
+}
+
+#[test]
+fn the_input_stands_before_the_outputs_and_is_clipped_like_them() {
+    let report = |parameters| run("expect_output", parameters, printed("x")).0.report;
+    let long = report(json!({"stdin": "7".repeat(5000)}));
+    assert_in_order(&long, &["Input:", "[904 bytes not shown]", "Expected:", "Actual:"]);
+    assert_in_order(&report(json!({"inputs": [""]})), &["Input: (an empty line)"]);
+    let bare = report(json!({"program_command": "CMD"}));
+    assert!(!bare.contains("Input:") && !bare.contains("Command:"), "{bare}");
+}
+
+#[test]
+fn a_hidden_test_shows_neither_its_input_nor_a_hint() {
+    let parameters = json!({"hidden": true, "program_command": "./app 4711", "inputs": [90061]});
+    let script = Script::running([ended(End::Exited(1), "", "EOFError: EOF when reading a line")]);
+    let (outcome, _) = script.grade(config("expect_output", parameters), json!({}));
+    let seen = json!(outcome.into_student_view(Default::default())).to_string();
+    assert!(["4711", "90061", "Hint"].iter().all(|secret| !seen.contains(secret)), "{seen}");
+}
+
+#[test]
+fn texts_that_differ_only_in_their_line_ends_are_said_to() {
+    let parameters = json!({"expected_output": "a\nb\n", "normalization": false});
+    let (result, _) = run("expect_output", parameters, printed("a\r\nb\r\n"));
+    assert_in_order(&result.report, &["Only the line ends differ"]);
+}

@@ -2,6 +2,8 @@
 
 use std::iter::once;
 
+use super::tolerance::{Number, Tolerance};
+
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TokenRules {
     pub ignores_case: bool,
@@ -44,11 +46,10 @@ impl TokenRules {
     /// `None` unless both are numbers and there is a tolerance.
     fn is_close(&self, expected: &str, actual: &str) -> Option<bool> {
         self.absolute_tolerance.or(self.relative_tolerance)?;
-        let number = |token: &str| token.parse::<f64>().ok().filter(|it| it.is_finite());
-        let (expected, actual) = (number(expected)?, number(actual)?);
-        let relative = self.relative_tolerance.map(|share| share * expected.abs());
-        let mut tolerances = self.absolute_tolerance.into_iter().chain(relative);
-        Some(tolerances.any(|tolerance| (actual - expected).abs() <= tolerance))
+        let (expected, actual) = (Number::read(expected)?, Number::read(actual)?);
+        let absolute = self.absolute_tolerance.map(Tolerance::Absolute);
+        let relative = self.relative_tolerance.map(Tolerance::Relative);
+        Some(absolute.into_iter().chain(relative).any(|it| it.allows(expected, actual)))
     }
 }
 

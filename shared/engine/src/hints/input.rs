@@ -1,0 +1,71 @@
+//! Hints on programs that read input at the wrong time, or more of it than there is.
+
+use std::collections::HashSet;
+
+use super::{FailedRun, sources, words};
+use crate::files::file_name;
+use crate::locale::text;
+use crate::markdown::code;
+
+pub(super) fn hints(run: &FailedRun) -> Vec<String> {
+    let said = |words: &str| run.stderr.contains(words);
+    let ran_out = said("EOFError: EOF when reading a line");
+    let module = module_in_traceback(run, ran_out).or_else(|| module_that_reads(run));
+    let hint = if let Some(file) = module {
+        text!(run.locale, "hint-input-at-import", file = code(file))
+    } else if ran_out || said("ERR_USE_AFTER_CLOSE") {
+        text!(run.locale, "hint-input-ran-out")
+    } else if said("java.util.NoSuchElementException") && said("java.util.Scanner") {
+        ["hint-input-ran-out", "hint-one-scanner"].map(|key| text!(run.locale, key)).join(" ")
+    } else {
+        return Vec::new();
+    };
+    vec![hint]
+}
+
+/// Returns the student's file that Python was importing when a call of `input()` failed.
+fn module_in_traceback<'a>(run: &FailedRun<'a>, ran_out: bool) -> Option<&'a str> {
+    let (_, traceback) = run.stderr.rsplit_once("Traceback (most recent call last):")?;
+    let (_, last_frame) = traceback.rsplit_once("  File \"")?;
+    if !ran_out && !last_frame.lines().nth(1)?.contains("input(") {
+        return None;
+    }
+    // The first such frame is the program itself, and each later one is an import.
+    let frames = traceback.lines().filter(|line| line.ends_with("in <module>"));
+    let path = frames.skip(1).last()?.split('"').nth(1)?;
+    let mut names = run.work.submitted.iter().map(|file| file.name.as_str());
+    names.find(|name| file_name(name) == file_name(path))
+}
+
+/// Returns a student's file that is imported, and calls `input()` outside any block. It takes a
+/// line that was meant for another call, so the run fails later and elsewhere.
+fn module_that_reads<'a>(run: &FailedRun<'a>) -> Option<&'a str> {
+    let reads = |line: &str| {
+        let code = line.split('#').next().unwrap_or_default();
+        code.contains("input(")
+            && !code.starts_with(char::is_whitespace)
+            && words(code).any(|word| word == "input")
+            && !words(code).any(|word| ["def", "lambda", "__name__"].contains(&word))
+    };
+    let own = sources(run.work.submitted, "py");
+    let readers = Vec::from_iter(own.iter().filter(|(_, text)| text.lines().any(reads)));
+    if readers.is_empty() {
+        return None;
+    }
+    let provided = sources(run.work.provided, "py");
+    let lines = own.iter().chain(&provided).flat_map(|(_, text)| text.lines());
+    let statements = lines.chain(run.command.split(['"', '\'', ';']));
+    let imported = HashSet::<_>::from_iter(statements.flat_map(imported_modules));
+    // The file that the command starts is meant to read, even if an unused file imports it.
+    let is_imported = |name: &&str| {
+        let name = file_name(name);
+        imported.contains(name.trim_end_matches(".py")) && !run.command.contains(name)
+    };
+    readers.into_iter().map(|(name, _)| *name).find(is_imported)
+}
+
+fn imported_modules(statement: &str) -> impl Iterator<Item = &str> {
+    let statement = statement.split('#').next().unwrap_or_default().trim_start();
+    let from = || statement.strip_prefix("from ")?.split_once(" import").map(|(module, _)| module);
+    words(statement.strip_prefix("import ").or_else(from).unwrap_or_default())
+}
