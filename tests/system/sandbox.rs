@@ -98,6 +98,42 @@ async fn java_and_node_can_use_most_of_the_memory_and_the_stack() {
 }
 
 #[tokio::test]
+async fn a_full_java_or_node_heap_is_a_memory_limit_and_its_message_alone_is_not() {
+    let java = r#"class Main {
+        public static void main(String[] args) {
+            var all = new java.util.LinkedList<long[]>();
+            while (args[0].equals("fills")) all.add(new long[1000]);
+            if (args[0].equals("asks")) all.add(new long[1 << 30]);
+            System.err.println("java.lang.OutOfMemoryError: Java heap space");
+            System.exit(1);
+        }
+    }"#;
+    let node = r#"const all = [];
+        while (process.argv[2] === "fills") all.push(new Array(1000).fill(1));
+        if (process.argv[2] === "asks") new Array(30_000_000).fill(0.5);
+        console.error("FATAL ERROR: JavaScript heap out of memory");
+        process.exit(1);"#;
+    let tests = Value::from_iter(["fills", "asks", "pretends"].map(|how| {
+        let commands =
+            json!({"java": format!("java Main {how}"), "node": format!("node index.js {how}")});
+        with(prints("", ""), "program_command", commands)
+    }));
+    let setup =
+        json!({"limits": {"memory_mb": 192}, "java": {"setup_commands": ["javac Main.java"]}});
+    let desk = Desk::with(&with(assignment(tests, setup), "languages", json!(["java", "node"])));
+    desk.write("Main.java", java);
+    desk.write("index.js", node);
+
+    let results = desk.grade(&["--json", ".", "Main.java", "index.js"], &[]).await.results();
+    assert_eq!(results.len(), 2);
+    for result in results {
+        let tests = result["result_tree"]["children"]["base"]["tests"].as_array().unwrap();
+        let verdicts = Vec::from_iter(tests.iter().map(|test| &test["metadata"]["verdict"]));
+        assert_eq!(verdicts, ["memory_limit", "memory_limit", "runtime_error"], "{result}");
+    }
+}
+
+#[tokio::test]
 async fn tests_that_the_submissions_time_does_not_reach_are_time_limits() {
     let cases = [(prints("sleep 600", ""), "time_limit"), (prints("true", ""), "time_limit")];
     judge(&cases, &[("GRADEFLEET_LIMITS__SUBMISSION_S", "1")]).await;
