@@ -8,6 +8,7 @@ use gradefleet_fleet::admission::{AdmissionError, Refusal};
 use gradefleet_fleet::regrade::{Attempts, Change, Skipped};
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{NewRegrade, Page, Run, StoreError};
+use gradefleet_fleet::unreadable;
 
 use crate::Dispatcher;
 
@@ -32,11 +33,14 @@ impl Dispatcher {
         let config = &config.ok_or_else(unknown)?;
         let assignment = self.admission.assignment(&config.assignment_hash).await?;
 
-        let all = self.store.all_submissions(external_assignment_id).await?;
+        let mut all = self.store.all_submissions(external_assignment_id).await?;
+        unreadable::drop_replaced(&mut all);
         let (mut submissions, mut skipped) = (Vec::new(), Vec::new());
         for row in attempts.among(all, |row| (&row.facts.external_user_id, row.final_score)) {
             if row.facts.grading_config_id.is_none() {
                 skipped.push(Skipped::new(&row, "it was refused, or came with its own assignment"));
+            } else if unreadable::is_unreadable(&row.facts) {
+                skipped.push(Skipped::new(&row, "its hand-in could not be read"));
             } else if let Err(reason) = assignment.language_for(row.facts.language) {
                 skipped.push(Skipped::new(&row, reason));
             } else {

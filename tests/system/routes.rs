@@ -228,7 +228,12 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
     };
     assert_eq!(for_staff.iter().filter(|path| is_all_for_staff(path)).count(), 12);
     for_staff.retain(|path| !is_all_for_staff(path));
-    let of_submissions = ["/submissions", "/submissions/1/runs", "/submissions/external-results"];
+    let of_submissions = [
+        "/submissions",
+        "/submissions/1/runs",
+        "/submissions/external-results",
+        "/submissions/unreadable",
+    ];
     let rest = ["/templates/1", "/templates/1", "/fleet", "/events"];
     assert_eq!(for_staff, [&of_submissions[..], &rest].concat());
 }

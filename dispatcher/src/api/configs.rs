@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use futures::{StreamExt, TryStreamExt, stream};
 use gradefleet_engine::assignment::Assignment;
 use gradefleet_engine::json::{Field, quote};
+use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::store::Config;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -53,6 +54,18 @@ pub(super) async fn list(
 
 pub(super) async fn by_external_id(State(app): App, Name(id): Name) -> Answer {
     reply(&app, app.store.active_config(&id).await?).await.map(Json)
+}
+
+/// Any token may ask, since the feedback on a missing file names it anyway.
+pub(super) async fn required_files(
+    State(app): App,
+    Name(id): Name,
+) -> Result<Json<RequiredFiles>, ApiError> {
+    let config = found(app.store.active_config(&id).await?)?;
+    let assignment = app.admission.assignment(&config.assignment_hash).await?;
+    let of = |&language| (language, assignment.setup.block(language).required_files.clone());
+    let required = assignment.languages.iter().map(of).filter(|(_, names)| !names.is_empty());
+    Ok(Json(RequiredFiles { required_files: required.collect() }))
 }
 
 pub(super) async fn by_id(State(app): App, Id(id): Id) -> Answer {

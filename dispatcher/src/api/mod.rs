@@ -22,6 +22,7 @@ mod saved;
 mod sse;
 mod submissions;
 mod templates;
+mod unreadable;
 
 use std::sync::Arc;
 

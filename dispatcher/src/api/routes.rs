@@ -3,7 +3,7 @@
 use axum::http::Method;
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::regrade::{Change, Regrade};
-use gradefleet_fleet::reply::{Detail, Summary};
+use gradefleet_fleet::reply::{Detail, RequiredFiles, Summary};
 use gradefleet_fleet::schema;
 use gradefleet_fleet::status::FleetStatus;
 use gradefleet_fleet::store::Listing;
@@ -13,6 +13,7 @@ use super::extract::Paged;
 use super::route::{Access, Route, count, route};
 use super::{
     configs, events, execute, external, feed, fleet, health, regrades, submissions, templates,
+    unreadable,
 };
 use crate::statistics::Statistics;
 
@@ -103,6 +104,22 @@ pub(super) fn all() -> Vec<Route> {
             .gives::<external::Reply>()
             .fails(400, WRONG_LANGUAGE)
             .fails(404, NO_CONFIG),
+        route(Method::POST, "/submissions/unreadable", unreadable::record)
+            .called("record_unreadable", "Store a hand-in that could not be read, with no score")
+            .access(Access::Staff)
+            .reads("Idempotency-Key", "The same key and body give the same submission.")
+            .takes::<schema::Unreadable>()
+            .gives::<Summary>()
+            .fails(404, NO_ACTIVE_CONFIG)
+            .fails(409, "The key was used with another body."),
+        route(
+            Method::GET,
+            "/assignments/{external_assignment_id}/required-files",
+            configs::required_files,
+        )
+        .called("list_required_files", "List the files that a submission must have")
+        .gives::<RequiredFiles>()
+        .fails(404, NO_ACTIVE_CONFIG),
         route(Method::POST, "/execute", execute::run)
             .called("execute", "Run code and wait for its output; nothing is stored")
             .takes::<schema::Execution>()

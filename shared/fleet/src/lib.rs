@@ -5,7 +5,7 @@
 pub mod admission;
 pub mod broker;
 pub mod clock;
-mod digest;
+pub mod digest;
 pub mod execution;
 pub mod external;
 pub mod regrade;
@@ -17,6 +17,7 @@ pub mod status;
 pub mod store;
 pub mod telemetry;
 pub mod trail;
+pub mod unreadable;
 
 /// Carried by every message and stream entry.
 pub const SCHEMA_VERSION: u64 = 1;

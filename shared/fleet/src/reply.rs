@@ -1,5 +1,7 @@
 //! A submission and its result as others see it: over HTTP, in streams and on the command line.
 
+use std::collections::BTreeMap;
+
 use gradefleet_engine::language::Language;
 use gradefleet_engine::locale::Locale;
 use gradefleet_engine::pipeline::PipelineExecution;
@@ -22,7 +24,7 @@ pub struct Facts {
     pub external_assignment_id: String,
     pub external_user_id: String,
     pub username: String,
-    /// Only a request that was refused has none.
+    /// Only a request that was refused, or a hand-in that could not be read, has none.
     pub language: Option<Language>,
     pub locale: Locale,
     pub submitted_at: String,
@@ -42,6 +44,12 @@ impl Facts {
     }
 }
 
+/// The files that a submission must have, for each language that requires any.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct RequiredFiles {
+    pub required_files: BTreeMap<Language, Vec<String>>,
+}
+
 /// A submission, and how far one of its runs has got.
 #[derive(Debug, Clone)]
 pub struct Graded {
@@ -49,7 +57,7 @@ pub struct Graded {
     pub request_id: RequestId,
     pub facts: Facts,
     pub metadata: Option<Box<RawValue>>,
-    /// Why a request that came straight from the queue could not be graded.
+    /// Why a request that came straight from the queue, or a hand-in, could not be graded.
     pub refusal: Option<String>,
     /// The request that was given up, if this run is its second chance.
     pub resent_from: Option<String>,

@@ -15,7 +15,7 @@ use schemars::{Schema, schema_for};
 use serde_json::{Map, Value};
 
 pub use self::assignment::{Assignment, AssignmentUpdate};
-pub use self::requests::{Execution, ExternalResult, NewRegrade, Submission};
+pub use self::requests::{Execution, ExternalResult, NewRegrade, Submission, Unreadable};
 pub use self::template::CustomTemplate;
 use crate::trail::Entry;
 

@@ -136,6 +136,24 @@ pub struct ExternalResult {
     comparison: Option<Comparison>,
 }
 
+/// A hand-in that could not be read.
+#[derive(JsonSchema)]
+#[schemars(example = json!({
+    "external_assignment_id": "hello", "external_user_id": "1", "username": "student-1",
+    "refusal": "lab.rar is not a zip or a tar archive: unpack it first",
+}))]
+pub struct Unreadable {
+    #[schemars(length(max = 255))]
+    external_assignment_id: String,
+    #[schemars(length(max = 255))]
+    external_user_id: String,
+    #[schemars(length(max = 255))]
+    username: String,
+    /// Why it could not be read.
+    refusal: String,
+    submission_metadata: Option<AnyObject>,
+}
+
 #[derive(JsonSchema)]
 #[schemars(example = serde_json::json!({"attempts": "latest"}))]
 pub struct NewRegrade {
