@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
 use gradefleet_engine::limits::Ceilings;
+use gradefleet_fleet::digest;
 use gradefleet_fleet::request::Lane;
 use gradefleet_fleet::trail::Entry;
 use serde_json::Value;
@@ -19,7 +20,7 @@ use crate::report::{self, Ending, Report, progress_bar, trail};
 pub struct Arguments {
     /// The external_assignment_id of an assignment that the fleet has
     assignment: String,
-    /// A file, a folder or a zip
+    /// A file, a folder or an archive
     #[arg(default_value = ".")]
     submission: PathBuf,
     #[command(flatten)]
@@ -45,24 +46,28 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let is_blind = is_class && config.is_none() && !arguments.dry_run;
     ensure!(!is_blind, "there is no assignment {}, or this is no staff token", quote(assignment));
     let written = config.and_then(|json| Written::parse(json, Ceilings::HIGHEST).ok());
-    let reader = Reader::new(arguments.handin, assignment, written.as_ref())?;
+    let mut reader = Reader::new(arguments.handin, assignment, written.as_ref())?;
+    if written.is_none() && !arguments.dry_run {
+        reader = reader.requiring(client.required_files(assignment).await?);
+    }
     let handins = match is_class {
         true => reader.handins(vec![path])?,
         false => vec![Handin::at(path, user(arguments.user)?)],
     };
     let request = |handin: &Handin| {
         let mut request = reader.request(handin)?;
+        report::tell_of_reading(&handin.name, &request);
         if is_class {
             request["lane"] = Lane::Bulk.name().into();
         }
         anyhow::Ok(request)
     };
 
-    let mut report = Report::new(arguments.report);
+    let mut report = Report::new(arguments.report, assignment);
     if arguments.dry_run {
         return print_requests(&handins, request);
     } else if is_class {
-        submit_class(&client, &handins, request, &mut report).await?;
+        submit_class(&client, assignment, &handins, request, &mut report).await?;
     } else {
         let handin = &handins[0];
         let request = request(handin).with_context(|| handin.path.display().to_string())?;
@@ -99,18 +104,22 @@ fn print_requests(
 
 async fn submit_class(
     client: &Client,
+    assignment: &str,
     handins: &[Handin],
     request: impl Fn(&Handin) -> anyhow::Result<Value>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let mut ids = Vec::new();
-    for handin in progress_bar("Sent", handins.len() as u64).wrap_iter(handins.iter()) {
-        let sent = async { client.submit(&request(handin)?).await }.await;
-        match sent {
-            Err(error) if concerns_everyone(&error) => {
-                return Err(error.context(format!("it stopped after {} students", ids.len())));
+    let bar = progress_bar("Sent", handins.len() as u64);
+    for handin in bar.wrap_iter(handins.iter()) {
+        let stopped = format!("it stopped after {} students", ids.len());
+        match async { client.submit(&bar.suspend(|| request(handin))?).await }.await {
+            Ok(id) => ids.push(Ok(id)),
+            Err(error) if concerns_everyone(&error) => return Err(error.context(stopped)),
+            Err(cause) => {
+                store_unreadable(client, assignment, handin, &cause).await.context(stopped)?;
+                ids.push(Err(cause));
             }
-            sent => ids.push(sent),
         }
     }
     eprintln!("Accepted {} of {} submissions.", ids.iter().flatten().count(), ids.len());
@@ -123,6 +132,26 @@ async fn submit_class(
         bar.suspend(|| report.add(handin, detail))?;
     }
     Ok(())
+}
+
+/// Gives the student a row in the fleet's gradebook. The same upload has the same key, so sending
+/// a class again neither repeats the row nor hides a submission that was mended meanwhile.
+async fn store_unreadable(
+    client: &Client,
+    assignment: &str,
+    handin: &Handin,
+    cause: &anyhow::Error,
+) -> anyhow::Result<()> {
+    let body = handin.unreadable(assignment, cause).to_string();
+    let key = format!("unreadable-{}", digest::of_text(&(handin.fingerprint() + &body)));
+    match client.store(&["submissions", "unreadable"], body, &key).await {
+        Err(error) if matches!(error.downcast_ref(), Some(Refusal(405, _))) => {
+            let name = report::one_line(&handin.name);
+            eprintln!("{name}: This fleet is too old to store a hand-in that cannot be read.");
+            Ok(())
+        }
+        stored => stored.map(drop),
+    }
 }
 
 fn concerns_everyone(error: &anyhow::Error) -> bool {

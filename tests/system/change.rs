@@ -108,6 +108,87 @@ async fn a_branch_is_compared_with_where_it_left_and_a_folder_with_its_own_past(
 }
 
 #[tokio::test]
+async fn a_submodule_is_compared_with_the_commit_that_it_had() {
+    let desk = rules(json!([]));
+    desk.shell(
+        "for name in inner library work; do
+            git init -q $name; seq -f \"$name %g\" 3 > $name/$name.py
+            git -C $name add .; git -C $name commit -qm first
+        done
+        add() { git -c protocol.file.allow=always submodule -q \"$@\"; }
+        cd library; add add ../inner inner; git commit -qm inner
+        cd ../work; add add ../library lib; add add ../inner unused; git commit -qm old
+        add update --init --recursive; git submodule -q deinit -f unused
+        echo 4 >> lib/library.py; git -C lib commit -qam more; sed -i '1s/$/!/' lib/inner/inner.py
+        echo 1 > lib/new.py; git init -q clone; echo 1 > clone/a.py",
+    );
+    let (request, files) = derived(&desk, "work", "HEAD").await;
+    let expected = json!({
+        ".gitmodules": status("unchanged", &[]),
+        "clone/a.py": status("added", &[1]),
+        "lib/.gitmodules": status("unchanged", &[]),
+        "lib/inner/inner.py": status("modified", &[1]),
+        "lib/library.py": status("modified", &[4]),
+        "lib/new.py": status("added", &[1]),
+        "work.py": status("unchanged", &[]),
+    });
+    assert_eq!(files, expected);
+    let note = "Left out, as submodules that are not checked out: unused/.";
+    assert_eq!(request["metadata"]["reading"]["notes"], json!([note]));
+
+    let mut config: Value = desk.read("assignment.json").parse().unwrap();
+    config["criteria_config"]["base"]["tests"] = json!([no_new_eval()]);
+    config["setup_config"] = json!({"python": {"required_files": ["unused/inner.py"]}});
+    desk.write("assignment.json", config.to_string());
+    let printed = desk.grade(&[".", "work", "--since", "HEAD"], &[]).await;
+    printed.assert(2, &["the submodule unused/ is not checked out"]);
+}
+
+#[tokio::test]
+async fn changed_lines_are_those_of_the_decoded_source() {
+    let desk = rules(json!([]));
+    // In UTF-16, one byte of this letter is that of a line feed.
+    let (old, new) = ("'\u{10a}'\r\nb\r\nc\r\n", "'\u{10a}'\r\nb\r\nC\r\n");
+    let wide = |text: &str| {
+        Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes))
+    };
+    let versions = [
+        ("wide.py", wide(old), wide(new)),
+        ("widened.py", old.into(), wide(new)),
+        ("narrowed.py", wide(old), old.into()),
+        ("latin.py", b"'\xe9'\nb\n".to_vec(), "'é'\nB\n".into()),
+    ];
+    versions.iter().for_each(|(name, old, _)| desk.write(&format!("work/{name}"), old));
+    desk.shell("cd work; git init -q; git add .; git commit -qm first");
+    versions.iter().for_each(|(name, _, new)| desk.write(&format!("work/{name}"), new));
+    desk.write("work/added.py", wide(old));
+
+    let expected = json!({
+        "added.py": status("added", &[1, 2, 3]),
+        "latin.py": status("modified", &[2]),
+        "narrowed.py": status("unchanged", &[]),
+        "wide.py": status("modified", &[3]),
+        "widened.py": status("modified", &[3]),
+    });
+    assert_eq!(derived(&desk, "work", "HEAD").await.1, expected);
+}
+
+#[tokio::test]
+async fn work_in_a_folder_is_found_and_annotated_by_its_place_in_the_repository() {
+    let desk = rules(json!([no_new_eval()]));
+    let mut config: Value = desk.read("assignment.json").parse().unwrap();
+    config["setup_config"] = json!({"python": {"required_files": ["main.py"]}});
+    desk.write("assignment.json", config.to_string());
+    desk.shell(
+        "git init -q; mkdir -p lab/env; echo 'eval(old)' > lab/main.py; git add .; git commit -qm first
+        echo 'eval(new)' >> lab/main.py; : > lab/env/pyvenv.cfg; mkdir lab/env/bin; cp lab/main.py lab/env/bin",
+    );
+    let printed = desk.grade(&[".", ".", "--since", "HEAD", "--format", "github"], &[]).await;
+    let errors = Vec::from_iter(printed.stdout.lines().filter(|line| line.starts_with("::error")));
+    assert!(errors.len() == 1 && errors[0].contains("file=lab/main.py,line=2,"), "{errors:?}");
+}
+
+#[tokio::test]
 async fn a_repositorys_own_settings_start_no_program() {
     let desk = rules(json!([]));
     desk.shell(

@@ -58,7 +58,7 @@ async fn a_canvas_download_is_grouped_by_user_and_one_bad_upload_stops_no_other(
         "grades.csv is no student's",
         "broken: Not graded: lab.zip: invalid Zip",
         "typed: Not graded: it is only text",
-        "rar: Not graded: lab.rar is not a zip",
+        "rar: Not graded: lab.rar is not a zip or a tar archive",
         "larger than 15 MiB",
         "leaves the working directory",
         "nest more than 3 deep",

@@ -19,6 +19,7 @@ mod execute;
 mod export;
 mod faults;
 mod grade;
+mod hand_ins;
 mod helm;
 mod kattis;
 mod load;

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
+use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
 use gradefleet_fleet::store::{Listing, Row};
+use gradefleet_fleet::unreadable;
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -69,7 +71,17 @@ impl Client {
         }
     }
 
-    /// Newest first.
+    /// It is empty if there is no such assignment, or if the fleet is too old to say.
+    pub async fn required_files(&self, external_id: &str) -> anyhow::Result<RequiredFiles> {
+        match self.read(&["assignments", external_id, "required-files"], &[]).await {
+            Err(error) if matches!(error.downcast_ref(), Some(Refusal(403 | 404, _))) => {
+                Ok(RequiredFiles::default())
+            }
+            required => required,
+        }
+    }
+
+    /// Lists them newest first, without the unreadable hand-ins that later ones have replaced.
     pub async fn submissions(&self, assignment: &str) -> anyhow::Result<Vec<Row>> {
         let (mut rows, mut before) = (Vec::new(), None);
         loop {
@@ -80,6 +92,7 @@ impl Client {
             before = page.next_before;
             if before.is_none() {
                 ensure!(!rows.is_empty(), "the fleet has no submission to {}", quote(assignment));
+                unreadable::drop_replaced(&mut rows);
                 return Ok(rows);
             }
         }
@@ -101,12 +114,14 @@ impl Client {
 
     /// Gives the submission's id. However often it is sent, it counts once.
     pub async fn submit(&self, request: &Value) -> anyhow::Result<u64> {
-        let (body, key) = (request.to_string(), RequestId::random());
+        self.store(&["submissions"], request.to_string(), RequestId::random().as_str()).await
+    }
+
+    /// Stores a submission under an idempotency key, and gives its id.
+    pub async fn store(&self, path: &[&str], body: String, key: &str) -> anyhow::Result<u64> {
         ensure!(body.len() <= MAX_REQUEST_BYTES, "the request is larger than 15 MiB");
         let accepted: Value = persist(self.tries(), async || {
-            let post = self
-                .request(Method::POST, self.url(&["submissions"]))
-                .header("Idempotency-Key", key.as_str());
+            let post = self.request(Method::POST, self.url(path)).header("Idempotency-Key", key);
             let post = post.header("Content-Type", "application/json").body(body.clone());
             self.send(post).await?.json().await.map_err(passing)
         })

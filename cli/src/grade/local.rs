@@ -17,12 +17,14 @@ use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
 use gradefleet_worker::sandbox::Pool;
 use gradefleet_worker::{docker, images};
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
 use super::live::Board;
 use crate::assignment::{Document, Written};
 use crate::handin::{self, Handin, Reader};
+use crate::report::tell_of_reading;
 
 pub struct Local {
     pub written: Written,
@@ -91,27 +93,37 @@ impl Local {
     /// Images are built first, so that no build slows a program that is being timed.
     async fn open_pool(&self, reader: &Reader<'_>, handins: &[Handin]) -> anyhow::Result<Pool> {
         let docker = docker::connect_for_grading().await?;
-        let of_students = handins.iter().filter_map(|it| Some(self.read(reader, it).ok()?.1));
         let of_checkers = self.written.parsed.setup.checkers.values().map(|it| it.language);
         let image = |language| images::for_language(&self.settings.sandbox, language);
-        for image in BTreeSet::from_iter(of_students.chain(of_checkers).map(image)) {
+        let mut of_students = self.written.parsed.languages.clone();
+        of_students.retain(|&it| reader.language().is_none_or(|asked| asked == it));
+        let mut lacks_any = false;
+        for &language in &of_students {
+            lacks_any |= !images::exists(&docker, image(language)).await?;
+        }
+        // Reading every hand-in twice is worth it only to spare a build that nobody needs.
+        if lacks_any {
+            of_students =
+                handins.iter().filter_map(|it| Some(self.read(reader, it).ok()?.1)).collect();
+        }
+        for image in BTreeSet::from_iter(of_students.into_iter().chain(of_checkers).map(image)) {
             images::ensure(&docker, image, &crate::images::announce).await?;
         }
         // A spare container would be wasted on the last submission.
         Pool::open(docker, &self.settings, 0).await
     }
 
-    /// Also gives the `files` list of the request.
+    /// Also gives the request that the submission was read from.
     fn read(
         &self,
         reader: &Reader,
         handin: &Handin,
-    ) -> anyhow::Result<(Submission, Language, String)> {
+    ) -> anyhow::Result<(Submission, Language, Value)> {
         block_in_place(|| {
             let request = reader.request(handin)?;
             let submission = Submission::read(&Field::parse(request.to_string().as_bytes())?)?;
             let language = self.written.parsed.language_for(submission.language)?;
-            Ok((submission, language, request["files"].to_string()))
+            Ok((submission, language, request))
         })
     }
 }
@@ -130,7 +142,9 @@ impl Grader<'_> {
         let _slot = self.slots.acquire().await?;
         let trail = &self.board.line_for(&handin.name);
         let Local { written, assets, model, .. } = self.local;
-        let (submission, language, files) = self.local.read(self.reader, handin)?;
+        let (submission, language, request) = self.local.read(self.reader, handin)?;
+        self.board.aside(|| tell_of_reading(&handin.name, &request));
+        let files = request["files"].to_string();
         let facts = Facts::of(&submission, language, None);
         let platform = Platform { sandboxes: self.sandboxes, assets, model, trail };
         let outcome = pipeline::grade(&written.parsed, &submission, language, platform).await;

@@ -16,7 +16,7 @@ use crate::report::{self, Ending, Report};
 pub struct Arguments {
     /// A JSON or YAML file, or a folder with assignment.json or assignment.yaml
     assignment: PathBuf,
-    /// A file, a folder or a zip for each student
+    /// A file, a folder or an archive for each student
     #[arg(required = true, value_name = "SUBMISSION")]
     submissions: Vec<PathBuf>,
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<End
     let local = Local::new(&Document::read(&arguments.assignment)?, settings)?;
     let reader = local.reader(arguments.handin)?;
     let handins = reader.handins(arguments.submissions)?;
-    let mut report = Report::new(arguments.report);
+    let mut report = Report::new(arguments.report, &local.written.parsed.external_id);
     local.grade(&reader, &handins, |it, detail| report.add(it, detail)).await?;
     Ok(report.finish()?)
 }

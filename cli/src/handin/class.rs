@@ -3,15 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use gradefleet_fleet::digest;
 use serde_json::{Value, json};
 
-use super::archive::{is_other_archive, is_zip};
-use super::files::Files;
-use super::layout::{Layout, is_source};
-use super::listing::{Entries, Place, list};
+use super::archive::{self, is_archive};
+use super::item::Item;
+use super::layout::Layout;
+use super::listing::{self, Entries};
 use super::lms::{self, Upload};
+use super::paths::is_source;
+use super::place::{Allowance, Place};
+use super::search::Search;
 use super::{Handin, Source};
+
+const MAX_UNPACKED_GIBIBYTES: u64 = 8;
+const FINGERPRINT_BYTES: u64 = 16 << 10;
 
 #[derive(Default)]
 pub struct Member {
@@ -21,8 +29,8 @@ pub struct Member {
     pub metadata: Option<Value>,
 }
 
-pub fn split(path: &Path, layout: Layout) -> anyhow::Result<Vec<Handin>> {
-    let entries = unwrapped(list(path)?, layout);
+pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
+    let entries = unwrapped(list(path, layout)?, layout);
     let mut class = BTreeMap::<String, (String, Member)>::new();
     let mut strays = BTreeSet::new();
     let lms = recognise(&entries);
@@ -37,7 +45,7 @@ pub fn split(path: &Path, layout: Layout) -> anyhow::Result<Vec<Handin>> {
         let (_, member) = class.entry(upload.id.to_owned()).or_insert_with(new);
         member.metadata = lms.map(|(lms, _)| json!({"lms": lms, "late": upload.is_late}));
         member.has_typed_text |= upload.file.is_none();
-        let file = upload.file.filter(|file| !file.is_empty() && !file.ends_with('/'));
+        let file = upload.file.filter(|file| !file.is_empty());
         member.files.extend(file.map(|file| (file.to_owned(), place.clone())));
     }
     for stray in strays {
@@ -56,33 +64,36 @@ pub fn split(path: &Path, layout: Layout) -> anyhow::Result<Vec<Handin>> {
 }
 
 impl Member {
-    pub fn read(&self, layout: Layout) -> anyhow::Result<Files> {
+    pub(super) fn items(&self) -> anyhow::Result<Vec<Item>> {
         let has_files = !self.files.is_empty() || !self.has_typed_text;
         ensure!(has_files, "it is only text or a link that was typed into the LMS");
-        let mut files = Files::default();
-        for (name, place) in &self.files {
-            place.add_to(&mut files, name)?;
-        }
-        let mut files = layout.arrange(files, false)?;
-        for (_, content) in files.by_name.iter_mut().filter(|(name, _)| is_source(name)) {
-            *content = as_utf8(content);
-        }
-        Ok(files)
+        Ok(self.files.iter().map(|entry| Item::new("", entry.clone())).collect())
+    }
+
+    /// Describes the student's files well enough to tell one upload from the next.
+    pub(super) fn fingerprint(&self) -> String {
+        let describe = |(name, place): &(String, Place)| {
+            let start = place.head(FINGERPRINT_BYTES).unwrap_or_default();
+            format!("{name}\n{}\n", digest::of_text(&BASE64_STANDARD.encode(start)))
+        };
+        self.files.iter().map(describe).collect()
     }
 }
 
-/// Sandboxes use UTF-8, where `javac` and Python refuse what worked on the student's machine.
-fn as_utf8(source: &[u8]) -> Vec<u8> {
-    let head = source.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
-    let declares_encoding = { head }.any(|line| {
-        line.starts_with('#') && ["coding:", "coding="].iter().any(|it| line.contains(it))
-    });
-    let encoding = match str::from_utf8(source) {
-        Err(_) if declares_encoding => return source.to_vec(),
-        Err(_) => encoding_rs::WINDOWS_1252,
-        Ok(_) => encoding_rs::UTF_8,
+fn list(path: &Path, layout: &Layout) -> anyhow::Result<Entries> {
+    let mut entries = if path.is_dir() {
+        listing::of_folder(path, layout, |_| true)?
+    } else {
+        let (name, place) = (path.to_string_lossy(), Place::Disk(path.to_owned()));
+        let allowance = Allowance::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
+        let entries = listing::of_archive(&name, &place, layout, &allowance);
+        entries.context("a class must be a folder, a zip or a tar archive")?
     };
-    encoding.decode(source).0.into_owned().into_bytes()
+    // A link is no student's folder, and what is behind it is never read.
+    entries.retain(|name, place| {
+        name.contains('/') || place.is_file() || is_archive(name) || is_source(name)
+    });
+    Ok(entries)
 }
 
 fn top_of(name: &str) -> &str {
@@ -93,19 +104,18 @@ fn tops_of_work(entries: &Entries) -> BTreeSet<&str> {
     entries.keys().map(|name| top_of(name)).filter(|top| may_be_work(top)).collect()
 }
 
-/// A class list or a note does not count.
+/// A class list, a note or the hidden folder of an editor does not count.
 fn may_be_work(top: &str) -> bool {
     let is_code = is_source(top) && top != "index.html";
-    top.ends_with('/')
+    top.ends_with('/') && !top.starts_with('.')
         || is_code
-        || is_zip(top)
-        || is_other_archive(top)
+        || is_archive(top)
         || lms::canvas(top).is_some()
         || lms::moodle(top).is_some()
 }
 
 /// Drops the folders around the class, but not that of its only student.
-fn unwrapped(entries: Entries, layout: Layout) -> Entries {
+fn unwrapped(entries: Entries, layout: &Layout) -> Entries {
     let tops = tops_of_work(&entries);
     let Some(top) = tops.first().filter(|top| tops.len() == 1 && top.ends_with('/')) else {
         return entries;
@@ -118,13 +128,18 @@ fn unwrapped(entries: Entries, layout: Layout) -> Entries {
     let is_complete =
         |folder: &str| layout.is_complete(|name| inside.contains_key(&format!("{folder}{name}")));
     // Starter code may lie beside the students' own folders.
-    let holds_students = recognise(&inside).is_some()
-        || inside
-            .keys()
-            .map(|name| top_of(name))
-            .any(|it| is_zip(it) || it.ends_with('/') && is_complete(it));
+    let is_a_students = |top: &str| match inside.get(top).filter(|_| is_archive(top)) {
+        // An archive without work in it is the data of the one student.
+        Some(place) => {
+            let found = Search::new(layout).in_file(Item::new("", (top.into(), place.clone())));
+            found.ok().is_none_or(|found| found.is_work)
+        }
+        None => top.ends_with('/') && is_complete(top),
+    };
+    let holds_students =
+        || recognise(&inside).is_some() || tops_of_work(&inside).into_iter().any(is_a_students);
     let is_a_student =
-        lms::moodle(top).is_some() || (is_complete("") || is_one_source) && !holds_students;
+        lms::moodle(top).is_some() || (is_complete("") || is_one_source) && !holds_students();
     if is_a_student { entries } else { unwrapped(inside, layout) }
 }
 
@@ -147,7 +162,8 @@ fn recognise(entries: &Entries) -> Option<Lms> {
 fn plain_owners(entries: &Entries) -> HashMap<&str, &str> {
     let mut by_stem = HashMap::<_, BTreeSet<_>>::new();
     for top in tops_of_work(entries) {
-        let stem = top.strip_suffix('/').or_else(|| Some(top.rsplit_once('.')?.0));
+        let stem =
+            top.strip_suffix('/').or(archive::stem(top)).or_else(|| Some(top.rsplit_once('.')?.0));
         by_stem.entry(stem.unwrap_or(top)).or_default().insert(top);
     }
     let mut owners = HashMap::new();
@@ -161,7 +177,7 @@ fn plain_owners(entries: &Entries) -> HashMap<&str, &str> {
 fn plain<'a>(
     name: &'a str,
     owners: &HashMap<&str, &'a str>,
-    layout: Layout<'a>,
+    layout: &'a Layout,
 ) -> Option<Upload<'a>> {
     let student = *owners.get(top_of(name))?;
     // A lone file is named for its student, so it cannot have the name that is required.

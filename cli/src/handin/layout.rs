@@ -1,126 +1,176 @@
-//! Finds the work inside what a student handed in: under folders, in zips, or renamed by an LMS.
+//! What an assignment says of a submission's files, as far as the client may see it.
 
-use std::io::Cursor;
+use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Context, bail};
 use gradefleet_engine::language::Language;
+use serde_json::Value;
 
-use super::archive::{composed, is_other_archive, is_zip};
-use super::files::Files;
+use super::paths::{is_build_file, is_program_source, is_source};
+use super::words::Words;
 use crate::assignment::Written;
 
-const MAX_ZIP_DEPTH: usize = 3;
+/// The values of these keys are prose or answers, so a word in them names no file of the student's.
+const NOT_ABOUT_FILES: [&str; 12] = [
+    "external_assignment_id",
+    "template_name",
+    "languages",
+    "name",
+    "subject_name",
+    "type",
+    "description",
+    "expected_output",
+    "expected_content",
+    "feedback_config",
+    "checkers",
+    "assets",
+];
+/// A longer input is data, and searching it would only take time.
+const MAX_INPUT_BYTES: usize = 256;
+/// A program usually starts in one of these, and `CMD` expects the first three.
+const ENTRY_FILES: [&str; 7] =
+    ["main.py", "Main.java", "index.js", "main.c", "main.cpp", "index.html", "Makefile"];
 
-/// What the assignment says of a submission's files, as far as the client may see it.
-#[derive(Clone, Copy)]
-pub struct Layout<'a>(pub Option<&'a Written>);
-
-impl<'a> Layout<'a> {
-    /// `was_zipped` allows for the folder that zipping one adds.
-    pub fn arrange(self, files: Files, was_zipped: bool) -> anyhow::Result<Files> {
-        let mut files = self.unwrapped(files, was_zipped)?;
-        for depth in 0.. {
-            self.restore_names(&mut files);
-            let mut names = files.by_name.keys();
-            if self.holds_the_work(&files) {
-                break;
-            } else if names.clone().any(|name| is_zip(name)) {
-                anyhow::ensure!(
-                    depth < MAX_ZIP_DEPTH,
-                    "its zips nest more than {MAX_ZIP_DEPTH} deep"
-                );
-                files = self.unwrapped(self.unzipped(files)?, false)?;
-            } else if let Some(name) = names.find(|name| is_other_archive(name)) {
-                bail!("{name} is not a zip: unpack it first");
-            } else {
-                break;
-            }
-        }
-        Ok(files)
-    }
-
-    /// Each language's, where it has any.
-    pub fn required_files(self) -> impl Iterator<Item = &'a Vec<String>> + Clone {
-        let blocks = self.0.into_iter().flat_map(|written| written.parsed.setup.blocks.values());
-        blocks.map(|block| &block.required_files).filter(|names| !names.is_empty())
-    }
-
-    pub fn is_complete(self, has: impl Fn(&str) -> bool) -> bool {
-        self.required_files().any(|names| names.iter().all(|name| has(name)))
-    }
-
-    /// If so, a zip beside it is data or a backup.
-    fn holds_the_work(self, files: &Files) -> bool {
-        match self.required_files().next() {
-            Some(_) => self.is_complete(|name| files.by_name.contains_key(name)),
-            None => files.by_name.keys().any(|name| is_source(name)),
-        }
-    }
-
-    /// Drops the folders in which the required files are found, or else the one from zipping.
-    fn unwrapped(self, files: Files, was_zipped: bool) -> anyhow::Result<Files> {
-        let named =
-            Vec::from_iter(files.by_name.into_iter().map(|(name, it)| (composed(&name), it)));
-        let first = named.first().map_or("", |(name, _)| name);
-        let folders = first.match_indices('/').map(|(end, _)| &first[..=end]);
-        let holds_all = |folder: &&str| named.iter().all(|(name, _)| name.starts_with(folder));
-        let around = Vec::from_iter([""].into_iter().chain(folders.take_while(holds_all)));
-        let is_complete = |folder: &&&str| {
-            self.is_complete(|wanted| named.iter().any(|(name, _)| name[folder.len()..] == *wanted))
-        };
-        let is_package =
-            |folder: &str| named.iter().any(|(name, _)| &name[folder.len()..] == "__init__.py");
-        let from_zipping = |folder: &&&str| {
-            was_zipped && !is_package(folder) && !self.0.is_some_and(|it| it.mentions(folder))
-        };
-        let wrapping = around.iter().find(is_complete).or(around.get(1).filter(from_zipping));
-        let mut inside = Files::default();
-        for (name, content) in &named {
-            inside.add(&name[wrapping.map_or(0, |it| it.len())..], &content[..])?;
-        }
-        Ok(inside)
-    }
-
-    /// Each zip is replaced by what it holds. They share one allowance, however many there are.
-    fn unzipped(self, files: Files) -> anyhow::Result<Files> {
-        let mut all = Files::default();
-        for (name, content) in files.by_name {
-            if !is_zip(&name) {
-                all.add(&name, &content[..])?;
-                continue;
-            }
-            let inner = Files::of_zip(Cursor::new(content)).context(name.clone())?;
-            let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
-            for (inner_name, content) in self.unwrapped(inner, true)?.by_name {
-                all.add(&format!("{folder}{inner_name}"), &content[..])?;
-            }
-        }
-        Ok(all)
-    }
-
-    /// Canvas adds `-1`, `-2` to a file that is uploaded again. The highest is the latest.
-    fn restore_names(self, files: &mut Files) {
-        if self.is_complete(|name| files.by_name.contains_key(name)) {
-            return;
-        }
-        for wanted in self.required_files().flatten() {
-            let (stem, extension) = wanted.split_at(wanted.rfind('.').unwrap_or(wanted.len()));
-            let upload = |name: &String| {
-                let number = name.strip_prefix(stem)?.strip_suffix(extension)?.strip_prefix('-')?;
-                let is_plain = number.bytes().all(|byte| byte.is_ascii_digit());
-                Some((number.parse::<u32>().ok().filter(|_| is_plain)?, name.clone()))
-            };
-            if !files.by_name.contains_key(wanted)
-                && let Some((_, latest)) = files.by_name.keys().filter_map(upload).max()
-                && let Some(content) = files.by_name.remove(&latest)
-            {
-                files.by_name.insert(wanted.clone(), content);
-            }
-        }
-    }
+#[derive(Default)]
+pub struct Layout<'a> {
+    assignment: Option<&'a Written>,
+    /// The required files of each language that has any.
+    required: Vec<Vec<String>>,
+    words: Words,
+    commands: Words,
+    /// The first part of each path that the assignment names.
+    folders: HashSet<String>,
+    /// The files that the assignment brings itself, such as its unit tests.
+    provided: HashSet<String>,
 }
 
-pub fn is_source(name: &str) -> bool {
-    Language::ALL.iter().any(|language| language.is_source_or_header(name))
-        || [".html", ".css"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
+impl<'a> Layout<'a> {
+    pub fn of(assignment: &'a Written, language: Option<Language>) -> Self {
+        let blocks = assignment.parsed.setup.blocks.iter();
+        let required = blocks.map(|(&language, block)| (language, block.required_files.clone()));
+        let mut layout =
+            Self { assignment: Some(assignment), ..Self::requiring(required.collect(), language) };
+        layout.search("", &serde_json::from_str(&assignment.json).unwrap_or_default());
+        if layout.commands.has_path("CMD") {
+            ENTRY_FILES[..3].iter().for_each(|name| layout.words.add(name));
+        }
+        let first_parts = layout.words.paths().filter_map(|path| path.split('/').next());
+        layout.folders.extend(first_parts.map(str::to_owned));
+        layout
+    }
+
+    /// This is for a client that may not read the assignment.
+    pub fn requiring(
+        mut required: BTreeMap<Language, Vec<String>>,
+        language: Option<Language>,
+    ) -> Self {
+        required.retain(|&it, names| !names.is_empty() && language.is_none_or(|asked| asked == it));
+        let parts = required.values().flatten().flat_map(|name| name.split('/'));
+        let folders = parts.map(str::to_owned).collect();
+        Self { required: required.into_values().collect(), folders, ..Self::default() }
+    }
+
+    /// Collects the words of `value`, which stands under `key` in the assignment.
+    fn search(&mut self, key: &str, value: &Value) {
+        match value {
+            _ if NOT_ABOUT_FILES.contains(&key) => {}
+            Value::String(text) if key == "inputs" && text.len() > MAX_INPUT_BYTES => {}
+            Value::String(text) => {
+                self.words.add(text);
+                if key.contains("command") || key == "dir_path" {
+                    self.commands.add(text);
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.search(key, item)),
+            Value::Object(members) => {
+                if key == "files" {
+                    self.provided.extend(members.keys().cloned());
+                }
+                // A parameter may be written as `{name, value}`, and a command as a map of languages.
+                let parameter = members.get("name").and_then(Value::as_str);
+                for (name, member) in members {
+                    let key = match name.as_str() {
+                        "value" => parameter.unwrap_or(name),
+                        _ if name.parse::<Language>().is_ok() && member.is_string() => key,
+                        _ => name,
+                    };
+                    self.search(key, member);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns one list for each language that requires any file.
+    pub fn required_files(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.required.iter()
+    }
+
+    pub fn requires_any(&self) -> bool {
+        !self.required.is_empty()
+    }
+
+    pub fn is_complete(&self, has: impl Fn(&str) -> bool) -> bool {
+        self.required.iter().any(|names| names.iter().all(|name| has(name)))
+    }
+
+    pub fn requires(&self, path: &str) -> bool {
+        self.required.iter().flatten().any(|name| name == path)
+    }
+
+    /// Whether the assignment expects a student's file at `path`, in a command, a test or an input.
+    pub fn names(&self, path: &str) -> bool {
+        self.requires(path) || self.words.has_path(path) && !self.provided.contains(path)
+    }
+
+    /// Whether the assignment has this name anywhere, as a file, a module or the top of a path.
+    pub fn has_word(&self, name: &str) -> bool {
+        self.words.has_name(name) || self.folders.contains(name)
+    }
+
+    /// Whether a path in the assignment starts with `folder`, which ends in a slash.
+    pub fn has_path_in(&self, folder: &str) -> bool {
+        self.required.iter().flatten().any(|name| name.starts_with(folder))
+            || self.assignment.is_some_and(|it| it.mentions(folder))
+    }
+
+    /// Whether a command names this folder or something in it, as `cd src` and `gcc src/*.c` do.
+    pub fn has_command_in(&self, folder: &str) -> bool {
+        self.commands.paths().any(|path| path.split('/').next() == Some(folder))
+    }
+
+    /// Whether one of the assignment's commands may build a program and run it as `path`.
+    pub fn builds(&self, path: &str) -> bool {
+        self.assignment.is_some_and(|it| {
+            ["./", "-o "].iter().any(|before| it.json.contains(&format!("{before}{path}")))
+        })
+    }
+
+    pub fn has_setup_commands(&self) -> bool {
+        self.assignment.is_some_and(|it| it.parsed.setup.has_commands())
+    }
+
+    /// Whether the assignment is out of sight, so that only custom says where a program starts.
+    pub fn is_unseen(&self) -> bool {
+        self.assignment.is_none()
+    }
+
+    pub fn is_usual_entry_file(name: &str) -> bool {
+        ENTRY_FILES.contains(&name)
+    }
+
+    /// Whether the file is source for this assignment. Unless that is about web pages, an HTML
+    /// file is a report or data.
+    pub fn is_source(&self, path: &str) -> bool {
+        let grades_pages = |written: &Written| {
+            let mut templates = written.parsed.templates.iter().map(|template| template.name());
+            !templates.all(|it| ["input_output", "static_analysis", "unit_testing"].contains(&it))
+        };
+        is_program_source(path)
+            || is_source(path) && (self.assignment.is_none_or(grades_pages) || self.requires(path))
+    }
+
+    /// Whether the file is source, or says how to build it.
+    pub fn is_code(&self, path: &str) -> bool {
+        self.is_source(path) || is_build_file(path)
+    }
 }

@@ -1,71 +1,245 @@
-//! The entries of a class's folder or zip.
+//! Lists the entries of a folder, a zip or a tar archive in one form.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::io::{self, Cursor, Read};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
+use gradefleet_fleet::request::MAX_REQUEST_BYTES;
+use tar::EntryType;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-use super::archive::{self, MAX_ENTRIES, composed, is_litter};
-use super::files::Files;
+use super::archive::{MAX_ENTRIES, composed, is_archive, is_litter};
+use super::layout::Layout;
+use super::paths::{extension, folders_around, stem};
+use super::place::{Allowance, Place, Source, scratch};
+use super::{compression, leftovers};
 
-/// Where a file's content is. It is read only when its student's turn comes.
-#[derive(Clone)]
-pub(super) enum Place {
-    Disk(PathBuf),
-    Zipped(Arc<Mutex<ZipArchive<BufReader<File>>>>, usize),
-}
+const TAR_BLOCK: u64 = 512;
+/// The tar library reads a long name or a pax header into memory, whatever size it claims.
+const MAX_TAR_HEADER_BYTES: u64 = 8 << 20;
+const MAX_NAME_BYTES: usize = 4096;
+const CUT_SHORT: &str = "it is cut short, so it must be packed or uploaded again";
 
-/// By name. A folder's ends in a slash.
-pub(super) type Entries = BTreeMap<String, Place>;
+/// The entries by name. A folder's name ends in a slash.
+pub type Entries = BTreeMap<String, Place>;
 
-impl Place {
-    pub fn add_to(&self, files: &mut Files, name: &str) -> anyhow::Result<()> {
-        match self {
-            Self::Disk(path) => files.add(name, File::open(path).context(name.to_owned())?),
-            Self::Zipped(zip, index) => {
-                let mut zip = zip.lock().unwrap_or_else(PoisonError::into_inner);
-                files.add(name, zip.by_index(*index).context(name.to_owned())?)
-            }
-        }
-    }
-}
+/// A file is no archive at all, or one of a kind that cannot be opened.
+#[derive(Debug, thiserror::Error)]
+#[error("it is not a zip or a tar archive: unpack it first")]
+pub struct UnknownFormat;
 
-pub(super) fn list(path: &Path) -> anyhow::Result<Entries> {
-    if path.is_dir() { list_folder(path) } else { list_zip(path) }
-}
-
-fn list_zip(path: &Path) -> anyhow::Result<Entries> {
-    let zip = ZipArchive::new(BufReader::new(File::open(path)?));
-    let zip = zip.context("a class must be a folder or a zip")?;
-    let entries = archive::entries(&zip)?.into_iter().filter(|entry| !entry.is_link);
-    let zip = Arc::new(Mutex::new(zip));
-    Ok(entries.map(|entry| (entry.name, Place::Zipped(zip.clone(), entry.index))).collect())
-}
-
-fn list_folder(folder: &Path) -> anyhow::Result<Entries> {
-    let mut entries = Entries::new();
-    let walk = WalkDir::new(folder).min_depth(1).into_iter();
-    for entry in walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
-        let (path, ending) = match &entry {
-            Ok(entry) if entry.file_type().is_dir() => (entry.path(), "/"),
-            Ok(entry) if entry.file_type().is_file() => (entry.path(), ""),
-            Ok(entry) => {
-                tracing::warn!(path = ?entry.path(), "a link is left out");
-                continue;
-            }
-            // Opening it fails again, for its student alone.
+/// `keep` is asked about each file and folder, by its path within `folder`.
+pub fn of_folder(
+    folder: &Path,
+    layout: &Layout,
+    keep: impl Fn(&Path) -> bool,
+) -> anyhow::Result<Entries> {
+    let mut listing = Listing { entries: Entries::new(), layout };
+    let mut walk = WalkDir::new(folder).min_depth(1).into_iter();
+    while let Some(entry) = walk.next() {
+        let (path, ending, place) = match &entry {
+            Ok(it) if it.file_type().is_dir() => (it.path(), "/", Place::Folder),
+            Ok(it) if it.file_type().is_file() => (it.path(), "", Place::Disk(it.path().into())),
+            Ok(it) => (it.path(), "", Place::Link),
+            // Opening the folder fails again later, and then for its own student alone.
             Err(error) => {
-                (error.path().filter(|_| error.depth() > 0).context(error.to_string())?, "/.")
+                let path = error.path().filter(|_| error.depth() > 0).context(error.to_string())?;
+                (path, "/.", Place::Disk(path.into()))
             }
         };
-        let name = composed(&path.strip_prefix(folder)?.to_string_lossy()) + ending;
-        entries.insert(name, Place::Disk(path.to_owned()));
-        ensure!(entries.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} entries");
+        let within = path.strip_prefix(folder)?;
+        let name = composed(&within.to_string_lossy()) + ending;
+        if keep(within) && listing.admits(&name)? {
+            listing.entries.insert(name, place);
+        } else if ending == "/" {
+            walk.skip_current_dir();
+        }
     }
-    Ok(entries)
+    Ok(listing.entries)
+}
+
+/// The content decides how the archive is read. Its `name` only helps to say what is wrong.
+pub fn of_archive(
+    name: &str,
+    place: &Place,
+    layout: &Layout,
+    allowance: &Allowance,
+) -> anyhow::Result<Entries> {
+    let mut listing = Listing { entries: Entries::new(), layout };
+    let mut source = place.open(allowance)?;
+    let (mut content, is_compressed) = compression::decoded(&mut source)?;
+    let mut head = Vec::new();
+    content.by_ref().take(TAR_BLOCK).read_to_end(&mut head).context("it is damaged")?;
+    let mut content = Cursor::new(&head).chain(content);
+    if is_tar(&head) {
+        listing.add_tar(content, allowance)?;
+    } else if is_compressed {
+        let mut copy = scratch();
+        let size = io::copy(&mut content.by_ref().take(allowance.left() + 1), &mut copy)?;
+        allowance.spend(size)?;
+        let place = Place::Copied(Arc::new(Mutex::new(copy)), 0..size);
+        listing.entries.insert(stem(name).to_owned(), place);
+    } else {
+        drop(content);
+        let is_other_kind = head.starts_with(b"Rar!") || head.starts_with(b"7z\xbc\xaf");
+        if !head.starts_with(b"PK") && (extension(name) != "zip" || is_other_kind) {
+            bail!(UnknownFormat);
+        }
+        listing.add_zip(source)?;
+    }
+    Ok(listing.entries)
+}
+
+/// Whether a file that starts with `head` is worth trying as an archive.
+pub fn starts_like_archive(head: &[u8]) -> bool {
+    head.starts_with(b"PK\x03\x04")
+        || is_tar(head)
+        || compression::decoded(head).is_ok_and(|(_, is_compressed)| is_compressed)
+}
+
+/// The oldest tar format has no mark, so the header's checksum is what tells. An empty archive
+/// starts with a block of zeros.
+fn is_tar(head: &[u8]) -> bool {
+    let Some(block) = head.get(..TAR_BLOCK as usize) else { return false };
+    let mut header = tar::Header::from_byte_slice(block).clone();
+    let stated = header.cksum().ok();
+    header.set_cksum();
+    block[257..].starts_with(b"ustar")
+        || stated == header.cksum().ok()
+        || block.iter().all(|&byte| byte == 0)
+}
+
+struct Listing<'a> {
+    entries: Entries,
+    layout: &'a Layout<'a>,
+}
+
+impl Listing<'_> {
+    /// Returns false for litter and for installed packages, which count against no limit. A folder
+    /// of packages is recorded as one entry.
+    fn admits(&mut self, name: &str) -> anyhow::Result<bool> {
+        ensure!(self.entries.len() < MAX_ENTRIES, "it has more than {MAX_ENTRIES} entries");
+        ensure!(name.len() <= MAX_NAME_BYTES, "it has a name of more than {MAX_NAME_BYTES} bytes");
+        let packages = folders_around(name).find(|it| leftovers::holds_packages(it, self.layout));
+        if name.is_empty() || packages.unwrap_or(name).split('/').any(is_silently_dropped) {
+            return Ok(false);
+        }
+        if let Some(folder) = packages {
+            self.entries.insert(folder.to_owned(), Place::Packages);
+        }
+        Ok(packages.is_none())
+    }
+
+    fn add_zip(&mut self, source: Source) -> anyhow::Result<()> {
+        let shared = Arc::new(Mutex::new(ZipArchive::new(source)?));
+        let zip = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        for index in 0..zip.len() {
+            let entry = zip.by_index_data(index)?;
+            let name = plain_name(&entry.name()?);
+            if self.admits(&name)? {
+                let place = match (name.ends_with('/'), entry.is_symlink()) {
+                    (true, _) => Place::Folder,
+                    (_, true) => Place::Link,
+                    _ => Place::Zipped(shared.clone(), index),
+                };
+                self.entries.insert(name, place);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_tar(&mut self, content: impl Read, allowance: &Allowance) -> anyhow::Result<()> {
+        let meter = Meter { left: Cell::new(MAX_TAR_HEADER_BYTES), has_ended: Cell::new(false) };
+        let mut archive = tar::Archive::new(Metered(content, &meter));
+        let shared = Arc::new(Mutex::new(scratch()));
+        let (mut copy, mut end) = (shared.lock().unwrap_or_else(PoisonError::into_inner), 0);
+        let explain = |error: io::Error| {
+            let is_cut_short =
+                meter.has_ended.get() || error.kind() == io::ErrorKind::UnexpectedEof;
+            match is_cut_short {
+                true => anyhow::anyhow!(CUT_SHORT),
+                false => anyhow::Error::new(error).context("it is damaged"),
+            }
+        };
+        for entry in archive.entries()? {
+            let mut entry = entry.map_err(explain)?;
+            let header_bytes = MAX_TAR_HEADER_BYTES - meter.left.replace(entry.size());
+            allowance.spend(header_bytes.saturating_add(entry.size()))?;
+            let mut name = plain_name(&String::from_utf8_lossy(&entry.path_bytes()));
+            let kind = entry.header().entry_type();
+            if kind.is_dir() && !name.is_empty() && !name.ends_with('/') {
+                name.push('/');
+            }
+            if !kind.is_pax_global_extensions() && self.admits(&name)? {
+                let place = match kind {
+                    _ if name.ends_with('/') => Place::Folder,
+                    EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                        // One byte past the limit is enough to refuse a file that is too large.
+                        let wanted = match is_archive(&name) {
+                            true => u64::MAX,
+                            false => MAX_REQUEST_BYTES as u64 + 1,
+                        };
+                        let start = end;
+                        end += io::copy(&mut entry.by_ref().take(wanted), &mut *copy)
+                            .map_err(explain)?;
+                        Place::Copied(shared.clone(), start..end)
+                    }
+                    // A hard link is a second name for an earlier file of the same archive.
+                    EntryType::Link => {
+                        let target = entry.link_name_bytes().unwrap_or_default();
+                        let target =
+                            self.entries.get(&plain_name(&String::from_utf8_lossy(&target)));
+                        target.filter(|it| it.is_file()).cloned().unwrap_or(Place::Link)
+                    }
+                    _ => Place::Link,
+                };
+                self.entries.insert(name, place);
+            }
+            io::copy(&mut entry, &mut io::sink()).map_err(explain)?;
+            meter.left.set(MAX_TAR_HEADER_BYTES);
+        }
+        ensure!(!meter.has_ended.get(), CUT_SHORT);
+        // The checksum of the compression is checked only at its very end.
+        let mut rest = archive.into_inner().0.take(MAX_TAR_HEADER_BYTES);
+        io::copy(&mut rest, &mut io::sink()).map(drop).map_err(explain)
+    }
+}
+
+/// An environment is worth a note, which the rest of the litter is not.
+fn is_silently_dropped(name: &str) -> bool {
+    is_litter(name) && name != ".venv"
+}
+
+/// Drops `./` and a leading slash, and replaces the separator that some Windows tools write.
+fn plain_name(name: &str) -> String {
+    let parts = name.split_inclusive(['/', '\\']).map(|part| part.replace('\\', "/"));
+    composed(&String::from_iter(parts.filter(|part| !["/", "./", "."].contains(&part.as_str()))))
+}
+
+struct Meter {
+    /// How many bytes the tar library may read before it hands over the next entry.
+    left: Cell<u64>,
+    /// Whether the stream ended, which a whole archive does only after its closing block.
+    has_ended: Cell<bool>,
+}
+
+struct Metered<'a, R>(R, &'a Meter);
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(source, meter) = self;
+        if buffer.is_empty() {
+            return Ok(0);
+        } else if meter.left.get() == 0 {
+            return Err(io::Error::other("a header is too large"));
+        }
+        let count = source.by_ref().take(meter.left.get()).read(buffer)?;
+        meter.left.set(meter.left.get() - count as u64);
+        meter.has_ended.set(count == 0);
+        Ok(count)
+    }
 }

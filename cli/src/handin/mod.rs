@@ -1,26 +1,49 @@
 //! A student's files, turned into the body of `POST /submissions`.
+//!
+//! Every hand-in takes the same way. `listing` names its entries without reading them, `search`
+//! drops the leftovers of tools and finds the work among folders and archives, and `work` reads
+//! the files that remain. An error from any of them means that the student gets no score.
 
 pub mod archive;
 mod baseline;
 mod class;
+mod compression;
+mod encoding;
 mod files;
 pub mod git;
+mod item;
 mod layout;
+mod leftovers;
 mod listing;
 mod lms;
 mod names;
+pub mod notes;
+mod paths;
+mod place;
+mod products;
+mod renamed;
+mod search;
+mod words;
+mod work;
+mod work_folder;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gradefleet_engine::language::Language;
+use gradefleet_fleet::reply::RequiredFiles;
 use serde_json::{Value, json};
 
 pub use self::archive::is_litter;
 use self::baseline::Baselines;
 use self::files::Files;
+use self::item::Item;
 use self::layout::Layout;
+use self::notes::{METADATA_KEY, Summary};
+use self::place::Place;
+use self::search::{Found, Search};
+use self::work::Work;
 use crate::assignment::Written;
 
 #[derive(clap::Args, Default)]
@@ -64,6 +87,33 @@ impl Handin {
     pub fn is_of_a_class(&self) -> bool {
         matches!(self.source, Source::Class(_))
     }
+
+    /// Returns what the LMS said of the submission.
+    pub fn metadata(&self) -> Option<&Value> {
+        match &self.source {
+            Source::Class(member) => member.metadata.as_ref(),
+            Source::Path => None,
+        }
+    }
+
+    /// Returns the body of `POST /submissions/unreadable`, which says why there is no score.
+    pub fn unreadable(&self, assignment_id: &str, cause: &anyhow::Error) -> Value {
+        json!({
+            "external_assignment_id": assignment_id,
+            "external_user_id": shortened(&self.user_id),
+            "username": shortened(&self.name),
+            "refusal": format!("{cause:#}"),
+            "submission_metadata": self.metadata(),
+        })
+    }
+
+    /// Returns a text that stays the same while the student's upload does.
+    pub fn fingerprint(&self) -> String {
+        match &self.source {
+            Source::Class(member) => member.fingerprint(),
+            Source::Path => self.path.display().to_string(),
+        }
+    }
 }
 
 pub struct Reader<'a> {
@@ -72,6 +122,7 @@ pub struct Reader<'a> {
     assignment_id: &'a str,
     /// A client may not be allowed to see it.
     assignment: Option<&'a Written>,
+    layout: Layout<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -81,7 +132,18 @@ impl<'a> Reader<'a> {
         assignment: Option<&'a Written>,
     ) -> anyhow::Result<Self> {
         let baselines = options.baseline.as_deref().map(Baselines::read).transpose()?;
-        Ok(Self { options, baselines, assignment_id, assignment })
+        let layout = assignment.map(|it| Layout::of(it, options.language)).unwrap_or_default();
+        Ok(Self { options, baselines, assignment_id, assignment, layout })
+    }
+
+    /// A client that may not read the assignment can still learn which files it requires.
+    pub fn requiring(self, required: RequiredFiles) -> Self {
+        Self { layout: Layout::requiring(required.required_files, self.options.language), ..self }
+    }
+
+    /// Returns the language that was asked for on the command line.
+    pub fn language(&self) -> Option<Language> {
+        self.options.language
     }
 
     pub fn handins(&self, paths: Vec<PathBuf>) -> anyhow::Result<Vec<Handin>> {
@@ -95,24 +157,24 @@ impl<'a> Reader<'a> {
         }
         let mut all = Vec::new();
         for path in paths {
-            let class = class::split(&path, Layout(self.assignment));
+            let class = class::split(&path, &self.layout);
             all.extend(class.with_context(|| path.display().to_string())?);
         }
         Ok(all)
     }
 
     pub fn request(&self, handin: &Handin) -> anyhow::Result<Value> {
-        let (path, layout) = (&handin.path, Layout(self.assignment));
-        let (files, change) = match (&handin.source, &self.options.since) {
-            (Source::Class(member), _) => (member.read(layout)?, None),
+        let (path, layout) = (&handin.path, &self.layout);
+        let (work, change) = match (&handin.source, &self.options.since) {
+            (Source::Class(member), _) => {
+                (Work::read(Search::new(layout).among(member.items()?)?, layout)?, None)
+            }
             (_, Some(revision)) => {
-                git::read(path, revision).map(|(files, it)| (files, Some(it)))?
+                git::read(path, revision, layout).map(|(work, it)| (work, Some(it)))?
             }
-            (_, None) => {
-                let was_zipped = !path.is_dir() && archive::is_zip(&path.to_string_lossy());
-                (layout.arrange(Files::read(path)?, was_zipped)?, None)
-            }
+            (_, None) => (Work::read(search_path(path, layout)?, layout)?, None),
         };
+        let Work { files, folder, notes, .. } = work;
         let mut request = json!({
             "external_assignment_id": self.assignment_id,
             "external_user_id": shortened(&handin.user_id),
@@ -121,11 +183,15 @@ impl<'a> Reader<'a> {
             "locale": self.options.locale,
             "files": Value::from_iter(files.by_name.iter().map(file_entry)),
         });
-        if let Source::Class(class::Member { metadata: Some(metadata), .. }) = &handin.source {
+        if let Some(metadata) = handin.metadata() {
             request["metadata"] = metadata.clone();
         }
         if let Some(change) = change {
             change.describe_in(&mut request);
+        }
+        let notes = notes.sentences();
+        if !notes.is_empty() {
+            request["metadata"][METADATA_KEY] = json!(Summary { version: 1, folder, notes });
         }
         if let Some(baselines) = &self.baselines {
             request["baseline_result_tree"] = json!(baselines.tree_for(shortened(&handin.name)));
@@ -153,6 +219,16 @@ impl<'a> Reader<'a> {
             _ => bail!("it has files in {}: choose with --language", Language::list(&candidates)),
         }
     }
+}
+
+fn search_path(path: &Path, layout: &Layout) -> anyhow::Result<Found> {
+    let search = Search::new(layout);
+    if std::fs::metadata(path)?.is_dir() {
+        let entries = listing::of_folder(path, layout, |_| true)?;
+        return search.among(entries.into_iter().map(|entry| Item::new("", entry)).collect());
+    }
+    let name = archive::composed(&path.file_name().unwrap_or_default().to_string_lossy());
+    search.in_file(Item::new("", (name, Place::Disk(path.to_owned()))))
 }
 
 fn shortened(name: &str) -> &str {

@@ -7,6 +7,7 @@ use gradefleet_fleet::request::RequestId;
 
 use super::Shown;
 use crate::handin::git;
+use crate::handin::notes::Summary;
 
 pub fn annotations(name: &str, path: &Path, shown: &Shown) -> Vec<String> {
     let Some(tree) = &shown.result_tree else {
@@ -14,7 +15,8 @@ pub fn annotations(name: &str, path: &Path, shown: &Shown) -> Vec<String> {
     };
     // GitHub places a file by its path from the top of the repository.
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-    let prefix = git::prefix(&Path::new(".").join(folder)).unwrap_or_default();
+    let prefix = git::prefix(&Path::new(".").join(folder)).unwrap_or_default()
+        + &Summary::within(&shown.submission_metadata).folder;
     let of_test = |test: &TestResult| {
         // Whoever opened the pull request reads these.
         let findings = if test.hidden { Vec::new() } else { test.findings() };
@@ -39,6 +41,11 @@ pub fn general(title: &str, message: &str) -> String {
 pub fn as_plain_text(text: &str) -> String {
     let unguessable = RequestId::random();
     format!("::stop-commands::{unguessable}\n{text}\n::{unguessable}::")
+}
+
+/// Breaks up whatever the runner would take for a command in one line of a student's text.
+pub fn defused(line: &str) -> String {
+    line.replace("::", ": :").replace("##[", "## [")
 }
 
 fn data(text: &str) -> String {

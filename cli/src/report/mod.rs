@@ -10,10 +10,12 @@ use std::process::ExitCode;
 
 use gradefleet_engine::results::{Change, Comparison, ResultTree, TestDelta};
 use serde::Deserialize;
+use serde_json::Value;
 
 use self::table::Scores;
 pub use self::terminal::{as_argument, columns, many_lines, one_line, progress_bar, to_the_second};
 use crate::handin::Handin;
+use crate::handin::notes::Summary;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -70,6 +72,8 @@ pub struct Shown {
     pub result_tree: Option<ResultTree>,
     comparison: Option<Comparison>,
     pipeline_execution: Option<Steps>,
+    #[serde(default)]
+    submission_metadata: Value,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +95,7 @@ impl Shown {
 
 pub struct Report {
     options: Options,
+    assignment_id: String,
     scores: Scores,
     /// What follows the table.
     remarks: Vec<String>,
@@ -99,12 +104,20 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(mut options: Options) -> Self {
+    pub fn new(mut options: Options, assignment_id: &str) -> Self {
         if options.json {
             options.format = Format::Json;
         }
         let (remarks, annotations) = Default::default();
-        Self { options, scores: Scores::new(), remarks, annotations, ending: Ending::Fine }
+        let assignment_id = assignment_id.to_owned();
+        Self {
+            options,
+            assignment_id,
+            scores: Scores::new(),
+            remarks,
+            annotations,
+            ending: Ending::Fine,
+        }
     }
 
     /// `detail` is the reply of `GET /submissions/{id}`, or why there is none.
@@ -121,10 +134,9 @@ impl Report {
                 }
                 // A gradebook must not take this student for one who handed in nothing.
                 if format == Format::Json && handin.is_of_a_class() {
-                    let unread = serde_json::json!({
-                        "external_user_id": handin.user_id, "username": handin.name, "status": "failed",
-                        "refusal": format!("{error:#}"), "final_score": null, "result_tree": null,
-                    });
+                    let mut unread = handin.unreadable(&self.assignment_id, &error);
+                    unread["status"] = "failed".into();
+                    (unread["final_score"], unread["result_tree"]) = (Value::Null, Value::Null);
                     writeln!(io::stdout(), "{unread}")?;
                 }
                 self.scores.add_unread(&name, &reason);
@@ -178,6 +190,14 @@ impl Report {
             Format::Github => writeln!(io::stdout(), "{}", github::as_plain_text(text)),
             _ => writeln!(io::stdout(), "{text}"),
         }
+    }
+}
+
+/// Says what reading a hand-in changed. It goes to standard error, so that the table and `--json`
+/// keep their form.
+pub fn tell_of_reading(name: &str, request: &Value) {
+    for note in Summary::within(&request["metadata"]).notes {
+        eprintln!("{}", github::defused(&one_line(&format!("{name}: {note}"))));
     }
 }
 

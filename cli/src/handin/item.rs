@@ -1,0 +1,24 @@
+//! One entry of a hand-in, on its way to becoming a file of the submission.
+
+use super::place::Place;
+
+#[derive(Clone)]
+pub struct Item {
+    /// Its path from the folder or archive that is being looked at.
+    pub name: String,
+    /// Its path as it was handed in, through any archives, which is how messages call it.
+    pub origin: String,
+    pub place: Place,
+}
+
+impl Item {
+    /// `around` is the origin of the archive that holds the entry, with a slash, or empty.
+    pub fn new(around: &str, (name, place): (String, Place)) -> Self {
+        Self { origin: format!("{around}{name}"), name, place }
+    }
+
+    /// Returns the origin of one of the folders around the item.
+    pub fn origin_of(&self, folder: &str) -> &str {
+        self.origin.strip_suffix(&self.name[folder.len()..]).unwrap_or(&self.origin)
+    }
+}

@@ -1,0 +1,94 @@
+//! What reading a hand-in changed or left out, for whoever runs the command or looks at the result.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The key in a submission's metadata under which the `Summary` is kept.
+pub const METADATA_KEY: &str = "reading";
+const MAX_NAMES_SHOWN: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    Opened,
+    Entered,
+    TookAlong,
+    Renamed,
+    Decoded,
+    LeftOutside,
+    LeftEnvironment,
+    LeftDependencies,
+    LeftEditorFiles,
+    LeftBuildProducts,
+    LeftLinks,
+    LeftSubmodules,
+}
+
+impl Action {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Opened => "Opened",
+            Self::Entered => "Took the work from",
+            Self::TookAlong => "Took along, since the work or the assignment names it",
+            Self::Renamed => "Renamed",
+            Self::Decoded => "Turned into plain UTF-8",
+            Self::LeftOutside => "Left out, as outside the work",
+            Self::LeftEnvironment => "Left out, as a Python environment",
+            Self::LeftDependencies => "Left out, as installed dependencies",
+            Self::LeftEditorFiles => "Left out, as settings, history or backups",
+            Self::LeftBuildProducts => "Left out, as build products",
+            Self::LeftLinks => "Left out, as links",
+            Self::LeftSubmodules => "Left out, as submodules that are not checked out",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Notes(BTreeMap<Action, BTreeSet<String>>);
+
+impl Notes {
+    pub fn add(&mut self, action: Action, name: impl Into<String>) {
+        self.0.entry(action).or_default().insert(name.into());
+    }
+
+    pub fn append(&mut self, other: Self) {
+        for (action, names) in other.0 {
+            self.0.entry(action).or_default().extend(names);
+        }
+    }
+
+    /// Gives one sentence for each kind of action.
+    pub fn sentences(&self) -> Vec<String> {
+        let sentence = |(action, names): (&Action, &BTreeSet<String>)| {
+            format!("{}: {}.", action.label(), listed(names.iter().map(String::as_str)))
+        };
+        self.0.iter().map(sentence).collect()
+    }
+}
+
+/// Joins the first few names, and counts the rest.
+pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut names = names.into_iter();
+    let shown = Vec::from_iter(names.by_ref().take(MAX_NAMES_SHOWN)).join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// The form in which the notes are kept with a submission.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub version: u32,
+    /// Where the work was in the hand-in. It is empty, or ends in a slash.
+    pub folder: String,
+    pub notes: Vec<String>,
+}
+
+impl Summary {
+    /// Finds it in a submission's metadata. It is empty where reading changed nothing.
+    pub fn within(metadata: &Value) -> Self {
+        Self::deserialize(&metadata[METADATA_KEY]).unwrap_or_default()
+    }
+}

@@ -1,0 +1,105 @@
+//! Where the content of a listed file is. It is read only once it is known to be wanted.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{bail, ensure};
+use tempfile::SpooledTempFile;
+use zip::ZipArchive;
+
+/// A scratch copy that is larger than this moves from memory to a temporary file without a name.
+const SCRATCH_IN_MEMORY: usize = 4 << 20;
+
+pub trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
+pub type Source = BufReader<Box<dyn Seekable>>;
+
+#[derive(Clone)]
+pub enum Place {
+    Disk(PathBuf),
+    Zipped(Arc<Mutex<ZipArchive<Source>>>, usize),
+    /// A tar archive can be read only from its start, so its files are copied as it is listed.
+    Copied(Arc<Mutex<SpooledTempFile>>, Range<u64>),
+    Folder,
+    /// A folder that a package manager filled. Its content is not listed.
+    Packages,
+    /// A link is never followed, since it could name any file of whoever grades.
+    Link,
+}
+
+impl Place {
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::Disk(_) | Self::Zipped(..) | Self::Copied(..))
+    }
+
+    pub fn read<T>(
+        &self,
+        take: impl FnOnce(&mut dyn Read) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        match self {
+            Self::Disk(path) => take(&mut File::open(path)?),
+            Self::Zipped(zip, index) => {
+                take(&mut zip.lock().unwrap_or_else(PoisonError::into_inner).by_index(*index)?)
+            }
+            Self::Copied(scratch, range) => {
+                let mut scratch = scratch.lock().unwrap_or_else(PoisonError::into_inner);
+                scratch.seek(SeekFrom::Start(range.start))?;
+                take(&mut Read::by_ref(&mut *scratch).take(range.end - range.start))
+            }
+            Self::Folder | Self::Packages | Self::Link => bail!("it is not a file"),
+        }
+    }
+
+    /// Returns up to `count` bytes from the start of the file.
+    pub fn head(&self, count: u64) -> anyhow::Result<Vec<u8>> {
+        let mut head = Vec::new();
+        self.read(|content| Ok(content.take(count).read_to_end(&mut head)?))?;
+        Ok(head)
+    }
+
+    /// Opens the file so that it can be listed as an archive.
+    pub fn open(&self, allowance: &Allowance) -> anyhow::Result<Source> {
+        if let Self::Disk(path) = self {
+            return Ok(BufReader::new(Box::new(File::open(path)?)));
+        }
+        let mut copy = scratch();
+        let mut copy_all =
+            |content: &mut dyn Read| io::copy(&mut content.take(allowance.left() + 1), &mut copy);
+        allowance.spend(self.read(|content| Ok(copy_all(content)?))?)?;
+        copy.rewind()?;
+        Ok(BufReader::new(Box::new(copy)))
+    }
+}
+
+pub fn scratch() -> SpooledTempFile {
+    SpooledTempFile::new(SCRATCH_IN_MEMORY)
+}
+
+/// How much may still be decompressed in order to list archives. All archives of a hand-in share
+/// one allowance, so that nesting them gains nothing.
+pub struct Allowance {
+    gibibytes: u64,
+    spent: Cell<u64>,
+}
+
+impl Allowance {
+    pub fn of_gibibytes(gibibytes: u64) -> Self {
+        Self { gibibytes, spent: Cell::new(0) }
+    }
+
+    pub fn left(&self) -> u64 {
+        (self.gibibytes << 30).saturating_sub(self.spent.get())
+    }
+
+    pub fn spend(&self, bytes: u64) -> anyhow::Result<()> {
+        ensure!(bytes <= self.left(), "it unpacks to more than {} GiB", self.gibibytes);
+        self.spent.set(self.spent.get() + bytes);
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The files and modules that a text may be naming. It is searched once, so that asking about
+//! thousands of files stays cheap.
+
+use std::collections::HashSet;
+
+use super::paths::file_name;
+
+const MAX_WORD_BYTES: usize = 255;
+
+#[derive(Default)]
+pub struct Words {
+    /// Each word or quoted text that could be a path, without a leading `./`.
+    paths: HashSet<String>,
+    /// The last part of each of those paths, and the package in a name such as `shapes.Circle`.
+    names: HashSet<String>,
+}
+
+impl Words {
+    pub fn add(&mut self, text: &str) {
+        let words = text.split(|it: char| !it.is_alphanumeric() && !"_-+./".contains(it));
+        // Only quotes show where a name with spaces starts and ends.
+        let quoted = text.lines().flat_map(|line| line.split(['"', '\'', '`']).skip(1));
+        for word in words.chain(quoted).chain([text]).filter(|it| it.len() <= MAX_WORD_BYTES) {
+            // The sandbox's working directory is `/app`.
+            let path = word.trim_start_matches("/app/").trim_start_matches("./");
+            let path = path.trim_end_matches(['.', '/']);
+            if !path.is_empty() && !self.paths.contains(path) {
+                self.paths.insert(path.to_owned());
+                self.names.insert(file_name(path).to_owned());
+                self.names.extend(path.split_once('.').map(|(package, _)| package.to_owned()));
+            }
+        }
+    }
+
+    pub fn has_path(&self, path: &str) -> bool {
+        self.paths.contains(path)
+    }
+
+    /// Whether a file of this name is mentioned, in any folder.
+    pub fn has_name(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().map(String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_found_in_commands_and_in_quotes() {
+        let mut words = Words::default();
+        words.add(
+            "gcc -o ./out/sum src/*.c && cat 'my data.txt' /app/in.txt\nimport shapes.Circle;",
+        );
+        for path in ["out/sum", "my data.txt", "in.txt", "shapes.Circle"] {
+            assert!(words.has_path(path), "{path}");
+        }
+        assert!(words.has_name("sum") && words.has_name("shapes") && !words.has_path("sum"));
+    }
+}

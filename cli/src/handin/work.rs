@@ -1,0 +1,200 @@
+//! Reads the work that was found, and makes it what the student had on their own machine.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{Cursor, Read};
+
+use anyhow::{Context, bail, ensure};
+
+use super::encoding;
+use super::files::Files;
+use super::item::Item;
+use super::layout::Layout;
+use super::notes::{Action, Notes};
+use super::paths::{extension, file_name, is_build_file, is_source};
+use super::products::{HEAD_BYTES, Product, Sources};
+use super::renamed::{self, Numbered};
+use super::search::Found;
+use super::words::Words;
+
+/// A browser saves a link to a page as one of these.
+const SHORTCUTS: [&str; 4] = ["url", "webloc", "lnk", "desktop"];
+
+pub struct Work {
+    pub files: Files,
+    /// Where each file came from, by its name in the submission.
+    pub sources: BTreeMap<String, Item>,
+    /// The origin of the work's folder.
+    pub folder: String,
+    pub notes: Notes,
+}
+
+impl Work {
+    pub fn read(found: Found, layout: &Layout) -> anyhow::Result<Self> {
+        let Found { inside, outside, packed, folder, notes, .. } = found;
+        let mut work = Self { files: Files::default(), sources: BTreeMap::new(), folder, notes };
+        let (files, links): (Vec<_>, _) = inside.into_iter().partition(|it| it.place.is_file());
+        let mut products = Vec::new();
+        for item in files {
+            products.extend(work.add_unless_product(&item)?.map(|product| (item, product)));
+        }
+        work.decode_source(layout);
+        let words = work.words();
+        work.restore_names(&words, layout);
+        work.add_needed_products(products, &words, layout)?;
+        work.take_along(outside, packed, &words, layout)?;
+        work.leave_links(&links, layout)?;
+
+        let mut names = work.files.by_name.keys();
+        if work.files.by_name.is_empty() {
+            let notes =
+                String::from_iter(work.notes.sentences().iter().map(|it| format!(". {it}")));
+            bail!("it holds no file to grade{}", notes.trim_end_matches('.'));
+        }
+        let is_shortcut =
+            |name: &String| SHORTCUTS.contains(&&*extension(name)) && !layout.names(name);
+        ensure!(!names.all(is_shortcut), "it is only a link to work that is kept elsewhere");
+        Ok(work)
+    }
+
+    /// Of a build product, only the first bytes are read.
+    fn add_unless_product(&mut self, item: &Item) -> anyhow::Result<Option<Product>> {
+        let mut outcome = Ok(());
+        let product = item.place.read(|content| {
+            let mut head = Vec::new();
+            content.take(HEAD_BYTES).read_to_end(&mut head)?;
+            let product = Product::recognise(&item.name, &head);
+            if product.is_none() {
+                outcome = self.add(item, Cursor::new(head).chain(content));
+            }
+            Ok(product)
+        });
+        outcome.and(product.with_context(|| item.origin.clone()))
+    }
+
+    fn add(&mut self, item: &Item, content: impl Read) -> anyhow::Result<()> {
+        self.sources.insert(item.name.clone(), item.clone());
+        self.files.add(&item.name, content)
+    }
+
+    /// Data files stay as they are, since a program may count their bytes.
+    fn decode_source(&mut self, layout: &Layout) {
+        for (name, content) in self.files.by_name.iter_mut().filter(|(it, _)| layout.is_source(it))
+        {
+            if let Some(decoded) = encoding::as_utf8(content) {
+                *content = decoded;
+                self.notes.add(Action::Decoded, name);
+            }
+        }
+    }
+
+    /// Collects the words of the source, the scripts and the build files.
+    fn words(&self) -> Words {
+        let mut words = Words::default();
+        for (name, content) in &self.files.by_name {
+            let original = Numbered::read(name).map(|it| it.original);
+            let is_build_file = is_build_file(original.as_ref().unwrap_or(name));
+            if is_source(name) || is_build_file || content.starts_with(b"#!") {
+                words.add(&String::from_utf8_lossy(content));
+            }
+        }
+        words
+    }
+
+    fn restore_names(&mut self, words: &Words, layout: &Layout) {
+        for (name, original) in renamed::restorations(&self.files, words, layout) {
+            self.notes.add(Action::Renamed, format!("{name} to {original}"));
+            let (content, source) = (self.files.by_name.remove(&name), self.sources.remove(&name));
+            self.files.by_name.extend(content.map(|content| (original.clone(), content)));
+            self.sources.extend(source.map(|source| (original, source)));
+        }
+    }
+
+    fn add_needed_products(
+        &mut self,
+        products: Vec<(Item, Product)>,
+        words: &Words,
+        layout: &Layout,
+    ) -> anyhow::Result<()> {
+        if products.is_empty() {
+            return Ok(());
+        }
+        let sources = Sources::of(&self.files, words, layout);
+        for (item, product) in products {
+            let original = Numbered::read(&item.name).map(|it| it.original);
+            let names = [Some(item.name.clone()), original].into_iter().flatten();
+            let is_free = |name: &String| !self.files.by_name.contains_key(name);
+            match names.filter(is_free).find(|name| sources.need(name, product)) {
+                Some(name) => {
+                    let item = Item { name, ..item };
+                    item.place.read(|content| self.add(&item, content))?;
+                }
+                None => self.notes.add(Action::LeftBuildProducts, item.origin),
+            }
+        }
+        Ok(())
+    }
+
+    /// Editors run a program from the project's folder, so `src/Main.java` may open an `input.txt`
+    /// that lies beside `src`. Such a file is put where the program will look for it.
+    fn take_along(
+        &mut self,
+        outside: Vec<Item>,
+        packed: Vec<Item>,
+        words: &Words,
+        layout: &Layout,
+    ) -> anyhow::Result<()> {
+        let present =
+            HashSet::<_>::from_iter(self.files.by_name.keys().map(|it| file_name(it).to_owned()));
+        let imported = renamed::imported_modules(&self.files);
+        let tops = self.files.by_name.keys().filter_map(|name| name.split(['/', '.']).next());
+        let modules = HashSet::<_>::from_iter(tops.map(str::to_owned));
+        let loose = outside.into_iter().map(|item| (item, true));
+        for (item, is_loose) in loose.chain(packed.into_iter().map(|item| (item, false))) {
+            let name = item.name.as_str();
+            // A bare word such as `LICENSE` or `notes` in a comment is too little to go by.
+            let is_named =
+                name.contains(['.', '/']) && (words.has_path(name) || layout.names(name));
+            let module = name.split(['/', '.']).next().unwrap_or_default();
+            let is_used = match &*extension(name) {
+                _ if words.has_path(&format!("../{name}")) => true,
+                "py" => imported.contains(module) && !modules.contains(module),
+                "js" => words.has_path(&format!("../{}", name.trim_end_matches(".js"))),
+                "h" | "hpp" => words.has_name(file_name(name)),
+                _ => false,
+            };
+            let is_free = !self.files.by_name.contains_key(name);
+            if is_named
+                && is_free
+                && !layout.is_source(name)
+                && self.add_unless_product(&item)?.is_none()
+            {
+                self.notes.add(Action::TookAlong, item.origin);
+            } else if is_used && !present.contains(file_name(name)) {
+                bail!(
+                    "the work seems to be in {}, but it uses {}",
+                    self.folder_in_words(),
+                    item.origin
+                );
+            } else if is_loose {
+                // A whole folder is named once.
+                let top = name.split_inclusive('/').next().unwrap_or_default();
+                self.notes.add(Action::LeftOutside, item.origin_of(top));
+            }
+        }
+        Ok(())
+    }
+
+    fn folder_in_words(&self) -> &str {
+        if self.folder.is_empty() { "an archive" } else { &self.folder }
+    }
+
+    fn leave_links(&mut self, links: &[Item], layout: &Layout) -> anyhow::Result<()> {
+        let is_complete = layout.is_complete(|name| self.files.by_name.contains_key(name));
+        for Item { name, origin, .. } in links {
+            let is_needed = !is_complete && layout.names(name) && layout.is_code(name);
+            ensure!(!is_needed, "{origin} is only a link: the file itself must be handed in");
+            self.notes.add(Action::LeftLinks, origin);
+        }
+        Ok(())
+    }
+}

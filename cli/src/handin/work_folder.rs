@@ -1,0 +1,152 @@
+//! Tells from the names of a hand-in's files which folder holds the work. A folder is the empty
+//! text for the top, or a path that ends in a slash.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{bail, ensure};
+
+use super::layout::Layout;
+use super::notes::listed;
+use super::paths::{extension, file_name, folder_of, folders_around, is_source, split, stem};
+use super::renamed::Numbered;
+
+/// A folder of one of these names is a part of a project, and not a wrapping around it.
+const PROJECT_FOLDERS: [&str; 5] = ["src", "source", "lib", "app", "public"];
+
+/// The wanted paths that are found from each folder.
+type Matches<'a> = BTreeMap<&'a str, BTreeSet<String>>;
+
+/// Returns the one folder that has all the required files. A copy of them further inside it, such
+/// as a backup, does not count.
+pub fn with_required_files<'a>(
+    names: &[&'a str],
+    layout: &Layout,
+) -> anyhow::Result<Option<&'a str>> {
+    let mut matches = matches(names, |path| layout.requires(path));
+    matches.retain(|_, found| layout.is_complete(|name| found.contains(name)));
+    let folder = match outermost(&matches)[..] {
+        [] => return Ok(None),
+        [only] => only,
+        ref several => bail!(ambiguous(several)),
+    };
+    // The work may be a misnamed or unfinished one further out, and this folder only the starter.
+    let is_further_out =
+        |name: &str| folder.starts_with(folder_of(name)) && !name.starts_with(folder);
+    let resembles_required = |name: &str| {
+        let name = file_name(name).to_lowercase();
+        layout.required_files().flatten().filter(|it| is_source(it)).any(|required| {
+            let required = file_name(required).to_lowercase();
+            name == required
+                || name == format!("{required}.txt")
+                || name.starts_with(&format!("{} (", stem(&required))) && is_source(&name)
+        })
+    };
+    if let Some(rival) = names.iter().find(|it| is_further_out(it) && resembles_required(it)) {
+        bail!("it is not clear whether the work is {rival} or what is in {folder}");
+    }
+    Ok(Some(folder))
+}
+
+/// Returns the likeliest folder where none has all the required files, or none are required.
+/// `is_archive` allows for the folder that packing a project puts around it.
+pub fn likeliest<'a>(
+    names: &[&'a str],
+    layout: &Layout,
+    is_archive: bool,
+) -> anyhow::Result<&'a str> {
+    // From here, the feedback names just the files that really are missing.
+    if let Some(folder) = best(&matches(names, |path| layout.requires(path)))? {
+        return Ok(folder);
+    }
+    let code = Vec::from_iter(names.iter().copied().filter(|name| layout.is_code(name)));
+    let with_code = BTreeSet::from_iter(code.iter().map(|name| folder_of(name)));
+    let mut named = matches(&code, |path| layout.names(path));
+    named.retain(|folder, _| {
+        !folder.split_terminator('/').any(|part| layout.has_command_in(part))
+            && folders_around(folder).all(|it| it == *folder || !with_code.contains(it))
+    });
+    match best(&named)? {
+        Some(folder) => Ok(folder),
+        None => Ok(around_all_code(names, &code, layout, is_archive)),
+    }
+}
+
+/// Chooses among the folders that hold all the code, so that a wrong choice loses none of it.
+fn around_all_code<'a>(
+    names: &[&'a str],
+    code: &[&'a str],
+    layout: &Layout,
+    is_archive: bool,
+) -> &'a str {
+    let held = if code.is_empty() { names } else { code };
+    let mut around = Vec::from_iter(folders_around(held.first().unwrap_or(&"")));
+    around.retain(|folder| held.iter().all(|name| name.starts_with(folder)));
+    let within = |folder: &'a str| code.iter().map(move |name| &name[folder.len()..]);
+    // The code cannot be taken out of a package, or out of a folder that the assignment names.
+    let is_fixed = |folder: &'a str| {
+        let name = file_name(folder.trim_end_matches('/'));
+        let is_module_of_its_name = within(folder).any(|it| !it.contains('/') && stem(it) == name);
+        within(folder).any(|it| it == "__init__.py")
+            || layout.has_path_in(&format!("{name}/"))
+            || layout.has_command_in(name)
+            || layout.has_word(name) && !is_module_of_its_name
+    };
+    let is_project_folder =
+        |folder: &str| PROJECT_FOLDERS.contains(&file_name(folder.trim_end_matches('/')));
+    let is_start = |name: &str| match layout.is_unseen() {
+        true => is_archive && Layout::is_usual_entry_file(name),
+        // Unit tests import the student's modules without their extensions.
+        false => {
+            ["py", "js", "mjs", "cjs"].contains(&&*extension(name)) && layout.has_word(stem(name))
+        }
+    };
+    let mut free = around.iter().skip(1).take_while(|&&folder| {
+        !is_fixed(folder) && !(layout.is_unseen() && is_project_folder(folder))
+    });
+    if let Some(folder) =
+        free.find(|&&it| within(it).any(|name| !name.contains('/') && is_start(name)))
+    {
+        return folder;
+    }
+    let is_from_packing = |&&folder: &&&'a str| match names.iter().all(|it| it.starts_with(folder))
+    {
+        true => !within(folder).any(|it| it == "__init__.py") && !layout.has_path_in(folder),
+        false => !is_fixed(folder) && !is_project_folder(folder),
+    };
+    around.get(1).filter(|folder| is_archive && is_from_packing(folder)).unwrap_or(&"")
+}
+
+/// A file that Canvas has renamed counts under either name.
+fn matches<'a>(names: &[&'a str], is_wanted: impl Fn(&str) -> bool) -> Matches<'a> {
+    let mut matches = Matches::new();
+    for name in names {
+        let original = Numbered::read(name).map(|it| it.original);
+        for folder in folders_around(split(name).0) {
+            for path in [Some(*name), original.as_deref()].into_iter().flatten() {
+                if is_wanted(&path[folder.len()..]) {
+                    matches.entry(folder).or_default().insert(path[folder.len()..].to_owned());
+                }
+            }
+        }
+    }
+    matches
+}
+
+fn outermost<'a>(matches: &Matches<'a>) -> Vec<&'a str> {
+    let is_outermost =
+        |folder: &&str| folders_around(folder).all(|it| it == *folder || !matches.contains_key(it));
+    matches.keys().copied().filter(is_outermost).collect()
+}
+
+/// Returns the folder with the most matches, of those that lie in no other with any.
+fn best<'a>(matches: &Matches<'a>) -> anyhow::Result<Option<&'a str>> {
+    let mut folders = outermost(matches);
+    let most = folders.iter().map(|folder| matches[folder].len()).max();
+    folders.retain(|folder| Some(matches[folder].len()) == most);
+    ensure!(folders.len() <= 1, ambiguous(&folders));
+    Ok(folders.pop())
+}
+
+fn ambiguous(folders: &[&str]) -> String {
+    format!("it is not clear which folder holds the work: {}", listed(folders.iter().copied()))
+}

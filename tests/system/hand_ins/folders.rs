@@ -1,0 +1,125 @@
+//! Which folder holds the work.
+
+use serde_json::{Value, json};
+
+use super::{CODE, assert_cases, outcomes, requiring};
+use crate::probes::local::Desk;
+use crate::support::{assignment, prints};
+
+#[tokio::test]
+async fn the_one_folder_with_the_required_files_is_the_work() {
+    let desk = requiring(&["main.py", "calc.py"]);
+    let video = vec![0; 16 << 20];
+    let [main, calc] = [("a/src/main.py", CODE), ("a/src/calc.py", CODE)];
+    let printed = assert_cases(
+        &desk,
+        &[
+            (
+                "beside",
+                &[main, calc, ("demo.mp4", &video), ("a/tests/test.py", CODE)],
+                "calc.py main.py",
+            ),
+            (
+                "backup",
+                &[main, calc, ("a/src/old/main.py", CODE), ("a/src/old/calc.py", CODE)],
+                "calc.py main.py old/calc.py old/main.py",
+            ),
+            (
+                "data",
+                &[
+                    ("a/src/main.py", b"open('data/in.txt')"),
+                    calc,
+                    ("a/data/in.txt", b""),
+                    ("a/data/b.txt", b""),
+                ],
+                "calc.py data/in.txt main.py",
+            ),
+            ("unfinished", &[main, ("report.pdf", b"")], "main.py"),
+            (
+                "two",
+                &[main, calc, ("b/main.py", CODE), ("b/calc.py", CODE)],
+                "no score: which folder holds the work",
+            ),
+            ("split", &[main, ("a/lib/calc.py", CODE)], "no score: which folder holds the work"),
+            ("misnamed", &[main, calc, ("Main.py", CODE)], "no score: whether the work is Main.py"),
+            (
+                "reaching",
+                &[("a/src/main.py", b"import util"), calc, ("a/util.py", CODE)],
+                "no score: but it uses",
+            ),
+        ],
+    )
+    .await;
+    printed.assert(2, &["beside: Took the work from: a/src/."]);
+    let of = |name: &str| printed.results().into_iter().find(|it| it["username"] == name).unwrap();
+    let notes =
+        ["Took the work from: a/src/.", "Left out, as outside the work: a/tests/, demo.mp4."];
+    let reading = json!({"version": 1, "folder": "a/src/", "notes": notes});
+    assert_eq!(of("beside")["submission_metadata"], json!({"reading": reading}));
+    assert!(!of("unfinished")["feedback"].as_str().unwrap().contains("main.py"));
+}
+
+#[tokio::test]
+async fn where_no_file_is_required_the_assignments_commands_show_the_folder() {
+    let desk = Desk::with(&assignment(json!([prints("CMD", "1")]), Value::Null));
+    let printed = assert_cases(
+        &desk,
+        &[
+            ("deep", &[("lab/src/main.py", CODE), ("lab/README.md", b"")], "main.py"),
+            ("two", &[("a/main.py", CODE), ("b/main.py", CODE)], "no score: which folder"),
+        ],
+    )
+    .await;
+    assert_eq!(printed.results()[0]["final_score"], 100.0);
+
+    let desk =
+        Desk::with(&assignment(json!([prints("cd src && python3 main.py", "1")]), Value::Null));
+    assert_cases(&desk, &[("own", &[("src/main.py", CODE), ("a.pdf", b"")], "a.pdf src/main.py")])
+        .await;
+}
+
+#[tokio::test]
+async fn without_sight_of_the_assignment_only_the_wrapping_of_an_archive_is_dropped() {
+    let desk = Desk::empty();
+    desk.zip("report.zip", &[("lab/lab/main.py", CODE), ("report.pdf", b"")]);
+    desk.zip("project.zip", &[("src/main.py", CODE), ("README.md", b"")]);
+    desk.write("folder/week1/main.py", CODE);
+    for (path, expected) in [
+        ("report.zip", &["main.py"][..]),
+        ("project.zip", &["README.md", "src/main.py"]),
+        ("folder", &["week1/main.py"]),
+    ] {
+        let printed = desk.run(&["submit", "task", path, "--dry-run", "--user", "x"], &[]).await;
+        let files = printed.results()[0]["files"].as_array().unwrap().clone();
+        assert_eq!(Vec::from_iter(files.iter().map(|file| &file["filename"])), expected);
+    }
+}
+
+#[tokio::test]
+async fn source_is_decoded_without_class_and_data_is_not() {
+    let desk = requiring(&["main.py"]);
+    let wide = Vec::from_iter("\u{feff}print('é')\r\n".encode_utf16().flat_map(u16::to_be_bytes));
+    desk.zip(
+        "lab.zip",
+        &[
+            ("main.py", &wide),
+            ("b.py", b"\xef\xbb\xbfb"),
+            ("c.py", b"'\xe9'"),
+            ("d.txt", b"\xe9"),
+            ("e.html", b"\xe9"),
+        ],
+    );
+    let printed = desk.grade(&[".", "--json", "lab.zip"], &[]).await;
+    printed.assert(0, &["lab.zip: Turned into plain UTF-8: b.py, c.py, main.py."]);
+    let files = json!({"b.py": "b", "c.py": "'é'", "d.txt": "6Q==", "e.html": "6Q==", "main.py": "print('é')\r\n"});
+    assert_eq!(printed.results()[0]["submission_files"], files);
+}
+
+#[tokio::test]
+async fn a_class_of_one_student_is_not_split_at_their_data_or_their_history() {
+    let desk = requiring(&["main.py"]);
+    desk.write_all("class/one", &[("main.py", ""), (".history/main.py", "")]);
+    desk.zip("class/one/data.zip", &[("table.csv", b"1")]);
+    let outcomes = outcomes(&desk.grade(&[".", "--json", "--class", "class"], &[]).await);
+    assert_eq!(Vec::from_iter(outcomes), [("one".into(), "data.zip main.py".into())]);
+}

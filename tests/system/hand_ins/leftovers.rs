@@ -1,0 +1,164 @@
+//! Environments, dependencies, editors' files and build products.
+
+use serde_json::json;
+
+use super::{CODE, ELF, assert_cases, assert_read, requiring};
+use crate::probes::local::Desk;
+use crate::support::{assignment, prints};
+
+const CLASS: &[u8] = b"\xca\xfe\xba\xbe\0\0\0\x3d";
+
+#[tokio::test]
+async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
+    let desk = requiring(&["main.py"]);
+    let main = ("main.py", CODE);
+    let large = [ELF, &vec![0; 16 << 20]].concat();
+    let printed = assert_cases(
+        &desk,
+        &[
+            (
+                "venv",
+                &[
+                    main,
+                    ("my env/pyvenv.cfg", b""),
+                    ("my env/bin/tool.py", CODE),
+                    ("my env/Lib/site-packages/pip/main.py", CODE),
+                ],
+                "main.py",
+            ),
+            ("conda", &[main, ("c/conda-meta/history", b""), ("c/ssl/a.py", CODE)], "main.py"),
+            (
+                "shared",
+                &[
+                    main,
+                    ("pyvenv.cfg", b""),
+                    ("bin/activate", b""),
+                    ("lib/python3.11/os.py", CODE),
+                    ("lib/own.py", CODE),
+                ],
+                "lib/own.py main.py",
+            ),
+            (
+                "inside",
+                &[("venv/main.py", CODE), ("venv/pyvenv.cfg", b""), ("venv/Scripts/activate", b"")],
+                "main.py",
+            ),
+            (
+                "node",
+                &[main, ("node_modules/a/index.js", b""), ("node_modules/.package-lock.json", b"")],
+                "main.py",
+            ),
+            (
+                "editors",
+                &[
+                    main,
+                    (".history/main.py", CODE),
+                    (".ipynb_checkpoints/main-checkpoint.py", CODE),
+                    (".main.py.swp", b""),
+                    ("main.py~", b""),
+                    ("#main.py#", b""),
+                    ("main.py.bak", b""),
+                    ("data.bak", b""),
+                ],
+                "data.bak main.py",
+            ),
+            (
+                "compiled",
+                &[
+                    main,
+                    ("a.out", &large),
+                    ("main.pyc", b"\xa7\x0d\r\n\0"),
+                    ("a.out.dSYM/Info.plist", b""),
+                    ("bin/A.class", CLASS),
+                ],
+                "main.py",
+            ),
+            (
+                "cmake",
+                &[main, ("b/CMakeCache.txt", b""), ("b/Makefile", b""), ("CMakeFiles/id.c", b"")],
+                "main.py",
+            ),
+            (
+                "java",
+                &[
+                    main,
+                    ("pom.xml", b""),
+                    ("target/classes/a.txt", b""),
+                    ("build.gradle", b""),
+                    ("build/libs/a.jar", b""),
+                ],
+                "build.gradle main.py pom.xml",
+            ),
+            ("cargo", &[main, ("t/CACHEDIR.TAG", b""), ("t/debug/a.rlib", b"")], "main.py"),
+            (
+                "own",
+                &[
+                    main,
+                    ("env/a.py", CODE),
+                    ("venv/b.py", CODE),
+                    ("build/c.py", CODE),
+                    ("target/classes/d.py", CODE),
+                    ("bin/e.py", CODE),
+                ],
+                "bin/e.py build/c.py env/a.py main.py target/classes/d.py venv/b.py",
+            ),
+            (
+                "only",
+                &[
+                    ("venv/pyvenv.cfg", b""),
+                    ("venv/lib/python3.11/site-packages/pip/main.py", CODE),
+                ],
+                "no score: holds no file to grade",
+            ),
+        ],
+    )
+    .await;
+    printed.assert(2, &["venv: Left out, as a Python environment: my env/."]);
+}
+
+#[tokio::test]
+async fn what_the_assignment_requires_stays() {
+    let desk = requiring(&["main.py", "given.o", ".vscode/tasks.json"]);
+    let files =
+        [("main.py", CODE), ("given.o", ELF), (".vscode/tasks.json", b""), (".vscode/b.json", b"")];
+    assert_cases(&desk, &[("a", &files, ".vscode/tasks.json given.o main.py")]).await;
+}
+
+#[tokio::test]
+async fn make_builds_from_source_whatever_an_earlier_build_left() {
+    let setup = json!({"c": {"required_files": ["main.c"], "setup_commands": ["make"]}});
+    let mut config = assignment(json!([prints("./sum", "3")]), setup);
+    config["languages"] = json!(["c"]);
+    let desk = Desk::with(&config);
+    let source = |sum| {
+        format!(
+            "#include <stdio.h>\nint one(void);\nint main() {{ printf(\"%d\", one() + {sum}); }}"
+        )
+    };
+    let makefile = "sum: main.o given.o\n\tcc -o $@ $^\n-include main.d\n";
+    desk.write_all("class/right", &[("main.c", &source(2)), ("Makefile", makefile)]);
+    // The object that the course handed out has no source in the hand-in.
+    desk.shell(
+        "cd class/right; echo 'int one(void) { return 1; }' | cc -xc -c -o given.o -
+        cc -c main.c; cc -static -o sum main.o given.o; cp -r . ../wrong
+        echo 'main.o: main.c /Library/stdio.h' > main.d",
+    );
+    desk.write("class/right/main.o", b"\xcf\xfa\xed\xfe\x0c\0\0\x01");
+    desk.write("class/wrong/main.c", source(5));
+
+    let files = "Makefile given.o main.c";
+    let results = assert_read(&desk, &[("right", files), ("wrong", files)]).await.results();
+    assert_eq!([&results[0]["final_score"], &results[1]["final_score"]], [100.0, 0.0]);
+}
+
+#[tokio::test]
+async fn a_compiled_class_stays_only_if_the_work_uses_it_and_has_no_source_for_it() {
+    let desk = Desk::empty();
+    desk.write("lab/Main.java", "class Main { Keyboard keys; class Inner {} } class Helper{}");
+    for name in ["Main", "Main$Inner", "Helper", "Keyboard", "Forgotten"] {
+        desk.write(&format!("lab/{name}.class"), CLASS);
+    }
+    let printed = desk.run(&["submit", "task", "lab", "--dry-run", "--user", "x"], &[]).await;
+    printed.assert(0, &["products: Forgotten.class, Helper.class, Main$Inner.class, Main.class."]);
+    assert_eq!(printed.results()[0]["files"][0]["filename"], "Keyboard.class");
+}
