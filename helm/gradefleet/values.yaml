@@ -79,8 +79,8 @@ worker:
   lanes: [interactive, bulk]
   # As the dispatcher's.
   maxUnavailable: 25%
-  # Time for the jobs in hand. It must be a minute more than settings.limits.submission_s, and less
-  # than rabbitmq.consumerTimeoutSeconds. The default also covers three calls to a slow model.
+  # Time for the jobs in hand. It must be a minute more than settings.limits.submission_s, more
+  # than settings.limits.job_s, and less than rabbitmq.consumerTimeoutSeconds.
   terminationGracePeriodSeconds: 1200
   # A runtime in which Docker runs without privilege, such as sysbox-runc.
   runtimeClassName: ""

@@ -36,6 +36,7 @@
 {{- end }}
 
 {{- $deadline := dig "limits" "submission_s" 600 $settings | int }}
+{{- $job := dig "limits" "job_s" 0 $settings | int }}
 {{- $timeout := int .Values.rabbitmq.consumerTimeoutSeconds }}
 {{- $served := list }}
 {{- range include "gradefleet.pools" . | fromJsonArray }}
@@ -44,6 +45,9 @@
   {{- $grace := int .terminationGracePeriodSeconds }}
   {{- if lt $grace (add $deadline 60) }}
     {{- fail (printf "%s.terminationGracePeriodSeconds (%d) must be at least 60 more than settings.limits.submission_s (%d), or a stopping worker is killed in mid-job" $at $grace $deadline) }}
+  {{- end }}
+  {{- if le $grace $job }}
+    {{- fail (printf "%s.terminationGracePeriodSeconds (%d) must be more than settings.limits.job_s (%d), or a stopping worker is killed in mid-job" $at $grace $job) }}
   {{- end }}
   {{- if ge $grace $timeout }}
     {{- fail (printf "rabbitmq.consumerTimeoutSeconds (%d) must be more than %s.terminationGracePeriodSeconds (%d), or RabbitMQ takes back jobs that still run" $timeout $at $grace) }}

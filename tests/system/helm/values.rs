@@ -56,6 +56,7 @@ async fn values_that_would_break_the_fleet_are_refused_by_name() {
     for (values, named) in [
         (&*grace(least_grace - 1), "settings.limits.submission_s"),
         ("settings: {limits: {submission_s: 1200}}", "worker.terminationGracePeriodSeconds"),
+        ("settings: {limits: {job_s: 1200}}", "settings.limits.job_s"),
         ("workerPools: {a: {terminationGracePeriodSeconds: 1800}}", "consumerTimeoutSeconds"),
         ("workerPools: {fast: {lanes: [interactive]}}", "no worker has bulk"),
         ("workerPools: {a: {slot: 2}}", "slot"),

@@ -120,12 +120,21 @@ impl Job<'_> {
         let (deadline, allowed) = (self.deadline, self.assignment.time_per_job);
         // The panic itself is logged by the panic hook.
         let performed = AssertUnwindSafe(self.perform(step)).catch_unwind();
-        let result = match tokio::time::timeout_at(deadline.into(), performed).await {
+        // The model's client has a time limit of its own, which an operator may have set higher.
+        let is_bounded = step != Step::AiBatch;
+        let performed = match is_bounded {
+            true => tokio::time::timeout_at(deadline.into(), performed).await,
+            false => Ok(performed.await),
+        };
+        let result = match performed {
             Ok(Ok(result)) => result,
             Ok(Err(_)) => Err(Failure::internal("the grader panicked")),
             Err(_) => Err(Failure::internal(out_of_real_time(allowed))),
         };
         let elapsed = started.elapsed();
+        if !is_bounded {
+            self.deadline += elapsed;
+        }
         match result {
             Ok(message) => {
                 tracing::info!(?elapsed, "{message}");
