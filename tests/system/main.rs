@@ -34,6 +34,7 @@ mod regrade;
 mod routes;
 mod sandbox;
 mod service;
+mod slips;
 mod steps;
 mod store;
 mod submit;

@@ -1,6 +1,7 @@
 //! An assignment as an instructor wrote it.
 
 mod includes;
+mod integers;
 pub mod unknown_keys;
 mod yaml;
 
@@ -16,8 +17,12 @@ use serde_json::Value;
 
 use self::includes::Includer;
 pub use self::includes::MAX_INCLUDED_BYTES;
+use crate::report::one_line;
 
 const NAMES: [&str; 3] = ["assignment.json", "assignment.yaml", "assignment.yml"];
+/// The keys of what is typed to a program, or expected of it.
+const TEXT_KEYS: [&str; 6] =
+    ["expected_output", "expected_content", "stdin", "inputs", "input", "user_input"];
 
 /// A file, with the files that it refers to put in.
 pub struct Document {
@@ -42,9 +47,12 @@ impl Document {
             let solutions = value.as_object_mut().and_then(|it| it.shift_remove("solutions"));
             let mut includer = Includer::default();
             includer.expand_document(&mut value, &folder_of(&file)?)?;
-            // Text that is passed on as it was keeps integers of any length.
-            let is_as_written = is_json(&file) && includer.is_unused() && solutions.is_none();
-            anyhow::Ok((if is_as_written { text } else { value.to_string() }, solutions))
+            // JSON that needs no change is passed on as it was, with its spelling of numbers.
+            let is_as_written = is_json(&file)
+                && includer.is_unused()
+                && solutions.is_none()
+                && serde_json::from_str::<Value>(&text).is_ok();
+            anyhow::Ok((if is_as_written { text } else { integers::to_json(value) }, solutions))
         };
         let (json, solutions) = read().with_context(|| file.display().to_string())?;
         Ok(Self { file, json, solutions })
@@ -78,14 +86,20 @@ pub fn read_text(file: &Path) -> anyhow::Result<String> {
     Ok(text.into_owned())
 }
 
-/// The text of a JSON or YAML file, and what it stands for.
+/// Returns the text of a JSON or YAML file, and what it stands for. Every command reads such files
+/// here, so this is where it warns of texts that YAML changed.
 fn read_value(file: &Path) -> anyhow::Result<(String, Value)> {
     ensure!(fs::metadata(file)?.len() <= MAX_REQUEST_BYTES as u64, "it is larger than 15 MiB");
     let text = read_text(file)?;
-    let value = match is_json(file) {
-        true => serde_json::from_str(&text).context("the document is not valid JSON")?,
-        false => yaml::parse(&text)?,
-    };
+    if is_json(file) {
+        let marked = integers::marked(&text, &integers::in_json(&text));
+        let value = serde_json::from_str(&marked).context("the document is not valid JSON")?;
+        return Ok((text, value));
+    }
+    let (value, warnings) = yaml::parse(&text)?;
+    for warning in warnings {
+        eprintln!("Warning: {}", one_line(&format!("{}, {warning}", file.display())));
+    }
     Ok((text, value))
 }
 
