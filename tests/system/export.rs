@@ -60,6 +60,15 @@ async fn a_gradebook_has_no_formula_and_no_score_where_the_fault_is_ours() {
         ],
     );
     export(&desk, "--format=canvas;--column=Final Score").await.assert(2, &["Canvas ignores"]);
+    let latest = export(&desk, "--format=canvas;--points=20;--column=Lab 3 (55)").await;
+    latest.assert(2, &["c has no score", "Students with no score are left out"]);
+    assert_eq!(
+        Vec::from_iter(latest.stdout.lines().skip(2)),
+        [r#""../b, ""ç""",2,,0"#, "'=cmd|x,1,,13.33"]
+    );
+    let unscaled = export(&desk, "--format=canvas;--column=Lab 3 (55)").await;
+    unscaled.assert(2, &["give --points what Lab 3 (55) is worth"]);
+    assert_eq!(unscaled.stdout, "");
     export(&desk, "--format=moodle")
         .await
         .assert(2, &["Participant 1,'=cmd|x,66.67, Participant 3,c,,"]);
@@ -129,4 +138,20 @@ async fn gradescopes_tests_add_up_to_its_score_and_a_hidden_one_shows_no_output(
             ["penalty / os", -1.0, 0.0, "failed", true]
         ])
     );
+}
+
+#[tokio::test]
+async fn an_unread_hand_in_says_why_and_an_odd_id_is_kept_from_canvas() {
+    let desk = Desk::empty();
+    let scored = |id| {
+        json!({"external_assignment_id": "lab", "external_user_id": id, "username": id, "status": "completed",
+               "final_score": 50, "submission_metadata": {"lms": "canvas"}})
+    };
+    let unread = json!({"external_user_id": "9", "username": "d", "status": "failed", "refusal": "a.rar is broken"});
+    desk.write("results.json", format!("{}\n{}\n{unread}", scored("12aBc"), scored("31415")));
+    let canvas = export(&desk, "--format=canvas").await;
+    canvas.assert(2, &["d has no score: a.rar is broken", "anonymous", "give them with --points"]);
+    assert_eq!(Vec::from_iter(canvas.stdout.lines().skip(2)), ["12aBc,,,50", "31415,,,50"]);
+    export(&desk, "--format=feedback;-o;out").await.assert(2, &[]);
+    assert!(desk.read("out/d_9.md").contains("a.rar is broken"));
 }

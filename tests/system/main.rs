@@ -26,6 +26,7 @@ mod load;
 mod metadata;
 mod misbehaviour;
 mod model;
+mod moodle;
 mod overview;
 mod probes;
 mod queue;

@@ -12,7 +12,7 @@ use serde_json::{Deserializer, Value};
 
 use crate::assignment::read_text;
 use crate::client::Client;
-use crate::report::progress_bar;
+use crate::report::{one_line, progress_bar};
 
 const AT_ONCE: usize = 8;
 
@@ -79,6 +79,19 @@ impl Grade {
     /// Out of `full`, to two decimals.
     pub fn points(&self, full: f64) -> Option<f64> {
         self.final_score.map(|score| (score * full).round() / 100.0)
+    }
+
+    /// Returns true if it was read from a download of the LMS with this name.
+    pub fn is_from(&self, lms: &str) -> bool {
+        self.submission_metadata["lms"] == lms
+    }
+
+    /// A hand-in that could not be read has no feedback, but its student needs the reason.
+    pub fn feedback_or_refusal(&self) -> Option<String> {
+        let explained = |refusal: &String| {
+            format!("# Your submission was not graded\n\n    {}\n", one_line(refusal))
+        };
+        self.feedback.clone().or_else(|| self.refusal.as_ref().map(explained))
     }
 
     pub fn why_unscored(&self) -> Option<&str> {

@@ -3,7 +3,10 @@
 mod gradebook;
 mod grades;
 mod gradescope;
+mod moodle_names;
 mod output;
+mod placement;
+mod sheet;
 mod worksheet;
 
 use std::path::PathBuf;
@@ -16,6 +19,13 @@ use self::output::{write_each, write_file};
 use crate::assignment::read_text;
 use crate::client::{Address, Client};
 use crate::report::{Ending, one_line};
+
+const MOODLE_OVERWRITING: &str = "Moodle skips a row that was graded before, unless the file has \
+    the time of that grade. To replace such grades, tick \"Allow updating records that have been \
+    modified more recently in Moodle than in the spreadsheet\" when you upload, which lets it \
+    overwrite them.";
+const MOODLE_UNCHECKED_IDS: &str = "The ids are taken as those of participants. If the students \
+    submitted in groups, do not upload this: give --worksheet the whole worksheet from Moodle.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,7 +43,8 @@ pub struct Arguments {
     /// The file to write, or the folder for feedback and gradescope [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// What a score of 100 is worth [default: 100, or the worksheet's maximum]
+    /// What a score of 100 is worth. An assignment that Canvas has needs it [default: 100, or
+    /// the worksheet's maximum]
     #[arg(long, value_parser = points)]
     points: Option<f64>,
     /// The heading of the scores, such as "Lab 3 (5512)" for Canvas
@@ -42,8 +53,20 @@ pub struct Arguments {
     /// The grading worksheet that Moodle gave you, to fill in
     #[arg(long, value_name = "FILE")]
     worksheet: Option<PathBuf>,
+    /// The heading of the worksheet's groups [default: Group, or where Moodle puts them]
+    #[arg(long, value_name = "HEADING", requires = "worksheet")]
+    group_column: Option<String>,
     #[command(flatten)]
     fleet: Address,
+}
+
+/// A gradebook, and what its user must know of it.
+#[derive(Default)]
+struct Export {
+    content: Vec<u8>,
+    /// A sentence for each grade that will not arrive. Any of them makes the exit status 2.
+    problems: Vec<String>,
+    advice: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -90,22 +113,30 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
         format!("{} also has an attempt without a score, which may be better.", grade.username)
     }));
     let output = output.as_deref();
-    match (format, worksheet) {
-        (Format::Csv, _) => write_file(output, &gradebook::plain(&grades, full, column)?)?,
-        (Format::Canvas, _) => write_file(output, &gradebook::canvas(&grades, full, column)?)?,
-        (Format::Moodle, None) => write_file(output, &gradebook::moodle(&grades, full, column)?)?,
+    let book = match (format, worksheet) {
+        (Format::Csv, _) => Some(gradebook::plain(&grades, full, column)?),
+        (Format::Canvas, _) => Some(gradebook::canvas(&grades, points, column)?),
+        (Format::Moodle, None) => Some(gradebook::moodle(&grades, full, column)?),
         (Format::Moodle, Some(file)) => {
-            let filled =
-                read_text(file).and_then(|it| worksheet::fill(&it, &grades, points, column));
-            let (filled, absent) = filled.with_context(|| file.display().to_string())?;
-            notes.extend(absent.iter().map(|name| format!("{name} is not in the worksheet.")));
-            write_file(output, &filled)?;
+            let group_column = arguments.group_column.as_deref();
+            let filled = read_text(file)
+                .and_then(|it| worksheet::fill(&it, &grades, points, column, group_column));
+            Some(filled.with_context(|| file.display().to_string())?)
         }
-        (Format::Feedback, _) => write_each(output, &grades, ".md", |it| it.feedback.clone())?,
+        (Format::Feedback, _) => {
+            write_each(output, &grades, ".md", Grade::feedback_or_refusal)?;
+            None
+        }
         (Format::Gradescope, _) => {
             write_each(output, &grades, "/results.json", |it| gradescope::results(it, full))?;
+            None
         }
+    };
+    if let Some(book) = &book {
+        write_file(output, &book.content)?;
     }
-    notes.iter().for_each(|note| eprintln!("{}", one_line(note)));
+    let Export { problems, advice, .. } = book.unwrap_or_default();
+    notes.extend(problems);
+    notes.iter().chain(&advice).for_each(|note| eprintln!("{}", one_line(note)));
     Ok(if notes.is_empty() { Ending::Fine } else { Ending::Trouble })
 }

@@ -1,65 +1,63 @@
 //! Fills the grades into the worksheet that Moodle handed out, and keeps its other cells.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, ensure};
-use csv::{ReaderBuilder, StringRecord, WriterBuilder};
 
-use super::Grade;
+use super::placement::{Columns, place};
+use super::sheet::Sheet;
+use super::{Export, Grade, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
 
-/// Also gives the names of the students that it has no row for.
-pub fn fill<'a>(
+pub fn fill(
     worksheet: &str,
-    grades: &'a [Grade],
+    grades: &[Grade],
     points: Option<f64>,
     column: Option<&str>,
-) -> anyhow::Result<(Vec<u8>, Vec<&'a str>)> {
-    // Moodle lets the instructor choose, and so does a spreadsheet.
-    let delimiter = worksheet.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
-    let mut reader =
-        ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(worksheet.as_bytes());
-    let header = reader.headers()?.clone();
-    let find = |heading: &str| header.iter().position(|it| it.trim().eq_ignore_ascii_case(heading));
-    let column = column.unwrap_or("Grade");
-    let grade_at = find(column)
-        .with_context(|| format!("its first line has no column {column}: name it with --column"))?;
-    // In another language they are where Moodle puts them.
-    let id_at = find("Identifier").unwrap_or(0);
-    let maximum_at = find("Maximum Grade").unwrap_or(grade_at + 1);
-
-    let by_id =
-        HashMap::<_, _>::from_iter(grades.iter().map(|it| (it.external_user_id.as_str(), it)));
-    let mut unplaced = by_id.clone();
-    let mut writer =
-        WriterBuilder::new().delimiter(delimiter).flexible(true).from_writer(Vec::new());
-    writer.write_record(&header)?;
-    for row in reader.records() {
-        let mut row = row?;
-        let identifier = row.get(id_at).unwrap_or_default().trim();
-        let id = identifier.trim_start_matches(|letter: char| !letter.is_ascii_digit());
-        if let Some(grade) = by_id.get(id) {
-            unplaced.remove(id);
-            let maximum = row.get(maximum_at).unwrap_or_default().trim();
-            let full = points.or(super::points(&maximum.replace(',', ".")).ok());
-            let full =
-                full.with_context(|| format!("{identifier} has no maximum grade: give --points"))?;
-            let separator = if maximum.contains(',') { "," } else { "." };
-            if let Some(points) = grade.points(full) {
-                row = with_cell(&row, grade_at, &format!("{points:.2}").replace('.', separator));
-            }
-        }
-        writer.write_record(&row)?;
-    }
+    group_column: Option<&str>,
+) -> anyhow::Result<Export> {
+    let heading = column.unwrap_or("Grade");
+    let mut sheet = Sheet::read(worksheet, heading)?;
+    let columns = Columns::find(&sheet, grades, heading, group_column)?;
+    // In another language, the maximum or the scale is where Moodle puts it.
+    let maximum_at = sheet.column(&["Maximum Grade"]).unwrap_or(columns.grade + 1);
     ensure!(
-        unplaced.len() < by_id.len(),
-        "it has none of these students: is it of this assignment?"
+        !has_scale(&sheet, maximum_at),
+        "its grade is a scale, and Moodle discards numbers there: set the assignment's grade type \
+         to Point, and download the worksheet again"
     );
-    let absent =
-        grades.iter().filter(|grade| unplaced.contains_key(grade.external_user_id.as_str()));
-    Ok((writer.into_inner()?, absent.map(|grade| grade.username.as_str()).collect()))
+    let placement = place(&sheet, columns, grades)?;
+    let changeable_at = sheet.column(&["Grade can be changed"]);
+
+    let (mut problems, mut advice) = (placement.problems, Vec::new());
+    for (row, grade) in placement.rows {
+        let identifier = sheet.cell(row, columns.id);
+        let stated = sheet.cell(row, maximum_at);
+        let maximum = super::points(&stated.replace(',', ".")).ok();
+        let full = points
+            .or(maximum)
+            .with_context(|| format!("{identifier} has no maximum grade: give --points"))?;
+        let Some(points) = grade.points(full) else { continue };
+        if maximum.is_some_and(|maximum| points > maximum) {
+            problems.push(format!("Moodle will skip {identifier}: {points} is above {stated}."));
+        }
+        if changeable_at.is_some_and(|column| sheet.cell(row, column) == "No") {
+            advice.push(format!("Moodle will skip {identifier}, whose grade is locked."));
+        }
+        let separator = if stated.contains(',') { "," } else { "." };
+        sheet.set(row, columns.grade, &format!("{points:.2}").replace('.', separator));
+    }
+    let title = "The lines above the worksheet's header are left out: Moodle does not take them.";
+    advice.extend(sheet.had_title.then(|| title.to_owned()));
+    advice.extend(placement.is_unchecked.then(|| MOODLE_UNCHECKED_IDS.to_owned()));
+    advice.push(MOODLE_OVERWRITING.to_owned());
+    Ok(Export { content: sheet.to_csv()?, problems, advice })
 }
 
-fn with_cell(row: &StringRecord, place: usize, cell: &str) -> StringRecord {
-    let at = |index| if index == place { cell } else { row.get(index).unwrap_or_default() };
-    (0..row.len().max(place + 1)).map(at).collect()
+/// In place of the maximum, every row of such a worksheet lists the scale's items, one to a line.
+fn has_scale(sheet: &Sheet, maximum_at: usize) -> bool {
+    let cells = (0..sheet.rows.len()).map(|row| sheet.cell(row, maximum_at));
+    let cells = Vec::from_iter(cells.filter(|cell| !cell.is_empty()));
+    let is_one_list = cells.first().is_some_and(|first| {
+        first.contains(['\n', '\r']) && cells.iter().all(|cell| cell == first)
+    });
+    let is_feedback = sheet.column(&["Feedback comments"]) == Some(maximum_at);
+    sheet.column(&["Scale", "Escala", "Skala"]).is_some() || is_one_list && !is_feedback
 }
