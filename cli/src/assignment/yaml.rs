@@ -161,7 +161,8 @@ impl Scalar<'_> {
             (true, false) => true,
             (false, true) => false,
             (false, false) => {
-                let is_prose = self.key.ends_with("name") || self.value.contains(' ');
+                let is_prose = ["name", "command"].iter().any(|end| self.key.ends_with(end))
+                    || self.value.contains(' ');
                 is_word && !is_set_apart && (is_numbering || is_prose)
             }
         };
