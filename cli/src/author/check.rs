@@ -3,14 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Context;
-use gradefleet_engine::json::{Field, Invalid, Kind};
-use gradefleet_engine::results::Verdict;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Settings;
 
 use crate::assignment::{Document, unknown_keys};
 use crate::grade::local::Local;
+use crate::grade::{cases, solutions};
 use crate::handin::Handin;
 use crate::report::{Ending, Shown, columns, many_lines, one_line, table};
 
@@ -24,22 +22,10 @@ pub struct Arguments {
     feedback: bool,
 }
 
-/// What a solution should get.
-#[derive(Default)]
-struct Expected {
-    score: Option<f64>,
-    below: Option<f64>,
-    /// Verdicts of which at least one test must have one.
-    some: Vec<String>,
-    /// Verdicts beyond which no test may have any.
-    only: Vec<String>,
-}
-
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<Ending> {
-    let document = Document::read(&arguments.assignment)?;
+    let document = cases::fill_in(Document::read(&arguments.assignment)?, &settings).await?;
     let local = Local::new(&document, settings)?;
-    let solutions =
-        read_solutions(&document).with_context(|| document.file.display().to_string())?;
+    let solutions = solutions::of(&document)?;
     let assignment = &local.written.parsed;
     let tests = assignment.criteria.tests_in_tree_order().len();
     let plural = if tests == 1 { "" } else { "s" };
@@ -90,63 +76,4 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<End
     remarks.push(columns(["Solution", "Expected", "Score", "Notes"], rows));
     remarks.iter().try_for_each(|remark| writeln!(io::stdout(), "\n{remark}"))?;
     Ok(ending)
-}
-
-fn read_solutions(document: &Document) -> Result<Vec<(String, Expected)>, Invalid> {
-    let text = serde_json::json!({"solutions": document.solutions}).to_string();
-    let listed = Field::parse(text.as_bytes())?.object()?.optional("solutions", Field::object)?;
-    let members = listed.into_iter().flat_map(|solutions| solutions.members);
-    members.map(|(path, field)| Ok((path, Expected::read(&field)?))).collect()
-}
-
-impl Expected {
-    fn read(field: &Field) -> Result<Self, Invalid> {
-        let score = |field: &Field| field.number(0.0, 100.0);
-        if field.kind() != Kind::Object {
-            return Ok(Self { score: Some(score(field)?), ..Self::default() });
-        }
-        let names = Verdict::ALL.map(Verdict::name);
-        let verdict = |field: &Field| match field.string()? {
-            name if names.contains(&&*name) => Ok(name),
-            _ => Err(field.mistyped(&format!("one of {}", names.join(", ")))),
-        };
-        let stated = field.object()?;
-        let is_known = |key: &str| ["score", "below", "some", "only"].contains(&key);
-        if stated.members.is_empty() || !stated.members.keys().all(|key| is_known(key)) {
-            return Err(
-                field.invalid("must have some of score, below, some and only, and nothing else")
-            );
-        }
-        Ok(Self {
-            score: stated.optional("score", score)?,
-            below: stated.optional("below", score)?,
-            some: stated.list("some", verdict)?,
-            only: stated.list("only", verdict)?,
-        })
-    }
-
-    fn judge(&self, shown: &Shown) -> Ending {
-        let Some(score) = shown.final_score else { return Ending::Trouble };
-        let tests = shown.result_tree.iter().flat_map(|tree| tree.tests());
-        let verdicts = Vec::from_iter(tests.filter_map(|test| test.verdict().map(str::to_owned)));
-        let is_met = self.score.is_none_or(|it| table::score(Some(it)) == table::score(Some(score)))
-            && self.below.is_none_or(|limit| score < limit)
-            && (self.some.is_empty() || verdicts.iter().any(|it| self.some.contains(it)))
-            && (self.only.is_empty() || verdicts.iter().all(|it| self.only.contains(it)))
-            // Only a score can say that a solution should not compile.
-            && (shown.result_tree.is_some() || self.score.is_some());
-        if is_met { Ending::Fine } else { Ending::BelowThreshold }
-    }
-
-    fn in_words(&self) -> String {
-        let verdicts = |word, names: &[String]| {
-            (!names.is_empty()).then(|| format!("{word} {}", names.join(" or ").replace('_', " ")))
-        };
-        let parts = [
-            self.score.map(|score| table::score(Some(score))),
-            self.below.map(|limit| format!("below {limit}")),
-            verdicts("some", &self.some).or(verdicts("only", &self.only)),
-        ];
-        Vec::from_iter(parts.into_iter().flatten()).join(", ")
-    }
 }

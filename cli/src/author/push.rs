@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::assignment::{Document, unknown_keys};
 use crate::client::{Address, Client};
+use crate::grade::cases;
 use crate::report::{as_argument, one_line};
 
 #[derive(clap::Args)]
@@ -30,6 +31,8 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, settings: &Settings) -> anyhow::Result<()> {
     let (document, client) =
         (Document::read(&arguments.assignment)?, Client::new(arguments.fleet)?);
+    let document =
+        if arguments.template { document } else { cases::fill_in(document, settings).await? };
     let pushed = match arguments.template {
         true => push_template(&client, &document).await,
         false => push_assignment(&client, &document, settings).await,

@@ -1,7 +1,9 @@
 //! `gradefleet grade`: grades submissions on this machine, and prints their scores.
 
+pub mod cases;
 mod live;
 pub mod local;
+pub mod solutions;
 
 use std::path::PathBuf;
 
@@ -26,7 +28,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<Ending> {
-    let local = Local::new(&Document::read(&arguments.assignment)?, settings)?;
+    let document = cases::fill_in(Document::read(&arguments.assignment)?, &settings).await?;
+    let local = Local::new(&document, settings)?;
     let reader = local.reader(arguments.handin)?;
     let handins = reader.handins(arguments.submissions)?;
     let mut report = Report::new(arguments.report, &local.written.parsed.external_id);

@@ -86,6 +86,10 @@ impl Workspace {
         self.is_set_up = true;
     }
 
+    pub(crate) fn time_left(&self) -> Duration {
+        self.time_left
+    }
+
     fn sandbox(&mut self) -> Result<&mut Box<dyn Sandbox>, PlatformError> {
         self.sandbox.as_mut().ok_or_else(|| PlatformError::Refused("no sandbox was planned".into()))
     }

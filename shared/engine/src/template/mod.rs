@@ -21,6 +21,7 @@ use serde_json::{Map, Value};
 
 pub use self::chosen::{Chosen, ChosenTest};
 pub use self::parameter::{Parameter, Shape};
+pub use self::unit_testing::LISTING_CASES;
 use crate::checker::Checkers;
 use crate::hints::Work;
 use crate::json::{Invalid, Object};

@@ -1,11 +1,11 @@
 //! Finds the cases that the assignment expects among those that were reported.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::junit::Reported;
+use super::reported::{Kind, Outcome, Reported};
 use crate::json::quote;
 use crate::pipeline::Failure;
 use crate::results::CaseStatus;
@@ -22,7 +22,7 @@ pub struct CaseResult {
     pub weight: f64,
     pub status: CaseStatus,
     #[serde(skip)]
-    pub explanation: String,
+    pub outcome: Outcome,
 }
 
 /// How well a name fits a reported case, the best first.
@@ -33,6 +33,14 @@ enum Fit {
     Bare,
     /// It also leaves out the signature or the parameters, and stands for all their sets.
     Family,
+    /// It is the title of a suite, or of a test with subtests.
+    Group,
+}
+
+/// The names of the expected cases, in one spelling.
+pub struct Names {
+    keys: HashSet<String>,
+    longest: usize,
 }
 
 /// A case as the frameworks' users write it: suites, class and name, in one spelling.
@@ -43,7 +51,6 @@ struct Identity<'a> {
 
 pub struct Settled {
     pub cases: Vec<CaseResult>,
-    pub has_report: bool,
     /// They may be those of a hidden test that shares the files.
     pub has_unlisted_failures: bool,
 }
@@ -53,7 +60,7 @@ pub fn settle(
     reported: &[Reported],
     was_cut_short: bool,
 ) -> Result<Settled, Failure> {
-    let identities = Vec::from_iter(reported.iter().map(Identity::of));
+    let identities = Identity::of_all(reported);
     let keys = Vec::from_iter(expected.iter().map(|case| spelling(&case.name)));
     let longest = keys.iter().map(String::len).max().unwrap_or_default();
     let mut found = HashMap::<_, _>::from_iter(keys.iter().map(|key| (&**key, Vec::new())));
@@ -65,7 +72,7 @@ pub fn settle(
             fits.push((fit, identity));
             is_listed = true;
         }
-        let has_failed = identity.case.status == CaseStatus::Failed;
+        let has_failed = identity.case.kind == Kind::Case && identity.case.has_failed();
         has_unlisted_failures |= has_failed && !is_listed && !identity.case.stands_for_a_file();
     }
     let settle_one = |(Expected { name, weight }, key): (&Expected, &String)| {
@@ -73,19 +80,56 @@ pub fn settle(
         let best = fits.iter().map(|&(fit, _)| fit).min();
         let fitting = || fits.iter().filter(|it| Some(it.0) == best).map(|&(_, it)| it);
         require_one_place(name, fitting())?;
-        let worst = fitting().map(|it| it.case).min_by_key(|case| std::cmp::Reverse(case.status));
+        let outcomes = fitting().map(|it| &it.case.outcome);
+        let worst = outcomes.min_by_key(|outcome| std::cmp::Reverse(outcome.status));
         // Some of a family's sets may not have run.
         let is_partial = was_cut_short && best == Some(Fit::Family);
-        let worst = worst.filter(|case| !is_partial || case.status != CaseStatus::Passed);
-        Ok(CaseResult {
-            name: name.clone(),
-            weight: *weight,
-            status: worst.map_or(CaseStatus::Missing, |case| case.status),
-            explanation: worst.map(explanation).unwrap_or_default(),
-        })
+        let worst = worst.filter(|it| !is_partial || it.status != CaseStatus::Passed);
+        let outcome = worst.cloned().unwrap_or_default();
+        Ok(CaseResult { name: name.clone(), weight: *weight, status: outcome.status, outcome })
     };
     let cases = expected.iter().zip(&keys).map(settle_one).collect::<Result<_, Failure>>()?;
-    Ok(Settled { cases, has_report: !reported.is_empty(), has_unlisted_failures })
+    Ok(Settled { cases, has_unlisted_failures })
+}
+
+/// Lists every case that was reported, each under its shortest name that fits nothing else.
+pub fn all_of(reported: &[Reported]) -> Vec<Expected> {
+    let identities = Identity::of_all(reported);
+    let mut places = HashMap::<String, HashSet<&[String]>>::new();
+    for identity in &identities {
+        for (key, _) in identity.keys(usize::MAX).into_iter().filter(|it| it.1 != Fit::Group) {
+            places.entry(key).or_default().insert(&identity.enclosing);
+        }
+    }
+    let is_unique = |name: &str| places.get(&spelling(name)).is_none_or(|it| it.len() == 1);
+    let shortest_name = |case: &Reported| {
+        let separator = match case.suites == ["pytest"] {
+            true => "::",
+            false if case.is_of_node() => " > ",
+            false => ".",
+        };
+        let mut name = case.name.trim().to_owned();
+        for part in enclosing_parts(case).into_iter().rev() {
+            if !is_unique(&name) {
+                name = format!("{part}{separator}{name}");
+            }
+        }
+        name
+    };
+    let cases = reported.iter().filter(|it| it.kind == Kind::Case && !it.name.trim().is_empty());
+    let names = IndexSet::<_>::from_iter(cases.map(shortest_name));
+    names.into_iter().map(|name| Expected { name, weight: 1.0 }).collect()
+}
+
+impl Names {
+    pub fn of(expected: &[Expected]) -> Self {
+        let keys = HashSet::from_iter(expected.iter().map(|case| spelling(&case.name)));
+        Self { longest: keys.iter().map(String::len).max().unwrap_or_default(), keys }
+    }
+
+    pub fn has(&self, case: &Reported) -> bool {
+        Identity::of(case).keys(self.longest).iter().any(|(key, _)| self.keys.contains(key))
+    }
 }
 
 fn require_one_place<'a>(
@@ -105,17 +149,22 @@ fn require_one_place<'a>(
 
 impl<'a> Identity<'a> {
     fn of(case: &'a Reported) -> Self {
-        // Two frameworks name their suite for themselves.
-        let suites = case.suites.iter().filter(|it| !["pytest", "JUnit Jupiter"].contains(&&***it));
-        let class =
-            case.class.split(['.', '$']).filter(|part| !case.is_of_node() && !part.is_empty());
-        Self { enclosing: suites.map(String::as_str).chain(class).map(spelling).collect(), case }
+        Self { enclosing: enclosing_parts(case).into_iter().map(spelling).collect(), case }
+    }
+
+    fn of_all(reported: &'a [Reported]) -> Vec<Self> {
+        reported.iter().filter(|it| it.kind != Kind::File).map(Self::of).collect()
     }
 
     /// Every name for it that is no longer than `longest`.
     fn keys(&self, longest: usize) -> Vec<(String, Fit)> {
         let name = &*self.case.name;
-        let mut names = vec![(name.to_owned(), Fit::Bare)];
+        let fit = match self.case.kind {
+            Kind::Group if self.case.is_of_node() => Fit::Group,
+            Kind::Group => Fit::Family,
+            Kind::Case | Kind::File => Fit::Bare,
+        };
+        let mut names = vec![(name.to_owned(), fit)];
         // `adds[1-2]` in pytest; `adds()` and `adds(int)[1]` in JUnit. Node's titles are free text.
         if let Some((function, rest)) = name.split_once(['(', '['])
             && !function.contains(' ')
@@ -146,24 +195,18 @@ impl<'a> Identity<'a> {
     }
 }
 
-/// Node's reporter drops or mangles quotation marks and line ends, so they do not count.
-fn spelling(name: &str) -> String {
-    let separators = [".py::", "::", " > ", "#", "/", "$"];
-    let dotted = separators.iter().fold(name.to_owned(), |name, it| name.replace(it, "."));
-    dotted.replace("&quot;", "").replace(['"', '\n'], "")
+/// The suites and the parts of the class, outermost first.
+fn enclosing_parts(case: &Reported) -> Vec<&str> {
+    // Two frameworks name their suite for themselves.
+    let suites = case.suites.iter().filter(|it| !["pytest", "JUnit Jupiter"].contains(&&***it));
+    let class = case.class.split(['.', '$']).filter(|part| !case.is_of_node() && !part.is_empty());
+    suites.map(String::as_str).chain(class).collect()
 }
 
-/// The part of a failure that is about the student's code and the test.
-fn explanation(case: &Reported) -> String {
-    const FOREIGN_FRAMES: [&str; 6] =
-        ["org.junit.", "org.opentest4j.", "org.assertj.", "java.", "jdk.", "sun."];
-    let is_foreign = |line: &&str| {
-        let Some(frame) = line.trim_start().strip_prefix("at ") else { return false };
-        frame.contains("node:") || FOREIGN_FRAMES.iter().any(|start| frame.starts_with(start))
-    };
-    // Node's details are its runner's own error object, around the message.
-    let is_wrapped = case.details.contains("ERR_TEST_FAILURE") && !case.message.is_empty();
-    let text =
-        if is_wrapped || case.details.trim().is_empty() { &case.message } else { &case.details };
-    Vec::from_iter(text.trim().lines().filter(|line| !is_foreign(line))).join("\n")
+/// Node's XML drops or mangles quotation marks and line ends, and jest's puts a space before a name
+/// that is in no suite, so these do not count.
+fn spelling(name: &str) -> String {
+    let separators = [".py::", "::", " > ", "#", "/", "$"];
+    let dotted = separators.iter().fold(name.trim().to_owned(), |name, it| name.replace(it, "."));
+    dotted.replace("&quot;", "").replace(['"', '\n'], "")
 }

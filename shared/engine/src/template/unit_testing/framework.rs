@@ -1,14 +1,16 @@
 //! How each framework is run, so that only the assignment's files configure it.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+
+use bytes::Bytes;
 
 use crate::files::{file_name, folders_of};
 use crate::language::Language;
-use crate::platform::End;
+use crate::platform::{Owner, SandboxFile};
 use crate::shell;
 
-const RUN_PYTEST: &str = include_str!("run_pytest.py");
+/// The folder of a runner and of what it makes. It lasts for one test.
+pub const SCRATCH: &str = "/tmp/.unit-tests";
 /// What pytest reads in each folder on the way to a test file.
 const PYTEST_SETTINGS: [&str; 9] = [
     "conftest.py",
@@ -21,9 +23,8 @@ const PYTEST_SETTINGS: [&str; 9] = [
     "setup.cfg",
     "__pycache__",
 ];
-const JAVA_RESOURCES: &str = "src/test/resources";
-/// The assignment's assets may add libraries.
-const JAVA_LIBRARIES: &str = "/opt/junit/*:/tmp/lib/*";
+pub const JAVA_RESOURCES: &str = "src/test/resources";
+pub const JAVA_RUNNER: &str = "gradefleet/RunJunit.java";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framework {
@@ -57,21 +58,30 @@ impl Framework {
         self.language().is_none_or(|own| own == language)
     }
 
-    /// Its name, and a command that fails where it is not installed.
-    pub fn probe(self) -> Option<(&'static str, &'static str)> {
+    /// What an image must have for it.
+    pub fn requirement(self) -> &'static str {
         match self {
-            Self::Pytest => Some(("pytest", "python3 -I -c 'import pytest'")),
-            Self::Node => {
-                Some(("Node 18.19", "node -e 'require(`node:test/reporters`).junit.name'"))
-            }
-            Self::Junit5 => Some(("JUnit 5 in /opt/junit", "ls /opt/junit/*.jar")),
-            Self::Command => None,
+            Self::Pytest => "pytest",
+            Self::Node => "Node 18.19 or later",
+            Self::Junit5 => "a JDK, and JUnit 5.8 or later in /opt/junit or /tmp/lib",
+            Self::Command => "a shell",
         }
     }
 
-    /// pytest writes what it has when it is interrupted.
-    pub fn was_cut_short(self, end: End) -> bool {
-        self == Self::Pytest && !matches!(end, End::Exited(0 | 1))
+    pub fn runner_files(self) -> Vec<SandboxFile> {
+        let files: &[(&str, &'static str)] = match self {
+            Self::Pytest => &[("run_pytest.py", include_str!("runners/run_pytest.py"))],
+            Self::Node => &[("run_node.cjs", include_str!("runners/run_node.cjs"))],
+            Self::Junit5 => &[
+                (JAVA_RUNNER, include_str!("runners/RunJunit.java")),
+                (
+                    "classes/META-INF/services/org.junit.jupiter.api.extension.Extension",
+                    "gradefleet.RunJunit$Clock",
+                ),
+            ],
+            Self::Command => &[],
+        };
+        files.iter().map(|&(name, text)| scratch_file(name, text.into())).collect()
     }
 
     /// The test files themselves, and what else of the student's would steer the run.
@@ -98,72 +108,45 @@ impl Framework {
         paths.into_iter().collect()
     }
 
-    /// `None` if it has no file to run.
-    pub fn line(self, test_files: &[&str], case_timeout: Option<Duration>) -> Option<String> {
-        let language = self.language()?;
-        let sources = Vec::from_iter(test_files.iter().filter(|name| language.is_source(name)));
-        let is_test = |name: &&&&str| {
+    /// The test files that it runs.
+    pub fn chosen<'a>(self, test_files: &[&'a str]) -> Vec<&'a str> {
+        let is_source = |name: &&str| self.language().is_some_and(|it| it.is_source(name));
+        let sources = Vec::from_iter(test_files.iter().copied().filter(is_source));
+        let is_test = |name: &&str| {
             let path = name.to_lowercase();
             file_name(name) != "conftest.py" && (path.contains("test") || path.contains("spec"))
         };
-        let tests = Vec::from_iter(sources.iter().filter(is_test).copied());
-        let chosen = if tests.is_empty() || self == Self::Junit5 { sources } else { tests };
-        chosen.first()?;
-        let files = shell::words(chosen.iter().map(|name| format!("./{name}")));
-        let command = match self {
-            Self::Pytest => format!(
-                "python3 -I -B -c {} {} --rootdir=/app -p no:cacheprovider -q --tb=short \
-                 --continue-on-collection-errors --junitxml=$out/report.xml {files}",
-                shell::word(RUN_PYTEST),
-                case_timeout.unwrap_or_default().as_secs_f64(),
-            ),
-            Self::Node => format!(
-                "node --test --test-concurrency=1 \
-                 --test-reporter=junit --test-reporter-destination=$out/report.xml \
-                 --test-reporter=spec --test-reporter-destination=stderr {files}"
-            ),
-            Self::Junit5 => junit(&files, case_timeout),
-            Self::Command => return None,
-        };
-        Some(format!(
-            "out=$(mktemp -d) || exit
-            ({command}) >&2
-            status=$?
-            cat $out/*.xml 2>/dev/null
-            rm -rf $out
-            exit $status"
-        ))
-    }
-
-    pub fn own_line(command: &str, report: Option<&str>) -> String {
-        let Some(report) = report else { return command.to_owned() };
-        let (command, report) = (shell::word(command), shell::word(&format!("./{report}")));
-        format!(
-            "rm -rf {report}
-            sh -c {command} >&2
-            status=$?
-            cat {report} 2>/dev/null
-            rm -f {report}
-            exit $status"
-        )
+        let tests = Vec::from_iter(sources.iter().copied().filter(is_test));
+        if tests.is_empty() || self == Self::Junit5 { sources } else { tests }
     }
 }
 
-/// The student's own tests are not compiled, and JUnit's classes come before any of theirs.
-fn junit(test_sources: &str, case_timeout: Option<Duration>) -> String {
-    let timeout = case_timeout.map_or(String::new(), |time| {
-        let setting = "--config=junit.jupiter.execution.timeout";
-        let milliseconds = time.as_millis().max(1);
-        format!("{setting}.default={milliseconds}ms {setting}.thread.mode.default=SEPARATE_THREAD")
-    });
-    format!(
-        "find . -type f -name '*.java' ! -name module-info.java ! -path '*.set-aside/*' -print0 \
-         | xargs -0r grep -LZ 'org\\.junit' \
-         | xargs -0 javac -J-XX:TieredStopAtLevel=1 -proc:none -encoding UTF-8 -nowarn \
-         -cp '{JAVA_LIBRARIES}' -d $out/classes {test_sources} || exit 1
-         java -cp \"{JAVA_LIBRARIES}:$out/classes:{JAVA_RESOURCES}\" \
-         org.junit.platform.console.ConsoleLauncher --disable-banner --disable-ansi-colors \
-         --details=summary --scan-classpath=$out/classes --include-classname='.*' \
-         --reports-dir=$out {timeout}"
-    )
+pub fn scratch_file(name: &str, content: Bytes) -> SandboxFile {
+    SandboxFile { path: format!("{SCRATCH}/{name}"), content, owner: Owner::Student, mode: 0o644 }
+}
+
+pub fn pytest_line(files: &[&str]) -> String {
+    runner_line(&format!(
+        "python3 -I -B {SCRATCH}/run_pytest.py --rootdir=/app -p no:cacheprovider -q --tb=short \
+         --continue-on-collection-errors {}",
+        shell::words(files.iter().map(|name| format!("./{name}")))
+    ))
+}
+
+/// Each file has a process of its own, as under `node --test`.
+pub fn node_line(files: &[&str]) -> String {
+    runner_line(&format!(
+        r#"for file in {}; do
+            tail -n +3 {SCRATCH}/plan | grep -qxFe "$file" && continue
+            node --require {SCRATCH}/run_node.cjs --test-reporter=dot \
+                --test-reporter-destination={SCRATCH}/dots "./$file" || exit
+        done
+        echo '{{"event": "done"}}' >&3"#,
+        shell::words(files)
+    ))
+}
+
+/// The line takes the plan on its standard input, and prints only the runner's events.
+pub fn runner_line(command: &str) -> String {
+    format!("cat >{SCRATCH}/plan && exec 3>&1 >&2 || exit\n{command}")
 }

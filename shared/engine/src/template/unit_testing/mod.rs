@@ -1,10 +1,20 @@
 //! Runs the assignment's unit tests on the student's code, and scores the cases that it expects.
 
 mod cases;
+mod command;
+mod events;
 mod framework;
+mod hints;
+mod java;
+mod java_sources;
 mod junit;
+mod junit_dialects;
 mod parameters;
+mod patience;
 mod report;
+mod reported;
+mod runner;
+mod staging;
 #[cfg(test)]
 mod tests;
 
@@ -14,13 +24,18 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use self::cases::Expected;
+use self::command::OwnCommand;
 use self::framework::Framework;
+use self::reported::Results;
+use self::runner::Runner;
+use self::staging::Staging;
 use super::{Check, Context, Mark, Template};
-use crate::files::{File, file_name, folders_of};
+use crate::files::File;
 use crate::language::Language;
 use crate::limits::Limits;
+use crate::locale::Locale;
 use crate::pipeline::{Failure, Workspace};
-use crate::platform::{End, Execution, PlatformError, SandboxFile};
+use crate::platform::PlatformError;
 
 pub static TEMPLATE: Template = Template {
     name: "unit_testing",
@@ -31,54 +46,69 @@ pub static TEMPLATE: Template = Template {
     tests: &[parameters::UNIT_TESTS],
 };
 
-/// Both read one path a line. They leave the student's folder as it was, so that no later test
-/// finds the test files.
-const SET_ASIDE: &str = r#"failed=0
-while IFS= read -r path; do
-    if [ -e "./$path" ] || [ -L "./$path" ]; then
-        rm -rf "./$path.set-aside" && mv "./$path" "./$path.set-aside" || failed=1
-    fi
-done
-exit $failed"#;
-const PUT_BACK: &str = r#"while IFS= read -r path; do
-    if [ -e "./$path" ]; then rm -rf "./$path"; fi
-    if [ -e "./$path.set-aside" ]; then mv "./$path.set-aside" "./$path"; fi
-done"#;
+/// The same template for an author's sample solution: a test without `cases` lists all that it
+/// finds. Students are never graded with it, because their code could choose what is found.
+pub static LISTING_CASES: Template = Template { tests: &[parameters::LISTING_CASES], ..TEMPLATE };
 
 #[derive(Debug)]
 struct UnitTests {
     framework: Framework,
-    /// It prints the report, and everything else on standard error.
-    line: String,
-    files: Vec<File>,
-    /// The student's files that must be out of the way, sorted: each folder before what it holds.
-    displaced: Vec<String>,
-    cases: Arc<[Expected]>,
+    method: Method,
+    staging: Staging,
+    /// `None` only under [`LISTING_CASES`].
+    cases: Option<Arc<[Expected]>>,
     case_timeout: Option<Duration>,
+}
+
+#[derive(Debug)]
+enum Method {
+    Runner(Runner),
+    Command(OwnCommand),
+}
+
+/// One test at work on one submission.
+struct Run<'a> {
+    test: &'a UnitTests,
+    workspace: &'a mut Workspace,
+    provided: &'a [File],
+    language: Language,
+    locale: Locale,
+    limits: Limits,
 }
 
 #[async_trait]
 impl Check for UnitTests {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, provided, .. } = context;
+        let Context { language, locale, limits, workspace, provided, work, .. } = context;
         if !self.framework.suits(language) {
-            return Ok(Mark::without_command(language, locale));
+            return Err(Failure::of_assignment(format!(
+                "the assignment lists {language}, but has unit tests whose framework is for \
+                 another language"
+            )));
         }
-        let run = match self.run_in(workspace, provided, limits).await {
-            Err(PlatformError::Refused(reason)) => return Ok(Mark::obstructed(&reason, locale)),
-            run => run?,
+        let mut run = Run { test: self, workspace, provided, language, locale, limits };
+        let results = match self.staging.put_in(run.workspace, provided, limits).await {
+            Ok(()) => Ok(self.run_cases(&mut run).await?),
+            Err(PlatformError::Refused(reason)) => Err(reason),
+            Err(error) => return Err(error.into()),
         };
-        if run.stdout.is_empty() && matches!(run.end, End::Exited(1..)) {
-            self.require_framework(workspace, limits, language).await?;
+        self.staging.take_out(run.workspace, limits).await?;
+        let results = match results {
+            Ok(results) => results,
+            Err(reason) => return Ok(Mark::obstructed(&reason, locale)),
+        };
+        let expected = self.cases.clone();
+        // Thousands of cases must not hold up the threads that renew leases.
+        let settle = move || {
+            let expected = expected.unwrap_or_else(|| cases::all_of(&results.reported).into());
+            (cases::settle(&expected, &results.reported, results.is_cut_short), results)
+        };
+        let (settled, mut results) = tokio::task::spawn_blocking(settle).await?;
+        let settled = settled?;
+        if results.hints.is_empty() {
+            results.hints = hints::for_failures(self.framework, &settled, &results, work, locale);
         }
-        let (cases, framework) = (Arc::clone(&self.cases), self.framework);
-        // A report of megabytes must not hold up the threads that renew leases.
-        tokio::task::spawn_blocking(move || {
-            let reported = junit::read(&String::from_utf8_lossy(&run.stdout));
-            let settled = cases::settle(&cases, &reported, framework.was_cut_short(run.end))?;
-            Ok(report::mark(settled, &run, limits, locale))
-        })
-        .await?
+        Ok(report::mark(settled, &results, limits, locale))
     }
 
     fn case_timeout(&self) -> Option<Duration> {
@@ -87,68 +117,10 @@ impl Check for UnitTests {
 }
 
 impl UnitTests {
-    async fn run_in(
-        &self,
-        workspace: &mut Workspace,
-        provided: &[File],
-        limits: Limits,
-    ) -> Result<Execution, PlatformError> {
-        let listed = |paths: Vec<&String>| {
-            String::from_iter(paths.iter().flat_map(|it| [it.as_str(), "\n"]))
-        };
-        let forwards = listed(self.displaced.iter().collect());
-        let backwards = listed(self.displaced.iter().rev().collect());
-        let cleared =
-            workspace.run(SET_ASIDE, forwards.as_bytes(), for_chores(limits), None).await?;
-        let placed = match cleared.end {
-            End::Exited(1..) => {
-                let said = String::from_utf8_lossy(&cleared.stderr);
-                Err(PlatformError::Refused(said.lines().next().unwrap_or_default().into()))
-            }
-            _ => workspace.put(self.own_files(provided)).await,
-        };
-        let run = match placed {
-            Ok(()) => Ok(workspace.run(&self.line, &[], limits, None).await?),
-            Err(error) => Err(error),
-        };
-        workspace.run(PUT_BACK, backwards.as_bytes(), for_chores(limits), None).await?;
-        run
-    }
-
-    /// The test files, after those of the assignment's setup that were set aside.
-    fn own_files(&self, provided: &[File]) -> Vec<SandboxFile> {
-        let was_set_aside = |file: &&File| {
-            let mut places = folders_of(&file.name).chain([&*file.name]);
-            places.any(|place| self.displaced.binary_search_by(|it| (**it).cmp(place)).is_ok())
-        };
-        // It was set aside to keep a module from being taken for a package.
-        let makes_a_package = |file: &&File| file_name(&file.name) == "__init__.py";
-        provided
-            .iter()
-            .filter(|file| was_set_aside(file) && !makes_a_package(file))
-            .chain(&self.files)
-            .map(SandboxFile::from)
-            .collect()
-    }
-
-    /// An image without the framework must not look like a class that failed.
-    async fn require_framework(
-        &self,
-        workspace: &mut Workspace,
-        limits: Limits,
-        language: Language,
-    ) -> Result<(), Failure> {
-        let Some((name, probe)) = self.framework.probe() else { return Ok(()) };
-        match workspace.run(probe, &[], for_chores(limits), None).await?.end {
-            End::Exited(1..) => {
-                Err(Failure::of_assignment(format!("the {language} image does not have {name}")))
-            }
-            _ => Ok(()),
+    async fn run_cases(&self, run: &mut Run<'_>) -> Result<Results, Failure> {
+        match &self.method {
+            Method::Runner(runner) => runner.run(run).await,
+            Method::Command(command) => command.run(run).await,
         }
     }
-}
-
-/// A test's time limit is not for them, and changing the memory limit is slow.
-fn for_chores(limits: Limits) -> Limits {
-    Limits { memory_mb: limits.memory_mb, ..Limits::default() }
 }

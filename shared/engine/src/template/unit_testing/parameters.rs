@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::UnitTests;
 use super::cases::Expected;
-use super::framework::Framework;
+use super::command::OwnCommand;
+use super::framework::{Framework, node_line, pytest_line};
+use super::runner::Runner;
+use super::staging::Staging;
+use super::{Method, UnitTests};
 use crate::files::{plain_path, read_named_files};
 use crate::json::{Field, Invalid, Kind, Object, quote};
 use crate::language::Language;
 use crate::shell::{command_line, read_line};
-use crate::template::{Check, Parameter, Shape, TestType};
+use crate::template::{Parameter, Shape, TestType};
 
 const MAX_CASES: usize = 2000;
 const MAX_NAME_CHARS: usize = 1000;
@@ -36,15 +39,29 @@ pub const UNIT_TESTS: TestType = TestType {
             "Where that command writes JUnit XML. By default it prints it.",
         ),
         Parameter::optional(
+            "each_case",
+            Shape::Boolean,
+            "Runs that command once for each case, with its name in $CASE. False by default.",
+        ),
+        Parameter::optional(
             "case_timeout_s",
             Shape::Number,
-            "For pytest and junit5: a case that takes longer fails, and the others go on.",
+            "A case that takes longer fails. The framework command needs each_case for it.",
         ),
     ],
-    read,
+    read: |parameters, languages| {
+        let test = read(parameters, languages)?;
+        parameters.required("cases")?;
+        Ok(Box::new(test))
+    },
 };
 
-fn read(parameters: &Object, languages: &[Language]) -> Result<Box<dyn Check>, Invalid> {
+pub const LISTING_CASES: TestType = TestType {
+    read: |parameters, languages| Ok(Box::new(read(parameters, languages)?)),
+    ..UNIT_TESTS
+};
+
+fn read(parameters: &Object, languages: &[Language]) -> Result<UnitTests, Invalid> {
     let field = parameters.required("framework")?;
     let framework = Framework::named(&field.string()?)
         .ok_or_else(|| field.mistyped("'pytest', 'node', 'junit5' or 'command'"))?;
@@ -55,32 +72,47 @@ fn read(parameters: &Object, languages: &[Language]) -> Result<Box<dyn Check>, I
     let command = parameters.optional("command", read_line)?;
     let report = parameters.optional("report_path", |it| plain_path(it, &it.string()?))?;
     let case_timeout = parameters.optional("case_timeout_s", |it| it.duration_up_to(600))?;
+    let each_case = parameters.flag("each_case", false)?;
     for (key, applies) in [
         ("command", framework == Framework::Command),
         ("report_path", framework == Framework::Command),
-        ("case_timeout_s", matches!(framework, Framework::Pytest | Framework::Junit5)),
+        ("each_case", framework == Framework::Command),
     ] {
         if let Some(idle) = parameters.get(key).filter(|_| !applies) {
             return Err(idle.invalid("has no effect with this framework"));
         }
     }
+    if framework == Framework::Command && case_timeout.is_some() && !each_case {
+        let idle = parameters.required("case_timeout_s")?;
+        return Err(idle.invalid("has no effect with this framework unless each_case is true"));
+    }
+    let cases = parameters.optional("cases", read_cases)?;
+    if each_case && cases.is_none() {
+        return Err(parameters.missing("cases", "is required with each_case"));
+    }
 
     let names = Vec::from_iter(files.iter().map(|file| file.name.as_str()));
-    let line = match (framework, command) {
-        (Framework::Command, None) => return Err(parameters.missing("command", "is required")),
-        (_, Some(command)) => Framework::own_line(&command, report.as_deref()),
-        (_, None) => framework.line(&names, case_timeout).ok_or_else(|| {
-            parameters.missing("test_files", "must hold a file of this framework's language")
-        })?,
-    };
-    Ok(Box::new(UnitTests {
-        framework,
-        line: command_line(field, line)?,
+    let chosen = framework.chosen(&names);
+    let script = |line| Ok(Method::Runner(Runner::Script(command_line(field, line)?)));
+    let method = match (framework, command) {
+        (_, Some(line)) => {
+            let command = OwnCommand { line, report_path: report, each_case };
+            command_line(field, command.whole_line()).map(|_| Method::Command(command))
+        }
+        (Framework::Command, None) => Err(parameters.missing("command", "is required")),
+        _ if chosen.is_empty() => {
+            Err(parameters.missing("test_files", "must hold a file of this framework's language"))
+        }
+        (Framework::Pytest, None) => script(pytest_line(&chosen)),
+        (Framework::Node, None) => script(node_line(&chosen)),
+        (Framework::Junit5, None) => Ok(Method::Runner(Runner::Java)),
+    }?;
+    let staging = Staging {
         displaced: framework.displaced(&names),
-        cases: read_cases(parameters.required("cases")?)?.into(),
-        files,
-        case_timeout,
-    }))
+        runner_files: framework.runner_files(),
+        test_files: files,
+    };
+    Ok(UnitTests { framework, method, staging, cases: cases.map(Into::into), case_timeout })
 }
 
 fn read_cases(field: &Field) -> Result<Vec<Expected>, Invalid> {

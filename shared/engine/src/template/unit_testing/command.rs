@@ -1,0 +1,104 @@
+//! Runs the assignment's own command, which writes JUnit XML.
+
+use super::cases::{Expected, Names};
+use super::patience::Patience;
+use super::reported::{Outcome, Reported, Results, Stop};
+use super::staging::for_chores;
+use super::{Run, junit};
+use crate::limits::Limits;
+use crate::pipeline::Failure;
+use crate::platform::{End, Execution};
+use crate::shell;
+
+#[derive(Debug)]
+pub struct OwnCommand {
+    pub line: String,
+    pub report_path: Option<String>,
+    /// Whether it runs once for each case, whose name it finds in `$CASE`.
+    pub each_case: bool,
+}
+
+impl OwnCommand {
+    /// It prints the report, and everything else on standard error.
+    pub fn whole_line(&self) -> String {
+        let Some(report) = self.report() else { return self.line.clone() };
+        format!(
+            "rm -rf {report}
+            sh -c {} >&2
+            status=$?
+            cat {report} 2>/dev/null
+            rm -f {report}
+            exit $status",
+            shell::word(&self.line)
+        )
+    }
+
+    fn report(&self) -> Option<String> {
+        self.report_path.as_ref().map(|path| shell::word(&format!("./{path}")))
+    }
+
+    pub async fn run(&self, run: &mut Run<'_>) -> Result<Results, Failure> {
+        match run.test.cases.as_deref().filter(|_| self.each_case) {
+            Some(cases) => self.run_each(run, cases).await,
+            None => self.run_once(run, &self.whole_line(), run.limits).await,
+        }
+    }
+
+    async fn run_each(&self, run: &mut Run<'_>, cases: &[Expected]) -> Result<Results, Failure> {
+        let mut results = Results::default();
+        let mut patience = Patience::new(run.limits, run.workspace.time_left());
+        for case in cases {
+            let time = run.test.case_timeout.or(patience.shortened());
+            let limits = Limits { wall: time.unwrap_or(run.limits.wall), ..run.limits };
+            let line = format!("export CASE={}\n{}", shell::word(&case.name), self.whole_line());
+            let mut one = self.run_once(run, &line, limits).await?;
+            // A framework may call the cases that it was not asked for skipped.
+            let name = Names::of(std::slice::from_ref(case));
+            one.reported.retain(|it| name.has(it));
+            let has_no_result = one.reported.is_empty() || one.is_cut_short;
+            if has_no_result && !one.reported.iter().any(Reported::has_failed) {
+                one.reported = vec![unreported(case, &one.run, limits)];
+            }
+            results.reported.append(&mut one.reported);
+            patience.spend(&one.run, limits.wall);
+            results.add_run(one.run);
+            if patience.is_spent() {
+                break;
+            }
+        }
+        Ok(results)
+    }
+
+    async fn run_once(
+        &self,
+        run: &mut Run<'_>,
+        line: &str,
+        limits: Limits,
+    ) -> Result<Results, Failure> {
+        let mut ran = run.workspace.run(line, &[], limits, None).await?;
+        run.workspace.require_tools(&self.line, &ran).await?;
+        let was_stopped = !matches!(ran.end, End::Exited(_));
+        if let Some(report) = self.report().filter(|_| was_stopped && ran.stdout.is_empty()) {
+            let line = format!("cat {report}; rm -f {report}");
+            ran.stdout = run.workspace.run(&line, &[], for_chores(limits), None).await?.stdout;
+        }
+        // A report of megabytes must not hold up the threads that renew leases.
+        let read = move || {
+            let report = junit::read(&String::from_utf8_lossy(&ran.stdout), ran.end);
+            let is_cut_short = was_stopped || !report.is_whole;
+            Results { reported: report.cases, run: ran, is_cut_short, hints: Vec::new() }
+        };
+        Ok(tokio::task::spawn_blocking(read).await?)
+    }
+}
+
+/// The result of a case whose own run left it out of the report.
+fn unreported(case: &Expected, ran: &Execution, limits: Limits) -> Reported {
+    let details = String::from_utf8_lossy(&ran.stderr).into_owned();
+    let outcome = match ran.end {
+        End::Exited(0) => Outcome::default(),
+        End::WallLimit => Outcome::stopped(Stop::Timeout(limits.wall)),
+        end => Outcome { details, ..Outcome::stopped(Stop::Ended(end)) },
+    };
+    Reported { name: case.name.clone(), outcome, ..Reported::default() }
+}

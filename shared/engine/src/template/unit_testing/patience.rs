@@ -1,0 +1,54 @@
+//! Bounds the time that a test spends on code that hangs or dies in case after case.
+
+use std::time::Duration;
+
+use crate::limits::Limits;
+use crate::platform::{End, Execution};
+
+/// So many hangs get the test's whole time. After them, each hang halves the time for a case.
+const HANGS_AT_FULL_TIME: u32 = 2;
+const SHORTEST_TIME: Duration = Duration::from_secs(2);
+/// So many starts are made however little of the submission's time they leave.
+const ASSURED_STARTS: u32 = 3;
+
+pub struct Patience {
+    wall: Duration,
+    /// What is left of this test's half of the submission's time. Later tests get the other half.
+    share: Duration,
+    starts: u32,
+    hangs: u32,
+    is_cut_off: bool,
+}
+
+impl Patience {
+    pub fn new(limits: Limits, time_left: Duration) -> Self {
+        Self { wall: limits.wall, share: time_left / 2, starts: 0, hangs: 0, is_cut_off: false }
+    }
+
+    /// The time for a case that has none of its own, once it is less than the whole run's.
+    pub fn shortened(&self) -> Option<Duration> {
+        let halvings = (self.hangs + 1).saturating_sub(HANGS_AT_FULL_TIME).min(4);
+        let time = (self.wall / (1 << halvings)).max(self.wall / 10).max(SHORTEST_TIME);
+        (time < self.wall).then_some(time)
+    }
+
+    /// `clock` is the time that the last case of the run was given.
+    pub fn spend(&mut self, run: &Execution, clock: Duration) {
+        let has_hung = match run.end {
+            End::CpuLimit | End::WallLimit | End::OutputLimit => true,
+            // A case that used up a shorter time of its own has cost little.
+            End::CaseLimit => {
+                self.shortened().is_some_and(|time| clock.as_millis() >= time.as_millis())
+            }
+            _ => false,
+        };
+        self.starts += 1;
+        self.hangs += u32::from(has_hung);
+        self.share = self.share.saturating_sub(run.counted);
+        self.is_cut_off = run.end == End::Cutoff;
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.is_cut_off || self.starts >= ASSURED_STARTS && self.share.is_zero()
+    }
+}
