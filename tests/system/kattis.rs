@@ -1,5 +1,7 @@
 //! Importing Kattis problem packages.
 
+use serde_json::Value;
+
 use crate::probes::local::Desk;
 
 const HALVES: &str = "print('Half', int(input()) / 2)";
@@ -91,6 +93,114 @@ async fn a_zipped_scoring_package_keeps_its_groups_and_its_validator() {
 }
 
 #[tokio::test]
+async fn a_drafts_groups_share_the_remainder_and_submissions_yaml_says_what_each_solution_gets() {
+    let desk = Desk::empty();
+    // Each case's input is its answer, and each solution gets some of them wrong.
+    let cases = [
+        "sample/0",
+        "secret/a/1",
+        "secret/b/2",
+        "secret/b/3",
+        "secret/c/4",
+        "secret/c/d/5",
+        "secret/c/d/6",
+    ];
+    for (number, case) in cases.iter().enumerate() {
+        for extension in ["in", "ans"] {
+            desk.write(&format!("echo/data/{case}.{extension}"), number.to_string());
+        }
+    }
+    for (name, missed) in [("1", "1"), ("2", "2"), ("4", "4"), ("56", "56"), ("sample", "0")] {
+        let program = format!("n = input()\nprint('no' if n in '{missed}' else n)");
+        desk.write(&format!("echo/submissions/partial/{name}.py"), program);
+    }
+    // Of 200 points, `a` states 80, so `b` and `c` get 60 each. Half of `c` is its group `d`.
+    let expectations = "partial: {permitted: [AC, WA], required: [WA]}
+partial/1.py: {score: 120}
+partial/2.py: {score: 140, message: close}
+partial/{4,56}.py: {score: 170}
+'*/sample.py': {score: 200}
+accepted/old.py: {language: python2}
+accepted/slow.py: {use_for_time_limit: false}
+wrong_answer: {permitted: [RTE, WA], required: [RTE]}";
+    desk.write_all(
+        "echo",
+        &[
+            ("problem.yaml", "problem_format_version: 2023-07-draft\ntype: scoring\nlimits: {time_multipliers: {ac_to_time_limit: 1}}"),
+            ("data/secret/testdata.yaml", "scoring: {score: 200}"),
+            ("data/secret/a/testdata.yaml", "scoring: {score: 80}\nfull_feedback: true"),
+            ("data/secret/c/testdata.yaml", "scoring: {aggregation: sum}"),
+            ("submissions/submissions.yaml", expectations),
+            ("submissions/accepted/echo.py", "print(input())"),
+            ("submissions/accepted/old.py", "print raw_input()"),
+            ("submissions/accepted/slow.py", "import time\nn = input()\nwhile n == '0' and time.process_time() < 2: pass\nprint(n)"),
+            ("submissions/wrong_answer/crash.py", "exit(1)"),
+        ],
+    );
+    import(&desk, "echo", &[]).await.assert(
+        0,
+        &[
+            "data/secret/b states no score, so it gets its share of the remainder: 60.00 points",
+            "accepted/old.py is left out",
+            "partial/2.py is not held to 'message'",
+            "The time limit is 1 s",
+        ],
+    );
+    let checked = desk.run(&["check", "lab"], &[]).await;
+    checked.assert(1, &["✗ solutions/accepted/slow.py", "1.py 60.00", "2.py 70.00", "56.py 85.00"]);
+    assert_eq!([checked.stdout.matches('✓').count(), checked.stdout.matches('✗').count()], [7, 1]);
+    let graded = desk.grade(&["--json", "lab", "lab/solutions/partial/1.py"], &[]).await;
+    let feedback = graded.results()[0]["feedback"].as_str().unwrap().to_owned();
+    assert!(feedback.contains("secret/a/1"), "{feedback}");
+}
+
+#[tokio::test]
+async fn a_draft_that_has_the_legacy_scoring_keys_is_scored_by_them() {
+    let desk = Desk::empty();
+    desk.write_all("half", &DATA);
+    desk.write_all(
+        "half",
+        &[
+            ("problem.yaml", "problem_format_version: 2023-07-draft\ntype: scoring"),
+            ("data/testdata.yaml", "grader_flags: ignore_sample"),
+            ("data/secret/even/testdata.yaml", "accept_score: 20"),
+            ("data/secret/odd/testdata.yaml", "accept_score: 60"),
+            ("submissions/partially_accepted/floor.py", "print('half', int(input()) // 2)"),
+        ],
+    );
+    import(&desk, "half", &["--time-limit", "1"]).await.assert(0, &["Every case counts"]);
+    desk.run(&["check", "lab"], &[]).await.assert(0, &["25.00 wrong answer ×1"]);
+}
+
+#[tokio::test]
+async fn a_validator_and_a_compiler_get_the_limits_that_the_package_states() {
+    let desk = Desk::empty();
+    desk.write_all("half", &DATA[..2]);
+    let limits =
+        "time_limit: 1, validation_memory: 3000, compilation_time: 90, compilation_memory: 16";
+    desk.write_all(
+        "half",
+        &[
+            ("problem.yaml", &format!("problem_format_version: 2025-09\nlimits: {{{limits}}}")),
+            ("output_validator/judge.py", "table = b'x' * (600 << 20)\nexit(42)"),
+            ("submissions/accepted/half.py", HALVES),
+        ],
+    );
+    import(&desk, "half", &[]).await.assert(0, &[]);
+    let written: Value = serde_saphyr::from_str(&desk.read("lab/assignment.yaml")).unwrap();
+    let setup = &written["setup_config"];
+    assert_eq!(setup["cpp"]["setup_commands"][0]["limits"]["cpu_s"], 90);
+    assert_eq!(setup["checkers"]["validator"]["limits"]["memory_mb"], 3000);
+
+    desk.write("large.cpp", "#include <bits/stdc++.h>\nint main() {}");
+    let graded =
+        desk.grade(&["--json", "lab", "lab/solutions/accepted/half.py", "large.cpp"], &[]).await;
+    let [right, large] = &graded.results()[..] else { panic!("{}", graded.stderr) };
+    assert_eq!(right["final_score"], 100.0, "{right}");
+    assert!(large["feedback"].as_str().unwrap().contains("16 MiB"), "{large}");
+}
+
+#[tokio::test]
 async fn what_cannot_be_imported_is_refused_by_name_and_nothing_is_written() {
     let later = |rest| format!("problem_format_version: 2025-09\n{rest}");
     for (problem, script, refusal) in [
@@ -101,6 +211,35 @@ async fn what_cannot_be_imported_is_refused_by_name_and_nothing_is_written() {
             later("type: scoring"),
             "echo 'require_pass: sample' > data/secret/test_group.yaml",
             "'require_pass'",
+        ),
+        (
+            "problem_format_version: 2023-07-draft\ntype: scoring".into(),
+            "echo 'scoring: {require-pass: sample}' > data/secret/odd/testdata.yaml",
+            "data/secret/odd/testdata.yaml: 'require-pass'",
+        ),
+        (later(""), "mkdir static_validator; touch static_validator/a.py", "static validators"),
+        (
+            later(""),
+            "echo 'static_validation_score: 0' > data/secret/test_group.yaml",
+            "'static_validation_score'",
+        ),
+        (
+            later("type: scoring"),
+            "echo '{accept_score: 3, score_aggregation: min}' > data/secret/test_group.yaml",
+            "'score_aggregation'",
+        ),
+        ("type: scoring".into(), "echo 'max_score: 3' > data/secret/testdata.yaml", "'max_score'"),
+        (
+            later("type: scoring"),
+            "echo 'max_score: 101' > data/secret/odd/test_group.yaml",
+            "no remainder",
+        ),
+        (later("limits: {validation_memory: 99999}"), "", "limits.validation_memory is 99999"),
+        (later("limits: {compilation_time: long}"), "", "limits.compilation_time must be"),
+        (
+            later(""),
+            "mkdir -p submissions/accepted; cd submissions; touch accepted/a.py; echo 'accepted/*: {required: [WA]}' > submissions.yaml",
+            "accepted/a.py: its 'permitted' and 'required' verdicts contradict",
         ),
         ("validation: custom interactive".into(), "", "validation 'interactive'"),
         ("validation: custom".into(), "", "output_validators/ has none"),

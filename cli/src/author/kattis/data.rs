@@ -7,12 +7,11 @@ use gradefleet_engine::shell;
 use serde_json::{Map, Value, json};
 
 use super::Import;
+use super::group::{Group, check_keys};
 use super::package::Package;
 use super::problem::{Problem, words};
 use super::programs::{CHECKER, RUN};
-use super::scoring::{Aggregation, Rule};
-
-const GOES_ON: &str = "Every case counts, also after a failed one, where Kattis would stop.";
+use super::subjects;
 
 struct Reader<'a> {
     package: &'a Package,
@@ -21,60 +20,42 @@ struct Reader<'a> {
     import: &'a mut Import,
 }
 
-/// A folder under `data`.
-#[derive(Default)]
-struct Group {
-    /// Such as `secret/large`, or empty for `data` itself.
-    path: String,
-    settings: Map<String, Value>,
-    has_settings_file: bool,
-    cases: usize,
-    tests: Vec<Value>,
-    groups: Vec<Group>,
-}
-
+/// Also returns the points of a full solution, if the problem is a scoring one.
 pub fn rubric(
     package: &Package,
     problem: &Problem,
     has_checker: bool,
     import: &mut Import,
-) -> anyhow::Result<Value> {
+) -> anyhow::Result<(Value, Option<f64>)> {
     let mut reader = Reader { package, problem, has_checker, import };
     let root = reader.group("", &Map::new())?;
     ensure!(!root.groups.is_empty(), "it has no test case under data/sample or data/secret");
     if !problem.is_scored {
-        return Ok(json!({"weight": 100, "tests": root.flattened().tests}));
+        return Ok((json!({"weight": 100, "tests": root.flattened().tests}), None));
     }
-    let (mut base, _) = reader.scored(root)?;
-    base.as_object_mut().into_iter().for_each(|base| base.retain(|key, _| key != "subject_name"));
-    Ok(base)
+    let base = subjects::of_data(root, problem, import)?;
+    Ok((base.subject, Some(base.points)))
 }
 
 impl Reader<'_> {
     fn group(&mut self, path: &str, inherited: &Map<String, Value>) -> anyhow::Result<Group> {
         let folder = format!("data/{path}");
         let folder = folder.trim_end_matches('/');
-        let own = self.package.yaml(&format!("{folder}/test_group.yaml"))?;
-        let own = own.or(self.package.yaml(&format!("{folder}/testdata.yaml"))?);
+        let own = self.settings_in(&format!("{folder}/test_group.yaml"))?;
+        let own = own.or(self.settings_in(&format!("{folder}/testdata.yaml"))?);
+        let is_plain_folder = own.is_none() && path.contains('/') && self.problem.has_plain_folders;
         let mut settings = inherited.clone();
         // Later formats pass on only how a case is run.
         settings.retain(|key, _| {
-            self.problem.is_legacy || key.ends_with("args") || key.ends_with("flags")
+            self.problem.has_legacy_scoring
+                || key.ends_with("args")
+                || key.ends_with("flags")
+                || key == "full_feedback"
         });
-        settings.extend(
-            own.iter()
-                .filter_map(Value::as_object)
-                .flatten()
-                .map(|(key, it)| (key.clone(), it.clone())),
-        );
+        settings.extend(own.unwrap_or_default());
 
         let files = self.package.under(folder);
-        let mut group = Group {
-            path: path.into(),
-            settings,
-            has_settings_file: own.is_some(),
-            ..Group::default()
-        };
+        let mut group = Group { path: path.into(), settings, is_plain_folder, ..Group::default() };
         for name in
             BTreeSet::from_iter(files.iter().filter_map(|(name, _)| Some(name.split_once('/')?.0)))
         {
@@ -94,6 +75,19 @@ impl Reader<'_> {
         Ok(group)
     }
 
+    fn settings_in(&mut self, file: &str) -> anyhow::Result<Option<Map<String, Value>>> {
+        let settings = match self.package.yaml(file)? {
+            None => return Ok(None),
+            Some(Value::Null) => Map::new(),
+            Some(Value::Object(settings)) => settings,
+            Some(_) => bail!("{file} must be a map"),
+        };
+        for key in check_keys(&settings, self.problem).context(file.to_owned())? {
+            self.import.note(format!("The key '{key}' in the test data's settings is not known."));
+        }
+        Ok(Some(settings))
+    }
+
     fn add_cases(&mut self, group: &mut Group, stems: &[&str]) -> anyhow::Result<()> {
         let (path, mut cases) = (&group.path, Vec::new());
         for stem in stems {
@@ -104,12 +98,10 @@ impl Reader<'_> {
                 self.import.copy([(&*name, content)], "tests");
             }
             let mut settings = group.settings.clone();
-            if let Some(Value::Object(own)) = self
-                .package
-                .yaml(&format!("data/{path}/{stem}.yaml"))?
-                .filter(|_| !self.problem.is_legacy)
-            {
-                settings.extend(own);
+            if !self.problem.is_legacy {
+                settings.extend(
+                    self.settings_in(&format!("data/{path}/{stem}.yaml"))?.unwrap_or_default(),
+                );
             }
             cases.push(
                 self.parameters(path, &settings).with_context(|| format!("data/{path}/{stem}"))?,
@@ -140,7 +132,11 @@ impl Reader<'_> {
         path: &str,
         settings: &Map<String, Value>,
     ) -> anyhow::Result<Map<String, Value>> {
-        let list = |key: &str| settings.get(key).map(words).unwrap_or_default();
+        // The legacy format may put flags in a map, beside the validator's name.
+        let list = |key: &str| match settings.get(key) {
+            Some(named @ Value::Object(_)) => words(&named["flags"]),
+            given => given.map(words).unwrap_or_default(),
+        };
         let flags = [
             self.problem.validator_flags.clone(),
             list("output_validator_flags"),
@@ -150,7 +146,7 @@ impl Reader<'_> {
         let mut parameters = Map::new();
         let mut set = |key: &str, value: Value| drop(parameters.insert(key.into(), value));
         set("program_command", format!("{RUN} {}", shell::words(list("args"))).trim_end().into());
-        if !path.starts_with("sample") {
+        if !path.starts_with("sample") && settings.get("full_feedback") != Some(&true.into()) {
             set("hidden", true.into());
         }
         if self.has_checker {
@@ -183,68 +179,5 @@ impl Reader<'_> {
             tolerances.iter().for_each(|key| set(key, tolerance.into()));
         }
         Ok(parameters)
-    }
-
-    /// The subject, and the most that it can score in the package's own points.
-    fn scored(&mut self, mut group: Group) -> anyhow::Result<(Value, f64)> {
-        let rule = match self.problem.is_legacy {
-            true => Rule::legacy(&group.settings, group.cases > 0),
-            false => Rule::later(&group.settings, &group.path),
-        };
-        let rule = rule.with_context(|| format!("data/{}", group.path))?;
-        if rule.stops_early && !self.import.notes.iter().any(|note| note == GOES_ON) {
-            self.import.notes.push(GOES_ON.into());
-        }
-        let mut parts = Vec::new();
-        for inner in std::mem::take(&mut group.groups) {
-            // In later formats a folder without settings only keeps cases in order.
-            if !self.problem.is_legacy && !group.path.is_empty() && !inner.has_settings_file {
-                let inner = inner.flattened();
-                group.cases += inner.cases;
-                group.tests.extend(inner.tests);
-            } else {
-                let counts = inner.path != "sample" || rule.counts_samples;
-                parts.push(
-                    self.scored(inner).map(|(it, most)| (it, if counts { most } else { 0.0 }))?,
-                );
-            }
-        }
-        let each_case = std::iter::repeat_n(rule.case_points, group.cases);
-        let maxima = Vec::from_iter(parts.iter().map(|&(_, most)| most).chain(each_case));
-        let total: f64 = maxima.iter().sum();
-
-        let name = group.path.rsplit('/').next().unwrap_or_default();
-        let mut subject = json!({"subject_name": name, "weight": 100});
-        if rule.aggregation == Aggregation::Min {
-            subject["aggregation"] = "min".into();
-        }
-        if parts.is_empty() {
-            subject["tests"] = group.tests.into();
-        } else {
-            let mut own = subject.clone();
-            (own["subject_name"], own["tests"]) = ("cases".into(), group.tests.into());
-            parts.extend((group.cases > 0).then_some((own, rule.case_points * group.cases as f64)));
-            let weighted = |(mut part, most): (Value, f64)| {
-                part["weight"] = if total > 0.0 { 100.0 * (most / total) } else { 0.0 }.into();
-                part
-            };
-            subject["subjects"] = parts.into_iter().map(weighted).collect();
-        }
-        let most = rule.max_score.unwrap_or(match rule.aggregation {
-            Aggregation::Sum => total,
-            Aggregation::Mean => total / maxima.len() as f64,
-            Aggregation::Min => maxima.iter().copied().fold(f64::INFINITY, f64::min),
-        });
-        Ok((subject, most))
-    }
-}
-
-impl Group {
-    fn flattened(mut self) -> Self {
-        for inner in std::mem::take(&mut self.groups).into_iter().map(Self::flattened) {
-            self.cases += inner.cases;
-            self.tests.extend(inner.tests);
-        }
-        self
     }
 }

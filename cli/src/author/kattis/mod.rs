@@ -1,13 +1,17 @@
 //! `gradefleet import`: turns a Kattis problem package into an assignment folder.
 
 mod data;
+mod expectations;
+mod group;
+mod limits;
 mod package;
 mod problem;
 mod programs;
 mod scoring;
 mod solutions;
+mod subjects;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -41,7 +45,7 @@ pub struct Arguments {
 struct Import {
     files: BTreeMap<String, Vec<u8>>,
     /// What the instructor should know was left out or changed.
-    notes: Vec<String>,
+    notes: BTreeSet<String>,
 }
 
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<()> {
@@ -59,10 +63,14 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<()>
 impl Import {
     async fn make(&mut self, arguments: &Arguments, settings: Settings) -> anyhow::Result<()> {
         let package = Package::read(&arguments.package)?;
-        let problem = Problem::read(&package)?;
+        let problem = Problem::read(&package, &settings.limits)?;
         let mut setup = programs::setup(&package, &problem, self)?;
-        let base = data::rubric(&package, &problem, setup.get("checkers").is_some(), self)?;
-        let solutions = solutions::copy(&package, &problem, self);
+        let (base, full_points) =
+            data::rubric(&package, &problem, setup.get("checkers").is_some(), self)?;
+        let solutions = solutions::copy(&package, &problem, full_points, self)?;
+        if problem.limits_code_size {
+            self.note("limits.code is not enforced: a submission may be larger.");
+        }
         for folder in ["problem_statement", "statement"] {
             self.copy(package.under(folder), "statement");
         }
@@ -74,7 +82,7 @@ impl Import {
             "languages": problem.languages,
             "setup_config": setup,
             "criteria_config": {"base": base},
-            "solutions": solutions,
+            "solutions": solutions.entries,
         });
 
         let stated = arguments.time_limit.or(problem.time_limit_s);
@@ -83,9 +91,9 @@ impl Import {
         super::write_new(trial.path(), &self.files)?;
         let local = Local::new(&Document::read(trial.path())?, settings)?;
         if stated.is_none() {
-            let slowest = slowest_accepted(&local, trial.path(), &assignment["solutions"]).await?;
+            let slowest = slowest_accepted(&local, trial.path(), &solutions.timed).await?;
             let limit = problem.time_limit_for(slowest);
-            self.notes.push(format!(
+            self.note(format!(
                 "The time limit is {limit} s, since the slowest accepted solution took {slowest:.2} s here."
             ));
             self.write_assignment(&mut assignment, limit)?;
@@ -100,22 +108,28 @@ impl Import {
         Ok(())
     }
 
+    fn note(&mut self, note: impl Into<String>) {
+        self.notes.insert(note.into());
+    }
+
     fn copy<'a>(&mut self, files: impl IntoIterator<Item = (&'a str, &'a [u8])>, folder: &str) {
         let placed = |(name, content): (_, &[u8])| (format!("{folder}/{name}"), content.to_vec());
         self.files.extend(files.into_iter().map(placed));
     }
 }
 
-/// In seconds of processor time, on one test.
-async fn slowest_accepted(local: &Local, folder: &Path, solutions: &Value) -> anyhow::Result<f64> {
-    let paths = solutions.as_object().into_iter().flat_map(|all| all.keys());
-    let accepted = paths.filter(|path| path.starts_with("solutions/accepted/"));
-    let handins = Vec::from_iter(accepted.map(|path| Handin::at(folder.join(path), path.clone())));
+/// Returns the most processor time, in seconds, that any of these solutions takes on one test.
+async fn slowest_accepted(local: &Local, folder: &Path, paths: &[String]) -> anyhow::Result<f64> {
+    let handins =
+        Vec::from_iter(paths.iter().map(|path| Handin::at(folder.join(path), path.clone())));
     let (mut slowest_ms, mut failure) = (None, String::new());
     let time = |handin: &Handin, detail: anyhow::Result<String>| {
         let shown: Shown = serde_json::from_str(&detail.context(handin.name.clone())?)?;
         let tests = Vec::from_iter(shown.result_tree.iter().flat_map(|tree| tree.tests()));
-        if shown.final_score == Some(100.0) {
+        // A solution that is meant to pass and fails here says nothing of the time it would need.
+        let is_meant_to_pass = handin.name.starts_with("solutions/accepted/");
+        let is_slow = tests.iter().any(|test| test.verdict() == Some("time_limit"));
+        if shown.final_score == Some(100.0) || !is_meant_to_pass && !is_slow {
             let times = tests.iter().map(|test| test.metadata["cpu_ms"].as_u64());
             slowest_ms = times.fold(slowest_ms, Option::max);
         } else {

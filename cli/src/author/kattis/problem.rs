@@ -2,26 +2,38 @@
 
 use anyhow::{bail, ensure};
 use gradefleet_engine::language::Language;
+use gradefleet_engine::limits::Ceilings;
 use serde_json::Value;
 
+use super::limits;
 use super::package::Package;
+
+pub const LEGACY_SCORING_KEYS: &[&str] =
+    &["on_reject", "grading", "grader_flags", "accept_score", "reject_score", "range"];
 
 pub struct Problem {
     pub is_legacy: bool,
     pub is_scored: bool,
+    /// Kattis's own tools score a later package by the legacy keys too, so some have them.
+    pub has_legacy_scoring: bool,
+    /// Whether a folder of test data is a group only if it has a settings file.
+    pub has_plain_folders: bool,
     /// A legacy package must ask for its validator to be used.
     pub may_have_checker: bool,
     pub validator_flags: Vec<String>,
     pub languages: Vec<Language>,
     pub memory_mb: u64,
     pub output_mb: u64,
+    pub compiler_limits: Value,
+    pub checker_limits: Value,
+    pub limits_code_size: bool,
     pub time_limit_s: Option<f64>,
     time_multiplier: f64,
     time_resolution_s: f64,
 }
 
 impl Problem {
-    pub fn read(package: &Package) -> anyhow::Result<Self> {
+    pub fn read(package: &Package, max: &Ceilings) -> anyhow::Result<Self> {
         let yaml = package.yaml("problem.yaml")?.unwrap_or_default();
         let version = yaml["problem_format_version"].as_str().unwrap_or("legacy");
         let is_legacy = match version {
@@ -42,6 +54,24 @@ impl Problem {
         let is_minimised = ["grading", "scoring"].iter().any(|key| yaml[key]["objective"] == "min");
         ensure!(!is_minimised, "problems with the objective 'min' are not supported");
         ensure!(yaml["constants"].is_null(), "problems with 'constants' are not supported");
+        for folder in ["static_validator", "static_validators"] {
+            ensure!(
+                package.under(folder).is_empty(),
+                "static validators, as in {folder}/, are not supported"
+            );
+        }
+        let data = package.under("data");
+        let mut has_legacy_scoring = is_legacy;
+        for (name, _) in data.iter().filter(|(name, _)| {
+            name.ends_with("testdata.yaml") || name.ends_with("test_group.yaml")
+        }) {
+            let settings = package.yaml(&format!("data/{name}"))?.unwrap_or_default();
+            has_legacy_scoring |= LEGACY_SCORING_KEYS.iter().any(|key| !settings[key].is_null());
+        }
+        // Early drafts, which had `testdata.yaml`, made a group of every folder.
+        let has_plain_folders = !has_legacy_scoring
+            && (version == "2025-09"
+                || data.iter().any(|(name, _)| name.ends_with("test_group.yaml")));
 
         let named = words(&yaml["languages"]);
         let is_allowed = |language: &Language| {
@@ -58,11 +88,16 @@ impl Problem {
         Ok(Self {
             is_legacy,
             is_scored: kinds.iter().any(|kind| kind == "scoring"),
+            has_legacy_scoring,
+            has_plain_folders,
             may_have_checker: !is_legacy || validation.iter().any(|it| it == "custom"),
             validator_flags: words(&yaml["validator_flags"]),
             languages,
-            memory_mb: limits["memory"].as_u64().unwrap_or(2048),
-            output_mb: limits["output"].as_u64().unwrap_or(8),
+            memory_mb: limits::stated(limits, "memory", max.max_memory_mb)?.unwrap_or(2048),
+            output_mb: limits::stated(limits, "output", max.max_output_kb / 1024)?.unwrap_or(8),
+            compiler_limits: limits::for_compiling(limits, max)?,
+            checker_limits: limits::for_validating(limits, max)?,
+            limits_code_size: !limits["code"].is_null(),
             time_limit_s: limits["time_limit"].as_f64().or_else(|| time_limit_beside(package)),
             time_multiplier: multiplier.unwrap_or(if is_legacy { 5.0 } else { 2.0 }),
             time_resolution_s: limits["time_resolution"].as_f64().unwrap_or(1.0),

@@ -50,7 +50,9 @@ pub fn setup(package: &Package, problem: &Problem, import: &mut Import) -> anyho
             import.copy(included, &folder);
             block["files"] = json!({"from_folder": folder});
         }
-        block["setup_commands"] = json!([{"name": "Compile", "command": build_command(language)}]);
+        let (command, limits) = (build_command(language), &problem.compiler_limits);
+        block["setup_commands"] =
+            json!([{"name": "Compile", "command": command, "limits": limits}]);
     }
     if problem.may_have_checker
         && let Some(checker) = checker(package, problem, import)?
@@ -125,7 +127,11 @@ fn checker(
         }
     };
     import.copy(files, "checker");
-    Ok(Some(
-        json!({"language": language, "files": {"from_folder": "checker"}, "build": build, "command": command}),
-    ))
+    Ok(Some(json!({
+        "language": language,
+        "files": {"from_folder": "checker"},
+        "build": build,
+        "command": command,
+        "limits": problem.checker_limits,
+    })))
 }

@@ -1,29 +1,40 @@
 //! How a group of a scored problem turns its cases into points.
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::problem::words;
+use super::group::Group;
+use super::problem::{Problem, words};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Aggregation {
     Sum,
     Mean,
     Min,
+    PassFail,
 }
 
 pub struct Rule {
     pub aggregation: Aggregation,
+    /// Only the legacy format states this.
     pub case_points: f64,
-    /// If the package states it; otherwise it follows from the parts.
+    /// Only later formats state this, and a group may leave it out.
     pub max_score: Option<f64>,
     pub counts_samples: bool,
-    /// Whether Kattis would leave out cases after a failed one, and so give fewer points.
-    pub stops_early: bool,
+    /// Whether a failed case would cost more than its own points on Kattis.
+    pub is_stricter_on_kattis: bool,
 }
 
 impl Rule {
-    pub fn legacy(settings: &Map<String, Value>, has_cases: bool) -> anyhow::Result<Self> {
+    pub fn of(group: &Group, problem: &Problem) -> anyhow::Result<Self> {
+        let rule = match problem.has_legacy_scoring {
+            true => Self::legacy(&group.settings, group.cases > 0),
+            false => Self::later(&group.settings, &group.path),
+        };
+        rule.with_context(|| format!("data/{}", group.path))
+    }
+
+    fn legacy(settings: &Map<String, Value>, has_cases: bool) -> anyhow::Result<Self> {
         let get = |key: &str| settings.get(key).unwrap_or(&Value::Null);
         let number = |key| words(get(key)).first().and_then(|it| it.parse::<f64>().ok());
         ensure!(get("grading") != "custom", "custom graders are not supported");
@@ -41,19 +52,21 @@ impl Rule {
                 _ => aggregation,
             };
         }
+        let accepts_a_part =
+            flags.iter().any(|it| ["always_accept", "accept_if_any_accepted"].contains(&&**it));
         let case_points = number("accept_score").unwrap_or(1.0);
         Ok(Self {
             aggregation,
             case_points,
             max_score: None,
             counts_samples: !flags.iter().any(|flag| flag == "ignore_sample"),
-            stops_early: aggregation != Aggregation::Min
-                && get("on_reject") != "continue"
+            is_stricter_on_kattis: aggregation != Aggregation::Min
+                && (get("on_reject") != "continue" || !accepts_a_part)
                 && (!has_cases || case_points > 0.0),
         })
     }
 
-    pub fn later(settings: &Map<String, Value>, path: &str) -> anyhow::Result<Self> {
+    fn later(settings: &Map<String, Value>, path: &str) -> anyhow::Result<Self> {
         // The draft had these under `scoring`.
         let get = |key: &str, in_draft: &str| {
             settings
@@ -61,27 +74,25 @@ impl Rule {
                 .or_else(|| settings.get("scoring")?.get(in_draft))
                 .unwrap_or(&Value::Null)
         };
-        let requires = words(get("require_pass", "require_pass"));
-        ensure!(requires.is_empty(), "'require_pass' is not supported");
-        let max_score = get("max_score", "score");
-        ensure!(
-            max_score.is_null() || max_score.is_number(),
-            "the max_score {max_score} is not supported"
-        );
+        let points = |word: String| {
+            let points = word.parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0);
+            points.with_context(|| format!("the max_score '{word}' is not supported"))
+        };
+        let max_score = words(get("max_score", "score")).pop().map(points).transpose()?;
         let by_default = if path.contains('/') { "pass-fail" } else { "sum" };
         let aggregation =
             match get("score_aggregation", "aggregation").as_str().unwrap_or(by_default) {
                 "sum" => Aggregation::Sum,
-                "min" | "pass-fail" => Aggregation::Min,
+                "min" => Aggregation::Min,
+                "pass-fail" => Aggregation::PassFail,
                 other => bail!("the score_aggregation '{other}' is not supported"),
             };
-        let max_score = max_score.as_f64();
         Ok(Self {
             aggregation,
             case_points: 1.0,
             max_score,
             counts_samples: false,
-            stops_early: false,
+            is_stricter_on_kattis: false,
         })
     }
 }

@@ -1,21 +1,32 @@
-//! A package's example solutions, and what each should get.
+//! A package's example solutions as sample solutions.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use anyhow::Context;
+use gradefleet_engine::language::Language;
+use serde_json::{Map, Value};
 
 use super::Import;
+use super::expectations::{Expectation, Expectations, FILE};
 use super::package::Package;
-use super::problem::Problem;
+use super::problem::{Problem, codes};
 use super::programs::language_of;
 
-const RIGHT: &[&str] = &["accepted"];
-const WRONG: &[&str] = &["wrong_answer", "output_limit"];
-const SLOW: &[&str] = &["time_limit"];
-const CRASHING: &[&str] = &["runtime_error", "memory_limit", "output_limit"];
+#[derive(Default)]
+pub struct Solutions {
+    /// The assignment's `solutions`.
+    pub entries: Map<String, Value>,
+    /// The paths of those that a time limit must leave room for.
+    pub timed: Vec<String>,
+}
 
-/// Gives the assignment's `solutions`.
-pub fn copy(package: &Package, problem: &Problem, import: &mut Import) -> Map<String, Value> {
+/// A full solution of a scoring problem gets `full_points`.
+pub fn copy(
+    package: &Package,
+    problem: &Problem,
+    full_points: Option<f64>,
+    import: &mut Import,
+) -> anyhow::Result<Solutions> {
     let mut programs = BTreeMap::<_, Vec<_>>::new();
     for (path, content) in package.under("submissions") {
         let mut parts = path.split('/');
@@ -23,39 +34,48 @@ pub fn copy(package: &Package, problem: &Problem, import: &mut Import) -> Map<St
             programs.entry(place).or_default().push((path, content));
         }
     }
-    let mut solutions = Map::new();
-    for ((kind, name), files) in programs {
-        let is_supported = language_of(&files).is_some_and(|it| problem.languages.contains(&it));
-        let lack = match expected(kind, problem.is_legacy) {
-            Some(expected) if is_supported => {
-                solutions.insert(format!("solutions/{kind}/{name}"), expected);
+    let expectations = Expectations::read(package, problem.is_legacy)?;
+    let mut solutions = Solutions::default();
+    for ((folder, name), files) in programs {
+        let path = format!("{folder}/{name}");
+        let mut expectation = expectations.of(folder, name)?;
+        let entry = expectation.entry(full_points).with_context(|| format!("{FILE}: {path}"))?;
+        let entry = entry.ok_or("its folder names no result");
+        let entry = entry.and_then(|it| check_runnable(&files, &expectation, problem).map(|()| it));
+        match entry {
+            Ok(entry) => {
+                solutions.entries.insert(format!("solutions/{path}"), entry);
+                solutions.timed.extend(expectation.is_timed.then(|| format!("solutions/{path}")));
                 import.copy(files, "solutions");
-                continue;
+                for key in expectation.unchecked {
+                    import.note(format!(
+                        "The solution {path} is not held to '{key}' in submissions.yaml."
+                    ));
+                }
             }
-            Some(_) => "its language is not supported",
-            None => "its folder names no result",
-        };
-        import.notes.push(format!("The solution {kind}/{name} is left out: {lack}."));
+            Err(lack) => import.note(format!("The solution {path} is left out: {lack}.")),
+        }
     }
-    solutions
+    Ok(solutions)
 }
 
-fn expected(kind: &str, is_legacy: bool) -> Option<Value> {
-    let (some, also) = match (kind, is_legacy) {
-        ("accepted", _) => return Some(json!({"only": RIGHT})),
-        ("partially_accepted", _) => return Some(json!({"below": 100, "some": RIGHT})),
-        ("rejected", _) => return Some(json!({"some": distinct(&[WRONG, SLOW, CRASHING])})),
-        ("wrong_answer", _) => (distinct(&[WRONG]), Vec::new()),
-        ("time_limit_exceeded", true) => (distinct(&[SLOW]), distinct(&[WRONG])),
-        ("time_limit_exceeded", false) => (distinct(&[SLOW]), Vec::new()),
-        ("run_time_error", true) => return Some(json!({"some": CRASHING})),
-        ("run_time_error", false) => (distinct(&[CRASHING]), Vec::new()),
-        ("brute_force", _) => (distinct(&[SLOW, CRASHING]), Vec::new()),
-        _ => return None,
+/// A sample solution is run as a student's is, so its files must show how.
+fn check_runnable(
+    files: &[(&str, &[u8])],
+    expectation: &Expectation,
+    problem: &Problem,
+) -> Result<(), &'static str> {
+    let is_as_stated = |it: &Language| {
+        expectation.language.as_deref().is_none_or(|code| codes(*it).contains(&code))
     };
-    Some(json!({"some": some, "only": distinct(&[RIGHT, &some, &also])}))
-}
-
-fn distinct<'a>(lists: &[&[&'a str]]) -> Vec<&'a str> {
-    Vec::from_iter(std::collections::BTreeSet::from_iter(lists.concat()))
+    let language = language_of(files).filter(|it| problem.languages.contains(it));
+    let language = language.filter(is_as_stated).ok_or("its language is not supported")?;
+    let sources = files.iter().filter(|(name, _)| language.is_source(name)).count();
+    let usual = ["__main__.py", "main.py", "main.js", "Main"];
+    match expectation.entrypoint.as_deref() {
+        Some(entrypoint) if sources > 1 && !usual.contains(&entrypoint) => {
+            Err("an 'entrypoint' other than the language's usual one is not supported")
+        }
+        _ => Ok(()),
+    }
 }
