@@ -9,6 +9,7 @@ hint-remove-package = The line { $line } in { $file } puts the class { $class } 
 hint-add-package = The tests look for the class { $class } in a package that it is not in. Make { $line } the first line of { $file }, in place of any other package line.
 hint-rename-class = Java needs a public class to have the same name as its file, with the same capital letters, but { $file } has the public class { $class }. Rename the class to { $name }.
 hint-rename-file = Java needs a public class to have the same name as its file, with the same capital letters, but { $file } has the public class { $class }. Rename the file to { $name }, or give the class the name of the file.
+hint-class-file = Java looks for the class { $class } in a file named { $name }, with the same capital letters, but yours is in { $file }. Rename the file.
 hint-main-class = The tests start a class named { $class }, and your `main` method is in a class with another name, in { $file }. Name that class { $class }, with the same capital letters, and its file { $name }.
 hint-input-at-import = { $file } calls `input()` as soon as it is imported, because importing a file runs all of its code that is outside functions. Move the code that asks for input under `if __name__ == "__main__":`, so that it runs only when you start that file yourself.
 hint-input-ran-out = Your program tried to read more input than it was given. Nobody types while it is graded, so read only what the assignment describes, and do not wait for a last key press or ask whether to go again.

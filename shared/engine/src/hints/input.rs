@@ -37,18 +37,11 @@ fn module_in_traceback<'a>(run: &FailedRun<'a>, ran_out: bool) -> Option<&'a str
     names.find(|name| file_name(name) == file_name(path))
 }
 
-/// Returns a student's file that is imported, and calls `input()` outside any block. It takes a
+/// Returns a student's file that is imported, and calls `input()` at that moment. It takes a
 /// line that was meant for another call, so the run fails later and elsewhere.
 fn module_that_reads<'a>(run: &FailedRun<'a>) -> Option<&'a str> {
-    let reads = |line: &str| {
-        let code = line.split('#').next().unwrap_or_default();
-        code.contains("input(")
-            && !code.starts_with(char::is_whitespace)
-            && words(code).any(|word| word == "input")
-            && !words(code).any(|word| ["def", "lambda", "__name__"].contains(&word))
-    };
     let own = sources(run.work.submitted, "py");
-    let readers = Vec::from_iter(own.iter().filter(|(_, text)| text.lines().any(reads)));
+    let readers = Vec::from_iter(own.iter().filter(|(_, text)| reads_when_run(text)));
     if readers.is_empty() {
         return None;
     }
@@ -62,6 +55,30 @@ fn module_that_reads<'a>(run: &FailedRun<'a>) -> Option<&'a str> {
         imported.contains(name.trim_end_matches(".py")) && !run.command.contains(name)
     };
     readers.into_iter().map(|(name, _)| *name).find(is_imported)
+}
+
+/// Returns true if code outside functions and the `__name__` guard calls `input()`, or calls a
+/// function above it that does.
+fn reads_when_run(source: &str) -> bool {
+    let mut readers = HashSet::from(["input"]);
+    // The first words of the unindented statement that each line belongs to.
+    let mut statement = Vec::new();
+    for line in source.lines().map(|line| line.split('#').next().unwrap_or_default()) {
+        if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+            statement = Vec::from_iter(words(line).take(8));
+        }
+        let before_brackets = line.rsplit('(').skip(1);
+        let mut called = before_brackets.filter_map(|start| words(start).last());
+        if !called.any(|name| readers.contains(name)) {
+            continue;
+        }
+        match statement[..] {
+            ["def", function, ..] | ["async", "def", function, ..] => readers.extend([function]),
+            _ if statement.iter().any(|it| ["class", "lambda", "__name__"].contains(it)) => {}
+            _ => return true,
+        }
+    }
+    false
 }
 
 fn imported_modules(statement: &str) -> impl Iterator<Item = &str> {

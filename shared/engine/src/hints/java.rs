@@ -65,7 +65,8 @@ pub(super) fn hints(run: &FailedRun) -> Vec<String> {
         // Between the student's own packages, what is missing is more likely an import.
         let user = sources.iter().find(|it| file_name(it.file) == file_name(error[0]));
         if user.is_none_or(|user| user.package.is_none()) {
-            hints.extend(wrong_package(run, &sources, error[1]));
+            let hint = wrong_package(run, &sources, error[1]);
+            hints.extend(hint.or_else(|| wrong_file_name(run, &sources, error[1])));
         }
     }
     hints
@@ -82,6 +83,15 @@ fn wrong_package(run: &FailedRun, sources: &[Source], wanted: &str) -> Option<St
     };
     let line = code(&format!("package {named};"));
     Some(text!(run.locale, key, file = code(source.file), class = code(class), line = line))
+}
+
+/// `javac` looks for a class that it was not given in the file of that name.
+fn wrong_file_name(run: &FailedRun, sources: &[Source], class: &str) -> Option<String> {
+    let name = format!("{class}.java");
+    let is_misnamed =
+        |source: &&Source| source.classes.first() == Some(&class) && file_name(source.file) != name;
+    let file = code(sources.iter().find(is_misnamed)?.file);
+    Some(text!(run.locale, "hint-class-file", class = code(class), file = file, name = code(&name)))
 }
 
 fn wrong_class_name(run: &FailedRun, sources: &[Source], wanted: &str) -> Option<String> {

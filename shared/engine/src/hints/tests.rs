@@ -49,6 +49,13 @@ fn a_common_slip_gets_one_hint_that_names_its_file_in_both_locales() {
             NO_MAIN,
             &["`Main`", "`Lab.java`", "`Main.java`"],
         ),
+        (&[("calc.java", "class Calc {}")], "javac", NO_SYMBOL, &["`Calc.java`", "`calc.java`"]),
+        (
+            &[("calc.py", "def go():\n  f(input())\ntry:\n  go()")],
+            "python3 -c 'import calc'",
+            "",
+            &["`calc.py`"],
+        ),
         (&[], "javac *.java", misnamed, &["`Main.java`", "`Lab`", "`Main`"]),
         (&[], "javac *.java", &misnamed.replace("Main", "lab"), &["`lab.java`", "`Lab.java`"]),
         (&[("calc.py", "")], "python3 -c", at_import, &["`calc.py`", "__main__"]),
