@@ -155,3 +155,20 @@ async fn an_unread_hand_in_says_why_and_an_odd_id_is_kept_from_canvas() {
     export(&desk, "--format=feedback;-o;out").await.assert(2, &[]);
     assert!(desk.read("out/d_9.md").contains("a.rar is broken"));
 }
+
+#[tokio::test]
+async fn a_canvas_group_whose_name_ends_in_a_number_gets_its_users_row() {
+    let desk = Desk::with(&imports_rubric("lab"));
+    let names = ["red_1_510_7200_a.py", "blue_1_LATE_530_7300_a.py", "one_550_7400_1_a.py"];
+    desk.zip("class.zip", &names.map(|name| (name, &b"print(1)"[..])));
+    desk.write(
+        "results.json",
+        desk.grade(&[".", "--class", "class.zip", "--json"], &[]).await.stdout,
+    );
+    let rows = "blue_1,530,,5 one,550,,5 red_1,510,,5";
+    export(&desk, "--format=canvas;--points=5").await.assert(0, &[rows]);
+
+    desk.zip("unclear.zip", &[("cs_101_5100_72000_a.py", b"print(1)")]);
+    let unclear = desk.grade(&[".", "--class", "unclear.zip"], &[]).await;
+    unclear.assert(2, &["Not graded", "may be of the Canvas user 101 or 5100"]);
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gradefleet_fleet::digest;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use super::archive::{self, is_archive};
 use super::item::Item;
 use super::layout::Layout;
 use super::listing::{self, Entries};
-use super::lms::{self, Upload};
+use super::lms::{self, Download, Entry, Upload};
 use super::paths::is_source;
 use super::place::{Allowance, Place};
 use super::search::Search;
@@ -25,6 +25,8 @@ const FINGERPRINT_BYTES: u64 = 16 << 10;
 pub struct Member {
     files: Vec<(String, Place)>,
     has_typed_text: bool,
+    /// Why it is not known whose files these are.
+    doubt: Option<String>,
     /// What the LMS said of the submission.
     pub metadata: Option<Value>,
 }
@@ -33,17 +35,21 @@ pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
     let entries = unwrapped(list(path, layout)?, layout);
     let mut class = BTreeMap::<String, (String, Member)>::new();
     let mut strays = BTreeSet::new();
-    let lms = recognise(&entries);
+    let mut lms = recognise(&entries);
     let owners = plain_owners(&entries);
     for (name, place) in &entries {
-        let Some(upload) = lms.map_or_else(|| plain(name, &owners, layout), |(_, read)| read(name))
-        else {
+        let entry = match &mut lms {
+            Some(download) => download.entries.remove(name.as_str()),
+            None => plain(name, &owners, layout).map(Entry::from),
+        };
+        let Some(Entry { upload, doubt }) = entry else {
             strays.insert(top_of(name));
             continue;
         };
         let new = || (upload.student.to_owned(), Member::default());
         let (_, member) = class.entry(upload.id.to_owned()).or_insert_with(new);
-        member.metadata = lms.map(|(lms, _)| json!({"lms": lms, "late": upload.is_late}));
+        member.metadata = lms.as_ref().map(|it| json!({"lms": it.lms, "late": upload.is_late}));
+        member.doubt = member.doubt.take().or(doubt);
         member.has_typed_text |= upload.file.is_none();
         let file = upload.file.filter(|file| !file.is_empty());
         member.files.extend(file.map(|file| (file.to_owned(), place.clone())));
@@ -65,6 +71,9 @@ pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
 
 impl Member {
     pub(super) fn items(&self) -> anyhow::Result<Vec<Item>> {
+        if let Some(doubt) = &self.doubt {
+            bail!("{doubt}");
+        }
         let has_files = !self.files.is_empty() || !self.has_typed_text;
         ensure!(has_files, "it is only text or a link that was typed into the LMS");
         Ok(self.files.iter().map(|entry| Item::new("", entry.clone())).collect())
@@ -143,19 +152,11 @@ fn unwrapped(entries: Entries, layout: &Layout) -> Entries {
     if is_a_student { entries } else { unwrapped(inside, layout) }
 }
 
-type Lms = (&'static str, fn(&str) -> Option<Upload<'_>>);
-
-fn recognise(entries: &Entries) -> Option<Lms> {
-    if entries.keys().any(|name| lms::moodle(name).is_some()) {
-        return Some(("moodle", lms::moodle));
-    }
-    // Students' own names can look like Canvas's, with a date or a course in place of the id.
-    let uploads = Vec::from_iter(entries.keys().filter_map(|name| lms::canvas(name)));
-    let mut students = HashMap::new();
-    let is_consistent =
-        uploads.iter().all(|it| *students.entry(it.id).or_insert(it.student) == it.student);
-    (is_consistent && 2 * uploads.len() > tops_of_work(entries).len())
-        .then_some(("canvas", lms::canvas))
+fn recognise(entries: &Entries) -> Option<Download<'_>> {
+    let names = || entries.keys().map(String::as_str);
+    Download::of_moodle(names()).or_else(|| {
+        Download::of_canvas(names()).filter(|it| 2 * it.entries.len() > tops_of_work(entries).len())
+    })
 }
 
 /// Each folder's or file's student: its name less any extension, unless another has that too.

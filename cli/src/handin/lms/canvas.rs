@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Upload, is_number};
+use super::{Entry, Upload, is_number};
 
 /// A longer run of numbers belongs to the file's own name.
 const MAX_READINGS: usize = 4;
@@ -19,13 +19,6 @@ struct Reading<'a> {
     upload: Upload<'a>,
     /// Text or a link that was typed into Canvas has none.
     file_id: Option<&'a str>,
-}
-
-/// What an entry of a download stands for.
-pub struct Entry<'a> {
-    pub upload: Upload<'a>,
-    /// Why it is not known whose file this is. The upload then has an id that is no user's.
-    pub doubt: Option<String>,
 }
 
 /// What the whole download tells of each of its entries.
@@ -41,20 +34,20 @@ struct Evidence<'a> {
     users_by_name: HashMap<&'a str, HashSet<&'a str>>,
 }
 
-/// Tells whether a name can be one of Canvas's. Only [`canvas_download`] tells whose it is.
+/// Tells whether a name can be one of Canvas's. Only the whole download tells whose it is.
 pub fn canvas(entry: &str) -> Option<Upload<'_>> {
     readings(entry).first().map(|reading| reading.upload)
 }
 
 /// Reads every name that is one of Canvas's.
-pub fn canvas_download<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Entry<'a>> {
+pub fn read_all<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Entry<'a>> {
     let all = names.map(|name| (name, readings(name))).filter(|(_, it)| !it.is_empty());
     let all = Vec::from_iter(all);
     let evidence = Evidence::gather(&all);
     let entry = |(name, readings): (&'a str, Vec<Reading<'a>>)| {
         let entry = match evidence.likeliest(readings)[..] {
             [one, other, ..] => Entry::doubtful(name, one.upload, other.upload),
-            ref only => Entry { upload: only[0].upload, doubt: None },
+            ref only => only[0].upload.into(),
         };
         (name, entry)
     };
@@ -95,7 +88,10 @@ fn readings(entry: &str) -> Vec<Reading<'_>> {
     // Only numbers can be taken for a part of the name, so the first word ends the readings.
     let name_length = all.first().map_or(0, |first| first.upload.student.len());
     all.retain(|it| it.upload.student[name_length..].split('_').skip(1).all(is_number));
-    all.truncate(MAX_READINGS);
+    // A date is no pair of ids, and its other readings would hide that this is not Canvas's.
+    let is_date =
+        |it: &Reading| is_year(it.upload.id) && it.file_id.is_some_and(|id| id.len() <= 2);
+    all.truncate(if all.first().is_some_and(is_date) { 1 } else { MAX_READINGS });
     all.iter().find(|it| it.upload.is_late).map(|late| vec![*late]).unwrap_or(all)
 }
 
@@ -168,7 +164,6 @@ impl<'a> Evidence<'a> {
         // Many groups share the start of their names, and few students share a whole name.
         prefer(all, |it| !has_namesakes(it));
         prefer(all, |it| {
-            let is_year = |number: &str| number.len() == 4 && number.starts_with("20");
             it.group_number().is_none_or(|number| number.len() <= 3 || is_year(number))
         });
         readings
@@ -179,6 +174,10 @@ impl<'a> Evidence<'a> {
         let Some((user, file)) = self.usual_ids else { return 0.0 };
         reading.ids().zip([user, file]).map(|(id, usual)| (magnitude(id) - usual).abs()).sum()
     }
+}
+
+fn is_year(number: &str) -> bool {
+    number.len() == 4 && number.starts_with("20")
 }
 
 fn magnitude(id: &str) -> f64 {
@@ -197,7 +196,7 @@ mod tests {
 
     /// Reads the first name, in a download that has all of them.
     fn first_of(names: &[&str]) -> String {
-        match canvas_download(names.iter().copied()).remove(names[0]) {
+        match read_all(names.iter().copied()).remove(names[0]) {
             Some(Entry { upload, doubt: Some(doubt) }) => format!("{}: {doubt}", upload.id),
             entry => parts(entry.map(|entry| entry.upload)),
         }
@@ -232,6 +231,12 @@ mod tests {
         ] {
             assert_eq!(first_of(&[entry]), expected);
         }
+    }
+
+    #[test]
+    fn files_that_are_named_for_a_date_are_no_download() {
+        let names = ["a_2026_11_15_lab.py", "b_2026_12_16_lab.py"];
+        assert!(super::super::Download::of_canvas(names.into_iter()).is_none());
     }
 
     #[test]
