@@ -10,7 +10,7 @@ use super::words::Words;
 use crate::assignment::Written;
 
 /// The values of these keys are prose or answers, so a word in them names no file of the student's.
-const NOT_ABOUT_FILES: [&str; 12] = [
+const NOT_ABOUT_FILES: [&str; 13] = [
     "external_assignment_id",
     "template_name",
     "languages",
@@ -21,6 +21,7 @@ const NOT_ABOUT_FILES: [&str; 12] = [
     "expected_output",
     "expected_content",
     "feedback_config",
+    "cases",
     "checkers",
     "assets",
 ];
@@ -37,6 +38,8 @@ pub struct Layout<'a> {
     required: Vec<Vec<String>>,
     words: Words,
     commands: Words,
+    /// The first part of each path in a command.
+    command_tops: HashSet<String>,
     /// The first part of each path that the assignment names.
     folders: HashSet<String>,
     /// The files that the assignment brings itself, such as its unit tests.
@@ -55,6 +58,8 @@ impl<'a> Layout<'a> {
         }
         let first_parts = layout.words.paths().filter_map(|path| path.split('/').next());
         layout.folders.extend(first_parts.map(str::to_owned));
+        let tops = layout.commands.paths().filter_map(|path| path.split('/').next());
+        layout.command_tops = tops.map(str::to_owned).collect();
         layout
     }
 
@@ -133,9 +138,31 @@ impl<'a> Layout<'a> {
             || self.assignment.is_some_and(|it| it.mentions(folder))
     }
 
-    /// Whether a command names this folder or something in it, as `cd src` and `gcc src/*.c` do.
-    pub fn has_command_in(&self, folder: &str) -> bool {
-        self.commands.paths().any(|path| path.split('/').next() == Some(folder))
+    /// Whether a command has this word, alone or at the start of a path, as `gcc src/*.c` has `src`.
+    pub fn has_command_word(&self, word: &str) -> bool {
+        self.command_tops.contains(word)
+    }
+
+    /// A project's folder is often named like its program, so `./sum` names no folder `sum`.
+    pub fn has_command_folder(&self, name: &str) -> bool {
+        self.has_command_word(name) && (!self.builds(name) || self.has_path_in(&format!("{name}/")))
+    }
+
+    pub fn command_words(&self) -> impl Iterator<Item = &str> {
+        self.commands.paths()
+    }
+
+    /// Whether a command runs the tool that reads `path`, and the assignment brings no such file.
+    pub fn needs_build_file(&self, path: &str) -> bool {
+        let tool = match path {
+            "Makefile" | "makefile" | "GNUmakefile" => "make",
+            "CMakeLists.txt" => "cmake",
+            "pom.xml" => "mvn",
+            "build.gradle" | "build.gradle.kts" => "gradle",
+            "package.json" => "npm",
+            _ => return false,
+        };
+        self.commands.has_path(tool) && !self.provided.iter().any(|name| is_build_file(name))
     }
 
     /// Whether one of the assignment's commands may build a program and run it as `path`.

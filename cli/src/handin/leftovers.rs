@@ -87,7 +87,7 @@ pub fn holds_packages(folder: &str, layout: &Layout) -> bool {
     is_pythons && !layout.required_files().flatten().any(|it| it.split('/').any(|it| it == name))
 }
 
-/// Returns the files and links that are not leftovers.
+/// Returns the items that are not leftovers.
 pub fn remove(items: Vec<Item>, layout: &Layout, notes: &mut Notes) -> Vec<Item> {
     let leftovers = Tree::of(&items, layout).leftovers();
     let mut kept = Vec::new();
@@ -104,7 +104,6 @@ pub fn remove(items: Vec<Item>, layout: &Layout, notes: &mut Notes) -> Vec<Item>
                     item.origin,
                 );
             }
-            None if matches!(item.place, Place::Folder) => {}
             None => kept.push(item),
         }
     }
@@ -118,26 +117,26 @@ fn is_asked_for(name: &str, leftover: &str, action: Action, layout: &Layout) -> 
     let is_made_anew = [LeftBuildProducts, LeftEnvironment].contains(&action);
     let is_wanted = |path| layout.requires(path) || !is_made_anew && layout.names(path);
     folders_around(outside).any(|folder| is_wanted(&name[folder.len()..]))
-        || !is_made_anew && layout.has_command_in(own_name)
+        || !is_made_anew && layout.has_command_word(own_name)
 }
 
 struct Tree<'a> {
     /// The names in each folder. Those of folders end in a slash.
     children: HashMap<&'a str, BTreeSet<&'a str>>,
-    /// The folders that hold source or a required file, at any depth.
-    with_work: BTreeSet<&'a str>,
+    /// How many source files and required files each folder holds at any depth, if it holds any.
+    with_work: HashMap<&'a str, usize>,
     layout: &'a Layout<'a>,
 }
 
 impl<'a> Tree<'a> {
     fn of(items: &'a [Item], layout: &'a Layout) -> Self {
-        let mut tree = Self { children: HashMap::new(), with_work: BTreeSet::new(), layout };
+        let mut tree = Self { children: HashMap::new(), with_work: HashMap::new(), layout };
         for Item { name, .. } in items {
             for (folder, child) in folders_around(name).zip(name.split_inclusive('/')) {
                 tree.children.entry(folder).or_default().insert(child);
             }
             if tree.is_work(name) {
-                tree.with_work.extend(folders_around(name));
+                folders_around(name).for_each(|it| *tree.with_work.entry(it).or_default() += 1);
             }
         }
         tree
@@ -147,7 +146,7 @@ impl<'a> Tree<'a> {
         self.layout.is_source(path) || self.layout.requires(split(path).1)
     }
 
-    fn names_in(&self, folder: &str) -> impl Iterator<Item = &'a str> {
+    fn names_in<'s>(&'s self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a, 's> {
         self.children.get(folder).into_iter().flatten().copied()
     }
 
@@ -176,8 +175,8 @@ impl<'a> Tree<'a> {
                 found.extend(parts.iter().map(|part| (format!("{folder}{part}"), action)));
             };
             if self.is_environment(folder) {
-                let is_shared = self.is_shared_with_environment(folder);
-                add(if is_shared { &ENVIRONMENT_PARTS } else { &[""] }, LeftEnvironment);
+                let parts = self.parts_of_environment(folder);
+                add(&Vec::from_iter(parts.iter().map(String::as_str)), LeftEnvironment);
             } else if self.has_any(folder, &["CMakeCache.txt", "cmake_install.cmake"]) {
                 add(
                     if self.is_shared_with_build(folder) { &CMAKE_PARTS } else { &[""] },
@@ -223,7 +222,7 @@ impl<'a> Tree<'a> {
                     || beside(&["setup.py", "pyproject.toml"])
                         && self.names_in(folder).any(|it| it == "lib/" || it.starts_with("bdist."))
             }
-            "out/" => inside(&["production/"]) && !self.with_work.contains(folder),
+            "out/" => inside(&["production/"]) && !self.with_work.contains_key(folder),
             "coverage/" => inside(&["lcov-report/"]),
             // The report of coverage.py has scripts of its own.
             "htmlcov/" => return inside(&["status.json"]),
@@ -240,13 +239,36 @@ impl<'a> Tree<'a> {
         )
     }
 
+    /// Returns the paths to leave out, from the environment's folder. The empty one means all of it.
+    fn parts_of_environment(&self, folder: &str) -> Vec<String> {
+        // A beginner may save the work beside the environment's `python`.
+        let has_the_work = |part: &&str| {
+            let part = format!("{folder}{part}");
+            self.layout.is_complete(|name| self.has(&part, name))
+                && self.with_work.get(folder) == self.with_work.get("")
+                && !self.names_in(folder).any(|name| self.is_work(name))
+        };
+        let home = ENVIRONMENT_FOLDERS.into_iter().find(has_the_work);
+        if home.is_none() && !self.is_shared_with_environment(folder) {
+            return vec![String::new()];
+        }
+        let parts = ENVIRONMENT_PARTS.into_iter().filter(|&part| Some(part) != home);
+        let mut parts = Vec::from_iter(parts.map(str::to_owned));
+        if let Some(home) = home {
+            let tools = self.names_in(&format!("{folder}{home}"));
+            let tools = tools.filter(|name| name.to_lowercase().contains("activate"));
+            parts.extend(tools.map(|name| format!("{home}{name}")));
+        }
+        parts
+    }
+
     /// People run `python -m venv .` in their project, or save their work in the environment.
     fn is_shared_with_environment(&self, folder: &str) -> bool {
         let is_conda = self.has(folder, "conda-meta/");
         let is_own = |name: &str| match name.ends_with('/') {
             false => self.is_work(name),
             true if is_conda || ENVIRONMENT_FOLDERS.contains(&name) => false,
-            true => self.with_work.contains(&*format!("{folder}{name}")),
+            true => self.with_work.contains_key(&*format!("{folder}{name}")),
         };
         folder.is_empty() || self.names_in(folder).any(is_own)
     }

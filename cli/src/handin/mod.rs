@@ -18,6 +18,7 @@ mod listing;
 mod lms;
 mod names;
 pub mod notes;
+mod outside;
 mod paths;
 mod place;
 mod products;

@@ -19,6 +19,8 @@ pub enum Product {
     /// An object file or a library.
     Linkable,
     JavaClass,
+    /// Most jars are libraries, so one stays unless the work builds it.
+    Jar,
     PythonBytecode,
     /// Nobody hands in one of these on purpose: a precompiled header, debugging data and the like.
     Byproduct,
@@ -36,6 +38,7 @@ impl Product {
         match (head, &*ending) {
             _ if is_source(name) => None,
             ([0xca, 0xfe, 0xba, 0xbe, ..], "class") => Some(Self::JavaClass),
+            ([b'P', b'K', ..], "jar") => Some(Self::Jar),
             // These are ELF, and Mach-O for one processor or for several.
             ([0x7f, b'E', b'L', b'F', ..], _)
             | ([0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..], _)
@@ -82,8 +85,9 @@ impl<'a> Sources<'a> {
         let (build_words, stems, made) = Default::default();
         let mut sources = Self { layout, words, build_words, stems, made, has_c: false };
         for (name, content) in &files.by_name {
-            let is_assembly = ["s", "asm"].contains(&&*extension(name));
-            let is_c = Language::C.is_source(name) || Language::Cpp.is_source(name) || is_assembly;
+            // These are assembly, and the input of parser generators.
+            let is_like_c = ["s", "asm", "l", "y"].contains(&&*extension(name));
+            let is_c = Language::C.is_source(name) || Language::Cpp.is_source(name) || is_like_c;
             sources.has_c |= is_c;
             if is_c || Language::Python.is_source(name) {
                 sources.stems.insert(stem(name).to_owned());
@@ -122,7 +126,7 @@ impl<'a> Sources<'a> {
                 let is_built = stems.contains(stem) && *has_c
                     || build_words.has_name(name)
                     || layout.builds(path) && (*has_c || layout.has_setup_commands())
-                    || layout.has_command_in(path.split('/').next().unwrap_or_default())
+                    || layout.has_command_word(path.split('/').next().unwrap_or_default())
                         && path.contains('/')
                         && *has_c
                         && extension(path).is_empty();
@@ -143,6 +147,7 @@ impl<'a> Sources<'a> {
                 let class = stem.split('$').next().unwrap_or(stem);
                 (is_named || words.has_name(class)) && !made.contains(class)
             }
+            Product::Jar => !made.contains(name),
             Product::PythonBytecode => layout.names(path) && !stems.contains(stem),
             Product::Byproduct => false,
         };

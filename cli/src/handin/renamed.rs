@@ -4,14 +4,14 @@
 //! gets `-1` to `-7`, and after that a UUID, before its extensions. Students number files too, so a
 //! name is restored only where the assignment or the work shows that the plain one is meant.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use gradefleet_engine::language::Language;
 
 use super::files::Files;
 use super::layout::Layout;
 use super::paths::{extension, file_name, is_build_file, is_source, split, stem};
-use super::words::Words;
+use super::words::{Words, imported_modules};
 
 const UUID_BYTES: usize = 36;
 
@@ -110,19 +110,6 @@ fn is_meant(original: &str, words: &Words, layout: &Layout) -> bool {
         || layout.names(original)
         || words.has_name(file_name(original))
         || layout.is_unseen() && !layout.requires_any() && Layout::is_usual_entry_file(original)
-}
-
-/// Returns every word of the Python files' import statements.
-pub fn imported_modules(files: &Files) -> HashSet<String> {
-    let mut modules = HashSet::new();
-    for (_, content) in files.by_name.iter().filter(|(name, _)| Language::Python.is_source(name)) {
-        for line in String::from_utf8_lossy(content).lines().filter(|it| it.contains("import")) {
-            let code = line.split('#').next().unwrap_or_default();
-            let words = code.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it));
-            modules.extend(words.map(str::to_owned));
-        }
-    }
-    modules
 }
 
 #[cfg(test)]

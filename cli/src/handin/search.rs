@@ -24,7 +24,7 @@ const HEAD_BYTES: u64 = 512;
 
 #[derive(Default)]
 pub struct Found {
-    /// The files and links of the work, named as the submission will have them.
+    /// The files, links and folders of the work, named as the submission will have them.
     pub inside: Vec<Item>,
     /// The other files, each named from the nearest folder that also holds the work.
     pub outside: Vec<Item>,
@@ -146,11 +146,13 @@ impl<'a> Search<'a> {
 
         let (mut all, mut merged, mut empty) = (Vec::new(), Found::default(), None);
         let has_opened = !opened.is_empty();
+        // A student's only upload is opened as a matter of course, which is not worth a note.
+        let is_routine = opened.len() == 1 && loose.is_empty();
         for (archive, mut content) in opened {
             let folder = folder_of(&archive.name);
             content.inside.iter_mut().for_each(|item| item.name.insert_str(0, folder));
             let is_data = !content.inside.iter().any(|item| self.layout.is_code(&item.name));
-            if content.inside.is_empty() {
+            if content.inside.iter().all(|item| matches!(item.place, Place::Folder)) {
                 empty.get_or_insert(archive.origin.clone());
             }
             if home.is_some() && !content.is_work && is_data {
@@ -158,7 +160,9 @@ impl<'a> Search<'a> {
                 loose.push(archive);
                 continue;
             }
-            merged.notes.add(Action::Opened, &archive.origin);
+            if !is_routine {
+                merged.notes.add(Action::Opened, &archive.origin);
+            }
             merged.notes.append(content.notes);
             merged.outside.extend(content.outside);
             merged.packed.extend(content.packed);

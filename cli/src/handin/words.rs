@@ -3,6 +3,9 @@
 
 use std::collections::HashSet;
 
+use gradefleet_engine::language::Language;
+
+use super::files::Files;
 use super::paths::file_name;
 
 const MAX_WORD_BYTES: usize = 255;
@@ -44,6 +47,23 @@ impl Words {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.paths.iter().map(String::as_str)
     }
+}
+
+/// Returns every word of the Python files' import statements.
+pub fn imported_modules(files: &Files) -> HashSet<String> {
+    let mut modules = HashSet::new();
+    for (_, content) in files.by_name.iter().filter(|(name, _)| Language::Python.is_source(name)) {
+        for line in String::from_utf8_lossy(content).lines().filter(|it| it.contains("import")) {
+            let code = line.split('#').next().unwrap_or_default();
+            for statement in code.split([';', ':']).map(str::trim_start) {
+                let words = statement.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it));
+                let is_import = ["import ", "from "].iter().any(|it| statement.starts_with(it))
+                    || ["import_module(", "__import__("].iter().any(|it| statement.contains(it));
+                modules.extend(words.filter(|it| is_import && !it.is_empty()).map(str::to_owned));
+            }
+        }
+    }
+    modules
 }
 
 #[cfg(test)]

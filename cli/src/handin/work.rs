@@ -1,6 +1,6 @@
 //! Reads the work that was found, and makes it what the student had on their own machine.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{Cursor, Read};
 
 use anyhow::{Context, bail, ensure};
@@ -10,7 +10,9 @@ use super::files::Files;
 use super::item::Item;
 use super::layout::Layout;
 use super::notes::{Action, Notes};
-use super::paths::{extension, file_name, is_build_file, is_source};
+use super::outside::Wants;
+use super::paths::{extension, folder_of, is_build_file, is_source};
+use super::place::Place;
 use super::products::{HEAD_BYTES, Product, Sources};
 use super::renamed::{self, Numbered};
 use super::search::Found;
@@ -32,16 +34,22 @@ impl Work {
     pub fn read(found: Found, layout: &Layout) -> anyhow::Result<Self> {
         let Found { inside, outside, packed, folder, notes, .. } = found;
         let mut work = Self { files: Files::default(), sources: BTreeMap::new(), folder, notes };
-        let (files, links): (Vec<_>, _) = inside.into_iter().partition(|it| it.place.is_file());
-        let mut products = Vec::new();
-        for item in files {
-            products.extend(work.add_unless_product(&item)?.map(|product| (item, product)));
+        let (mut products, mut links, mut folders) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for item in inside {
+            match item.place {
+                Place::Folder => drop(folders.insert(item.name)),
+                Place::Link => links.push(item),
+                _ => products.extend(work.add_unless_product(&item)?.map(|it| (item, it))),
+            }
         }
+        folders.extend(products.iter().map(|(item, _)| folder_of(&item.name).to_owned()));
+        folders.remove("");
         work.decode_source(layout);
         let words = work.words();
         work.restore_names(&words, layout);
         work.add_needed_products(products, &words, layout)?;
-        work.take_along(outside, packed, &words, layout)?;
+        let wants = Wants::of(&work.files, &words, layout);
+        work.take_along(outside, packed, &wants)?;
         work.leave_links(&links, layout)?;
 
         let mut names = work.files.by_name.keys();
@@ -53,6 +61,7 @@ impl Work {
         let is_shortcut =
             |name: &String| SHORTCUTS.contains(&&*extension(name)) && !layout.names(name);
         ensure!(!names.all(is_shortcut), "it is only a link to work that is kept elsewhere");
+        work.keep_folders(folders, &words, layout)?;
         Ok(work)
     }
 
@@ -134,58 +143,58 @@ impl Work {
         Ok(())
     }
 
-    /// Editors run a program from the project's folder, so `src/Main.java` may open an `input.txt`
-    /// that lies beside `src`. Such a file is put where the program will look for it.
     fn take_along(
         &mut self,
         outside: Vec<Item>,
         packed: Vec<Item>,
-        words: &Words,
-        layout: &Layout,
+        wants: &Wants,
     ) -> anyhow::Result<()> {
-        let present =
-            HashSet::<_>::from_iter(self.files.by_name.keys().map(|it| file_name(it).to_owned()));
-        let imported = renamed::imported_modules(&self.files);
-        let tops = self.files.by_name.keys().filter_map(|name| name.split(['/', '.']).next());
-        let modules = HashSet::<_>::from_iter(tops.map(str::to_owned));
         let loose = outside.into_iter().map(|item| (item, true));
         for (item, is_loose) in loose.chain(packed.into_iter().map(|item| (item, false))) {
-            let name = item.name.as_str();
-            // A bare word such as `LICENSE` or `notes` in a comment is too little to go by.
-            let is_named =
-                name.contains(['.', '/']) && (words.has_path(name) || layout.names(name));
-            let module = name.split(['/', '.']).next().unwrap_or_default();
-            let is_used = match &*extension(name) {
-                _ if words.has_path(&format!("../{name}")) => true,
-                "py" => imported.contains(module) && !modules.contains(module),
-                "js" => words.has_path(&format!("../{}", name.trim_end_matches(".js"))),
-                "h" | "hpp" => words.has_name(file_name(name)),
-                _ => false,
-            };
-            let is_free = !self.files.by_name.contains_key(name);
-            if is_named
-                && is_free
-                && !layout.is_source(name)
-                && self.add_unless_product(&item)?.is_none()
-            {
-                self.notes.add(Action::TookAlong, item.origin);
-            } else if is_used && !present.contains(file_name(name)) {
-                bail!(
-                    "the work seems to be in {}, but it uses {}",
-                    self.folder_in_words(),
-                    item.origin
-                );
-            } else if is_loose {
+            if wants.takes_along(&item.name) && !self.files.by_name.contains_key(&item.name) {
+                let product = self.add_unless_product(&item)?;
+                if product == Some(Product::Jar) {
+                    item.place.read(|content| self.add(&item, content))?;
+                }
+                if product.is_none_or(|it| it == Product::Jar) {
+                    self.notes.add(Action::TookAlong, item.origin);
+                    continue;
+                }
+            }
+            wants.ensure_unused(&item)?;
+            if is_loose {
                 // A whole folder is named once.
-                let top = name.split_inclusive('/').next().unwrap_or_default();
+                let top = item.name.split_inclusive('/').next().unwrap_or_default();
                 self.notes.add(Action::LeftOutside, item.origin_of(top));
             }
         }
         Ok(())
     }
 
-    fn folder_in_words(&self) -> &str {
-        if self.folder.is_empty() { "an archive" } else { &self.folder }
+    /// A submission holds only files, but a makefile may write to an `obj` folder that it expects
+    /// to be there. An empty file keeps each such folder, unless the code makes its own.
+    fn keep_folders(
+        &mut self,
+        folders: BTreeSet<String>,
+        words: &Words,
+        layout: &Layout,
+    ) -> anyhow::Result<()> {
+        let makes_folders = |it| words.has_name(it) || layout.has_command_word(it);
+        if folders.is_empty() || ["mkdir", "os.mkdir"].into_iter().any(makes_folders) {
+            return Ok(());
+        }
+        let paths = words.paths().chain(layout.command_words());
+        let named = HashSet::<_>::from_iter(paths.flat_map(|path| path.split('/')));
+        for folder in
+            folders.iter().filter(|it| it.split_terminator('/').all(|it| named.contains(it)))
+        {
+            let next = self.files.by_name.range(folder.clone()..).next();
+            if !next.is_some_and(|(name, _)| name.starts_with(folder)) {
+                self.files.add(&format!("{folder}.keep"), std::io::empty())?;
+                self.notes.add(Action::KeptFolder, folder);
+            }
+        }
+        Ok(())
     }
 
     fn leave_links(&mut self, links: &[Item], layout: &Layout) -> anyhow::Result<()> {

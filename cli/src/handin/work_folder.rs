@@ -60,9 +60,9 @@ pub fn likeliest<'a>(
     }
     let code = Vec::from_iter(names.iter().copied().filter(|name| layout.is_code(name)));
     let with_code = BTreeSet::from_iter(code.iter().map(|name| folder_of(name)));
-    let mut named = matches(&code, |path| layout.names(path));
+    let mut named = matches(&code, |path| layout.names(path) || layout.needs_build_file(path));
     named.retain(|folder, _| {
-        !folder.split_terminator('/').any(|part| layout.has_command_in(part))
+        !folder.split_terminator('/').any(|part| layout.has_command_folder(part))
             && folders_around(folder).all(|it| it == *folder || !with_code.contains(it))
     });
     match best(&named)? {
@@ -88,24 +88,16 @@ fn around_all_code<'a>(
         let is_module_of_its_name = within(folder).any(|it| !it.contains('/') && stem(it) == name);
         within(folder).any(|it| it == "__init__.py")
             || layout.has_path_in(&format!("{name}/"))
-            || layout.has_command_in(name)
-            || layout.has_word(name) && !is_module_of_its_name
+            || layout.has_word(name) && !is_module_of_its_name && !layout.builds(name)
     };
     let is_project_folder =
         |folder: &str| PROJECT_FOLDERS.contains(&file_name(folder.trim_end_matches('/')));
-    let is_start = |name: &str| match layout.is_unseen() {
-        true => is_archive && Layout::is_usual_entry_file(name),
-        // Unit tests import the student's modules without their extensions.
-        false => {
-            ["py", "js", "mjs", "cjs"].contains(&&*extension(name)) && layout.has_word(stem(name))
-        }
-    };
-    let mut free = around.iter().skip(1).take_while(|&&folder| {
-        !is_fixed(folder) && !(layout.is_unseen() && is_project_folder(folder))
+    let is_start =
+        |folder: &'a str| within(folder).any(|path| is_expected(path, layout, is_archive));
+    let free = around.iter().take_while(|&&folder| {
+        folder.is_empty() || !is_fixed(folder) && !(layout.is_unseen() && is_project_folder(folder))
     });
-    if let Some(folder) =
-        free.find(|&&it| within(it).any(|name| !name.contains('/') && is_start(name)))
-    {
+    if let Some(folder) = free.copied().find(|&it| is_start(it)).filter(|it| !it.is_empty()) {
         return folder;
     }
     let is_from_packing = |&&folder: &&&'a str| match names.iter().all(|it| it.starts_with(folder))
@@ -114,6 +106,22 @@ fn around_all_code<'a>(
         false => !is_fixed(folder) && !is_project_folder(folder),
     };
     around.get(1).filter(|folder| is_archive && is_from_packing(folder)).unwrap_or(&"")
+}
+
+/// Whether anything suggests that the assignment looks for code at `path`.
+fn is_expected(path: &str, layout: &Layout, is_archive: bool) -> bool {
+    if layout.is_unseen() {
+        return is_archive && Layout::is_usual_entry_file(path);
+    } else if let Some((folder, _)) = path.split_once('/') {
+        return layout.has_command_folder(folder);
+    }
+    let ending = extension(path);
+    // Unit tests import the student's modules without their extensions.
+    let is_imported = ["py", "js", "mjs", "cjs"].contains(&&*ending) && layout.has_word(stem(path));
+    // These are commands such as `java Calculator` and `gcc *.c`.
+    is_imported
+        || layout.has_command_word(stem(path))
+        || layout.has_command_word(&format!(".{ending}"))
 }
 
 /// A file that Canvas has renamed counts under either name.

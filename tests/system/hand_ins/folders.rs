@@ -45,7 +45,7 @@ async fn the_one_folder_with_the_required_files_is_the_work() {
             (
                 "reaching",
                 &[("a/src/main.py", b"import util"), calc, ("a/util.py", CODE)],
-                "no score: but it uses",
+                "no score: a/util.py, which is outside its folder",
             ),
         ],
     )
@@ -76,6 +76,29 @@ async fn where_no_file_is_required_the_assignments_commands_show_the_folder() {
         Desk::with(&assignment(json!([prints("cd src && python3 main.py", "1")]), Value::Null));
     assert_cases(&desk, &[("own", &[("src/main.py", CODE), ("a.pdf", b"")], "a.pdf src/main.py")])
         .await;
+}
+
+#[tokio::test]
+async fn a_build_tool_or_a_pattern_in_a_command_shows_the_folder_too() {
+    let report = ("report.pdf", &b""[..]);
+    for (command, entries, expected) in [
+        (
+            "make -v",
+            &[("lab/Makefile", CODE), ("lab/src/a.py", CODE), report][..],
+            "Makefile src/a.py",
+        ),
+        (
+            "make; echo ./sum",
+            &[("sum/Makefile", CODE), ("sum/a.py", CODE), report],
+            "Makefile a.py",
+        ),
+        ("cat *.py", &[("lab/lab/a.py", CODE), report], "a.py"),
+        ("cat src/*.py", &[("lab/src/a.py", CODE), report], "src/a.py"),
+    ] {
+        let desk =
+            Desk::with(&assignment(json!([prints(&format!("echo {command}"), "")]), Value::Null));
+        assert_cases(&desk, &[("a", entries, expected)]).await;
+    }
 }
 
 #[tokio::test]

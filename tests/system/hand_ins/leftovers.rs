@@ -44,6 +44,25 @@ async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
                 "main.py",
             ),
             (
+                "scripts",
+                &[
+                    ("venv/Scripts/main.py", CODE),
+                    ("venv/pyvenv.cfg", b""),
+                    ("venv/Scripts/activate_this.py", CODE),
+                ],
+                "main.py",
+            ),
+            (
+                "jars",
+                &[
+                    main,
+                    ("Makefile", b"app.jar: A.java"),
+                    ("app.jar", b"PK\x03\x04"),
+                    ("lib/gson.jar", b"PK\x03\x04"),
+                ],
+                "Makefile lib/gson.jar main.py",
+            ),
+            (
                 "node",
                 &[main, ("node_modules/a/index.js", b""), ("node_modules/.package-lock.json", b"")],
                 "main.py",
@@ -145,10 +164,22 @@ async fn make_builds_from_source_whatever_an_earlier_build_left() {
     );
     desk.write("class/right/main.o", b"\xcf\xfa\xed\xfe\x0c\0\0\x01");
     desk.write("class/wrong/main.c", source(5));
+    let whole = "#include <stdio.h>\nint main() { puts(\"3\"); }";
+    let makefile = "sum: obj/main.o\n\tcc -o $@ $^\nobj/%.o: %.c\n\tcc -c -o $@ $<\n";
+    desk.write_all("class/with-folder", &[("main.c", whole), ("Makefile", makefile)]);
+    desk.write("class/with-folder/obj/main.o", ELF);
+    desk.write_all("class/apart", &[("src/main.c", whole), ("Makefile", makefile)]);
 
     let files = "Makefile given.o main.c";
-    let results = assert_read(&desk, &[("right", files), ("wrong", files)]).await.results();
-    assert_eq!([&results[0]["final_score"], &results[1]["final_score"]], [100.0, 0.0]);
+    let expected = [
+        ("apart", "no score: the work needs Makefile"),
+        ("right", files),
+        ("with-folder", "Makefile main.c obj/.keep"),
+        ("wrong", files),
+    ];
+    let results = assert_read(&desk, &expected).await.results();
+    let scores = Vec::from_iter(results.iter().map(|result| result["final_score"].as_f64()));
+    assert_eq!(scores, [None, Some(100.0), Some(100.0), Some(0.0)]);
 }
 
 #[tokio::test]
