@@ -36,16 +36,13 @@ impl Fleet {
         Self::during(Box::new(SERVERS.write().await), overrides).await
     }
 
+    pub fn new_namespace() -> String {
+        format!("{}-{}", server_variable("TEST_NAMESPACE_PREFIX"), uuid::Uuid::new_v4().simple())
+    }
+
     async fn during(turn: Box<dyn Send + Sync>, overrides: Overrides<'_>) -> Self {
         let mut settings = BTreeMap::from([
-            (
-                "GRADEFLEET_NAMESPACE".to_owned(),
-                format!(
-                    "{}-{}",
-                    server_variable("TEST_NAMESPACE_PREFIX"),
-                    uuid::Uuid::new_v4().simple()
-                ),
-            ),
+            ("GRADEFLEET_NAMESPACE".to_owned(), Self::new_namespace()),
             ("GRADEFLEET_HTTP__LISTEN".to_owned(), "127.0.0.1:0".to_owned()),
             ("GRADEFLEET_LOG__FORMAT".to_owned(), "json".to_owned()),
         ]);

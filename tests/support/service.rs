@@ -9,8 +9,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::eventually;
 
+/// Returns this build, unless `TEST_BINARY` names another, such as a release that is to be pinned.
 pub fn gradefleet() -> Command {
-    isolated(env!("CARGO_BIN_EXE_gradefleet"))
+    isolated(std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_gradefleet").into()))
 }
 
 /// A program with none of the caller's own settings or cloud credentials.

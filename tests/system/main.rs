@@ -32,6 +32,7 @@ mod probes;
 mod queue;
 mod recycling;
 mod regrade;
+mod released;
 mod routes;
 mod sandbox;
 mod service;

@@ -1,0 +1,66 @@
+//! Copies the keys of one namespace out of Redis and back in, as JSON that any Redis can load.
+
+use std::collections::BTreeMap;
+
+use redis::AsyncCommands;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::support::fleet::redis;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", content = "value", rename_all = "lowercase")]
+enum Content {
+    String(String),
+    Hash(BTreeMap<String, String>),
+    List(Vec<String>),
+    Set(Vec<String>),
+    /// Each member with its score.
+    Zset(Vec<(String, String)>),
+    /// Each entry's id with its fields.
+    Stream(Vec<(String, BTreeMap<String, String>)>),
+}
+
+/// Returns one object for each key. Times to live are left out, so that a snapshot never expires.
+pub async fn take(namespace: &str) -> Vec<Value> {
+    let redis = &mut redis().await.unwrap();
+    let mut keys: Vec<String> = redis.keys(format!("{namespace}:*")).await.unwrap();
+    keys.sort();
+    let mut records = Vec::new();
+    for key in &keys {
+        let kind: String = redis.key_type(key).await.unwrap();
+        let content = match &*kind {
+            "string" => redis.get(key).await.map(Content::String),
+            "hash" => redis.hgetall(key).await.map(Content::Hash),
+            "list" => redis.lrange(key, 0, -1).await.map(Content::List),
+            "set" => redis.smembers(key).await.map(Content::Set),
+            "zset" => redis.zrange_withscores(key, 0, -1).await.map(Content::Zset),
+            "stream" => redis.xrange_all(key).await.map(Content::Stream),
+            _ => panic!("{key} is a {kind}"),
+        };
+        let mut record = json!(content.unwrap());
+        record["key"] = key[namespace.len() + 1..].into();
+        records.push(record);
+    }
+    records
+}
+
+pub async fn restore(namespace: &str, records: &[Value]) {
+    let mut writes = redis::pipe();
+    for record in records {
+        let key = format!("{namespace}:{}", record["key"].as_str().unwrap());
+        match Content::deserialize(record).unwrap() {
+            Content::String(text) => writes.set(key, text),
+            Content::Hash(fields) => writes.cmd("HSET").arg(key).arg(fields),
+            Content::List(items) => writes.rpush(key, items),
+            Content::Set(members) => writes.sadd(key, members),
+            Content::Zset(members) => members
+                .into_iter()
+                .fold(&mut writes, |writes, (member, score)| writes.zadd(&key, member, score)),
+            Content::Stream(entries) => entries
+                .into_iter()
+                .fold(&mut writes, |writes, (id, fields)| writes.xadd_map(&key, id, fields)),
+        };
+    }
+    writes.exec_async(&mut redis().await.unwrap()).await.unwrap();
+}
