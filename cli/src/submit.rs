@@ -113,7 +113,8 @@ async fn submit_class(
     let bar = progress_bar("Sent", handins.len() as u64);
     for handin in bar.wrap_iter(handins.iter()) {
         let stopped = format!("it stopped after {} students", ids.len());
-        match async { client.submit(&bar.suspend(|| request(handin))?).await }.await {
+        let sent = async { client.submit(&bar.suspend(|| request(handin))?).await }.await;
+        match sent {
             Ok(id) => ids.push(Ok(id)),
             Err(error) if concerns_everyone(&error) => return Err(error.context(stopped)),
             Err(cause) => {

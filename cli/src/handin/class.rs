@@ -90,19 +90,13 @@ impl Member {
 }
 
 fn list(path: &Path, layout: &Layout) -> anyhow::Result<Entries> {
-    let mut entries = if path.is_dir() {
-        listing::of_folder(path, layout, |_| true)?
-    } else {
-        let (name, place) = (path.to_string_lossy(), Place::Disk(path.to_owned()));
-        let allowance = Allowance::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
-        let entries = listing::of_archive(&name, &place, layout, &allowance);
-        entries.context("a class must be a folder, a zip or a tar archive")?
-    };
-    // A link is no student's folder, and what is behind it is never read.
-    entries.retain(|name, place| {
-        name.contains('/') || place.is_file() || is_archive(name) || is_source(name)
-    });
-    Ok(entries)
+    if path.is_dir() {
+        return listing::of_folder(path, layout, |_| true);
+    }
+    let (name, place) = (path.to_string_lossy(), Place::Disk(path.to_owned()));
+    let allowance = Allowance::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
+    let entries = listing::of_archive(&name, &place, layout, &allowance);
+    entries.context("a class must be a folder, a zip or a tar archive")
 }
 
 fn top_of(name: &str) -> &str {

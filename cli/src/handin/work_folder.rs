@@ -100,12 +100,11 @@ fn around_all_code<'a>(
     if let Some(folder) = free.copied().find(|&it| is_start(it)).filter(|it| !it.is_empty()) {
         return folder;
     }
-    let is_from_packing = |&&folder: &&&'a str| match names.iter().all(|it| it.starts_with(folder))
-    {
+    let is_from_packing = |folder: &'a str| match names.iter().all(|it| it.starts_with(folder)) {
         true => !within(folder).any(|it| it == "__init__.py") && !layout.has_path_in(folder),
         false => !is_fixed(folder) && !is_project_folder(folder),
     };
-    around.get(1).filter(|folder| is_archive && is_from_packing(folder)).unwrap_or(&"")
+    around.get(1).copied().filter(|&it| is_archive && is_from_packing(it)).unwrap_or_default()
 }
 
 /// Whether anything suggests that the assignment looks for code at `path`.

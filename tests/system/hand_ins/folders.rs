@@ -139,6 +139,17 @@ async fn source_is_decoded_without_class_and_data_is_not() {
 }
 
 #[tokio::test]
+async fn a_link_in_place_of_a_students_folder_is_named_and_not_followed() {
+    let desk = requiring(&["main.py"]);
+    desk.write("class/one/main.py", CODE);
+    desk.write("class/two/main.py", CODE);
+    desk.shell("ln -s one class/three");
+    let printed = desk.grade(&[".", "--json", "--class", "class"], &[]).await;
+    printed.assert(0, &["three is no student's, and is left out."]);
+    assert_eq!(printed.results().len(), 2);
+}
+
+#[tokio::test]
 async fn a_class_of_one_student_is_not_split_at_their_data_or_their_history() {
     let desk = requiring(&["main.py"]);
     desk.write_all("class/one", &[("main.py", ""), (".history/main.py", "")]);
