@@ -205,12 +205,14 @@ async fn a_command_keeps_what_it_had_written_or_runs_each_case_alone() {
 async fn a_runner_that_cannot_start_gives_no_score() {
     let unusable =
         json!({"test_a.py": "def test_a(): pass", "pytest.ini": "[pytest]\naddopts = --none"});
-    let broken_jar = json!({"ATest.java": "class ATest {}",
+    let broken_engine = json!({"ATest.java": "class ATest {}",
         "src/test/resources/META-INF/services/org.junit.platform.engine.TestEngine": "absent.Engine"});
-    for (language, framework, files) in
-        [("python", "pytest", unusable), ("java", "junit5", broken_jar)]
-    {
-        let test = json!({"name": "unit_tests", "framework": framework, "test_files": files, "cases": ["a"]});
+    for (language, mut test) in [
+        ("python", json!({"framework": "pytest", "test_files": unusable})),
+        ("java", json!({"framework": "junit5", "test_files": broken_engine})),
+        ("python", json!({"framework": "command", "command": "ctest", "report_path": "out.xml"})),
+    ] {
+        (test["name"], test["cases"]) = ("unit_tests".into(), json!(["a"]));
         let mut config = assignment(json!([test]), json!(null));
         (config["template_name"], config["languages"]) = ("unit_testing".into(), json!([language]));
         let desk = Desk::with(&config);

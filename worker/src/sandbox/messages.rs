@@ -14,16 +14,15 @@ use super::link::Replies;
 
 const _: () = assert!(agent::CASE_MARK == CASE_MARK, "test runners and the agent use one mark");
 
-/// The output of a run, and its last reply.
-pub(super) async fn collect(replies: &mut Replies) -> io::Result<(Execution, Ran)> {
-    let mut execution = Execution::default();
+/// Gathers the output of a run in `execution`, and returns its last reply.
+pub(super) async fn collect(replies: &mut Replies, execution: &mut Execution) -> io::Result<Ran> {
     loop {
         match replies.next().await? {
             (Reply::Stdout, body) => execution.stdout.extend(body),
             (Reply::Stderr, body) => execution.stderr.extend(body),
             (Reply::Artifact, body) => execution.artifact = Artifact::Content(body),
             (Reply::ArtifactTooLarge, _) => execution.artifact = Artifact::TooLarge,
-            (Reply::Ran(ran), _) => return Ok((execution, ran)),
+            (Reply::Ran(ran), _) => return Ok(ran),
             (Reply::Refused(reason), _) => return Err(io::Error::other(reason)),
             _ => return Err(io::ErrorKind::InvalidData.into()),
         }

@@ -116,8 +116,10 @@ impl Sandbox for Renewable {
         let session = self.session().await?;
         let (since, started) = (SystemTime::now(), Instant::now());
         let (ran, wall) = (session.run(command).await, started.elapsed());
+        // A test runner's output tells which case filled the memory.
+        let stdout = std::mem::take(&mut session.unfinished).stdout;
         if ran.is_err() && self.ran_out_of_memory(since).await {
-            return Ok(out_of_memory(wall));
+            return Ok(Execution { stdout, ..out_of_memory(wall) });
         }
         self.setup.extend(command.is_setup.then(|| (command.line.to_owned(), command.limits)));
         ran

@@ -41,6 +41,8 @@ pub(super) struct Session {
     service_memory_mb: u64,
     last_memory_mb: u64,
     student: u32,
+    /// What the current run has printed. It stays here if the container dies during the run.
+    pub unfinished: Execution,
     wear: Wear,
     _running: TaskTrackerToken,
 }
@@ -67,6 +69,7 @@ impl Session {
             service_memory_mb: 0,
             last_memory_mb: Limits::default().memory_mb,
             student: STUDENT_ID,
+            unfinished: Execution::default(),
             wear: Wear::new(),
             _running: host.census.running.token(),
         };
@@ -159,8 +162,8 @@ impl Sandbox for Session {
         self.wear.begin_exchange();
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
         let request = [(running(&command), command.stdin)];
-        let exchange = tokio::try_join!(self.requests.send(&request), collect(&mut self.replies));
-        let ((), (execution, ran)) = exchange.map_err(lost)?;
+        let collected = collect(&mut self.replies, &mut self.unfinished);
+        let ((), ran) = tokio::try_join!(self.requests.send(&request), collected).map_err(lost)?;
         self.stored_bytes = ran.stored_bytes;
         let end = match end_of(ran.end) {
             End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
@@ -175,7 +178,7 @@ impl Sandbox for Session {
             wall: Duration::from_millis(ran.wall_ms),
             counted: Duration::from_millis(ran.counted_ms),
             memory_kb: ran.memory_kb,
-            ..execution
+            ..std::mem::take(&mut self.unfinished)
         })
     }
 

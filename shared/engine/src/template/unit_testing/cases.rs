@@ -117,7 +117,11 @@ pub fn all_of(reported: &[Reported]) -> Vec<Expected> {
         name
     };
     let cases = reported.iter().filter(|it| it.kind == Kind::Case && !it.name.trim().is_empty());
-    let names = IndexSet::<_>::from_iter(cases.map(shortest_name));
+    let mut names = IndexSet::<_>::from_iter(cases.map(shortest_name));
+    // A file or suite that failed before it named its cases must not just leave the list shorter.
+    if !reported.iter().any(|it| it.kind == Kind::Case && it.has_failed()) {
+        names.extend(reported.iter().rfind(|it| it.has_failed()).map(|it| it.name.clone()));
+    }
     names.into_iter().map(|name| Expected { name, weight: 1.0 }).collect()
 }
 

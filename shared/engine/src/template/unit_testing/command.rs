@@ -76,7 +76,6 @@ impl OwnCommand {
         limits: Limits,
     ) -> Result<Results, Failure> {
         let mut ran = run.workspace.run(line, &[], limits, None).await?;
-        run.workspace.require_tools(&self.line, &ran).await?;
         let was_stopped = !matches!(ran.end, End::Exited(_));
         if let Some(report) = self.report().filter(|_| was_stopped && ran.stdout.is_empty()) {
             let line = format!("cat {report}; rm -f {report}");
@@ -88,7 +87,11 @@ impl OwnCommand {
             let is_cut_short = was_stopped || !report.is_whole;
             Results { reported: report.cases, run: ran, is_cut_short, hints: Vec::new() }
         };
-        Ok(tokio::task::spawn_blocking(read).await?)
+        let results = tokio::task::spawn_blocking(read).await?;
+        if results.reported.is_empty() || results.reported.iter().any(Reported::has_failed) {
+            run.workspace.require_tools(&self.line, &results.run).await?;
+        }
+        Ok(results)
     }
 }
 

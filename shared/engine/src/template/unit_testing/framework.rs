@@ -25,6 +25,7 @@ const PYTEST_SETTINGS: [&str; 9] = [
 ];
 pub const JAVA_RESOURCES: &str = "src/test/resources";
 pub const JAVA_RUNNER: &str = "gradefleet/RunJunit.java";
+pub const JAVA_CLOCK: &str = "gradefleet/JunitClock.java";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framework {
@@ -63,7 +64,7 @@ impl Framework {
         match self {
             Self::Pytest => "pytest",
             Self::Node => "Node 18.19 or later",
-            Self::Junit5 => "a JDK, and JUnit 5.8 or later in /opt/junit or /tmp/lib",
+            Self::Junit5 => "a JDK, and JUnit 5 or 6 in /opt/junit or /tmp/lib",
             Self::Command => "a shell",
         }
     }
@@ -74,9 +75,10 @@ impl Framework {
             Self::Node => &[("run_node.cjs", include_str!("runners/run_node.cjs"))],
             Self::Junit5 => &[
                 (JAVA_RUNNER, include_str!("runners/RunJunit.java")),
+                (JAVA_CLOCK, include_str!("runners/JunitClock.java")),
                 (
                     "classes/META-INF/services/org.junit.jupiter.api.extension.Extension",
-                    "gradefleet.RunJunit$Clock",
+                    "gradefleet.JunitClock",
                 ),
             ],
             Self::Command => &[],

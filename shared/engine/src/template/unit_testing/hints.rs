@@ -6,6 +6,7 @@ use super::cases::Settled;
 use super::framework::Framework;
 use super::java_sources::{JavaFile, Sources};
 use super::reported::{Kind, Outcome, Results, Stop};
+use crate::files::file_name;
 use crate::hints::Work;
 use crate::locale::{Locale, text};
 use crate::markdown::code;
@@ -142,9 +143,13 @@ fn on_missing_class(
     errors: &str,
     locale: Locale,
 ) -> Option<String> {
-    // If the class is in a file of another name, the compiler's own words say more.
-    if errors.contains("is public, should be declared") {
-        return None;
+    let name = format!("{class}.java");
+    let misnamed = sources.students.iter().find(|file| file_name(&file.path) == name);
+    if let Some(file) = misnamed.filter(|_| errors.contains("is public, should be declared")) {
+        let (file, found) = (code(&file.path), code(file.types.first()?));
+        let hint =
+            text!(locale, "hint-rename-class", file = file, class = found, name = code(class));
+        return Some(hint);
     }
     let classes = sources.students.iter().flat_map(|file| &file.types).take(MAX_CLASSES_NAMED);
     let found = classes.map(|name| code(name)).reduce(|all, name| format!("{all}, {name}"))?;

@@ -1,7 +1,9 @@
 //! Compiles the student's classes, the assignment's tests and the runner, once for all starts.
 
 use super::Run;
-use super::framework::{JAVA_RESOURCES, JAVA_RUNNER, SCRATCH, runner_line, scratch_file};
+use super::framework::{
+    JAVA_CLOCK, JAVA_RESOURCES, JAVA_RUNNER, SCRATCH, runner_line, scratch_file,
+};
 use super::hints;
 use super::java_sources::Sources;
 use super::reported::Results;
@@ -41,19 +43,26 @@ pub async fn compile(run: &mut Run<'_>, results: &mut Results) -> Result<Option<
     let choose = move || Sources::choose(&tests, &printed.stdout);
     let sources = tokio::task::spawn_blocking(choose).await??;
 
-    let mut compiled =
-        javac(run, sources.paths().map(|path| format!("./{path}")).collect()).await?;
+    let mut own = [JAVA_RUNNER, JAVA_CLOCK].map(|name| format!("{SCRATCH}/{name}")).to_vec();
+    let paths = Vec::from_iter(sources.paths().map(|path| format!("./{path}")));
+    let mut compiled = javac(run, &own, &paths).await?;
+    // An older JUnit lacks what the clock needs, and the runner can do without it.
+    if has_error_in(&compiled, &own[1]) {
+        own.pop();
+        compiled = javac(run, &own, &paths).await?;
+    }
     if let Some(paths) = without_unknown_imports(run, &sources, &compiled).await? {
-        let again = javac(run, paths).await?;
+        let again = javac(run, &own, &paths).await?;
         if again.end == End::Exited(0) {
             compiled = again;
         }
     }
     let errors = String::from_utf8_lossy(&compiled.stderr).into_owned();
-    let is_runner_broken = errors.contains(&format!("{SCRATCH}/{JAVA_RUNNER}:"));
+    // An error in no source at all is that of a compiler that cannot start.
+    let is_not_the_code = has_error_in(&compiled, &own[0]) || !errors.contains(".java:");
     match compiled.end {
         End::Exited(0) => {}
-        End::Exited(code) if is_runner_broken || code == 126 || code == 127 => {
+        End::Exited(1 | 2 | 126 | 127) if is_not_the_code => {
             return Err(cannot_start(run, &compiled));
         }
         _ => {
@@ -71,17 +80,22 @@ pub async fn compile(run: &mut Run<'_>, results: &mut Results) -> Result<Option<
     ))))
 }
 
-async fn javac(run: &mut Run<'_>, paths: Vec<String>) -> Result<Execution, Failure> {
+fn has_error_in(compiled: &Execution, path: &str) -> bool {
+    let (errors, place) = (String::from_utf8_lossy(&compiled.stderr), format!("{path}:"));
+    errors.lines().any(|line| line.starts_with(&place) && line.contains(": error: "))
+}
+
+async fn javac(run: &mut Run<'_>, own: &[String], paths: &[String]) -> Result<Execution, Failure> {
     let line = format!(
         "{FIND_LIBRARIES}
         set --; while IFS= read -r path; do set -- \"$@\" \"$path\"; done
-        javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -proc:none -encoding UTF-8 -nowarn \
-         -cp \"$libraries\" -d {SCRATCH}/classes {SCRATCH}/{JAVA_RUNNER} \"$@\" >&2"
+        javac -J-XX:TieredStopAtLevel=1 -proc:none -encoding UTF-8 -nowarn \
+         -cp \"$libraries\" -d {SCRATCH}/classes \"$@\" >&2"
     );
     // The test's limits are for the student's program, and may be too tight for a compiler.
     let chores = for_chores(run.limits);
     let limits = Limits { wall: chores.wall.max(run.limits.wall), ..chores };
-    let list = String::from_iter(paths.iter().flat_map(|path| [path, "\n"]));
+    let list = String::from_iter(own.iter().chain(paths).flat_map(|path| [path, "\n"]));
     Ok(run.workspace.run(&line, list.as_bytes(), limits, None).await?)
 }
 

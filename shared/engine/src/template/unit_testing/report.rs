@@ -138,5 +138,8 @@ fn own_part(Outcome { message, details, .. }: &Outcome) -> String {
     let is_wrapped = details.contains("ERR_TEST_FAILURE") && !message.is_empty();
     let text = if is_wrapped || details.trim().is_empty() { message } else { details };
     let text = without_advice_on_options(text.trim());
-    Vec::from_iter(text.lines().filter(|line| !is_foreign(line))).join("\n")
+    let mut lines = Vec::from_iter(text.lines().filter(|line| !is_foreign(line)));
+    // Endless recursion leaves the same frame hundreds of times.
+    lines.dedup_by(|line, previous| line == previous && line.trim_start().starts_with("at "));
+    lines.join("\n")
 }

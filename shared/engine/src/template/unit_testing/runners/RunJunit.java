@@ -8,8 +8,6 @@ import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
-import java.lang.reflect.Constructor;
-import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
@@ -17,17 +15,8 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.extension.DynamicTestInvocationContext;
-import org.junit.jupiter.api.extension.ExtensionContext;
-import org.junit.jupiter.api.extension.InvocationInterceptor;
-import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
-import org.junit.platform.commons.support.AnnotationSupport;
 import org.junit.platform.engine.FilterResult;
 import org.junit.platform.engine.TestDescriptor;
 import org.junit.platform.engine.TestExecutionResult;
@@ -53,15 +42,19 @@ import org.junit.platform.launcher.core.LauncherFactory;
  */
 public final class RunJunit implements TestExecutionListener, PostDiscoveryFilter {
     private static final int MAX_DETAILS = 2000;
-    private static final String TIMEOUT = "junit.jupiter.execution.timeout.";
+    static final String TIMEOUT = "junit.jupiter.execution.timeout.";
+    private static final String FIND_EXTENSIONS = "junit.jupiter.extensions.autodetection.enabled";
     /** A full heap leaves no room to make this line. */
-    private static final byte[] OUT_OF_MEMORY = "{\"event\":\"cause\",\"cause\":\"memory\"}\n".getBytes(UTF_8);
+    private static final byte[] OUT_OF_MEMORY =
+            "{\"event\":\"cause\",\"cause\":\"memory\"}\n".getBytes(UTF_8);
 
     private static OutputStream events;
-    private static long caseMs;
-    private static long stepMs;
-    private static Set<String> settled;
-    private static boolean hasTimeouts;
+    static long caseMs;
+    static long stepMs;
+    static Set<String> settled;
+    static boolean hasTimeouts;
+    /** False for a JUnit before 5.8, with which {@code JunitClock} does not compile. */
+    private static boolean hasClock;
     private TestPlan plan;
 
     private RunJunit() {}
@@ -80,19 +73,22 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
 
         RunJunit runner = new RunJunit();
         LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request();
-        Optional<String> mode = request.build().getConfigurationParameters().get(TIMEOUT + "mode");
-        hasTimeouts = !mode.orElse("").trim().equalsIgnoreCase("disabled");
-        request.selectors(DiscoverySelectors.selectClasspathRoots(Collections.singleton(folder.resolve("classes"))))
+        Set<Path> roots = Collections.singleton(folder.resolve("classes"));
+        request.selectors(DiscoverySelectors.selectClasspathRoots(roots))
                 .filters(ClassNameFilter.includeClassNamePatterns(classes), runner)
-                .configurationParameter(TIMEOUT + "mode", "disabled")
-                .configurationParameter("junit.jupiter.execution.parallel.enabled", "false")
-                .configurationParameter("junit.jupiter.extensions.autodetection.enabled", "true");
+                .configurationParameter("junit.jupiter.execution.parallel.enabled", "false");
+        hasClock = RunJunit.class.getResource("JunitClock.class") != null;
+        if (hasClock) {
+            String mode = TIMEOUT + "mode";
+            String stated = request.build().getConfigurationParameters().get(mode).orElse("");
+            hasTimeouts = !stated.trim().equalsIgnoreCase("disabled");
+            request.configurationParameter(mode, "disabled")
+                    .configurationParameter(FIND_EXTENSIONS, "true");
+        }
         Launcher launcher = LauncherFactory.create();
-        runner.plan = launcher.discover(request.build());
         Runtime runtime = Runtime.getRuntime();
-        send("ready", "");
         try {
-            launcher.execute(runner.plan, runner);
+            launcher.execute(request.build(), runner);
             send("done", "");
         } catch (OutOfMemoryError error) {
             events.write(OUT_OF_MEMORY);
@@ -113,6 +109,7 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
 
     @Override
     public void testPlanExecutionStarted(TestPlan started) {
+        send("ready", "");
         plan = started;
         for (TestIdentifier root : plan.getRoots()) {
             dynamicTestRegistered(root);
@@ -131,9 +128,10 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
             }
             root = it;
         }
+        TestIdentifier parent = plan.getParent(test).orElse(null);
         boolean isCase = test.isTest() || test.getSource().orElse(null) instanceof MethodSource;
         send("found", field("id", test.getUniqueId())
-                + field("parent", test.getParentId().orElse(""))
+                + field("parent", parent == null ? "" : parent.getUniqueId())
                 + field("kind", isCase ? "case" : "suite")
                 + field("class", className)
                 + field("name", isCase ? test.getLegacyReportingName() : "")
@@ -148,7 +146,7 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
         if (!settled.contains(test.getUniqueId())) {
             send("begin", field("id", test.getUniqueId()));
         }
-        startClock(stepMs);
+        startClock(test.isTest() && !hasClock ? caseMs : stepMs);
     }
 
     @Override
@@ -170,7 +168,9 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
 
     private static void end(TestIdentifier test, String status, String details) {
         if (!settled.contains(test.getUniqueId())) {
-            send("end", field("id", test.getUniqueId()) + field("status", status) + field("details", details));
+            send("end", field("id", test.getUniqueId())
+                    + field("status", status)
+                    + field("details", details));
         }
     }
 
@@ -180,18 +180,19 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
         if (trace.toString().contains("Caused by: java.lang.OutOfMemoryError")) {
             write(OUT_OF_MEMORY);
         }
-        String text = trace.toString().replaceAll("\n\tat (org\\.junit\\.|java\\.base/|gradefleet\\.).*", "");
+        String foreignFrame = "\n\tat (org\\.junit\\.|java\\.base/|gradefleet\\.).*";
+        String text = trace.toString().replaceAll(foreignFrame, "");
         int half = MAX_DETAILS / 2;
         return text.length() <= MAX_DETAILS
                 ? text
                 : text.substring(0, half) + "\n...\n" + text.substring(text.length() - half);
     }
 
-    private static void startClock(long milliseconds) {
+    static void startClock(long milliseconds) {
         write(((char) 0x1e + Long.toString(milliseconds) + "\n").getBytes(UTF_8));
     }
 
-    private static void send(String event, String fields) {
+    static void send(String event, String fields) {
         write(("{\"event\":" + quoted(event) + fields + "}\n").getBytes(UTF_8));
     }
 
@@ -203,7 +204,7 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
         }
     }
 
-    private static String field(String name, String value) {
+    static String field(String name, String value) {
         return "," + quoted(name) + ":" + quoted(value);
     }
 
@@ -217,137 +218,5 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
             }
         }
         return json.append('"').toString();
-    }
-
-    /**
-     * Times each method on the sandbox's clock, in place of JUnit's timeouts, which use the real
-     * one. It also passes over the settled cases that JUnit makes only while it runs.
-     */
-    public static final class Clock implements InvocationInterceptor {
-        public Clock() {}
-
-        @Override
-        public <T> T interceptTestClassConstructor(
-                Invocation<T> call, ReflectiveInvocationContext<Constructor<T>> constructor, ExtensionContext context)
-                throws Throwable {
-            return timed(call, caseMs);
-        }
-
-        @Override
-        public void interceptBeforeAllMethod(
-                Invocation<Void> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            runForClass(call, context, limitOf(method, context, "beforeall", "lifecycle"));
-        }
-
-        @Override
-        public void interceptBeforeEachMethod(
-                Invocation<Void> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            run(call, context, limitOf(method, context, "beforeeach", "lifecycle"));
-        }
-
-        @Override
-        public void interceptTestMethod(
-                Invocation<Void> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            run(call, context, limitOf(method, context, "test", "testable"));
-        }
-
-        @Override
-        public void interceptTestTemplateMethod(
-                Invocation<Void> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            run(call, context, limitOf(method, context, "testtemplate", "testable"));
-        }
-
-        @Override
-        public <T> T interceptTestFactoryMethod(
-                Invocation<T> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            return timed(call, limitOf(method, context, "testfactory", "testable"));
-        }
-
-        @Override
-        public void interceptDynamicTest(
-                Invocation<Void> call, DynamicTestInvocationContext test, ExtensionContext context)
-                throws Throwable {
-            run(call, context, caseMs);
-        }
-
-        @Override
-        public void interceptAfterEachMethod(
-                Invocation<Void> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            run(call, context, limitOf(method, context, "aftereach", "lifecycle"));
-        }
-
-        @Override
-        public void interceptAfterAllMethod(
-                Invocation<Void> call, ReflectiveInvocationContext<Method> method, ExtensionContext context)
-                throws Throwable {
-            runForClass(call, context, limitOf(method, context, "afterall", "lifecycle"));
-        }
-
-        private static void run(Invocation<Void> call, ExtensionContext context, long limit) throws Throwable {
-            if (settled.contains(context.getUniqueId())) {
-                call.skip();
-            } else {
-                timed(call, limit);
-            }
-        }
-
-        private static void runForClass(Invocation<Void> call, ExtensionContext context, long limit) throws Throwable {
-            send("hook", field("id", context.getUniqueId()));
-            timed(call, limit);
-            send("leave", field("id", context.getUniqueId()));
-        }
-
-        private static <T> T timed(Invocation<T> call, long limit) throws Throwable {
-            startClock(limit);
-            try {
-                return call.proceed();
-            } finally {
-                startClock(stepMs);
-            }
-        }
-
-        /** Looks where JUnit does: at the method, at a case's classes, and then in the settings. */
-        private static long limitOf(
-                ReflectiveInvocationContext<Method> method, ExtensionContext context, String kind, String family) {
-            if (!hasTimeouts) {
-                return caseMs;
-            }
-            Optional<Timeout> stated = AnnotationSupport.findAnnotation(method.getExecutable(), Timeout.class);
-            ExtensionContext outer = family.equals("testable") ? context : null;
-            for (; outer != null && !stated.isPresent(); outer = outer.getParent().orElse(null)) {
-                stated = AnnotationSupport.findAnnotation(outer.getElement().orElse(null), Timeout.class);
-            }
-            if (stated.isPresent()) {
-                return Math.max(1, stated.get().unit().toMillis(stated.get().value()));
-            }
-            for (String key : new String[] {kind + ".method.default", family + ".method.default", "default"}) {
-                long limit = milliseconds(context.getConfigurationParameter(TIMEOUT + key).orElse(""));
-                // The assignment's own time for a case outranks the most general setting.
-                if (limit > 0 && (caseMs == stepMs || !key.equals("default"))) {
-                    return limit;
-                }
-            }
-            return caseMs;
-        }
-
-        /** Reads a setting such as "500 ms", and gives 0 for anything else. */
-        private static long milliseconds(String setting) {
-            if (setting.isEmpty()) {
-                return 0;
-            }
-            Matcher parts = Pattern.compile("(\\d{1,12}) ?(\\S*)").matcher(setting.trim().toLowerCase(Locale.ROOT));
-            List<String> units = Arrays.asList("ns", "\u03bcs", "ms", "s", "", "m", "h", "d");
-            double[] sizes = {1e-6, 1e-3, 1, 1e3, 1e3, 6e4, 3.6e6, 8.64e7};
-            if (!parts.matches() || !units.contains(parts.group(2))) {
-                return 0;
-            }
-            return (long) Math.ceil(Long.parseLong(parts.group(1)) * sizes[units.indexOf(parts.group(2))]);
-        }
     }
 }

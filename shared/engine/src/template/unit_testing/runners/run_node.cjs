@@ -35,7 +35,7 @@ const ids = new Map();
 const hooks = new Map();
 /** @type {Map<Test, number>} */
 const timeouts = new Map();
-/** The tests, suites and hooks that are running, in the order in which they began. @type {Test[]} */
+/** The tests, suites and hooks that are running, the oldest first. @type {Test[]} */
 let running = [];
 /** @type {{owner: Test, name: string} | undefined} */
 let hookBeingMade;

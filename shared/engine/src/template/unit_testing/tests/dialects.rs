@@ -84,6 +84,17 @@ fn a_failure_that_nodes_reporter_dropped_is_laid_on_its_suites() {
 }
 
 #[test]
+fn a_jest_case_fails_with_the_last_hook_of_its_file() {
+    let xml = r#"<testsuites name="jest tests">
+        <testsuite name="undefined"><testcase classname=" adds" name=" adds"/></testsuite>
+        <testsuite name="db"><testcase classname="db saves" name="db saves"/>
+            <testcase name=" Test execution failure: could be caused by test hooks like 'afterAll'.">
+            <failure>no</failure></testcase></testsuite>
+    </testsuites>"#;
+    expect(xml, 1, &["passed adds", "failed db saves"]);
+}
+
+#[test]
 fn a_suites_own_failure_fails_its_cases_and_a_case_that_is_there_twice_has_its_worse_result() {
     let xml = r#"<testsuites>
         <testsuite name="a"><testcase name="x"/><error message="teardown"/></testsuite>

@@ -36,16 +36,19 @@ fn a_file_that_uses_junit_is_compiled_only_if_compiled_code_names_it() {
 fn a_class_that_the_tests_cannot_see_is_explained_by_its_package_or_its_name() {
     let unknown = "t/CalcTest.java:1: error: cannot find symbol\n  symbol:   variable Calc\n";
     let no_package = "t/CalcTest.java:1: error: package lab does not exist\nimport lab.Calc;\n";
+    let misnamed =
+        format!("Calc.java:1: error: class Sums is public, should be declared\n{unknown}");
     for (head, student, errors, expected) in [
-        ("", "package mine; class Calc {}", unknown, "The line `package mine;` in `C.java`"),
+        ("", "package mine; class Calc {}", unknown, "The line `package mine;` in `Calc.java`"),
         ("package lab;", "class Calc {}", unknown, "Make `package lab;`"),
         ("package lab;", "package mine; class Calc {}", unknown, "Make `package lab;`"),
         ("import lab.*; import java.util.*;", "class Calc {}", no_package, "Make `package lab;`"),
         ("import lab.Calc;", "class Calc {}", no_package, "Make `package lab;`"),
+        ("", "public class Sums {}", &misnamed, "Rename the class to `Calc`"),
         ("", "class calc {}", unknown, "Your classes are: `calc`."),
     ] {
         let sources =
-            choose(&format!("{head} class CalcTest {{ Calc c; }}"), &[("C.java", student)]);
+            choose(&format!("{head} class CalcTest {{ Calc c; }}"), &[("Calc.java", student)]);
         let hints = for_java(&sources, errors, Locale::En);
         assert!(hints.len() == 1 && hints[0].contains(expected), "{head} {student}: {hints:?}");
     }

@@ -62,6 +62,22 @@ fn a_limit_between_two_cases_costs_none_but_one_in_a_hook_costs_its_suite() {
 }
 
 #[test]
+fn a_sandbox_that_was_lost_to_a_case_gets_the_test_files_again() {
+    let runs = [
+        Execution::default(),
+        start("begin:a", End::MemoryLimit),
+        ended(End::Exited(1), "", ""),
+        Execution::default(),
+        start("begin:b passed:b done", End::Exited(0)),
+    ];
+    let (outcome, seen) =
+        Script::running(runs).grade(config(json!({"cases": ["a", "b"]})), json!({}));
+    assert_eq!(statuses_in(&outcome), "failed passed");
+    assert_eq!(outcome.result_tree.unwrap().tests()[0].verdict(), Some("memory_limit"));
+    assert_eq!(seen.calls.iter().filter(|call| *call == "put test_a.py").count(), 2);
+}
+
+#[test]
 fn a_start_that_settles_nothing_is_the_last() {
     let starts = vec![start("begin:a", End::WallLimit); 5];
     let (outcome, plans) = follow(starts, json!({"cases": ["a", "b"]}));
