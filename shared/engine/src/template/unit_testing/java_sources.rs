@@ -134,11 +134,11 @@ impl JavaFile {
             let identifiers = nodes::walk(node).filter(|it| it.kind() == "identifier");
             Vec::from_iter(identifiers.map(|it| source.text_of(it))).join(".")
         };
-        let name_of = |node: Node| node.child_by_field_name("name").map(&dotted);
+        let name_of = |node: Node| node.child_by_field_name("name").map(dotted);
         for node in nodes::parts(source.root()) {
             match node.kind() {
                 "package_declaration" => {
-                    self.package = nodes::parts(node).pop().map(&dotted).unwrap_or_default();
+                    self.package = nodes::parts(node).pop().map(dotted).unwrap_or_default();
                 }
                 "import_declaration" => self.imports.push(Import {
                     name: dotted(node),
