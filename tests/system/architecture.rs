@@ -29,13 +29,27 @@ fn each_crate_stays_free_of_what_it_must_not_know() {
             &["lapin", "redis", "bollard", "axum", "git2", "gix"][..],
         ),
         ("gradefleet-fleet", "lapin", &["bollard", "axum"]),
+        ("gradefleet-agent", "rustix", &["tokio", "serde", "gradefleet-engine"]),
         ("gradefleet-dispatcher", "axum", &["bollard"]),
     ] {
         let found = dependencies(package);
         assert!(found.iter().any(|name| name == needed));
         assert_eq!(found.iter().find(|name| forbidden.contains(&name.as_str())), None, "{package}");
     }
-    assert_eq!(dependencies("gradefleet-agent"), ["gradefleet-agent"]);
+}
+
+/// Every sandbox holds a copy of the agent, in an image that may have no C library.
+#[test]
+fn the_agent_is_small_and_static() {
+    let agent = gradefleet_worker::sandbox::AGENT;
+    assert!(agent.len() < 2 << 20, "it has {} bytes", agent.len());
+    let number = |at: usize, length: usize| {
+        agent[at..at + length].iter().rfold(0, |number, &byte| number << 8 | usize::from(byte))
+    };
+    // In an ELF file, a program header of type 3 names the loader of shared libraries.
+    let (table, entry_bytes, entries) = (number(32, 8), number(54, 2), number(56, 2));
+    let types = Vec::from_iter((0..entries).map(|index| number(table + index * entry_bytes, 4)));
+    assert!(types.contains(&1) && !types.contains(&3), "{types:?}");
 }
 
 /// The adapter runs the `git` program, which no list of dependencies would show.

@@ -1,25 +1,25 @@
-//! The kernel's counters for this container, under cgroup v2 or v1. A counter that the runtime
+//! Reads the kernel's counters for this container, under cgroup v2 or v1. A counter that the runtime
 //! does not offer reads as zero.
 
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-/// Rises only when the memory limit kills a process, unlike a count of SIGKILLs.
+/// Returns how many processes the memory limit has killed. Other SIGKILLs do not count.
 pub fn memory_kills() -> u64 {
     keyed("memory.events", "oom_kill")
         .or_else(|| keyed("memory/memory.oom_control", "oom_kill"))
         .unwrap_or(0)
 }
 
-/// Files' contents, and the kernel's own records of them.
+/// Returns the memory that files in memory-backed folders take up, with the kernel's records of them.
 pub fn stored_bytes() -> u64 {
     let contents = keyed("memory.stat", "shmem").or_else(|| keyed("memory/memory.stat", "shmem"));
     let v1_records = || read("memory/memory.kmem.usage_in_bytes")?.trim().parse().ok();
     contents.unwrap_or(0) + keyed("memory.stat", "slab").or_else(v1_records).unwrap_or(0)
 }
 
-/// Whether so little room is left that programs crawl, as their code is evicted over and over.
+/// Returns whether so little memory is left that programs crawl, as their code is evicted over and over.
 pub fn is_memory_full() -> bool {
     const MARGIN_BYTES: u64 = 2 << 20;
     let limit = read("memory.max").or_else(|| read("memory/memory.limit_in_bytes"));

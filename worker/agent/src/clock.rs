@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::ledger::{Interval, Ledger};
 use crate::link::Link;
 use crate::threads::{self, State, Thread};
-use crate::{cgroup, sys};
+use crate::{cgroup, children};
 
 /// Samples cost processor time, so a long run gets them less often than a short one.
 const FIRST_INTERVAL: Duration = Duration::from_millis(20);
@@ -123,5 +123,5 @@ impl Clock {
 
 /// Returns the processor time that everything in the sandbox but the agent has used.
 pub fn cpu_of_programs() -> Duration {
-    cgroup::cpu_time().saturating_sub(sys::own_cpu_time())
+    cgroup::cpu_time().saturating_sub(children::own_cpu_time())
 }

@@ -1,4 +1,5 @@
-//! Files going in, and artifacts coming out. Only a service can be alive during any of this.
+//! Writes files into the sandbox, and reads artifacts back. No command runs meanwhile, but the
+//! student's server may.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read};
@@ -8,10 +9,10 @@ use std::time::{Duration, SystemTime};
 
 use gradefleet_agent::WriteFile;
 
-use crate::sys;
+use crate::student;
 
 pub fn write(file: &WriteFile, content: &mut impl Read) -> io::Result<()> {
-    sys::with_file_access_of(file.owner as u32, || {
+    student::with_file_access_of(file.owner as u32, || {
         let path = Path::new(&file.path);
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder)?;
@@ -38,7 +39,7 @@ pub struct ArtifactWatch<'a> {
 
 impl<'a> ArtifactWatch<'a> {
     pub fn start(path: &'a str) -> Self {
-        let before = sys::with_file_access_of(sys::student(), || {
+        let before = student::with_file_access_of(student::id(), || {
             let modified = regular_file(path)?.modified().ok()?;
             // File times move in ticks of some milliseconds, and a quick program can rewrite the
             // file within one. Setting the time back makes every write show.
@@ -49,7 +50,7 @@ impl<'a> ArtifactWatch<'a> {
     }
 
     pub fn collect(self, max_bytes: u64) -> Artifact {
-        sys::with_file_access_of(sys::student(), || match regular_file(self.path) {
+        student::with_file_access_of(student::id(), || match regular_file(self.path) {
             Some(file) if identity(&file) == self.before => Artifact::Missing,
             Some(file) if file.len() > max_bytes => Artifact::TooLarge,
             Some(_) => {
@@ -73,7 +74,7 @@ fn regular_file(path: &str) -> Option<Metadata> {
 
 /// A service may put a pipe or a link in the file's place at any moment.
 fn open_regular(path: &str) -> Option<File> {
-    let file = File::options().read(true).custom_flags(sys::O_NONBLOCK).open(path).ok()?;
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
     let (opened, named) = (file.metadata().ok()?, regular_file(path)?);
     ((opened.dev(), opened.ino()) == (named.dev(), named.ino())).then_some(file)
 }
@@ -84,6 +85,7 @@ fn read_up_to(path: &str, max_bytes: u64) -> Option<Vec<u8>> {
     Some(content)
 }
 
+/// Returns the inode and the time of the last change, one of which differs after any write.
 fn identity(file: &Metadata) -> Option<(u64, SystemTime)> {
     Some((file.ino(), file.modified().ok()?))
 }

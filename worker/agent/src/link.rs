@@ -1,18 +1,18 @@
-//! The agent's end of the attach stream.
+//! Reads the worker's requests and writes the replies, on the container's attach stream.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Take, Write};
-use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use gradefleet_agent::{HEADER_BYTES, HEARTBEAT, Header, Reply, Request, Wire, frame_head};
 
 pub struct Link {
-    /// Limited to what is left of the current frame.
+    /// Reading is limited to what is left of the current frame.
     input: Take<File>,
     output: BufWriter<File>,
     channel: u32,
-    /// Time spent waiting for the worker, in all.
+    /// The total time that the agent has spent waiting for the worker.
     pub blocked: Duration,
     last_heartbeat: Instant,
 }
@@ -46,7 +46,7 @@ impl Link {
         self.finish_request()
     }
 
-    /// `None` when the worker has hung up.
+    /// Returns `None` when the worker has hung up.
     pub fn next_request(&mut self) -> io::Result<Option<Request>> {
         let mut header = [0; HEADER_BYTES];
         match self.input.get_mut().read_exact(&mut header) {
@@ -72,8 +72,8 @@ impl Link {
         Ok(body)
     }
 
-    pub fn input_fd(&self) -> RawFd {
-        self.input.get_ref().as_raw_fd()
+    pub fn input(&self) -> &File {
+        self.input.get_ref()
     }
 
     /// Replies are buffered until the request is finished, so a short run costs one write.

@@ -8,16 +8,18 @@
 
 mod cases;
 mod cgroup;
+mod children;
 mod clock;
 mod files;
 mod ledger;
 mod link;
 mod meter;
+mod poll;
 mod processes;
 mod relay;
 mod run;
 mod service;
-mod sys;
+mod student;
 mod threads;
 mod wipe;
 
@@ -31,16 +33,16 @@ use crate::service::Service;
 fn main() -> io::Result<()> {
     // Commands inherit this folder, so they start even after a program has locked it.
     std::env::set_current_dir(WORK_DIR)?;
-    sys::return_large_allocations();
-    let children = sys::ChildSignals::install()?;
+    return_large_allocations();
+    let children = children::ChildSignals::install()?;
     let mut link = Link::open()?;
     link.send(Reply::Ready, &[])?;
 
-    let attributes = sys::attributes_of_work_dir()?;
+    let attributes = wipe::attributes_of_work_dir()?;
     let mut service = Service::new(&children);
     loop {
         link.finish_request()?;
-        service.tend_until_readable(link.input_fd());
+        service.supervise_until_readable(link.input());
         let Some(request) = link.next_request()? else { return Ok(()) };
         let served = match request {
             Request::Write(file) => files::write(&file, link.body()).map(|()| Reply::Written),
@@ -57,9 +59,19 @@ fn main() -> io::Result<()> {
             Request::Send | Request::Disconnect => Err(io::ErrorKind::NotConnected.into()),
         };
         match served {
-            Ok(reply @ Reply::Served(_)) => link.send(reply, service.last_words())?,
+            Ok(reply @ Reply::Served(_)) => link.send(reply, service.stderr_tail())?,
             Ok(reply) => link.send(reply, &[])?,
             Err(error) => link.send(Reply::Refused(error.to_string()), &[])?,
         }
+    }
+}
+
+/// glibc would keep the memory of a large input, where it would count against later programs.
+#[allow(unsafe_code)]
+fn return_large_allocations() {
+    // SAFETY: the call only sets a threshold of the allocator, and the agent has one thread.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
 }

@@ -1,14 +1,14 @@
-//! What one command has used, and whether that is too much.
+//! Measures what one command has used, and holds that against its limits.
 
 use std::time::Duration;
 
 use gradefleet_agent::{End, Run};
 
 use crate::cases::CaseTimer;
+use crate::children::Reaped;
 use crate::clock::{Clock, cpu_of_programs};
 use crate::link::Link;
 use crate::service::Service;
-use crate::sys::Reaped;
 
 const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -41,7 +41,8 @@ impl Meter {
         }
     }
 
-    /// The cgroup also counts live and unwaited children; reaping works where it is hidden.
+    /// Returns the command's processor time. The cgroup's figure includes children that were never
+    /// waited for, and the figure from reaping serves where the runtime hides the cgroup.
     pub fn cpu(&self, service: &mut Service) -> Duration {
         cpu_of_commands(service).saturating_sub(self.cpu_before).max(self.reaped_cpu)
     }

@@ -1,22 +1,23 @@
-//! The sandbox's processes, from `/proc`. A service's and a command's run under the same user.
+//! Lists the sandbox's processes from `/proc`. The student's server and commands run under one user,
+//! so they are told apart by their sessions.
 
 use std::collections::HashMap;
 use std::fs;
 use std::time::Duration;
 
-/// `/proc` counts CPU time in these on every Linux.
+/// On every Linux, `/proc` counts processor time in ticks of this length.
 const TICK: Duration = Duration::from_millis(10);
 
 pub struct Process {
     pub pid: u32,
-    /// With that of the children that it has waited for.
+    /// Its processor time, with that of the children that it has waited for.
     pub cpu: Duration,
     parent: u32,
     session: u32,
 }
 
-/// Those in a session or descended from one that is, and all others but the agent. No process
-/// can join a session that it was not born in.
+/// Returns the processes that are in a session or descend from one that is, and then all others but
+/// the agent. No process can join a session that it was not born in.
 pub fn split_by_session(session: u32) -> (Vec<Process>, Vec<Process>) {
     let all: Vec<Process> = pids().filter_map(read).collect();
     let lineage: HashMap<_, _> = all.iter().map(|it| (it.pid, (it.parent, it.session))).collect();

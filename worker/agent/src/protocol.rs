@@ -38,7 +38,7 @@ impl Header {
     }
 }
 
-/// Everything of a frame but its body, which the caller sends next.
+/// Returns all of a frame but its body, which the caller sends next.
 pub fn frame_head(channel: u32, message: &impl Wire, body_bytes: usize) -> Vec<u8> {
     let mut encoded = Vec::new();
     message.put(&mut encoded);
@@ -72,7 +72,7 @@ pub struct Serve {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Connect {
     pub timeout_ms: u64,
-    /// The most that the service may send.
+    /// The most bytes that the service may send in reply.
     pub max_bytes: u64,
 }
 
@@ -117,7 +117,7 @@ pub enum Reply {
     Closed(Closing),
     /// The last reply to `Serve` and to `Disconnect`. The body is the end of its error output.
     Served(Served),
-    /// With the memory that the kernel still holds for the sandbox, in bytes.
+    /// The wipe succeeded. The number is the memory that the kernel still holds for it, in bytes.
     Wiped(u64),
     Heartbeat,
 }
@@ -132,7 +132,7 @@ pub enum Closing {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Served {
-    /// `None` while it runs.
+    /// How the service ended, or `None` while it runs.
     pub end: Option<End>,
     /// The time that counted against the limit.
     pub counted_ms: u64,

@@ -5,15 +5,14 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
-use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use gradefleet_agent::{Closing, Connect, Reply, Request, Served};
 
 use crate::clock::Clock;
 use crate::link::Link;
+use crate::poll;
 use crate::service::Service;
-use crate::sys::{PollFd, READABLE, WRITABLE};
 
 pub fn relay(connect: &Connect, link: &mut Link, service: &mut Service) -> io::Result<Served> {
     let Some(first) = next_bytes(link)? else { return Ok(service.state(Duration::ZERO)) };
@@ -37,7 +36,7 @@ pub fn relay(connect: &Connect, link: &mut Link, service: &mut Service) -> io::R
     Ok(service.state(counted))
 }
 
-/// `None` when the worker has disconnected.
+/// Returns `None` when the worker has disconnected.
 fn next_bytes(link: &mut Link) -> io::Result<Option<Vec<u8>>> {
     match link.next_request()? {
         Some(Request::Send) => link.whole_body().map(Some),
@@ -53,7 +52,7 @@ struct Connection {
 }
 
 impl Connection {
-    /// Gives `None` if it was the worker that ended it.
+    /// Returns why the connection closed, or `None` if the worker closed it.
     fn carry(
         mut self,
         link: &mut Link,
@@ -65,16 +64,12 @@ impl Connection {
         while let Some(patience) = clock.patience(timeout, link) {
             link.heartbeat()?;
             // More is taken from the worker only when the service has taken the last.
-            let (link_events, socket_events) = if self.unsent.is_empty() {
-                (READABLE, READABLE)
-            } else {
-                (0, READABLE | WRITABLE)
+            let (from_worker, to_service) = match self.unsent.is_empty() {
+                true => (poll::readable(link.input()), None),
+                false => (poll::hung_up(link.input()), poll::writable(&self.socket)),
             };
-            let watched = [
-                PollFd::new(Some(link.input_fd()), link_events),
-                PollFd::new(Some(self.socket.as_raw_fd()), socket_events),
-            ];
-            if let [true, _] = service.tend(watched, patience) {
+            let watches = [from_worker, to_service, poll::readable(&self.socket)];
+            if let [true, _, _] = service.supervise(watches, patience) {
                 let Some(bytes) = next_bytes(link)? else { return Ok(None) };
                 self.unsent.extend(bytes);
             }

@@ -1,17 +1,15 @@
-//! One command, from its start to the death of everything that it started.
+//! Runs one command, from its start to the death of everything that it started.
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
 use gradefleet_agent::{End, Ran, Reply, Run};
 
-use crate::cgroup;
 use crate::files::{Artifact, ArtifactWatch};
 use crate::link::Link;
 use crate::meter::Meter;
 use crate::service::Service;
-use crate::sys::{self, PollFd, READABLE, WRITABLE};
+use crate::{cgroup, children, poll, student};
 
 const BUFFER_BYTES: usize = 32 * 1024;
 
@@ -31,7 +29,7 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     meter.only_pid = service.is_running().then_some(program.pid);
     let supervised = program.supervise(run, link, service, &mut meter);
     let (wall, counted) = (meter.clock.elapsed(link), meter.clock.total(link));
-    let is_starved = matches!(supervised, Ok(End::CpuLimit | End::WallLimit | End::CaseLimit))
+    let is_thrashing = matches!(supervised, Ok(End::CpuLimit | End::WallLimit | End::CaseLimit))
         && cgroup::is_memory_full();
     service.kill_others().iter().for_each(|process| meter.add(process));
     let first_end = supervised?;
@@ -42,7 +40,7 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     let end = match first_end {
         _ if program.stdout.overflowed => End::OutputLimit,
         end if end != End::Exited(0) && cgroup::memory_kills() > memory_kills => End::MemoryLimit,
-        _ if is_starved => End::MemoryLimit,
+        _ if is_thrashing => End::MemoryLimit,
         // Excess on stderr is only dropped, but a program that never stops writing it is better
         // described by that than by its time.
         End::CpuLimit | End::WallLimit if program.stderr.overflowed => End::OutputLimit,
@@ -74,15 +72,15 @@ struct Program {
 impl Program {
     fn spawn(run: &Run) -> io::Result<Self> {
         // Programs open /dev/stdin and /dev/stdout by name, which only a pipe's owner may do.
-        let pipe = || sys::with_file_access_of(sys::student(), io::pipe);
+        let pipe = || student::with_file_access_of(student::id(), io::pipe);
         let (child_stdin, stdin) = pipe()?;
         let (stdout, child_stdout) = pipe()?;
         let (stderr, child_stderr) = pipe()?;
-        sys::set_nonblocking(&stdin)?;
+        rustix::io::ioctl_fionbio(&stdin, true)?;
         let stdout = Output::new(stdout, Reply::Stdout, run.output_bytes)?;
         let stderr = Output::new(stderr, Reply::Stderr, run.output_bytes)?;
 
-        let mut shell = sys::student_shell(&run.command);
+        let mut shell = student::shell(&run.command);
         shell.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
         Ok(Self { pid: shell.spawn()?.id(), stdin: Some(stdin), stdout, stderr })
     }
@@ -95,7 +93,7 @@ impl Program {
         service: &mut Service,
         meter: &mut Meter,
     ) -> io::Result<End> {
-        // Read after the fork, so that it does not show in the program's memory use.
+        // The input is read after the fork, so that it does not show in the program's memory use.
         let input = link.whole_body()?;
         let mut unsent = input.as_slice();
 
@@ -109,15 +107,15 @@ impl Program {
             };
             link.heartbeat()?;
             let watched = [
-                PollFd::new(Some(link.input_fd()), 0),
-                PollFd::new(Some(service.children.fd()), READABLE),
-                PollFd::new(self.stdin.as_ref().map(AsRawFd::as_raw_fd), WRITABLE),
-                PollFd::new(self.stdout.fd(), READABLE),
-                PollFd::new(self.stderr.fd(), READABLE),
-                service.talking(),
+                poll::hung_up(link.input()),
+                service.children.watch(),
+                self.stdin.as_ref().and_then(poll::writable),
+                self.stdout.pipe.as_ref().and_then(poll::readable),
+                self.stderr.pipe.as_ref().and_then(poll::readable),
+                service.stderr_watch(),
             ];
-            let [hung_up, child_ended, stdin, stdout, stderr, service_talks] =
-                sys::wait_for_any(watched, patience);
+            let [hung_up, child_ended, stdin, stdout, stderr, service_stderr] =
+                poll::wait_for_any(watched, patience);
             if hung_up {
                 return Err(ErrorKind::ConnectionAborted.into());
             }
@@ -142,12 +140,12 @@ impl Program {
             if self.stdout.overflowed {
                 return Ok(End::OutputLimit);
             }
-            if service_talks {
-                service.listen();
+            if service_stderr {
+                service.read_stderr();
             }
             if child_ended {
                 service.children.clear();
-                while let Some(process) = sys::reap_ended() {
+                while let Some(process) = children::reap_ended() {
                     service.notice(&process);
                     meter.add(&process);
                     if process.pid == self.pid {
@@ -170,13 +168,9 @@ struct Output {
 
 impl Output {
     fn new(pipe: PipeReader, reply: Reply, limit: u64) -> io::Result<Self> {
-        sys::set_nonblocking(&pipe)?;
+        rustix::io::ioctl_fionbio(&pipe, true)?;
         let buffer = vec![0; BUFFER_BYTES];
         Ok(Self { pipe: Some(pipe), reply, buffer, allowance: limit as usize, overflowed: false })
-    }
-
-    fn fd(&self) -> Option<RawFd> {
-        self.pipe.as_ref().map(AsRawFd::as_raw_fd)
     }
 
     /// Returns what it has read, which is empty if there was nothing.

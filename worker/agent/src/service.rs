@@ -1,35 +1,36 @@
-//! The student's server, which lives on beside commands until the sandbox ends.
+//! Starts and watches the student's server, which runs beside commands until the sandbox ends.
 
 use std::io::{self, ErrorKind, PipeReader, Read};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::time::Duration;
 
 use gradefleet_agent::{End, Serve, Served};
 
+use crate::children::{self, ChildSignals, Reaped};
 use crate::clock::Clock;
 use crate::link::Link;
-use crate::sys::{self, ChildSignals, PollFd, READABLE, Reaped};
-use crate::{cgroup, processes};
+use crate::poll::{self, Watch};
+use crate::{cgroup, processes, student};
 
-const KNOCK_EVERY: Duration = Duration::from_millis(10);
-const LAST_WORDS_BYTES: usize = 4000;
+const PROBE_INTERVAL: Duration = Duration::from_millis(10);
+const STDERR_TAIL_BYTES: usize = 4000;
 /// A server that listens on `localhost` gets whichever the image's resolver names first.
 const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 pub struct Service<'a> {
     pub children: &'a ChildSignals,
-    /// The process id of its shell, and so of its session, while it runs.
+    /// While the server runs, this is the process id of its shell, and so of its session.
     running: Option<u32>,
     end: Option<End>,
-    /// Where it was found ready.
+    /// The address on which the server first took a connection.
     address: Option<SocketAddr>,
-    /// The connection that found it ready is kept for the first request, because hand-written
+    /// The connection that found the server ready is kept for the first request, because hand-written
     /// servers often crash on one that ends without a request.
-    knock: Option<TcpStream>,
+    first_connection: Option<TcpStream>,
     stderr: Option<PipeReader>,
-    last_words: Vec<u8>,
+    stderr_tail: Vec<u8>,
     memory_kills_before: u64,
     cpu: Duration,
 }
@@ -41,20 +42,20 @@ impl<'a> Service<'a> {
             running: None,
             end: None,
             address: None,
-            knock: None,
+            first_connection: None,
             stderr: None,
-            last_words: Vec::new(),
+            stderr_tail: Vec::new(),
             memory_kills_before: 0,
             cpu: Duration::ZERO,
         }
     }
 
-    /// Returns when its port takes a connection, it has ended, or its time is up.
+    /// Starts the server. Returns when its port takes a connection, it has ended, or its time is up.
     pub fn start(&mut self, serve: &Serve, link: &mut Link) -> io::Result<Served> {
-        let (stderr, child_stderr) = sys::with_file_access_of(sys::student(), io::pipe)?;
-        sys::set_nonblocking(&stderr)?;
+        let (stderr, child_stderr) = student::with_file_access_of(student::id(), io::pipe)?;
+        rustix::io::ioctl_fionbio(&stderr, true)?;
         self.memory_kills_before = cgroup::memory_kills();
-        let shell = sys::student_shell(&serve.command)
+        let shell = student::shell(&serve.command)
             .env("PORT", serve.port.to_string())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -72,7 +73,7 @@ impl<'a> Service<'a> {
                 break;
             }
             match patience {
-                Some(patience) => _ = self.tend(PollFd::NONE, patience.min(KNOCK_EVERY)),
+                Some(patience) => _ = self.supervise([None; 3], patience.min(PROBE_INTERVAL)),
                 None => self.stop(End::WallLimit),
             }
             link.heartbeat()?;
@@ -86,81 +87,86 @@ impl<'a> Service<'a> {
 
     fn answers_on(&mut self, port: u16) -> bool {
         let mut addresses = LOOPBACK.into_iter().map(|host| SocketAddr::new(host, port));
-        let found = addresses.find_map(|it| Some((it, open(it, KNOCK_EVERY).ok()?)));
-        (self.address, self.knock) = found.unzip();
-        self.knock.is_some()
+        let found = addresses.find_map(|it| Some((it, open(it, PROBE_INTERVAL).ok()?)));
+        (self.address, self.first_connection) = found.unzip();
+        self.first_connection.is_some()
     }
 
-    /// A connection that does not block, and on which nothing has been said.
+    /// Returns a non-blocking connection on which nothing has been sent yet.
     pub fn connect(&mut self, timeout: Duration) -> io::Result<TcpStream> {
-        match self.knock.take().filter(is_untouched) {
-            Some(knock) => Ok(knock),
+        match self.first_connection.take().filter(is_untouched) {
+            Some(first_connection) => Ok(first_connection),
             None => open(self.address.ok_or(ErrorKind::ConnectionRefused)?, timeout),
         }
     }
 
     pub fn state(&mut self, counted: Duration) -> Served {
-        self.tend(PollFd::NONE, Duration::ZERO);
+        self.supervise([None; 3], Duration::ZERO);
         Served { end: self.end, counted_ms: counted.as_millis() as u64 }
     }
 
-    pub fn last_words(&self) -> &[u8] {
-        &self.last_words
+    pub fn stderr_tail(&self) -> &[u8] {
+        &self.stderr_tail
     }
 
-    pub fn tend_until_readable(&mut self, fd: RawFd) {
-        let watched = [PollFd::new(Some(fd), READABLE), PollFd::new(None, 0)];
-        while self.is_running() && !self.tend(watched, Duration::from_secs(60))[0] {}
+    pub fn supervise_until_readable(&mut self, source: &impl AsFd) {
+        let watched = [poll::readable(source), None, None];
+        while self.is_running() && !self.supervise(watched, Duration::from_secs(60))[0] {}
     }
 
-    /// Waits as [`sys::wait_for_any`] does, and looks after the service. No command may be running.
-    pub fn tend(&mut self, [first, second]: [PollFd; 2], timeout: Duration) -> [bool; 2] {
-        let children = PollFd::new(Some(self.children.fd()), READABLE);
-        let [first, second, _, _] =
-            sys::wait_for_any([first, second, children, self.talking()], timeout);
-        self.listen();
+    /// Waits as [`poll::wait_for_any`] does, and looks after the service. No command may be running.
+    pub fn supervise(
+        &mut self,
+        [first, second, third]: [Watch; 3],
+        timeout: Duration,
+    ) -> [bool; 3] {
+        let [first, second, third, _, _] = poll::wait_for_any(
+            [first, second, third, self.children.watch(), self.stderr_watch()],
+            timeout,
+        );
+        self.read_stderr();
         self.children.clear();
-        while let Some(process) = sys::reap_ended() {
+        while let Some(process) = children::reap_ended() {
             self.notice(&process);
         }
         if let Some(end) = self.end {
             self.stop(end);
         }
-        [first, second]
+        [first, second, third]
     }
 
-    pub fn talking(&self) -> PollFd {
-        PollFd::new(self.stderr.as_ref().map(AsRawFd::as_raw_fd), READABLE)
+    pub fn stderr_watch(&self) -> Watch<'_> {
+        self.stderr.as_ref().and_then(poll::readable)
     }
 
-    /// Reads some error output, and says whether there was any.
-    pub fn listen(&mut self) -> bool {
+    /// Reads some of the server's error output, and returns whether there was any.
+    pub fn read_stderr(&mut self) -> bool {
         let mut buffer = [0; 32 * 1024];
         let Some(Ok(count)) = self.stderr.as_mut().map(|pipe| pipe.read(&mut buffer)) else {
             return false;
         };
         self.stderr.take_if(|_| count == 0);
-        self.last_words.extend(&buffer[..count]);
-        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_BYTES));
+        self.stderr_tail.extend(&buffer[..count]);
+        self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES));
         count > 0
     }
 
-    /// Must be told of every process that is reaped.
+    /// Notes the server's end if this is its shell. Call it for every process that is reaped.
     pub fn notice(&mut self, process: &Reaped) {
         if self.running.take_if(|shell| *shell == process.pid).is_some() {
-            let was_starved = cgroup::memory_kills() > self.memory_kills_before;
-            self.end = Some(if was_starved { End::MemoryLimit } else { process.end() });
+            let was_killed_for_memory = cgroup::memory_kills() > self.memory_kills_before;
+            self.end = Some(if was_killed_for_memory { End::MemoryLimit } else { process.end() });
         }
     }
 
     /// Kills every process in the sandbox.
     pub fn stop(&mut self, end: End) {
-        sys::kill_all().for_each(drop);
-        while self.listen() {}
+        children::kill_all().for_each(drop);
+        while self.read_stderr() {}
         (self.running, self.end) = (None, Some(end));
     }
 
-    /// All that it has used, as far as it was seen.
+    /// Returns the processor time that the server has been seen to use.
     pub fn cpu(&mut self) -> Duration {
         if let Some(session) = self.running {
             let (own, _) = processes::split_by_session(session);
@@ -169,7 +175,7 @@ impl<'a> Service<'a> {
         self.cpu
     }
 
-    /// Kills what a command has left, and gives all that was reaped.
+    /// Kills every process that is not the server's, and returns those that were reaped.
     pub fn kill_others(&mut self) -> Vec<Reaped> {
         let mut reaped = Vec::new();
         while let Some(session) = self.running {
@@ -178,13 +184,13 @@ impl<'a> Service<'a> {
                 return reaped;
             }
             // A program that keeps forking would outrun the list.
-            sys::with_all_stopped(|| {
-                others().iter().for_each(|process| sys::kill_one(process.pid))
+            children::with_all_stopped(|| {
+                others().iter().for_each(|process| children::kill(process.pid))
             });
             std::thread::sleep(Duration::from_millis(1));
-            reaped.extend(std::iter::from_fn(sys::reap_ended).inspect(|it| self.notice(it)));
+            reaped.extend(std::iter::from_fn(children::reap_ended).inspect(|it| self.notice(it)));
         }
-        reaped.extend(sys::kill_all());
+        reaped.extend(children::kill_all());
         reaped
     }
 }
@@ -199,7 +205,7 @@ fn open(address: SocketAddr, timeout: Duration) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
-/// The service has neither written to it nor closed it.
+/// Returns whether the server has neither written to the connection nor closed it.
 fn is_untouched(stream: &TcpStream) -> bool {
     stream.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
 }

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use crate::{processes, sys};
+use rustix::fs::{Mode, OFlags, openat};
+
+use crate::{processes, student};
 
 /// Paths are opened relative to this folder, because on some storage drivers each path that starts
 /// at the image's root costs a call to another process.
@@ -47,7 +49,7 @@ pub fn agent() -> Option<Thread> {
 /// Returns every live thread but the agent's. `earlier` spares reading those that have slept since.
 pub fn all(earlier: &Threads) -> Threads {
     // Only a thread's own user may ask what it is waiting for.
-    sys::with_file_access_of(sys::student(), || {
+    student::with_file_access_of(student::id(), || {
         processes::thread_ids().filter_map(|id| Some((id, read(id, earlier.get(&id))?))).collect()
     })
 }
@@ -85,6 +87,9 @@ fn totals(id: u32) -> Option<(Duration, Duration)> {
 }
 
 fn file(id: u32, name: &str) -> Option<String> {
-    let content = sys::read_within(PROC.as_ref()?, &format!("{id}/task/{id}/{name}")).ok()?;
-    Some(String::from_utf8_lossy(&content).into_owned())
+    let path = format!("{id}/task/{id}/{name}");
+    let file = openat(PROC.as_ref()?, path, OFlags::RDONLY, Mode::empty()).ok()?;
+    let mut content = [0; 4096];
+    let length = rustix::io::read(file, &mut content).ok()?;
+    Some(String::from_utf8_lossy(&content[..length]).into_owned())
 }

@@ -1,4 +1,4 @@
-//! The binary form of values. The agent is compiled without any other crate.
+//! Encodes the protocol's messages. The format is this simple so that the agent stays small.
 
 use std::io;
 

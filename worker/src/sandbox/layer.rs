@@ -14,7 +14,8 @@ use crate::docker::{archive, is_not_found};
 use crate::images;
 
 pub(super) const AGENT_PATH: &str = "/gradefleet-agent";
-const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/gradefleet_agent"));
+/// The agent as a static program, which `build.rs` has compiled.
+pub const AGENT: &[u8] = include_bytes!(env!("AGENT_BINARY"));
 const REPOSITORY: &str = "gradefleet/with-agent";
 const RESOLVES_LOCALHOST: &str = "gradefleet.resolves-localhost";
 

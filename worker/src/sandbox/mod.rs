@@ -26,6 +26,7 @@ use gradefleet_fleet::settings::{Isolation, Settings};
 
 pub(crate) use self::host::Census;
 use self::host::{Host, Starting, unavailable};
+pub use self::layer::AGENT;
 use self::renewable::Renewable;
 use self::shelves::Shelves;
 use crate::docker::{self, Unreachable};

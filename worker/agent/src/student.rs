@@ -1,0 +1,62 @@
+//! The unprivileged user that commands run as, and how the agent acts as that user.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use gradefleet_agent::STUDENT_ID;
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{Gid, Resource, Rlimit, Uid, setrlimit, setsid};
+use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+
+const STACK_BYTES: u64 = 64 << 20;
+
+static ID: AtomicU32 = AtomicU32::new(STUDENT_ID);
+
+/// Returns the id of the student's user, which is also that of its group.
+pub fn id() -> u32 {
+    ID.load(Ordering::Relaxed)
+}
+
+pub fn change_id(id: u32) {
+    ID.store(id, Ordering::Relaxed);
+}
+
+/// Does `work` with a user's file permissions, so that what it creates belongs to that user.
+pub fn with_file_access_of<T>(id: u32, work: impl FnOnce() -> T) -> T {
+    // The effective ids are changed because gVisor has no `setfsuid`.
+    let _ = set_thread_res_gid(None, Gid::from_raw(id), None);
+    let _ = set_thread_res_uid(None, Uid::from_raw(id), None);
+    let result = work();
+    let _ = set_thread_res_uid(None, Uid::ROOT, None);
+    let _ = set_thread_res_gid(None, Gid::ROOT, None);
+    result
+}
+
+/// Returns a shell that gives up root between fork and exec, and leads a session of its own.
+#[allow(unsafe_code)]
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").arg(line);
+    // SAFETY: the function only makes system calls, and the agent has one thread.
+    unsafe { command.pre_exec(become_student) };
+    command
+}
+
+fn become_student() -> io::Result<()> {
+    // At the memory limit the kernel must kill the program, not the agent. Some runtimes lack this file.
+    if let Ok(file) = rustix::fs::open(c"/proc/self/oom_score_adj", OFlags::WRONLY, Mode::empty()) {
+        let _ = rustix::io::write(file, b"1000");
+    }
+    setsid()?;
+    let exactly = |value| Rlimit { current: Some(value), maximum: Some(value) };
+    setrlimit(Resource::Stack, exactly(STACK_BYTES))?;
+    // A core file would fill the working directory.
+    setrlimit(Resource::Core, exactly(0))?;
+    let (user, group) = (Uid::from_raw(id()), Gid::from_raw(id()));
+    set_thread_groups(&[])?;
+    set_thread_res_gid(group, group, group)?;
+    // The user changes last, because that drops the capabilities that the calls above need.
+    Ok(set_thread_res_uid(user, user, user)?)
+}
