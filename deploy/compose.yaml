@@ -1,5 +1,5 @@
 # A fleet on one machine. scripts/write-compose-env writes the .env file that it needs, and
-# docs/compose.md describes the variables.
+# docs/operator/compose.md describes the variables.
 
 x-confined: &confined
   restart: unless-stopped

@@ -14,7 +14,7 @@ imagePullSecrets: []
 # Where dispatchers and workers listen. In a cluster with IPv6, make it "[::]".
 listenAddress: 0.0.0.0
 
-# Any of docs/settings.md, nested as in its TOML file, for dispatchers and workers alike. A change
+# Any of docs/operator/settings.md, nested as in its TOML file, for dispatchers and workers alike. A change
 # replaces their pods. Settings that other values decide are refused here, and so are secrets:
 # give those as variables, in extraEnv or extraEnvFrom.
 settings:
@@ -100,7 +100,7 @@ worker:
       requestsPerSlot:
         milliCpu: 750
         memoryMi: 768
-      # Merged over those requests. A limit may not bind the sandboxes: see docs/kubernetes.md.
+      # Merged over those requests. A limit may not bind the sandboxes: see docs/operator/kubernetes.md.
       resources:
         requests: {ephemeral-storage: 4Gi}
       # The most that images may take of the node's disk.

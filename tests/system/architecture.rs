@@ -1,4 +1,4 @@
-//! The rules of `docs/architecture.md`.
+//! The rules of `docs/contributor/architecture.md`.
 
 use std::process::Command;
 

@@ -295,5 +295,7 @@ fn the_example_forgives_an_old_violation_and_catches_a_new_one_as_the_manual_sho
 
     let findings = Vec::from_iter(printed.lines().filter(|line| line.starts_with("- ")));
     assert_eq!(findings, ["- `prices.py:14`: Calling eval is not allowed."]);
-    assert!(include_str!("../../docs/changes.md").contains(printed.lines().last().unwrap()));
+    assert!(
+        include_str!("../../docs/instructor/changes.md").contains(printed.lines().last().unwrap())
+    );
 }

@@ -17,7 +17,7 @@ async fn the_documented_request_is_graded_and_its_result_arrives_in_every_place(
     let fleet = Fleet::start(ONE_AT_A_TIME).await;
     let _worker = fleet.worker(&[]).await;
     let mut upstream = Upstream::of(&fleet).await;
-    let page = include_str!("../../docs/queue.md");
+    let page = include_str!("../../docs/integrator/queue.md");
     let documented = page.split("```json").nth(1).unwrap().split("```").next().unwrap();
     upstream.publish("interactive", documented).await;
 

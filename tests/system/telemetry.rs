@@ -250,7 +250,7 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
     for name in scrapes.lines().filter_map(|line| words(line.strip_prefix("# TYPE ")?).next()) {
         assert!(dashboard.contains(name), "the dashboard lacks {name}");
         assert!(
-            include_str!("../../docs/telemetry.md").contains(&name["gradefleet_".len()..]),
+            include_str!("../../docs/operator/telemetry.md").contains(&name["gradefleet_".len()..]),
             "{name}"
         );
     }

@@ -15,7 +15,7 @@ async fn the_tutorial_prints_what_it_says() {
     let binaries = Path::new(env!("CARGO_BIN_EXE_gradefleet")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
 
-    let blocks = include_str!("../../docs/tutorial.md").split("```console\n").skip(1);
+    let blocks = include_str!("../../docs/instructor/tutorial.md").split("```console\n").skip(1);
     let steps =
         Vec::from_iter(blocks.flat_map(|it| it.split("```").next().unwrap().split("$ ").skip(1)));
     assert!(steps.len() >= 10);

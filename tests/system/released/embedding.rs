@@ -1,7 +1,7 @@
 //! A program that embeds gradefleet, written against the first release.
 //!
 //! Do not edit it to follow a change. If it stops compiling, so do other people's programs: re-export
-//! what has moved, and leave an alias for what was renamed. `docs/embedding.md` lists these items.
+//! what has moved, and leave an alias for what was renamed. `docs/integrator/embedding.md` lists these items.
 
 use std::sync::Mutex;
 

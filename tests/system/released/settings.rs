@@ -40,7 +40,7 @@ async fn released_settings_are_accepted_from_a_file_and_from_the_environment() {
 #[test]
 fn the_settings_that_the_next_release_pins_are_all_that_the_manual_lists() {
     let pinned = settings_in(&Path::new(RELEASES).join("every-setting.toml"));
-    let rows = include_str!("../../../docs/settings.md").lines();
+    let rows = include_str!("../../../docs/operator/settings.md").lines();
     let cells = rows.filter_map(|row| row.strip_prefix("| `")?.split('|').next());
     let listed = Vec::from_iter(cells.flat_map(|cell| cell.split('`').step_by(2)));
     assert!(listed.len() > 50, "{listed:?}");
