@@ -224,3 +224,17 @@ async fn a_runner_that_cannot_start_gives_no_score() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_case_that_brings_its_whole_sandbox_down_fails_alone() {
+    let tests = "# instructors
+import calc
+def test_a(): pass
+def test_b(): calc.fill()
+def test_c(): pass";
+    let test = json!({"framework": "pytest", "cases": ["test_a", "test_b", "test_c"],
+                      "test_files": {"test_calc.py": tests}, "limits": {"memory_mb": 64}});
+    let fill = "echo 0 > /proc/self/oom_score_adj; for i in $(seq 100); do cat /dev/zero > $i & done; wait";
+    let fills = format!("import os\ndef fill(): os.execlp('sh', 'sh', '-c', '{fill}')");
+    expect("python", test, &[("fills", &[("calc.py", &fills)], "passed failed passed")]).await;
+}

@@ -129,8 +129,10 @@ impl Program {
                 };
             }
             let printed = if stdout { self.stdout.forward(link)? } else { &[] };
-            if run.times_cases {
+            if run.times_cases && !printed.is_empty() {
                 meter.cases.read(printed);
+                // If a case brings the container down, the worker must know which case it was.
+                link.finish_request()?;
             }
             let complained = if stderr { self.stderr.forward(link)? } else { &[] };
             // With this much in a pipe, the program may have been waiting for room.
