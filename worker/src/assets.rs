@@ -1,4 +1,4 @@
-//! Instructors' files, from a folder or an S3 bucket.
+//! Fetches an assignment's assets from a folder or an S3 bucket.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -13,7 +13,7 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
 
-/// Leaves a program some of the sandbox's `/tmp`.
+/// This limit leaves a program some room in the sandbox's `/tmp`.
 const MAX_ASSET_MB: u64 = 100;
 const DENIED: &str = "it does not exist, or may not be read: S3 answers 403 for both unless the \
                       credentials have s3:ListBucket as well as s3:GetObject";

@@ -1,4 +1,4 @@
-//! One attempt at a run, from its claim to its commit or release.
+//! Makes one attempt at a run that this worker has claimed, and commits its result or releases it.
 
 use std::time::Duration;
 
@@ -16,31 +16,32 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::Worker;
-use crate::delivery::Fate;
+use crate::delivery::DeliveryOutcome;
 use crate::metrics::Metrics;
 
 const REDIS_RETRY: Duration = Duration::from_millis(250);
-/// Each write waits for Redis's disk. The quick first steps share one, and a job that ends by then
-/// needs only its commit.
+/// Each write to the trail waits for Redis's disk. With this delay the quick first steps share one
+/// write, and a job that ends within it needs only its commit.
 const FIRST_WRITE_AFTER: Duration = Duration::from_millis(5);
-/// Quick tests share a write too, which would otherwise be most of what a job costs Redis.
+/// Quick tests share a write too, because a write for each would be most of what a job costs Redis.
 const TESTS_WRITE_EVERY: Duration = Duration::from_millis(100);
-/// A finished grade is worth this many leases of waiting for Redis.
-const COMMIT_PATIENCE: u32 = 4;
+/// While Redis is away, a commit is retried for this many times the length of a lease.
+const COMMIT_RETRY_LEASES: u32 = 4;
 
-struct Entries<'a> {
+/// Collects trail entries from the pipeline until the next write to Redis takes them.
+struct TrailBuffer<'a> {
     sender: UnboundedSender<NewEntry>,
     metrics: &'a Metrics,
 }
 
-impl Entries<'_> {
+impl TrailBuffer<'_> {
     fn add(&self, entry: NewEntry) {
         // The receiver outlives the pipeline.
         let _ = self.sender.send(entry);
     }
 }
 
-impl Trail for Entries<'_> {
+impl Trail for TrailBuffer<'_> {
     fn record(&self, progress: Progress) {
         self.metrics.progressed(&progress);
         self.add(NewEntry::progress(&progress));
@@ -51,7 +52,7 @@ pub(crate) async fn make(
     worker: &Worker,
     mut lease: Lease,
     envelope: &Envelope<'_>,
-) -> Result<Fate, StoreError> {
+) -> Result<DeliveryOutcome, StoreError> {
     let run = lease.run.clone();
     tracing::Span::current().record("attempt", run.attempt);
     if let Some(reason) = &run.graded.refusal {
@@ -60,14 +61,14 @@ pub(crate) async fn make(
     }
 
     let (sender, mut entries) = unbounded_channel();
-    let trail = Entries { sender, metrics: &worker.vitals.metrics };
+    let trail = TrailBuffer { sender, metrics: &worker.reporter.metrics };
     trail.metrics.attempt_started(&lease);
     let renew_every = worker.settings.delivery.lease() / 3;
     let outcome = tokio::select! {
         graded = grade(worker, &run, envelope, &trail) => graded.unwrap_or_else(|error| {
             ungraded(&run, &Failure::internal(error.to_string()))
         }),
-        () = keep(&mut lease, &mut entries, renew_every) => return Ok(replaced(worker)),
+        () = keep_lease(&mut lease, &mut entries, renew_every) => return Ok(replaced(worker)),
     };
     std::iter::from_fn(|| entries.try_recv().ok()).for_each(|entry| lease.note(entry));
 
@@ -79,7 +80,7 @@ pub(crate) async fn make(
 }
 
 /// Ends a run whose last attempt died with its worker.
-pub(crate) async fn give_up(worker: &Worker, lease: Lease) -> Result<Fate, StoreError> {
+pub(crate) async fn give_up(worker: &Worker, lease: Lease) -> Result<DeliveryOutcome, StoreError> {
     let reason = format!("no worker finished it in {} attempts", lease.run.attempt);
     let outcome = ungraded(&lease.run, &Failure::internal(&reason));
     commit(worker, lease, outcome, Some(reason)).await
@@ -89,7 +90,7 @@ async fn grade(
     worker: &Worker,
     run: &Run,
     envelope: &Envelope<'_>,
-    trail: &Entries<'_>,
+    trail: &TrailBuffer<'_>,
 ) -> Result<Outcome, AdmissionError> {
     let pinned = run.assignment_hash.as_ref().zip(run.graded.facts.language);
     let (hash, language) = pinned.ok_or(StoreError::Damaged("run"))?;
@@ -107,7 +108,7 @@ fn read_submission(envelope: &Envelope) -> Result<Submission, Invalid> {
 
 /// Writes the trail and renews the lease, and returns when the lease is lost. While Redis is
 /// away the job goes on: nobody else can claim it either.
-async fn keep(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, every: Duration) {
+async fn keep_lease(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, every: Duration) {
     let mut wait = every;
     sleep(FIRST_WRITE_AFTER).await;
     loop {
@@ -125,7 +126,8 @@ async fn keep(lease: &mut Lease, entries: &mut UnboundedReceiver<NewEntry>, ever
     }
 }
 
-/// Each entry is noted as it comes, because the job may end meanwhile.
+/// Waits until the trail should be written. Each entry is handed to `note` as it comes, because the
+/// job may end before the write.
 async fn until_a_write_is_due(
     entries: &mut UnboundedReceiver<NewEntry>,
     longest: Duration,
@@ -142,7 +144,7 @@ async fn retry_or_fail(
     worker: &Worker,
     lease: Lease,
     outcome: Outcome,
-) -> Result<Fate, StoreError> {
+) -> Result<DeliveryOutcome, StoreError> {
     let delivery = &worker.settings.delivery;
     let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
     let reason = last_step.map(|step| &step.message).or(outcome.feedback.as_ref());
@@ -151,9 +153,9 @@ async fn retry_or_fail(
     // A worker without Docker or Redis stops taking work. That is not this run's doing.
     let failed = worker.sandboxes.check().await.is_ok() && worker.store.check().await.is_ok();
     let needs_assets = last_step.is_some_and(|step| step.name == Step::AssetInjection);
-    let is_hopeless = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused())
+    let is_permanent = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused())
         || needs_assets && worker.assets.is_misconfigured();
-    if is_hopeless || failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
+    if is_permanent || failed && lease.run.failures + 1 >= delivery.max_attempts.get() {
         return commit(worker, lease, outcome, Some(reason)).await;
     }
     let needs_model = last_step.is_some_and(|step| step.name == Step::AiBatch);
@@ -161,7 +163,7 @@ async fn retry_or_fail(
     let delay = delivery.retry_delay(lease.run.failures).max(pause);
     tracing::warn!(?delay, "the run will be tried again: {reason}");
     lease.release(&Pause { reason, delay, failed }).await?;
-    Ok(Fate::Postponed(delay))
+    Ok(DeliveryOutcome::Postponed(delay))
 }
 
 async fn commit(
@@ -169,9 +171,9 @@ async fn commit(
     lease: Lease,
     outcome: Outcome,
     given_up: Option<String>,
-) -> Result<Fate, StoreError> {
+) -> Result<DeliveryOutcome, StoreError> {
     let run = lease.finished(outcome, given_up);
-    let deadline = Instant::now() + COMMIT_PATIENCE * worker.settings.delivery.lease();
+    let deadline = Instant::now() + COMMIT_RETRY_LEASES * worker.settings.delivery.lease();
     loop {
         match lease.commit(&run).await {
             Ok(true) => break,
@@ -182,16 +184,16 @@ async fn commit(
     }
     let Outcome { status, fault, final_score, .. } = run.graded.outcome;
     let (status, fault) = (status.name(), fault.map(Fault::name));
-    worker.vitals.metrics.committed(&run.graded.outcome);
+    worker.reporter.metrics.committed(&run.graded.outcome);
     tracing::info!(submission_id = run.graded.id, status, fault, final_score, "graded");
-    Ok(Fate::Finished(run.into()))
+    Ok(DeliveryOutcome::Finished(run.into()))
 }
 
-/// The message stays in play, because its reply is still owed.
-fn replaced(worker: &Worker) -> Fate {
+/// Postpones a message whose run another worker has taken over, because its reply is still owed.
+fn replaced(worker: &Worker) -> DeliveryOutcome {
     tracing::warn!("another worker has taken over the run");
     let delivery = &worker.settings.delivery;
-    Fate::Postponed(delivery.delay_covering(delivery.lease()))
+    DeliveryOutcome::Postponed(delivery.delay_covering(delivery.lease()))
 }
 
 fn ungraded(run: &Run, failure: &Failure) -> Outcome {

@@ -1,4 +1,4 @@
-//! Keeps a worker connected while it can grade, with one taker of messages for each slot.
+//! Keeps a worker connected to RabbitMQ while it can grade, with one task for each slot.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::slot::Intake;
 use crate::{Worker, docker};
 
 const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(2);
-const GOODBYE_WITHIN: Duration = Duration::from_secs(5);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Returns once `stop` is cancelled and every job in hand has ended.
 pub(crate) async fn consume(worker: &Arc<Worker>, stop: &CancellationToken) {
@@ -25,15 +25,15 @@ pub(crate) async fn consume(worker: &Arc<Worker>, stop: &CancellationToken) {
         let error = match opened {
             Err(error) => error,
             Ok(intake) => {
-                let (error, takers) = take_work(worker, &intake, &slots).await;
-                closing.spawn(close(intake, takers));
+                let (error, slot_tasks) = take_work(worker, &intake, &slots).await;
+                closing.spawn(close(intake, slot_tasks));
                 error
             }
         };
         let complaint = format!("{error:#}");
         if stop.is_cancelled() {
             tracing::info!("stopping: finishing the jobs in hand");
-        } else if worker.vitals.pause(&complaint) {
+        } else if worker.reporter.pause(&complaint) {
             tracing::warn!("taking no work: {complaint}");
         }
         stop.run_until_cancelled(sleep(HEALTH_CHECK_EVERY)).await;
@@ -51,29 +51,31 @@ async fn open(worker: &Arc<Worker>, stop: &CancellationToken) -> anyhow::Result<
     Ok(Arc::new(Intake::new(worker.clone(), link, stop.child_token())))
 }
 
-/// Gives the reason to take no more, and the slots, which may still hold jobs.
+/// Runs the slots until there is a reason to take no more work. Returns that reason, and the slots'
+/// tasks, which may still hold jobs.
 async fn take_work(
     worker: &Worker,
     intake: &Arc<Intake>,
     slots: &Arc<Semaphore>,
 ) -> (anyhow::Error, JoinSet<anyhow::Result<()>>) {
     let count = worker.settings.worker.slots.get();
-    let mut takers = JoinSet::from_iter((0..count).map(|_| intake.clone().fill(slots.clone())));
-    worker.vitals.resume();
+    let mut slot_tasks = JoinSet::from_iter((0..count).map(|_| intake.clone().fill(slots.clone())));
+    worker.reporter.resume();
     tracing::info!(slots = count, "ready for work");
     let error = tokio::select! {
         Err(error) = stay_healthy(worker) => Some(error),
-        Some(ended) = takers.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())).err(),
+        Some(ended) = slot_tasks.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())).err(),
         () = intake.ending.cancelled() => None,
     };
     intake.ending.cancel();
-    (error.unwrap_or_else(|| anyhow::anyhow!("told to stop")), takers)
+    (error.unwrap_or_else(|| anyhow::anyhow!("told to stop")), slot_tasks)
 }
 
-/// Jobs are acknowledged on the connection that brought them, so it stays until they end.
-async fn close(intake: Arc<Intake>, mut takers: JoinSet<anyhow::Result<()>>) {
-    while takers.join_next().await.is_some() {}
-    let _ = timeout(GOODBYE_WITHIN, intake.close()).await;
+/// Closes the connection once its jobs have ended, because a job must be acknowledged on the
+/// connection that brought it.
+async fn close(intake: Arc<Intake>, mut slot_tasks: JoinSet<anyhow::Result<()>>) {
+    while slot_tasks.join_next().await.is_some() {}
+    let _ = timeout(CLOSE_TIMEOUT, intake.close()).await;
 }
 
 async fn check_health(worker: &Worker) -> anyhow::Result<()> {

@@ -1,9 +1,10 @@
-//! What becomes of one message.
+//! Handles one message from RabbitMQ, from its delivery to its acknowledgement.
 //!
-//! Redis decides and the broker only reminds: a message may arrive any number of times, and is
-//! acknowledged only when its run has a result or another copy is safe with the broker. A crash
-//! at any point therefore leaves a message behind. Before the commit, that leads to another
-//! attempt once the lease has lapsed; after it, to the reply or dead letter being sent again.
+//! Redis holds the state of a run, and a message is only a reminder that may arrive any number of
+//! times. It is acknowledged only when its run has a result or the broker has confirmed another
+//! copy, so a crash at any point leaves a message behind. After a crash before the commit, that
+//! message starts another attempt once the lease has lapsed. After a later crash, it causes the
+//! reply or the dead letter to be sent again.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -21,21 +22,23 @@ use tracing::{Instrument, Span};
 
 use crate::{Worker, attempt, execution};
 
-/// Keeps a message that cannot be dealt with from spinning.
-const BREATHER: Duration = Duration::from_secs(1);
+/// This wait keeps a message that cannot be handled from being redelivered in a tight loop.
+const REQUEUE_DELAY: Duration = Duration::from_secs(1);
 
-pub(crate) enum Fate {
+/// What is to be done with a message before it is acknowledged.
+pub(crate) enum DeliveryOutcome {
+    /// The run has its result, which may still be owed as a reply or a dead letter.
     Finished(Box<Run>),
-    /// It has this reply, and no run.
+    /// The request needed no run, and gets this reply.
     Answered(RequestId, String),
     /// The message comes back after this long.
     Postponed(Duration),
-    /// It can have no result of its own, for this reason.
+    /// The message can have no result, and is dead-lettered with this reason.
     Unusable(String),
 }
 
 pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
-    let _busy = worker.vitals.jobs.token();
+    let _busy = worker.reporter.jobs.token();
     let mut route = Route::read(lane, &delivery.properties);
     let span = tracing::info_span!(
         "job",
@@ -46,14 +49,14 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
     );
     telemetry::continue_trace(&span, route.traceparent.as_deref());
     async {
-        // Later attempts at a request that came without a trace belong to this one.
+        // If the request came without a trace, its later attempts join this attempt's trace.
         route.traceparent = route.traceparent.take().or_else(telemetry::traceparent);
         let settled = AssertUnwindSafe(settle(worker, &route, &delivery.data)).catch_unwind().await;
         let answered = match settled.unwrap_or_else(|_| Err(anyhow::anyhow!("a panic"))) {
             Ok(()) => delivery.ack(BasicAckOptions::default()).await,
             Err(error) => {
                 tracing::warn!("the message goes back to its queue: {error:#}");
-                tokio::time::sleep(BREATHER).await;
+                tokio::time::sleep(REQUEUE_DELAY).await;
                 delivery.nack(BasicNackOptions { requeue: true, ..Default::default() }).await
             }
         };
@@ -67,23 +70,25 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
 
 async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<()> {
     let Worker { broker, store, settings, .. } = worker;
-    let fate = match Envelope::open(message) {
-        Err(invalid) => Fate::Unusable(invalid.to_string()),
+    let outcome = match Envelope::open(message) {
+        Err(invalid) => DeliveryOutcome::Unusable(invalid.to_string()),
         Ok(envelope) => decide(worker, route, &envelope).await.unwrap_or_else(|error| {
             tracing::warn!("the job is postponed: {error}");
-            Fate::Postponed(settings.delivery.delay_covering(2 * BREATHER))
+            DeliveryOutcome::Postponed(settings.delivery.delay_covering(2 * REQUEUE_DELAY))
         }),
     };
-    match fate {
-        Fate::Postponed(delay) => broker.publish_after(delay, route, message).await?,
-        Fate::Answered(request_id, reply) => broker.reply(route, &request_id, &reply).await?,
-        Fate::Unusable(reason) => {
+    match outcome {
+        DeliveryOutcome::Postponed(delay) => broker.publish_after(delay, route, message).await?,
+        DeliveryOutcome::Answered(request_id, reply) => {
+            broker.reply(route, &request_id, &reply).await?
+        }
+        DeliveryOutcome::Unusable(reason) => {
             tracing::warn!("the message is dead-lettered: {reason}");
             broker.dead_letter(&reason, route, message).await?;
         }
-        Fate::Finished(run) => {
+        DeliveryOutcome::Finished(run) => {
             let request_id = run.graded.request_id.clone();
-            // The rescuer's copy of a refused request is not whole, so the letter waits for one that is.
+            // The rescuer's copy of a refused request is incomplete, and only a whole copy is worth keeping.
             let is_whole = || Envelope::open(message).is_ok_and(|it| it.digest() == run.digest);
             if let Some(reason) = run.dead_letter_due.as_ref().filter(|_| is_whole()) {
                 tracing::warn!("the message is dead-lettered: {reason}");
@@ -104,31 +109,35 @@ async fn decide(
     worker: &Worker,
     route: &Route,
     envelope: &Envelope<'_>,
-) -> Result<Fate, AdmissionError> {
+) -> Result<DeliveryOutcome, AdmissionError> {
     Span::current().record("request_id", display(&envelope.request_id));
     if envelope.is_execution() {
         return Ok(execution::run(worker, route, envelope).await);
     }
     let digest = envelope.digest();
-    let mut seat = None;
+    let mut permit = None;
     loop {
-        let accountable = seat.is_some() || worker.settings.worker.slots.get() == 1;
+        let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
         return Ok(match worker.store.claim(&envelope.request_id, &digest, accountable).await? {
             Claim::Claimed(lease) => attempt::make(worker, lease, envelope).await?,
             Claim::Exhausted(lease) => attempt::give_up(worker, lease).await?,
-            Claim::Done(run) => Fate::Finished(run.into()),
-            Claim::Busy(wait) => Fate::Postponed(worker.settings.delivery.delay_covering(wait)),
-            Claim::Conflict => Fate::Unusable("request_id is in use, with other content".into()),
+            Claim::Done(run) => DeliveryOutcome::Finished(run.into()),
+            Claim::Busy(wait) => {
+                DeliveryOutcome::Postponed(worker.settings.delivery.delay_covering(wait))
+            }
+            Claim::Conflict => {
+                DeliveryOutcome::Unusable("request_id is in use, with other content".into())
+            }
             Claim::Unknown => {
                 accept(worker, route, envelope, &digest).await?;
                 continue;
             }
             Claim::Suspect => {
-                seat = worker.suspect_seat.try_acquire().ok();
-                if seat.is_some() {
+                permit = worker.suspect_permit.try_acquire().ok();
+                if permit.is_some() {
                     continue;
                 }
-                Fate::Postponed(worker.settings.delivery.delay_covering(Duration::ZERO))
+                DeliveryOutcome::Postponed(worker.settings.delivery.delay_covering(Duration::ZERO))
             }
         });
     }

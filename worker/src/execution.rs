@@ -1,4 +1,4 @@
-//! Requests of the kind `execute`, which are answered and never stored.
+//! Answers requests of the kind `execute`, which run a program and are never stored.
 
 use gradefleet_engine::execute::Trial;
 use gradefleet_engine::json::Field;
@@ -8,11 +8,15 @@ use gradefleet_fleet::execution::{ExecutionReply, ExecutionRequest};
 use gradefleet_fleet::request::Envelope;
 
 use crate::Worker;
-use crate::delivery::Fate;
+use crate::delivery::DeliveryOutcome;
 
-pub(crate) async fn run(worker: &Worker, route: &Route, envelope: &Envelope<'_>) -> Fate {
+pub(crate) async fn run(
+    worker: &Worker,
+    route: &Route,
+    envelope: &Envelope<'_>,
+) -> DeliveryOutcome {
     if route.reply_to.is_none() {
-        return Fate::Unusable("a request to execute needs reply_to".into());
+        return DeliveryOutcome::Unusable("a request to execute needs reply_to".into());
     }
     let read = ExecutionRequest::read(envelope).map_err(Refusal::Message).and_then(|request| {
         let trial = Trial::read(&Field::root(request.submission), &worker.settings.limits);
@@ -25,5 +29,5 @@ pub(crate) async fn run(worker: &Worker, route: &Route, envelope: &Envelope<'_>)
     };
     tracing::info!(runs = results.len(), refusal, "executed");
     let reply = ExecutionReply::new(&envelope.request_id, results, refusal);
-    Fate::Answered(envelope.request_id.clone(), reply.to_message())
+    DeliveryOutcome::Answered(envelope.request_id.clone(), reply.to_message())
 }

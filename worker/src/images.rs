@@ -1,4 +1,4 @@
-//! The images that gradefleet knows how to make, with or without a registry.
+//! Builds gradefleet's own images, with or without a registry, and pulls an operator's.
 
 use std::collections::HashMap;
 use std::process::Stdio;
@@ -13,7 +13,7 @@ use tokio_util::io::ReaderStream;
 
 use crate::docker::{archive, is_not_found};
 
-/// RabbitMQ and Redis, for tests and trials.
+/// This image holds RabbitMQ and Redis, for tests and trials.
 pub const SERVERS: &str = "gradefleet/servers:latest";
 const DEBIAN: &str = "gradefleet/debian:bookworm";
 const PUBLISHED_DEBIAN: &str = "debian:bookworm-slim";
@@ -36,7 +36,7 @@ const PROXY_VARIABLES: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 const BUILD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
-/// Hears what is being installed.
+/// A callback that is told what is being installed.
 pub type Announce<'a> = &'a (dyn Fn(&str) + Sync);
 
 pub fn for_language(settings: &settings::Sandbox, language: Language) -> &str {
@@ -49,7 +49,7 @@ pub fn for_language(settings: &settings::Sandbox, language: Language) -> &str {
     settings.images.get(&language).map_or(built_in, String::as_str)
 }
 
-/// Builds one of our images, or pulls an operator's. Gives `false` if it was there already.
+/// Builds one of our images, or pulls an operator's. Returns false if the image was there already.
 pub async fn ensure(docker: &Docker, image: &str, announce: Announce<'_>) -> anyhow::Result<bool> {
     if exists(docker, image).await? {
         return Ok(false);

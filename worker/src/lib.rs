@@ -13,7 +13,7 @@ mod metrics;
 pub mod model;
 pub mod sandbox;
 mod slot;
-mod vitals;
+mod status;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,7 +33,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::assets::AssetStore;
 use crate::model::ModelClient;
 use crate::sandbox::Pool;
-use crate::vitals::Vitals;
+use crate::status::StatusReporter;
 
 const DOCKER_RETRY: Duration = Duration::from_secs(5);
 
@@ -46,28 +46,29 @@ struct Worker {
     sandboxes: Pool,
     assets: AssetStore,
     model: ModelClient,
-    vitals: Arc<Vitals>,
-    /// Held by the one job here whose last worker died. If this one dies too, that job is charged.
-    suspect_seat: Semaphore,
+    reporter: Arc<StatusReporter>,
+    /// A job whose last worker died is a suspect, and only the holder of this permit may run one.
+    /// If this worker dies too, that job alone loses an attempt.
+    suspect_permit: Semaphore,
 }
 
-/// Grades until `stop` is cancelled, then finishes the jobs in hand.
+/// Grades until `stop` is cancelled, then finishes the jobs that it has begun.
 pub async fn serve(
     settings: Settings,
     rules: Rules,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let store = Store::new(&settings)?;
-    let vitals = Arc::new(Vitals::new(&settings.worker, &stop));
+    let reporter = Arc::new(StatusReporter::new(&settings.worker, &stop));
     let _monitor = telemetry::metrics::listen(&settings).await?.map(|listener| {
-        let server = axum::serve(listener, vitals.clone().router());
+        let server = axum::serve(listener, reporter.clone().router());
         AbortOnDropHandle::new(tokio::spawn(server.into_future()))
     });
     let worked = tokio::select! {
-        worked = work(settings, rules, store.clone(), vitals.clone(), stop) => worked,
-        never = vitals.keep_listed(&store) => match never {},
+        worked = work(settings, rules, store.clone(), reporter.clone(), stop) => worked,
+        never = reporter.keep_reporting(&store) => match never {},
     };
-    vitals.leave(&store).await;
+    reporter.leave(&store).await;
     worked
 }
 
@@ -75,19 +76,19 @@ async fn work(
     settings: Settings,
     rules: Rules,
     store: Store,
-    vitals: Arc<Vitals>,
+    reporter: Arc<StatusReporter>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let broker = Broker::new(&settings, "gradefleet worker")?;
     let assets = AssetStore::new(&settings.assets)?;
     let model = ModelClient::new(&settings.ai);
-    let opened = stop.run_until_cancelled(open_pool(&settings, &vitals)).await;
+    let opened = stop.run_until_cancelled(open_pool(&settings, &reporter)).await;
     let Some((docker, sandboxes)) = opened.transpose()? else { return Ok(()) };
-    vitals.sandboxes.get_or_init(|| sandboxes.census());
-    vitals.alarm.get_or_init(|| broker.alarm.clone());
+    reporter.sandboxes.get_or_init(|| sandboxes.counts());
+    reporter.alarm.get_or_init(|| broker.alarm.clone());
     let worker = Arc::new(Worker {
         admission: Admission::new(store.clone(), rules, &settings),
-        suspect_seat: Semaphore::new(1),
+        suspect_permit: Semaphore::new(1),
         settings,
         store,
         broker,
@@ -95,7 +96,7 @@ async fn work(
         sandboxes,
         assets,
         model,
-        vitals,
+        reporter,
     });
     // Handing a message back during an alarm would only use up its deliveries.
     let patience = worker.broker.alarm.wait_out_until(stop.cancelled());
@@ -108,18 +109,21 @@ async fn work(
 }
 
 /// Waits for a Docker that enforces limits. In a pod, Docker may start after the worker.
-async fn open_pool(settings: &Settings, vitals: &Vitals) -> anyhow::Result<(Docker, Pool)> {
+async fn open_pool(
+    settings: &Settings,
+    reporter: &StatusReporter,
+) -> anyhow::Result<(Docker, Pool)> {
     let docker = loop {
         match docker::connect_for_grading().await {
             Ok(docker) => break docker,
-            Err(error) if vitals.pause(&error.to_string()) => tracing::warn!("{error}"),
+            Err(error) if reporter.pause(&error.to_string()) => tracing::warn!("{error}"),
             Err(_) => {}
         }
         tokio::time::sleep(DOCKER_RETRY).await;
     };
     let announce = |news: &str| {
         tracing::info!("{news}");
-        vitals.pause(news);
+        reporter.pause(news);
     };
     for language in Language::ALL {
         let image = images::for_language(&settings.sandbox, language);

@@ -1,4 +1,4 @@
-//! What this worker has done since it started.
+//! The Prometheus counters and histograms of what this worker has done since it started.
 
 use std::time::Duration;
 
@@ -31,9 +31,13 @@ impl Metrics {
         let faults = Fault::ALL.map(Fault::name).into_iter().chain([NO_FAULT]);
         Self {
             steps: durations(),
-            waits: at_zero(durations(), "lane", Lane::ALL.map(Lane::name)),
-            results: at_zero(Family::default(), "fault", faults),
-            verdicts: at_zero(Family::default(), "verdict", Verdict::ALL.map(Verdict::name)),
+            waits: starting_at_zero(durations(), "lane", Lane::ALL.map(Lane::name)),
+            results: starting_at_zero(Family::default(), "fault", faults),
+            verdicts: starting_at_zero(
+                Family::default(),
+                "verdict",
+                Verdict::ALL.map(Verdict::name),
+            ),
             retries: Counter::default(),
         }
     }
@@ -74,8 +78,8 @@ impl Metrics {
     }
 }
 
-/// Prometheus sees no increase in a series that begins with its first event.
-fn at_zero<M>(
+/// Creates each series at zero, because Prometheus sees no increase in one that begins at one.
+fn starting_at_zero<M>(
     family: Labelled<M>,
     label: &'static str,
     values: impl IntoIterator<Item = &'static str>,

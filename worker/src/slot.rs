@@ -1,9 +1,9 @@
-//! How a slot gets its next message.
+//! Fetches messages for a worker's slots. A slot grades one submission at a time.
 //!
 //! A slot never holds a message that it is not working on, so nothing waits behind a long job
 //! while another worker is idle. It subscribes to the interactive lane for one message at a time,
-//! and gives up that subscription for as long as it does bulk work. A worker of one lane only
-//! ever subscribes.
+//! and gives up that subscription for as long as it does bulk work. A worker that has only one
+//! lane keeps its subscription.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,16 +22,17 @@ use crate::{Worker, delivery};
 
 const BULK_POLL_EVERY: Duration = Duration::from_millis(250);
 
-/// One connection, shared by all slots.
+/// One connection to RabbitMQ, which all slots share.
 pub(crate) struct Intake {
+    /// It is cancelled when the slots are to take no more messages from this connection.
     pub ending: CancellationToken,
     worker: Arc<Worker>,
     link: Link,
-    /// The one that slots subscribe to.
+    /// The lane that slots subscribe to.
     lane: Lane,
     also_takes_bulk: bool,
     /// Idle slots take turns to look for bulk work.
-    next_look: Mutex<Instant>,
+    next_bulk_poll: Mutex<Instant>,
 }
 
 impl Intake {
@@ -39,11 +40,11 @@ impl Intake {
         let [interactive, bulk] =
             Lane::ALL.map(|lane| worker.settings.worker.lanes.contains(&lane));
         let lane = if interactive { Lane::Interactive } else { Lane::Bulk };
-        let next_look = Mutex::new(Instant::now());
-        Self { ending, worker, link, lane, also_takes_bulk: interactive && bulk, next_look }
+        let next_bulk_poll = Mutex::new(Instant::now());
+        Self { ending, worker, link, lane, also_takes_bulk: interactive && bulk, next_bulk_poll }
     }
 
-    /// Keeps one slot busy until the end.
+    /// Keeps one slot busy until `ending` is cancelled.
     pub async fn fill(self: Arc<Self>, slots: Arc<Semaphore>) -> anyhow::Result<()> {
         let Some(_slot) = self.ending.run_until_cancelled(slots.acquire()).await else {
             return Ok(());
@@ -61,7 +62,7 @@ impl Intake {
         self.link.close().await
     }
 
-    /// Returns at the end, or when only bulk work is left.
+    /// Handles the subscribed lane's messages until `ending` is cancelled or only bulk work is left.
     async fn serve_lane(&self) -> anyhow::Result<()> {
         let (channel, mut messages) = in_time(self.subscribe()).await?;
         loop {
@@ -73,7 +74,7 @@ impl Intake {
             };
             let Some(message) = message else {
                 in_time(channel.basic_cancel(messages.tag(), Default::default())).await?;
-                // One may have been on its way.
+                // A message may have been on its way when the subscription ended.
                 if let Some(message) = messages.next().await {
                     delivery::handle(&self.worker, self.lane, message?).await;
                 }
@@ -96,20 +97,21 @@ impl Intake {
     }
 
     async fn until_bulk_is_due(&self) -> Result<(), BrokerError> {
-        let mut next_look = self.next_look.lock().await;
+        let mut next_bulk_poll = self.next_bulk_poll.lock().await;
         loop {
-            sleep_until(*next_look).await;
-            // Set first, because a message for this slot may end the look at any point.
-            *next_look = Instant::now() + BULK_POLL_EVERY;
+            sleep_until(*next_bulk_poll).await;
+            // The time is set first, because a message for this slot may cancel the poll at any point.
+            *next_bulk_poll = Instant::now() + BULK_POLL_EVERY;
             if self.is_bulk_due().await? {
-                *next_look = Instant::now();
+                *next_bulk_poll = Instant::now();
                 return Ok(());
             }
         }
     }
 
     async fn next_bulk(&self) -> Result<Option<Delivery>, BrokerError> {
-        // Counting works even on a broken queue, which must not hold up the other lane.
+        // Messages are counted before one is fetched, because a fetch from a broken bulk queue would
+        // hold up the interactive lane too.
         if !(self.also_takes_bulk && self.is_bulk_due().await?) {
             return Ok(None);
         }

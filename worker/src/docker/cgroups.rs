@@ -1,4 +1,4 @@
-//! Whether a Docker daemon enforces a sandbox's limits.
+//! Checks that a Docker daemon enforces a sandbox's limits.
 //!
 //! Without the cgroup for it, Docker drops a limit on memory or processes and starts the container
 //! all the same, so a program that should fail would pass.

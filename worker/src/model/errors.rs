@@ -1,4 +1,4 @@
-//! What an endpoint's error means, and whether asking again can help.
+//! Explains an error from the model's endpoint, and decides whether asking again can help.
 
 use gradefleet_engine::json::quote;
 use gradefleet_engine::platform::PlatformError;
@@ -59,7 +59,7 @@ pub fn rejects_store(status: StatusCode, reply: &Value) -> bool {
         && reply.to_string().split(|it: char| !it.is_alphanumeric()).any(|word| word == "store")
 }
 
-/// OpenAI puts it under `error`. Others put that in a list, or leave it at the top.
+/// Finds the error in a reply. OpenAI puts it under `error`, and others in a list or at the top.
 pub fn error_in(reply: &Value) -> &Value {
     let reply = reply.get(0).unwrap_or(reply);
     reply.get("error").unwrap_or(reply)

@@ -1,4 +1,4 @@
-//! Starts containers, and counts them.
+//! Starts containers on the Docker host, and counts them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,10 +13,10 @@ use tokio_util::task::TaskTracker;
 use super::layer::{self, Layer};
 use super::session::Session;
 
-/// How soon a rebuilt image comes into use.
+/// An image is looked up again after this long, so that a rebuilt one comes into use.
 const LAYER_LIFETIME: Duration = Duration::from_secs(60);
 
-pub(super) type Starting = JoinHandle<anyhow::Result<Session>>;
+pub(super) type StartingSession = JoinHandle<anyhow::Result<Session>>;
 
 /// The daemon, and what it takes to start a container there.
 pub(super) struct Host {
@@ -24,20 +24,20 @@ pub(super) struct Host {
     pub namespace: String,
     pub settings: settings::Sandbox,
     layers: moka::future::Cache<String, Arc<Layer>>,
-    /// Starts and removals, which must not be cut short.
+    /// The tasks that start and remove containers, which must not be cancelled.
     pub tasks: TaskTracker,
-    pub census: Census,
+    pub counts: ContainerCounts,
 }
 
-/// A container holds a token of each state that it is in.
+/// Counts containers by state. A container holds a token of each state that it is in.
 #[derive(Clone, Default)]
-pub(crate) struct Census {
+pub(crate) struct ContainerCounts {
     pub starting: TaskTracker,
     pub in_use: TaskTracker,
     pub(super) running: TaskTracker,
 }
 
-impl Census {
+impl ContainerCounts {
     pub fn warm(&self) -> usize {
         self.running.len().saturating_sub(self.in_use.len())
     }
@@ -51,7 +51,7 @@ impl Host {
             settings: settings.sandbox.clone(),
             layers: moka::future::Cache::builder().time_to_live(LAYER_LIFETIME).build(),
             tasks: TaskTracker::new(),
-            census: Census::default(),
+            counts: ContainerCounts::default(),
         }
     }
 
@@ -60,10 +60,10 @@ impl Host {
     }
 
     /// A task of its own sees the start through, so a cancelled job leaves no container behind.
-    pub fn start(self: &Arc<Self>, image: &str) -> Starting {
+    pub fn start(self: &Arc<Self>, image: &str) -> StartingSession {
         let (host, image) = (self.clone(), image.to_owned());
         self.tasks.spawn(async move {
-            let _starting = host.census.starting.token();
+            let _starting = host.counts.starting.token();
             let layer = async { layer::add_agent(&host, &image).await.map(Arc::new) };
             let layer = host.layers.try_get_with_by_ref(&image, layer).await;
             let layer = layer.map_err(|error| anyhow!("{error:#}"))?;

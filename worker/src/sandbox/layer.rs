@@ -1,4 +1,4 @@
-//! Any image, with the agent added.
+//! Adds the agent to any image, as one more layer.
 
 use std::sync::Arc;
 
@@ -29,9 +29,9 @@ pub(super) struct Layer {
 pub(super) async fn add_agent(host: &Arc<Host>, image: &str) -> anyhow::Result<Layer> {
     // An image that is not in use can be pruned at any time.
     images::ensure(&host.docker, image, &|news| tracing::warn!("{news}")).await?;
-    let described = host.docker.inspect_image(image).await;
-    let described = described.with_context(|| format!("the image {image} cannot be used"))?;
-    let (id, config) = (described.id.unwrap_or_default(), described.config.unwrap_or_default());
+    let inspected = host.docker.inspect_image(image).await;
+    let inspected = inspected.with_context(|| format!("the image {image} cannot be used"))?;
+    let (id, config) = (inspected.id.unwrap_or_default(), inspected.config.unwrap_or_default());
     let tag = hex::encode(&Sha256::new_with_prefix(&id).chain_update(AGENT).finalize()[..12]);
     let layered = format!("{REPOSITORY}:{tag}");
     match host.docker.inspect_image(&layered).await {

@@ -1,4 +1,4 @@
-//! Frames to and from the agent, over a container's attach stream.
+//! Sends frames to the agent and reads its replies, over a container's attach stream.
 
 use std::io;
 use std::pin::Pin;
@@ -24,7 +24,7 @@ pub(super) struct Replies(StreamReader<BoxStream<'static, io::Result<Bytes>>, By
 pub(super) fn split(attached: AttachContainerResults) -> (Requests, Replies) {
     let frames = attached.output.map(|output| match output.map_err(io::Error::other)? {
         LogOutput::StdOut { message } => Ok(message),
-        // Only the agent's own last words can come this way.
+        // Standard error can only hold the message with which the agent itself has failed.
         other => Err(io::Error::other(other.to_string())),
     });
     (Requests(BufWriter::new(attached.input)), Replies(StreamReader::new(frames.boxed())))

@@ -29,7 +29,7 @@ pub(super) async fn collect(replies: &mut Replies, execution: &mut Execution) ->
     }
 }
 
-pub(super) fn writing(file: &SandboxFile, student: u32) -> Request {
+pub(super) fn write_request(file: &SandboxFile, student: u32) -> Request {
     let owner = match file.owner {
         Owner::Student => student,
         Owner::Root => 0,
@@ -41,7 +41,7 @@ pub(super) fn writing(file: &SandboxFile, student: u32) -> Request {
     })
 }
 
-pub(super) fn running(command: &Command) -> Request {
+pub(super) fn run_request(command: &Command) -> Request {
     let milliseconds = |time: Duration| time.as_millis() as u64;
     Request::Run(agent::Run {
         command: command.line.to_owned(),
@@ -55,7 +55,7 @@ pub(super) fn running(command: &Command) -> Request {
     })
 }
 
-pub(super) fn serving(service: &Service) -> Request {
+pub(super) fn serve_request(service: &Service) -> Request {
     Request::Serve(Serve {
         command: service.line.clone(),
         port: service.port.into(),

@@ -1,5 +1,5 @@
-//! Sandboxes: containers that are started before they are needed, and removed or wiped after the
-//! result is on its way.
+//! Gives the engine its sandboxes. Each is a container that is started before it is needed, and
+//! removed or wiped after the job, so that neither delays a result.
 
 mod container;
 mod host;
@@ -10,9 +10,9 @@ mod recycling;
 mod relay;
 mod renewable;
 mod session;
-mod shelves;
 mod spec;
 mod sweeper;
+mod warm_pools;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -24,25 +24,25 @@ use gradefleet_engine::language::Language;
 use gradefleet_engine::platform::{PlatformError, Sandbox, Sandboxes};
 use gradefleet_fleet::settings::{Isolation, Settings};
 
-pub(crate) use self::host::Census;
-use self::host::{Host, Starting, unavailable};
+pub(crate) use self::host::ContainerCounts;
+use self::host::{Host, StartingSession, unavailable};
 pub use self::layer::AGENT;
-use self::renewable::Renewable;
-use self::shelves::Shelves;
+use self::renewable::RenewableSandbox;
+use self::warm_pools::WarmPools;
 use crate::docker::{self, Unreachable};
 use crate::images;
 
-/// Every container carries it, with the namespace as its value.
+/// Every container carries this label, with the fleet's namespace as its value.
 pub const LABEL: &str = "gradefleet.sandbox";
 
 pub struct Pool {
     host: Arc<Host>,
-    shelves: Arc<Shelves>,
+    warm_pools: Arc<WarmPools>,
 }
 
 impl Pool {
-    /// From an image's first use on, `warm` of its containers are kept ready. Recycling needs
-    /// some to be kept, so there 0 means one for each slot.
+    /// From an image's first use on, `warm` of its containers are kept ready. Recycling has to
+    /// keep some, so with that isolation 0 means one for each slot.
     pub async fn open(docker: Docker, settings: &Settings, warm: usize) -> anyhow::Result<Self> {
         if let Some(runtime) = &settings.sandbox.runtime {
             let offered = docker.info().await?.runtimes.unwrap_or_default();
@@ -53,11 +53,11 @@ impl Pool {
             _ => warm,
         };
         let host = Arc::new(Host::new(docker, settings));
-        Ok(Self { shelves: Arc::new(Shelves::new(host.clone(), warm)), host })
+        Ok(Self { warm_pools: Arc::new(WarmPools::new(host.clone(), warm)), host })
     }
 
-    pub(crate) fn census(&self) -> Census {
-        self.host.census.clone()
+    pub(crate) fn counts(&self) -> ContainerCounts {
+        self.host.counts.clone()
     }
 
     pub async fn check(&self) -> Result<(), Unreachable> {
@@ -75,7 +75,7 @@ impl Pool {
 
     /// Returns when every container is gone. Sandboxes that were taken must be dropped first.
     pub async fn close(&self) {
-        self.shelves.clear();
+        self.warm_pools.clear();
         self.host.tasks.close();
         self.host.tasks.wait().await;
     }
@@ -89,15 +89,15 @@ impl Sandboxes for Pool {
 
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
         let image = images::for_language(&self.host.settings, language);
-        // A shelved container may date from before an outage, which says nothing about now.
-        let session = if let Some(shelved) = self.shelves.next(image)
-            && let Ok(Ok(mut session)) = shelved.await
+        // A warm container may have failed during an outage that is over, so a new one is tried.
+        let session = if let Some(warm) = self.warm_pools.next(image)
+            && let Ok(Ok(mut session)) = warm.await
             && session.is_alive()
         {
             session
         } else {
             self.host.start_now(image).await?
         };
-        Ok(Box::new(Renewable::new(self.shelves.clone(), image, session)))
+        Ok(Box::new(RenewableSandbox::new(self.warm_pools.clone(), image, session)))
     }
 }

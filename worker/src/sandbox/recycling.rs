@@ -1,4 +1,4 @@
-//! Whether a container may serve another submission, and as which user.
+//! Decides whether a container may serve another submission, and as which user.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -6,23 +6,23 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use gradefleet_engine::platform::End;
 
-/// A new user for each submission, from a range that no person's account is given.
+/// Each submission gets a new user from this range, which no person's account is in.
 pub(super) const USERS: Range<u32> = 62_000..63_000;
-/// A rebuilt image comes into use after this.
+/// A container is replaced after this long, so that a rebuilt image comes into use.
 const LONGEST_LIFE: Duration = Duration::from_secs(600);
-/// The next submission may be waiting, and even a busy machine starts a container in this time.
+/// A slower wipe is given up, because even a busy machine starts a new container in this time.
 pub(super) const LONGEST_WIPE: Duration = Duration::from_secs(2);
 pub(super) const MAX_RESIDUE_BYTES: u64 = 16 << 20;
 
 /// What a container has been through.
-pub(super) struct Wear {
+pub(super) struct UsageHistory {
     started: Instant,
-    /// An exchange that is cut off leaves the agent in the midst of it.
+    /// Whether a request to the agent is unanswered, as it stays if the job was cancelled.
     is_in_exchange: bool,
     was_stopped_at_a_limit: bool,
 }
 
-impl Wear {
+impl UsageHistory {
     pub fn new() -> Self {
         Self { started: Instant::now(), is_in_exchange: false, was_stopped_at_a_limit: false }
     }
@@ -37,7 +37,7 @@ impl Wear {
             !matches!(end, None | Some(End::Exited(_) | End::Signalled(_)));
     }
 
-    /// Or why there is to be none.
+    /// Returns the next submission's user, or the reason why the container must not be used again.
     pub fn user_after(&self, last: u32) -> anyhow::Result<u32> {
         ensure!(!self.is_in_exchange, "its job was cut off");
         ensure!(!self.was_stopped_at_a_limit, "a program passed a limit");

@@ -1,4 +1,4 @@
-//! One HTTP exchange with the student's server, over a connection that the agent relays.
+//! Makes one HTTP exchange with the student's server, over a connection that the agent relays.
 
 use std::io;
 use std::time::Duration;
@@ -15,12 +15,12 @@ use tokio_util::io::StreamReader;
 use super::link::{Replies, Requests};
 
 const HEAD_BYTES: usize = 64 * 1024;
-/// Leaves room for the largest body in chunks of one byte.
+/// This leaves room for the largest body in chunks of one byte.
 const MAX_RELAYED_BYTES: u64 = 8 * MAX_REPLY_BYTES as u64;
 
 type HttpReply = Result<http::Response<Bytes>, NoReply>;
 
-/// Also gives the server's state afterwards, and the end of its error output.
+/// Returns the reply, the server's state afterwards, and the end of its error output.
 pub(super) async fn exchange(
     requests: &mut Requests,
     replies: &mut Replies,

@@ -17,30 +17,30 @@ use gradefleet_engine::platform::{
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::session::Session;
-use super::shelves::Shelves;
+use super::warm_pools::WarmPools;
 
 /// Setting up again is not on the submission's clock, so it must not go on for ever.
 const MAX_RENEWALS: usize = 10;
 
-pub(super) struct Renewable {
-    shelves: Arc<Shelves>,
+pub(super) struct RenewableSandbox {
+    warm_pools: Arc<WarmPools>,
     image: String,
     session: Option<Session>,
     files: Vec<SandboxFile>,
     setup: Vec<(String, Limits)>,
     is_set_up: bool,
     renewals: usize,
-    /// When the service started, if it did so in the present container.
+    /// The time at which the service started, if it did so in the present container.
     serving_since: Option<SystemTime>,
     _in_use: TaskTrackerToken,
 }
 
-impl Renewable {
-    pub fn new(shelves: Arc<Shelves>, image: &str, session: Session) -> Self {
+impl RenewableSandbox {
+    pub fn new(warm_pools: Arc<WarmPools>, image: &str, session: Session) -> Self {
         let (files, setup, renewals, serving_since) = Default::default();
         Self {
-            _in_use: shelves.host.census.in_use.token(),
-            shelves,
+            _in_use: warm_pools.host.counts.in_use.token(),
+            warm_pools,
             image: image.to_owned(),
             session: Some(session),
             files,
@@ -56,7 +56,7 @@ impl Renewable {
             return Ok(self.session.insert(session));
         }
         self.renewals += 1;
-        let mut session = self.shelves.host.start_now(&self.image).await?;
+        let mut session = self.warm_pools.host.start_now(&self.image).await?;
         session.put(self.files.clone()).await?;
         for (line, limits) in &self.setup {
             let again = Command { is_setup: true, ..Command::new(line, &[], *limits) };
@@ -67,11 +67,11 @@ impl Renewable {
         Ok(self.session.insert(session))
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_out_of_renewals(&self) -> bool {
         self.session.is_none() && self.renewals == MAX_RENEWALS
     }
 
-    /// Asked after a call has failed. If so, the container is given up.
+    /// Returns whether a call failed because the container ran out of memory, and if so gives it up.
     async fn ran_out_of_memory(&mut self, since: SystemTime) -> bool {
         let Some(session) = &mut self.session else { return false };
         // A service can bring the container down between calls.
@@ -83,24 +83,24 @@ impl Renewable {
     }
 }
 
-impl Drop for Renewable {
+impl Drop for RenewableSandbox {
     fn drop(&mut self) {
-        self.shelves.give_back(&self.image, self.session.take());
+        self.warm_pools.release(&self.image, self.session.take());
     }
 }
 
-fn starved() -> ServiceState {
+fn service_out_of_memory() -> ServiceState {
     ServiceState { end: Some(End::MemoryLimit), ..ServiceState::default() }
 }
 
 #[async_trait]
-impl Sandbox for Renewable {
+impl Sandbox for RenewableSandbox {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
-        if self.is_spent() {
+        if self.is_out_of_renewals() {
             return Ok(());
         }
         self.session().await?.put(files.clone()).await?;
-        // What comes after the first test has run is for one test, and is not set up again.
+        // Files that come after the setup belong to one test, and a new container does not need them.
         self.files.extend(files.into_iter().filter(|_| !self.is_set_up));
         Ok(())
     }
@@ -110,7 +110,7 @@ impl Sandbox for Renewable {
         // Only the agent knew how much of the time counted, so none of it does.
         let out_of_memory =
             |wall| Execution { end: End::MemoryLimit, wall, ..Execution::default() };
-        if self.is_spent() {
+        if self.is_out_of_renewals() {
             return Ok(out_of_memory(Duration::ZERO));
         }
         let session = self.session().await?;
@@ -126,14 +126,14 @@ impl Sandbox for Renewable {
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
-        if self.is_spent() {
-            return Ok(starved());
+        if self.is_out_of_renewals() {
+            return Ok(service_out_of_memory());
         }
         let since = SystemTime::now();
         let started = self.session().await?.serve(service).await;
         self.serving_since = Some(since);
         if started.is_err() && self.ran_out_of_memory(since).await {
-            return Ok(starved());
+            return Ok(service_out_of_memory());
         }
         started
     }
@@ -149,6 +149,6 @@ impl Sandbox for Renewable {
                 return exchange;
             }
         }
-        Ok(Exchange { reply: Err(NoReply::Refused), service: starved() })
+        Ok(Exchange { reply: Err(NoReply::Refused), service: service_out_of_memory() })
     }
 }

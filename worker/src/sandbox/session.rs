@@ -1,4 +1,4 @@
-//! A running container and its agent.
+//! Starts one container, and carries out requests through its agent.
 
 use std::io;
 use std::sync::Arc;
@@ -23,27 +23,27 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::container::Container;
 use super::layer::Layer;
 use super::link::{self, Replies, Requests};
-use super::messages::{collect, end_of, running, serving, state_of, writing};
-use super::recycling::{self, LONGEST_WIPE, MAX_RESIDUE_BYTES, Wear};
+use super::messages::{collect, end_of, run_request, serve_request, state_of, write_request};
+use super::recycling::{self, LONGEST_WIPE, MAX_RESIDUE_BYTES, UsageHistory};
 use super::{Host, relay, spec, unavailable};
 
 const LONGEST_FIRST_WIPE: Duration = Duration::from_secs(30);
 const EVENT_DELAY: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
-    // Dropped in this order: the hang-up comes before the wait for removal.
+    // Fields are dropped in this order, so the agent is hung up on before its removal is awaited.
     requests: Requests,
     replies: Replies,
     container: Container,
     memory_limit: i64,
     stored_bytes: u64,
-    /// A command with less must not starve the service beside it.
+    /// The memory limit of the student's server. A command with a lower limit must not take that away.
     service_memory_mb: u64,
     last_memory_mb: u64,
     student: u32,
     /// What the current run has printed. It stays here if the container dies during the run.
     pub unfinished: Execution,
-    wear: Wear,
+    history: UsageHistory,
     _running: TaskTrackerToken,
 }
 
@@ -70,10 +70,10 @@ impl Session {
             last_memory_mb: Limits::default().memory_mb,
             student: STUDENT_ID,
             unfinished: Execution::default(),
-            wear: Wear::new(),
-            _running: host.census.running.token(),
+            history: UsageHistory::new(),
+            _running: host.counts.running.token(),
         };
-        // Its first submission must find what every later one does.
+        // A new container is wiped too, so that its first submission finds what every later one does.
         if host.settings.isolation == Isolation::Recycled {
             let wiped = session.wipe(recycling::USERS.start, LONGEST_FIRST_WIPE).await;
             wiped.context("sandbox.isolation is recycled, and this runtime cannot be wiped")?;
@@ -81,9 +81,9 @@ impl Session {
         Ok(session)
     }
 
-    /// Clears it for another submission. After an error it must be dropped.
+    /// Wipes the container for another submission. After an error the session must be dropped.
     pub async fn recycle(&mut self) -> anyhow::Result<()> {
-        self.wipe(self.wear.user_after(self.student)?, LONGEST_WIPE).await
+        self.wipe(self.history.user_after(self.student)?, LONGEST_WIPE).await
     }
 
     async fn wipe(&mut self, student: u32, patience: Duration) -> anyhow::Result<()> {
@@ -103,7 +103,7 @@ impl Session {
         self.replies.is_quiet()
     }
 
-    /// Docker's word, because the agent may be dead.
+    /// Asks Docker whether the container ran out of memory, because the agent may be dead.
     pub async fn ran_out_of_memory(&mut self, since: SystemTime) -> bool {
         let Container { id, host, .. } = &self.container;
         let since = since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
@@ -135,12 +135,14 @@ impl Session {
 #[async_trait]
 impl Sandbox for Session {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
-        self.wear.begin_exchange();
+        self.history.begin_exchange();
         // Under a test's small limit, large files would bring the container down.
         self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
         self.limit_memory(self.last_memory_mb).await.map_err(unavailable)?;
-        let requests: Vec<_> =
-            files.iter().map(|file| (writing(file, self.student), &file.content[..])).collect();
+        let requests: Vec<_> = files
+            .iter()
+            .map(|file| (write_request(file, self.student), &file.content[..]))
+            .collect();
         let first_refusal = async {
             let mut refusal = None;
             for file in &files {
@@ -154,14 +156,14 @@ impl Sandbox for Session {
         // The agent stops reading while its replies go unread.
         let ((), refusal) =
             tokio::try_join!(self.requests.send(&requests), first_refusal).map_err(lost)?;
-        self.wear.end_exchange(None);
+        self.history.end_exchange(None);
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
-        self.wear.begin_exchange();
+        self.history.begin_exchange();
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
-        let request = [(running(&command), command.stdin)];
+        let request = [(run_request(&command), command.stdin)];
         let collected = collect(&mut self.replies, &mut self.unfinished);
         let ((), ran) = tokio::try_join!(self.requests.send(&request), collected).map_err(lost)?;
         self.stored_bytes = ran.stored_bytes;
@@ -171,7 +173,7 @@ impl Sandbox for Session {
             }
             end => end,
         };
-        self.wear.end_exchange(Some(end));
+        self.history.end_exchange(Some(end));
         Ok(Execution {
             end,
             cpu: Duration::from_millis(ran.cpu_ms),
@@ -183,18 +185,18 @@ impl Sandbox for Session {
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
-        self.wear.begin_exchange();
+        self.history.begin_exchange();
         self.service_memory_mb = service.limits.memory_mb;
         self.limit_memory(self.service_memory_mb).await.map_err(unavailable)?;
         let exchange = async {
-            self.requests.send(&[(serving(service), &[])]).await?;
+            self.requests.send(&[(serve_request(service), &[])]).await?;
             match self.replies.next().await? {
                 (Reply::Served(served), stderr) => Ok(state_of(served, stderr)),
                 (other, _) => Err(io::Error::other(format!("the agent said {other:?}"))),
             }
         };
         let state = exchange.await.map_err(lost)?;
-        self.wear.end_exchange(state.end);
+        self.history.end_exchange(state.end);
         Ok(state)
     }
 
@@ -203,10 +205,10 @@ impl Sandbox for Session {
         request: http::Request<Bytes>,
         timeout: Duration,
     ) -> Result<Exchange, PlatformError> {
-        self.wear.begin_exchange();
+        self.history.begin_exchange();
         let exchange = relay::exchange(&mut self.requests, &mut self.replies, request, timeout);
         let (reply, served, stderr) = exchange.await.map_err(lost)?;
-        self.wear.end_exchange(served.end.map(end_of));
+        self.history.end_exchange(served.end.map(end_of));
         Ok(Exchange { reply, service: state_of(served, stderr) })
     }
 }

@@ -1,4 +1,5 @@
-//! What Docker is told to confine a sandbox. The agent then gives up root for each command.
+//! Builds the specification by which Docker confines a sandbox. The agent then gives up root for
+//! each command.
 
 use std::collections::HashMap;
 
@@ -20,20 +21,20 @@ const MAX_PROCESSES: i64 = 128;
 /// Room for files grows in steps, because each change of the limit is a call to Docker.
 const STORAGE_STEP: u64 = 4 * MIB;
 
-/// What a file will take up, before the agent has measured it.
+/// Estimates the memory that a file will take up, until the agent has measured it.
 pub(super) fn stored_size(content: &[u8]) -> u64 {
     (content.len() as u64).next_multiple_of(PAGE_BYTES) + RECORD_BYTES
 }
 
-/// The kernel counts files in memory-backed folders against the container, but what was there
-/// before a run is not that program's memory.
+/// Returns the container's limit. The kernel counts files in memory-backed folders against it, so
+/// the files that were there before a run are added to the program's own limit.
 pub(super) fn memory_limit(memory_mb: u64, stored_bytes: u64) -> i64 {
     let stored = stored_bytes
         .clamp(1, 2 * (FOLDER_BYTES + FOLDER_FILES * RECORD_BYTES + SHARED_MEMORY_BYTES));
     (memory_mb * MIB + stored.next_multiple_of(STORAGE_STEP)) as i64
 }
 
-/// Whether a program has used the room that is meant for files. Under a small limit its resident
+/// Returns whether a program has used the room that is meant for files. Under a small limit its resident
 /// size cannot tell, since that counts libraries which all sandboxes share.
 pub(super) fn is_beyond(memory_mb: u64, resident_kb: u64) -> bool {
     memory_mb >= 256 && resident_kb > memory_mb * 1024
@@ -53,7 +54,7 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         readonly_rootfs: Some(true),
         tmpfs: Some(writable_folders(layer)),
         shm_size: Some(SHARED_MEMORY_BYTES as i64),
-        // These outlive their processes, so they must not be able to take all memory.
+        // System V objects outlive their processes, so they must not be able to take all memory.
         sysctls: Some(HashMap::from([
             ("kernel.shmall".into(), (SHARED_MEMORY_BYTES / PAGE_BYTES).to_string()),
             ("kernel.msgmni".into(), "16".into()),
@@ -65,7 +66,7 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         pids_limit: Some(MAX_PROCESSES),
         nano_cpus: Some((settings.cpus * 1e9) as i64),
         memory: Some(initial_memory_limit()),
-        // Equal to the limit means no swap.
+        // A value that equals the memory limit means no swap.
         memory_swap: Some(initial_memory_limit()),
         // A log driver would copy every frame to the host's disk.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
@@ -74,7 +75,7 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
     };
     let mut env = vec!["LANG=C.UTF-8", "LC_ALL=C.UTF-8", "HOME=/tmp"];
     if settings.isolation == Isolation::Recycled {
-        // Its users have no entry in /etc/passwd.
+        // A recycled container's users have no entry in /etc/passwd.
         env.extend(["USER=nobody", "LOGNAME=nobody"]);
         host_config.cap_add.get_or_insert_default().push("CHOWN".into());
         // A connection that lingers would keep the next submission's server from its port.

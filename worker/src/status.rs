@@ -1,5 +1,5 @@
-//! How this worker is, as told to probes, to Prometheus and to the fleet. It answers from before
-//! Docker does until the last job has ended.
+//! Reports this worker's status to health probes, to Prometheus and to the fleet's list of workers.
+//! It starts before Docker has answered, and goes on until the last job has ended.
 
 use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
@@ -22,20 +22,20 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::metrics::Metrics;
-use crate::sandbox::Census;
+use crate::sandbox::ContainerCounts;
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// Each report is a write to Redis's disk, so one that says nothing new comes less often.
-const REPEAT_EVERY: Duration = Duration::from_secs(5);
-const LISTED_FOR: Duration = Duration::from_secs(15);
+const REPEAT_INTERVAL: Duration = Duration::from_secs(5);
+const REPORT_LIFETIME: Duration = Duration::from_secs(15);
 
-pub(crate) struct Vitals {
+pub(crate) struct StatusReporter {
     pub metrics: Metrics,
     /// Each busy slot holds a token.
     pub jobs: TaskTracker,
-    pub sandboxes: OnceLock<Census>,
+    pub sandboxes: OnceLock<ContainerCounts>,
     pub alarm: OnceLock<Alarm>,
-    /// Why no work is taken.
+    /// The reason why the worker takes no work, or `None` while it does.
     pause: watch::Sender<Option<String>>,
     id: String,
     name: String,
@@ -43,7 +43,7 @@ pub(crate) struct Vitals {
     stop: CancellationToken,
 }
 
-impl Vitals {
+impl StatusReporter {
     pub fn new(settings: &settings::Worker, stop: &CancellationToken) -> Self {
         let host = || std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         Self {
@@ -59,7 +59,7 @@ impl Vitals {
         }
     }
 
-    /// Gives `false` if that was the reason already.
+    /// Marks the worker as paused. Returns false if it was already paused for this reason.
     pub fn pause(&self, reason: &str) -> bool {
         self.pause.send_replace(Some(reason.into())).as_deref() != Some(reason)
     }
@@ -68,25 +68,26 @@ impl Vitals {
         self.pause.send_replace(None);
     }
 
-    pub async fn keep_listed(&self, store: &Store) -> Infallible {
+    pub async fn keep_reporting(&self, store: &Store) -> Infallible {
         let mut last: Option<(WorkerStatus, Instant)> = None;
         loop {
             let status = self.status();
             let is_known =
-                |(told, at): &(_, Instant)| *told == status && at.elapsed() < REPEAT_EVERY;
+                |(told, at): &(_, Instant)| *told == status && at.elapsed() < REPEAT_INTERVAL;
             // The consumer already reports a Redis that is away.
             if !last.as_ref().is_some_and(is_known)
-                && store.announce(&self.id, &status, LISTED_FOR).await.is_ok()
+                && store.announce(&self.id, &status, REPORT_LIFETIME).await.is_ok()
             {
                 last = Some((status, Instant::now()));
             }
-            sleep(LOOK_EVERY).await;
+            sleep(CHECK_INTERVAL).await;
         }
     }
 
-    /// If this fails, the entry lapses.
+    /// Removes the worker from the fleet's list. If that fails, its entry expires by itself.
     pub async fn leave(&self, store: &Store) {
-        let _ = timeout(LOOK_EVERY, store.announce(&self.id, &self.status(), Duration::ZERO)).await;
+        let _ =
+            timeout(CHECK_INTERVAL, store.announce(&self.id, &self.status(), Duration::ZERO)).await;
     }
 
     pub fn router(self: Arc<Self>) -> Router {
@@ -113,28 +114,28 @@ impl Vitals {
             lanes: self.settings.lanes.clone(),
             slots: self.settings.slots.get(),
             busy: self.jobs.len(),
-            warm: self.sandboxes.get().map_or(0, Census::warm),
+            warm: self.sandboxes.get().map_or(0, ContainerCounts::warm),
         }
     }
 }
 
-async fn ready(State(vitals): State<Arc<Vitals>>) -> impl IntoResponse {
-    let WorkerStatus { state, reason, .. } = vitals.status();
+async fn ready(State(reporter): State<Arc<StatusReporter>>) -> impl IntoResponse {
+    let WorkerStatus { state, reason, .. } = reporter.status();
     let is_ready = state == WorkerState::Working;
     let code = if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (code, format!("{}\n", reason.as_deref().unwrap_or(state.name())))
 }
 
-async fn scrape(State(vitals): State<Arc<Vitals>>) -> impl IntoResponse {
+async fn scrape(State(reporter): State<Arc<StatusReporter>>) -> impl IntoResponse {
     let mut scrape = Scrape::default();
-    vitals.metrics.describe(&mut scrape);
-    let WorkerStatus { slots, busy, warm, .. } = vitals.status();
+    reporter.metrics.describe(&mut scrape);
+    let WorkerStatus { slots, busy, warm, .. } = reporter.status();
     let series = |(state, count): (_, usize)| ([state], count as f64);
     let slots = [("busy", busy), ("free", slots.saturating_sub(busy))];
     scrape.gauges("slots", "This worker's slots", ["state"], slots.map(series));
-    let census = vitals.sandboxes.get().cloned().unwrap_or_default();
+    let counts = reporter.sandboxes.get().cloned().unwrap_or_default();
     let pool =
-        [("starting", census.starting.len()), ("warm", warm), ("in_use", census.in_use.len())];
+        [("starting", counts.starting.len()), ("warm", warm), ("in_use", counts.in_use.len())];
     scrape.gauges("sandboxes", "This worker's containers", ["state"], pool.map(series));
     ([(CONTENT_TYPE, Scrape::CONTENT_TYPE)], scrape.into_text())
 }
