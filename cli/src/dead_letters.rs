@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gradefleet_dispatcher::dead_letters::{DeadLetters, Letter, Retried};
+use gradefleet_dispatcher::dead_letters::{DeadLetter, DeadLetters, RetryOutcome};
 
 use crate::report::{Ending, columns, one_line};
 
@@ -37,10 +37,11 @@ pub async fn run(
         Command::List => (&[][..], false),
         Command::Retry { request_ids, all } => (&request_ids[..], *all),
     };
-    let has_id =
-        |letter: &Letter, id: &str| letter.request_id.as_ref().is_some_and(|it| it.as_str() == id);
+    let has_id = |letter: &DeadLetter, id: &str| {
+        letter.request_id.as_ref().is_some_and(|it| it.as_str() == id)
+    };
     let mut letters = Vec::new();
-    let resend = |letter: &Letter| all || named.iter().any(|id| has_id(letter, id));
+    let resend = |letter: &DeadLetter| all || named.iter().any(|id| has_id(letter, id));
     let visited = queue.visit(resend, |letter| letters.push(letter)).await;
     letters.retain(|letter| matches!(command, Command::List) || letter.retried.is_some());
 
@@ -59,20 +60,20 @@ pub async fn run(
         anyhow::bail!("no dead letter has the request_id '{}'", one_line(id));
     }
     let any_kept =
-        letters.iter().any(|letter| matches!(letter.retried, Some(Retried::KeptBecause(_))));
+        letters.iter().any(|letter| matches!(letter.retried, Some(RetryOutcome::KeptBecause(_))));
     Ok(if any_kept { Ending::Trouble } else { Ending::Fine })
 }
 
-fn table(letters: &[Letter]) -> String {
+fn table(letters: &[DeadLetter]) -> String {
     let is_retry = letters.iter().any(|letter| letter.retried.is_some());
     let last = if is_retry { "Outcome" } else { "Reason" };
     columns(["Request", "Submission", "User", "Lane", last], letters.iter().map(cells))
 }
 
-fn cells(letter: &Letter) -> [String; 5] {
+fn cells(letter: &DeadLetter) -> [String; 5] {
     let remark = match &letter.retried {
-        Some(Retried::ResentAs(id)) => format!("Resent as {id}"),
-        Some(Retried::KeptBecause(reason)) => format!("Kept: {reason}"),
+        Some(RetryOutcome::ResentAs(id)) => format!("Resent as {id}"),
+        Some(RetryOutcome::KeptBecause(reason)) => format!("Kept: {reason}"),
         None => letter.reason.clone(),
     };
     let cells = [

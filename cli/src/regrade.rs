@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use gradefleet_engine::json::quote;
-use gradefleet_fleet::regrade::{Attempts, Change, Regrade, Stage};
+use gradefleet_fleet::regrade::{Attempts, Regrade, RegradeChange, RegradeStatus};
 use reqwest::Method;
 use serde_json::json;
 
@@ -54,7 +54,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
         regrade = client.change(Method::POST, &["regrades", id, "apply"], String::new()).await?;
     }
 
-    let mut changes = Vec::<Change>::new();
+    let mut changes = Vec::<RegradeChange>::new();
     for offset in (0..regrade.total).step_by(PAGE as usize) {
         let page = [("offset", offset.to_string()), ("limit", PAGE.to_string())];
         changes.extend(client.read::<Vec<_>>(&["regrades", id, "changes"], &page).await?);
@@ -76,10 +76,10 @@ async fn finished(client: &Client, id: &str, assignment: &str) -> anyhow::Result
         let owner = &regrade.external_assignment_id;
         ensure!(owner == assignment, "regrade {id} is of {}", quote(owner));
         ensure!(
-            regrade.status != Stage::Starting,
+            regrade.status != RegradeStatus::Starting,
             "regrade {id} never fully started: start another"
         );
-        if regrade.status != Stage::Running {
+        if regrade.status != RegradeStatus::Running {
             return Ok(regrade);
         }
         bar.set_length(regrade.total);
@@ -88,7 +88,7 @@ async fn finished(client: &Client, id: &str, assignment: &str) -> anyhow::Result
     }
 }
 
-fn page(regrade: &Regrade, changes: &[Change]) -> String {
+fn page(regrade: &Regrade, changes: &[RegradeChange]) -> String {
     let (mut lines, mut moves) = (Vec::new(), [0; 4]);
     for change in changes {
         let who = one_line(&format!("{} (submission {})", change.username, change.submission_id));
@@ -117,7 +117,7 @@ fn page(regrade: &Regrade, changes: &[Change]) -> String {
         "Regrade {id}, with version {config_version}: {up} up, {down} down, {same} unchanged{left_out}."
     ));
     lines.push(match regrade.status {
-        Stage::Applied => "It is applied. Earlier results are kept.".into(),
+        RegradeStatus::Applied => "It is applied. Earlier results are kept.".into(),
         _ => format!(
             "To apply it: gradefleet regrade {} --apply {id}",
             as_argument(external_assignment_id)

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use gradefleet_fleet::regrade::Attempts;
-use gradefleet_fleet::store::Row;
+use gradefleet_fleet::store::SubmissionRow;
 
 use crate::client::{Address, Client};
 use crate::report::{columns, table, to_the_second};
@@ -28,7 +28,7 @@ pub fn attempts(word: &str) -> Result<Attempts, &'static str> {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let all = Client::new(arguments.fleet)?.submissions(&arguments.assignment).await?;
-    let rows = arguments.attempts.among(all, |row| (&row.facts.external_user_id, row.final_score));
+    let rows = arguments.attempts.select(all, |row| (&row.info.external_user_id, row.final_score));
     if arguments.json {
         return Ok(rows
             .iter()
@@ -38,14 +38,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{}", columns(header, rows.into_iter().map(cells)))?)
 }
 
-fn cells(Row { id, facts, status, fault, final_score, .. }: Row) -> [String; 6] {
-    let submitted = to_the_second(&facts.submitted_at);
+fn cells(SubmissionRow { id, info, status, fault, final_score, .. }: SubmissionRow) -> [String; 6] {
+    let submitted = to_the_second(&info.submitted_at);
     let whose = fault.map(|fault| format!(", {}'s fault", fault.name())).unwrap_or_default();
     let status = format!("{}{whose}", status.name());
     [
         id.to_string(),
-        facts.external_user_id,
-        facts.username,
+        info.external_user_id,
+        info.username,
         submitted,
         status,
         table::score(final_score),

@@ -4,12 +4,12 @@
 
 mod api;
 pub mod dead_letters;
+mod event_hub;
 mod overview;
 mod publishing;
 mod regrade;
 mod rescuer;
 mod statistics;
-mod wakeups;
 mod webhooks;
 
 use std::sync::Arc;
@@ -32,8 +32,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tower_http::normalize_path::NormalizePath;
 
+use crate::event_hub::EventHub;
 use crate::overview::Overview;
-use crate::wakeups::Wakeups;
 use crate::webhooks::Webhooks;
 
 /// Each takes one of the 2,047 channels of a connection.
@@ -43,10 +43,11 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(90);
 
 struct Dispatcher {
     settings: Settings,
-    store: Store,
+    records: Store,
+    coordinator: Store,
     broker: Broker,
     admission: Admission,
-    wakeups: Wakeups,
+    event_hub: EventHub,
     overview: Overview,
     requests: api::Requests,
     /// Work that goes on without its client, such as publishing to a slow broker.
@@ -67,14 +68,15 @@ pub async fn serve(
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(store.clone(), rules, &settings),
-        wakeups: Wakeups::new(),
+        event_hub: EventHub::new(),
         overview: Overview::new(),
         requests: api::Requests::default(),
         background: TaskTracker::new(),
         executions: Semaphore::new(MAX_EXECUTIONS),
         stop: stop.clone(),
         settings,
-        store,
+        records: store.clone(),
+        coordinator: store,
     });
     let _monitor = metrics::listen(&dispatcher.settings).await?.map(|listener| {
         let server = axum::serve(listener, api::monitor(dispatcher.clone()));
@@ -88,8 +90,12 @@ pub async fn serve(
     let server = axum::serve(listener, ServiceExt::<Request>::into_make_service(routes));
     let server = server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future();
     let duties = async {
-        let Dispatcher { store, wakeups, .. } = &*dispatcher;
-        tokio::join!(store.warn_unless_durable(), rescuer::run(&dispatcher), wakeups.run(store))
+        let Dispatcher { coordinator, event_hub, .. } = &*dispatcher;
+        tokio::join!(
+            coordinator.warn_unless_durable(),
+            rescuer::run(&dispatcher),
+            event_hub.run(coordinator)
+        )
     };
     tokio::select! {
         (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,

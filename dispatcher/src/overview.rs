@@ -64,7 +64,7 @@ impl Dispatcher {
                 submissions += 1;
                 tally.add(score);
             };
-            self.store.each_score(assignment, count).await?;
+            self.records.each_score(assignment, count).await?;
             Ok((Arc::new(tally.finish()), submissions))
         };
         Ok(self.overview.statistics.try_get_with_by_ref(assignment, read).await?.0)
@@ -76,7 +76,7 @@ impl Dispatcher {
             Ok::<_, BrokerError>((lanes, self.broker.dead_letters().await?))
         };
         let queues = tokio::time::timeout(BROKER_PATIENCE, queues).await;
-        let mut status = self.store.status().await?;
+        let mut status = self.coordinator.status().await?;
         if let Ok(Ok((lanes, dead_letters))) = queues {
             // Redis lacks what was published straight to the broker, which lacks what is delayed.
             for (lane, messages) in status.lanes.iter_mut().zip(lanes) {
@@ -87,7 +87,7 @@ impl Dispatcher {
         }
         status.rabbitmq_alarm = self.broker.alarm.reason();
         for (name, webhook) in &self.settings.webhooks {
-            status.webhooks.push(self.store.webhook_status(name, webhook).await?);
+            status.webhooks.push(self.coordinator.webhook_status(name, webhook).await?);
         }
         Ok(status)
     }

@@ -12,7 +12,7 @@ use crate::Dispatcher;
 impl Dispatcher {
     pub fn publish_later(self: &Arc<Self>, run: &Run, message: Vec<u8>) {
         let (dispatcher, request_id, route) =
-            (self.clone(), run.graded.request_id.clone(), run.route.clone());
+            (self.clone(), run.submission.request_id.clone(), run.route.clone());
         let publish = async move {
             if let Err(error) = dispatcher.publish(&request_id, &route, &message).await {
                 tracing::warn!("stored, and will be published later: {error}");
@@ -24,11 +24,11 @@ impl Dispatcher {
     /// Gives `false` for a run that is finished, gone or unreadable.
     pub async fn publish_stored(&self, request_id: &RequestId) -> anyhow::Result<bool> {
         let rebuilt = async {
-            let Some(run) = self.store.run(request_id).await?.filter(|run| !run.is_finished())
+            let Some(run) = self.records.run(request_id).await?.filter(|run| !run.is_finished())
             else {
                 return Ok(None);
             };
-            Ok::<_, StoreError>(Some((self.store.rebuild_message(&run).await?, run.route)))
+            Ok::<_, StoreError>(Some((self.records.rebuild_message(&run).await?, run.route)))
         };
         match rebuilt.await {
             Ok(Some((message, route))) => {
@@ -46,6 +46,6 @@ impl Dispatcher {
 
     async fn publish(&self, id: &RequestId, route: &Route, message: &[u8]) -> anyhow::Result<()> {
         self.broker.publish(route, message).await?;
-        Ok(self.store.published(id).await?)
+        Ok(self.coordinator.published(id).await?)
     }
 }

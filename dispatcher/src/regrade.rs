@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use gradefleet_engine::results::{self, TestDelta};
 use gradefleet_fleet::admission::{AdmissionError, Refusal};
-use gradefleet_fleet::regrade::{Attempts, Change, Skipped};
+use gradefleet_fleet::regrade::{Attempts, RegradeChange, SkippedSubmission};
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{NewRegrade, Page, Run, StoreError};
 use gradefleet_fleet::unreadable;
@@ -28,21 +28,24 @@ impl Dispatcher {
         attempts: Attempts,
     ) -> Result<u64, AdmissionError> {
         let external_assignment_id = &*external_assignment_id;
-        let config = self.store.active_config(external_assignment_id).await?;
+        let config = self.records.active_config(external_assignment_id).await?;
         let unknown = || Refusal::UnknownAssignment(external_assignment_id.into());
         let config = &config.ok_or_else(unknown)?;
         let assignment = self.admission.assignment(&config.assignment_hash).await?;
 
-        let mut all = self.store.all_submissions(external_assignment_id).await?;
+        let mut all = self.records.all_submissions(external_assignment_id).await?;
         unreadable::drop_replaced(&mut all);
         let (mut submissions, mut skipped) = (Vec::new(), Vec::new());
-        for row in attempts.among(all, |row| (&row.facts.external_user_id, row.final_score)) {
-            if row.facts.grading_config_id.is_none() {
-                skipped.push(Skipped::new(&row, "it was refused, or came with its own assignment"));
-            } else if unreadable::is_unreadable(&row.facts) {
-                skipped.push(Skipped::new(&row, "its hand-in could not be read"));
-            } else if let Err(reason) = assignment.language_for(row.facts.language) {
-                skipped.push(Skipped::new(&row, reason));
+        for row in attempts.select(all, |row| (&row.info.external_user_id, row.final_score)) {
+            if row.info.grading_config_id.is_none() {
+                skipped.push(SkippedSubmission::new(
+                    &row,
+                    "it was refused, or came with its own assignment",
+                ));
+            } else if unreadable::is_unreadable(&row.info) {
+                skipped.push(SkippedSubmission::new(&row, "its hand-in could not be read"));
+            } else if let Err(reason) = assignment.language_for(row.info.language) {
+                skipped.push(SkippedSubmission::new(&row, reason));
             } else {
                 submissions.push(row);
             }
@@ -50,7 +53,7 @@ impl Dispatcher {
         let webhooks = assignment.webhooks.iter().cloned().collect();
         let new =
             NewRegrade { external_assignment_id, config, webhooks, attempts, submissions, skipped };
-        let id = self.store.start_regrade(new).await?;
+        let id = self.records.start_regrade(new).await?;
         tracing::info!(id, external_assignment_id, "started a regrade");
 
         let dispatcher = self.clone();
@@ -64,14 +67,18 @@ impl Dispatcher {
     }
 
     async fn publish_regrade(&self, id: u64) -> anyhow::Result<()> {
-        for request_id in self.store.regrade_runs(id, Page::ALL).await? {
+        for request_id in self.records.regrade_runs(id, Page::ALL).await? {
             self.publish_stored(&request_id).await?;
         }
         Ok(())
     }
 
-    pub async fn regrade_changes(&self, id: u64, page: Page) -> Result<Vec<Change>, StoreError> {
-        let runs = stream::iter(self.store.regrade_runs(id, page).await?);
+    pub async fn regrade_changes(
+        &self,
+        id: u64,
+        page: Page,
+    ) -> Result<Vec<RegradeChange>, StoreError> {
+        let runs = stream::iter(self.records.regrade_runs(id, page).await?);
         let pairs = runs.map(|request_id| self.pair(request_id)).buffered(AT_ONCE);
         pairs.try_filter_map(async |pair| Ok(pair.map(Pair::into_change))).try_collect().await
     }
@@ -79,22 +86,22 @@ impl Dispatcher {
     /// It can be repeated, and then does what an earlier call left undone.
     pub async fn apply_regrade(self: Arc<Self>, id: u64) -> Result<(), StoreError> {
         // In order, so that a receiver of results gets each user's latest submission last.
-        for request_id in self.store.regrade_runs(id, Page::ALL).await? {
+        for request_id in self.records.regrade_runs(id, Page::ALL).await? {
             while let Some(pair) = self.pair(request_id.clone()).await?
                 && let Ok(old) = pair.replaceable()
                 && pair.new.applied_over.is_none()
-                && !self.store.apply_run(&pair.new, old).await?
+                && !self.records.apply_run(&pair.new, old).await?
             {}
         }
         tracing::info!(id, "applied a regrade");
-        self.store.mark_applied(id).await
+        self.records.mark_applied(id).await
     }
 
     async fn pair(&self, request_id: RequestId) -> Result<Option<Pair>, StoreError> {
-        let Some(new) = self.store.run(&request_id).await? else { return Ok(None) };
+        let Some(new) = self.records.run(&request_id).await? else { return Ok(None) };
         let old = match &new.applied_over {
-            Some(replaced) => self.store.run(replaced).await?,
-            None => self.store.current_run(new.graded.id).await?,
+            Some(replaced) => self.records.run(replaced).await?,
+            None => self.records.current_run(new.submission.id).await?,
         };
         Ok(Some(Pair { new, old }))
     }
@@ -103,7 +110,7 @@ impl Dispatcher {
 impl Pair {
     /// The old run, or why it stays.
     fn replaceable(&self) -> Result<&Run, String> {
-        let (new, outcome) = (&self.new, &self.new.graded.outcome);
+        let (new, outcome) = (&self.new, &self.new.submission.outcome);
         let old = self.old.as_ref().ok_or("its result has expired")?;
         if !new.is_finished() || !old.is_finished() {
             Err("it is still being graded".into())
@@ -118,10 +125,10 @@ impl Pair {
         }
     }
 
-    fn into_change(self) -> Change {
+    fn into_change(self) -> RegradeChange {
         let applied = self.new.applied_over.is_some();
         let kept_because = self.replaceable().err().filter(|_| !applied);
-        let (new, old) = (self.new.graded, self.old.map(|old| old.graded.outcome));
+        let (new, old) = (self.new.submission, self.old.map(|old| old.submission.outcome));
         let (old_score, old_scores) = old.map(|it| (it.final_score, it.score_vector)).unzip();
         let mut tests = match new.outcome.final_score {
             Some(_) => TestDelta::between(
@@ -131,11 +138,11 @@ impl Pair {
             None => Vec::new(),
         };
         tests.retain(|test| test.status != results::Change::Unchanged);
-        Change {
+        RegradeChange {
             submission_id: new.id,
             request_id: new.request_id.to_string(),
-            external_user_id: new.facts.external_user_id,
-            username: new.facts.username,
+            external_user_id: new.info.external_user_id,
+            username: new.info.username,
             old_score: old_score.flatten(),
             new_score: new.outcome.final_score,
             tests,

@@ -19,17 +19,17 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
 }
 
 async fn pass(dispatcher: &Dispatcher) -> anyhow::Result<()> {
-    let Dispatcher { store, broker, .. } = dispatcher;
+    let Dispatcher { coordinator, broker, .. } = dispatcher;
     // Asking the broker first leaves everything overdue while it is down or blocked.
     broker.alarm.check()?;
     for lane in Lane::ALL {
         // Work that waits behind a backlog has its message, and must not get a second.
         if broker.waiting(lane).await? == 0 {
-            republish(dispatcher, &store.take_waiting(lane).await?).await?;
+            republish(dispatcher, &coordinator.take_waiting(lane).await?).await?;
         }
     }
     loop {
-        let abandoned = store.take_abandoned().await?;
+        let abandoned = coordinator.take_abandoned().await?;
         if abandoned.is_empty() {
             return Ok(());
         }

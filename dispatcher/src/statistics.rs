@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use gradefleet_fleet::store::Score;
+use gradefleet_fleet::store::UserScore;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -50,7 +50,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     /// Submissions must come newest first.
-    pub fn add(&mut self, Score { user, score, missed }: Score) {
+    pub fn add(&mut self, UserScore { user, score, missed }: UserScore) {
         self.submissions += 1;
         let latest = self.latest.entry(user).or_default();
         if latest.is_none() && score.is_some() {
@@ -103,7 +103,7 @@ mod tests {
         let mut tally = Tally::default();
         for &(user, score, missed) in newest_first {
             let missed = missed.map(|paths| paths.iter().map(|&path| path.into()).collect());
-            tally.add(Score { user: user.into(), score, missed });
+            tally.add(UserScore { user: user.into(), score, missed });
         }
         json!(tally.finish())
     }

@@ -9,7 +9,7 @@ use gradefleet_engine::results::{Fault, Outcome};
 use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::admission::AdmissionError;
 use gradefleet_fleet::request::Envelope;
-use gradefleet_fleet::store::{Lease, Pause, Run, StoreError};
+use gradefleet_fleet::store::{Lease, Postponement, Run, StoreError};
 use gradefleet_fleet::telemetry;
 use gradefleet_fleet::trail::NewEntry;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -55,7 +55,7 @@ pub(crate) async fn make(
 ) -> Result<DeliveryOutcome, StoreError> {
     let run = lease.run.clone();
     tracing::Span::current().record("attempt", run.attempt);
-    if let Some(reason) = &run.graded.refusal {
+    if let Some(reason) = &run.submission.refusal {
         let outcome = ungraded(&run, &Failure::of_assignment(reason));
         return commit(worker, lease, outcome, Some(reason.clone())).await;
     }
@@ -92,10 +92,10 @@ async fn grade(
     envelope: &Envelope<'_>,
     trail: &TrailBuffer<'_>,
 ) -> Result<Outcome, AdmissionError> {
-    let pinned = run.assignment_hash.as_ref().zip(run.graded.facts.language);
+    let pinned = run.assignment_hash.as_ref().zip(run.submission.info.language);
     let (hash, language) = pinned.ok_or(StoreError::Damaged("run"))?;
     let assignment = worker.admission.assignment(hash).await?;
-    let submission = read_submission(envelope).map_err(AdmissionError::Unfit)?;
+    let submission = read_submission(envelope).map_err(AdmissionError::Incompatible)?;
     trail.add(NewEntry::attempt_started(&Step::plan(&assignment)));
     let Worker { sandboxes, assets, model, .. } = worker;
     let platform = Platform { sandboxes, assets, model, trail };
@@ -135,7 +135,7 @@ async fn until_a_write_is_due(
 ) {
     let (last_write, mut wait) = (Instant::now(), longest);
     while let Ok(Some(entry)) = timeout_at(last_write + wait, entries.recv()).await {
-        wait = wait.min(if entry.is_of_a_test() { TESTS_WRITE_EVERY } else { Duration::ZERO });
+        wait = wait.min(if entry.is_test_result() { TESTS_WRITE_EVERY } else { Duration::ZERO });
         note(entry);
     }
 }
@@ -151,7 +151,7 @@ async fn retry_or_fail(
     let reason = reason.cloned().unwrap_or_default();
     telemetry::mark_failed(&tracing::Span::current(), &reason);
     // A worker without Docker or Redis stops taking work. That is not this run's doing.
-    let failed = worker.sandboxes.check().await.is_ok() && worker.store.check().await.is_ok();
+    let failed = worker.sandboxes.check().await.is_ok() && worker.coordinator.check().await.is_ok();
     let needs_assets = last_step.is_some_and(|step| step.name == Step::AssetInjection);
     let is_permanent = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused())
         || needs_assets && worker.assets.is_misconfigured();
@@ -162,7 +162,7 @@ async fn retry_or_fail(
     let pause = worker.model.long_pause().filter(|_| needs_model).unwrap_or_default();
     let delay = delivery.retry_delay(lease.run.failures).max(pause);
     tracing::warn!(?delay, "the run will be tried again: {reason}");
-    lease.release(&Pause { reason, delay, failed }).await?;
+    lease.release(&Postponement { reason, delay, failed }).await?;
     Ok(DeliveryOutcome::Postponed(delay))
 }
 
@@ -182,10 +182,10 @@ async fn commit(
             Err(_) => sleep(REDIS_RETRY).await,
         }
     }
-    let Outcome { status, fault, final_score, .. } = run.graded.outcome;
+    let Outcome { status, fault, final_score, .. } = run.submission.outcome;
     let (status, fault) = (status.name(), fault.map(Fault::name));
-    worker.reporter.metrics.committed(&run.graded.outcome);
-    tracing::info!(submission_id = run.graded.id, status, fault, final_score, "graded");
+    worker.reporter.metrics.committed(&run.submission.outcome);
+    tracing::info!(submission_id = run.submission.id, status, fault, final_score, "graded");
     Ok(DeliveryOutcome::Finished(run.into()))
 }
 
@@ -198,7 +198,7 @@ fn replaced(worker: &Worker) -> DeliveryOutcome {
 
 fn ungraded(run: &Run, failure: &Failure) -> Outcome {
     let no_steps = PipelineExecution::failed(0, Vec::new(), Duration::ZERO);
-    Outcome::failed(failure, no_steps, run.graded.facts.locale)
+    Outcome::failed(failure, no_steps, run.submission.info.locale)
 }
 
 #[cfg(test)]

@@ -46,7 +46,7 @@ async fn open(worker: &Arc<Worker>, stop: &CancellationToken) -> anyhow::Result<
     check_health(worker).await?;
     // A daemon that was away may have come back with other cgroups.
     docker::require_limits(&worker.docker).await?;
-    worker.store.warn_unless_durable().await;
+    worker.coordinator.warn_unless_durable().await;
     let link = worker.broker.connect().await?;
     Ok(Arc::new(Intake::new(worker.clone(), link, stop.child_token())))
 }
@@ -79,7 +79,7 @@ async fn close(intake: Arc<Intake>, mut slot_tasks: JoinSet<anyhow::Result<()>>)
 }
 
 async fn check_health(worker: &Worker) -> anyhow::Result<()> {
-    worker.store.check().await?;
+    worker.coordinator.check().await?;
     Ok(worker.sandboxes.check().await?)
 }
 

@@ -10,7 +10,7 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures::FutureExt;
-use gradefleet_fleet::admission::{AdmissionError, Refusal, salvage};
+use gradefleet_fleet::admission::{AdmissionError, Refusal, describe_refused};
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::request::{Envelope, Lane, MAX_REQUEST_BYTES, RequestId};
 use gradefleet_fleet::store::{Claim, NewRun, Run};
@@ -69,7 +69,7 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
 }
 
 async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<()> {
-    let Worker { broker, store, settings, .. } = worker;
+    let Worker { broker, coordinator, settings, .. } = worker;
     let outcome = match Envelope::open(message) {
         Err(invalid) => DeliveryOutcome::Unusable(invalid.to_string()),
         Ok(envelope) => decide(worker, route, &envelope).await.unwrap_or_else(|error| {
@@ -87,16 +87,16 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
             broker.dead_letter(&reason, route, message).await?;
         }
         DeliveryOutcome::Finished(run) => {
-            let request_id = run.graded.request_id.clone();
+            let request_id = run.submission.request_id.clone();
             // The rescuer's copy of a refused request is incomplete, and only a whole copy is worth keeping.
             let is_whole = || Envelope::open(message).is_ok_and(|it| it.digest() == run.digest);
             if let Some(reason) = run.dead_letter_due.as_ref().filter(|_| is_whole()) {
                 tracing::warn!("the message is dead-lettered: {reason}");
                 broker.dead_letter(reason, route, message).await?;
-                store.dead_letter_sent(&request_id).await?;
+                coordinator.dead_letter_sent(&request_id).await?;
             }
             if route.reply_to.is_some() {
-                let (brief, whole) = (run.graded.brief(), run.graded.into_message());
+                let (brief, whole) = (run.submission.brief(), run.submission.into_message());
                 let result = if whole.len() <= MAX_REQUEST_BYTES { whole } else { brief };
                 broker.reply(route, &request_id, &result).await?;
             }
@@ -118,7 +118,8 @@ async fn decide(
     let mut permit = None;
     loop {
         let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
-        return Ok(match worker.store.claim(&envelope.request_id, &digest, accountable).await? {
+        let claim = worker.coordinator.claim(&envelope.request_id, &digest, accountable).await?;
+        return Ok(match claim {
             Claim::Claimed(lease) => attempt::make(worker, lease, envelope).await?,
             Claim::Exhausted(lease) => attempt::give_up(worker, lease).await?,
             Claim::Done(run) => DeliveryOutcome::Finished(run.into()),
@@ -154,14 +155,14 @@ async fn accept(
         Ok(request) => worker.admission.admit(&request).await,
         Err(invalid) => Err(Refusal::Message(invalid).into()),
     };
-    let (facts, content) = match admitted {
-        Err(AdmissionError::Refused(refusal)) => salvage(envelope, &refusal),
+    let (info, content) = match admitted {
+        Err(AdmissionError::Refused(refusal)) => describe_refused(envelope, &refusal),
         admitted => admitted?,
     };
     let request_id = &envelope.request_id;
     worker
-        .store
-        .accept(NewRun { request_id, digest, route, facts, content, replaces: None })
+        .records
+        .accept(NewRun { request_id, digest, route, info, content, replaces: None })
         .await?;
     Ok(())
 }

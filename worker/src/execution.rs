@@ -23,7 +23,7 @@ pub(crate) async fn run(
         Ok((trial.map_err(Refusal::Submission)?, request.is_stale()))
     });
     let (results, refusal) = match read {
-        Err(refusal) => (Vec::new(), Some(refusal.in_message())),
+        Err(refusal) => (Vec::new(), Some(refusal.reason_with_path())),
         Ok((trial, true)) => (trial.not_run("no worker was free in time"), None),
         Ok((trial, false)) => (trial.run(&worker.sandboxes, &worker.assets).await, None),
     };

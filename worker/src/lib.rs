@@ -39,7 +39,8 @@ const DOCKER_RETRY: Duration = Duration::from_secs(5);
 
 struct Worker {
     settings: Settings,
-    store: Store,
+    records: Store,
+    coordinator: Store,
     broker: Broker,
     admission: Admission,
     docker: Docker,
@@ -90,7 +91,8 @@ async fn work(
         admission: Admission::new(store.clone(), rules, &settings),
         suspect_permit: Semaphore::new(1),
         settings,
-        store,
+        records: store.clone(),
+        coordinator: store,
         broker,
         docker,
         sandboxes,
@@ -99,7 +101,7 @@ async fn work(
         reporter,
     });
     // Handing a message back during an alarm would only use up its deliveries.
-    let patience = worker.broker.alarm.wait_out_until(stop.cancelled());
+    let patience = worker.broker.alarm.wait_during_alarms_until(stop.cancelled());
     tokio::select! {
         _ = futures::future::join(patience, consumer::consume(&worker, &stop)) => {}
         never = worker.sandboxes.keep_sweeping() => match never {},

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::StreamExt;
-use gradefleet_fleet::broker::{BrokerError, Link, REPLY_SUCCESS, in_time};
+use gradefleet_fleet::broker::{BrokerError, Link, REPLY_SUCCESS, with_timeout};
 use gradefleet_fleet::request::Lane;
 use lapin::message::Delivery;
 use lapin::{Channel, Consumer};
@@ -64,7 +64,7 @@ impl Intake {
 
     /// Handles the subscribed lane's messages until `ending` is cancelled or only bulk work is left.
     async fn serve_lane(&self) -> anyhow::Result<()> {
-        let (channel, mut messages) = in_time(self.subscribe()).await?;
+        let (channel, mut messages) = with_timeout(self.subscribe()).await?;
         loop {
             let message = tokio::select! {
                 biased;
@@ -73,7 +73,7 @@ impl Intake {
                 found = self.until_bulk_is_due(), if self.also_takes_bulk => found.map(|()| None)?,
             };
             let Some(message) = message else {
-                in_time(channel.basic_cancel(messages.tag(), Default::default())).await?;
+                with_timeout(channel.basic_cancel(messages.tag(), Default::default())).await?;
                 // A message may have been on its way when the subscription ended.
                 if let Some(message) = messages.next().await {
                     delivery::handle(&self.worker, self.lane, message?).await;
@@ -83,7 +83,7 @@ impl Intake {
             delivery::handle(&self.worker, self.lane, message).await;
         }
         // The broker takes back whatever a closed channel was sent.
-        Ok(in_time(channel.close(REPLY_SUCCESS, "".into())).await?)
+        Ok(with_timeout(channel.close(REPLY_SUCCESS, "".into())).await?)
     }
 
     async fn subscribe(&self) -> lapin::Result<(Channel, Consumer)> {
@@ -116,13 +116,13 @@ impl Intake {
             return Ok(None);
         }
         let queue = self.worker.broker.topology.lane_queue(Lane::Bulk).into();
-        Ok(in_time(self.link.channel.basic_get(queue, Default::default()))
+        Ok(with_timeout(self.link.channel.basic_get(queue, Default::default()))
             .await?
             .map(|got| got.delivery))
     }
 
     async fn is_bulk_due(&self) -> Result<bool, BrokerError> {
-        let waiting = |lane| in_time(self.worker.broker.waiting_on(&self.link.channel, lane));
+        let waiting = |lane| with_timeout(self.worker.broker.waiting_on(&self.link.channel, lane));
         Ok(waiting(Lane::Bulk).await? > 0 && waiting(Lane::Interactive).await? == 0)
     }
 }

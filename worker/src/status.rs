@@ -14,7 +14,7 @@ use axum::routing::get;
 use gradefleet_fleet::broker::Alarm;
 use gradefleet_fleet::settings;
 use gradefleet_fleet::status::{WorkerState, WorkerStatus};
-use gradefleet_fleet::store::Store;
+use gradefleet_fleet::store::Coordinator;
 use gradefleet_fleet::telemetry::metrics::Scrape;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
@@ -68,7 +68,7 @@ impl StatusReporter {
         self.pause.send_replace(None);
     }
 
-    pub async fn keep_reporting(&self, store: &Store) -> Infallible {
+    pub async fn keep_reporting(&self, coordinator: &Coordinator) -> Infallible {
         let mut last: Option<(WorkerStatus, Instant)> = None;
         loop {
             let status = self.status();
@@ -76,7 +76,7 @@ impl StatusReporter {
                 |(told, at): &(_, Instant)| *told == status && at.elapsed() < REPEAT_INTERVAL;
             // The consumer already reports a Redis that is away.
             if !last.as_ref().is_some_and(is_known)
-                && store.announce(&self.id, &status, REPORT_LIFETIME).await.is_ok()
+                && coordinator.announce(&self.id, &status, REPORT_LIFETIME).await.is_ok()
             {
                 last = Some((status, Instant::now()));
             }
@@ -85,9 +85,10 @@ impl StatusReporter {
     }
 
     /// Removes the worker from the fleet's list. If that fails, its entry expires by itself.
-    pub async fn leave(&self, store: &Store) {
+    pub async fn leave(&self, coordinator: &Coordinator) {
         let _ =
-            timeout(CHECK_INTERVAL, store.announce(&self.id, &self.status(), Duration::ZERO)).await;
+            timeout(CHECK_INTERVAL, coordinator.announce(&self.id, &self.status(), Duration::ZERO))
+                .await;
     }
 
     pub fn router(self: Arc<Self>) -> Router {

@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
 use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
-use gradefleet_fleet::store::{Listing, Row};
+use gradefleet_fleet::store::{SubmissionList, SubmissionRow};
 use gradefleet_fleet::unreadable;
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
@@ -82,12 +82,12 @@ impl Client {
     }
 
     /// Lists them newest first, without the unreadable hand-ins that later ones have replaced.
-    pub async fn submissions(&self, assignment: &str) -> anyhow::Result<Vec<Row>> {
+    pub async fn submissions(&self, assignment: &str) -> anyhow::Result<Vec<SubmissionRow>> {
         let (mut rows, mut before) = (Vec::new(), None);
         loop {
             let mut query = vec![("assignment", assignment.to_owned()), ("limit", "500".into())];
             query.extend(before.map(|id: u64| ("before", id.to_string())));
-            let page: Listing = self.read(&["submissions"], &query).await?;
+            let page: SubmissionList = self.read(&["submissions"], &query).await?;
             rows.extend(page.submissions);
             before = page.next_before;
             if before.is_none() {

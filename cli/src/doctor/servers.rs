@@ -39,11 +39,11 @@ pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
 
 async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> {
     let store = Store::new(settings)?;
-    let unfit = store.weaknesses().await?;
+    let unfit = store.server_problems().await?;
     if !unfit.is_empty() {
         return Ok(unfit.iter().map(Finding::failure).collect());
     }
-    let mut findings = match store.weak_settings().await {
+    let mut findings = match store.durability_problems().await {
         Ok(weak) if weak.is_empty() => {
             vec![Finding::fine("Redis answers, writes each change to disk and evicts nothing")]
         }

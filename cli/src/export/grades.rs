@@ -48,7 +48,7 @@ fn choose<T>(
 ) -> (Vec<T>, HashSet<String>) {
     let unscored = newest_first.iter().map(&describe).filter(|(_, score)| score.is_none());
     let unscored = unscored.map(|(user, _)| user.to_owned()).collect();
-    (attempts.among(newest_first, describe), unscored)
+    (attempts.select(newest_first, describe), unscored)
 }
 
 pub(super) fn saved(file: &Path, attempts: Attempts) -> anyhow::Result<Found> {
@@ -68,7 +68,7 @@ pub(super) async fn fetched(
 ) -> anyhow::Result<Found> {
     let all = client.submissions(assignment).await?;
     let (rows, unscored) =
-        choose(attempts, all, |row| (&row.facts.external_user_id, row.final_score));
+        choose(attempts, all, |row| (&row.info.external_user_id, row.final_score));
     let bar = progress_bar("Read", rows.len() as u64);
     let read = async |id: u64| client.read(&["submissions", &id.to_string()], &[]).await;
     let grades = stream::iter(rows).map(|row| read(row.id)).buffered(AT_ONCE);

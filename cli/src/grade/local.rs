@@ -11,7 +11,7 @@ use gradefleet_engine::language::Language;
 use gradefleet_engine::pipeline::{self, Step};
 use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes};
 use gradefleet_engine::submission::Submission;
-use gradefleet_fleet::reply::{Facts, Graded};
+use gradefleet_fleet::reply::{SubmissionInfo, SubmissionState};
 use gradefleet_fleet::settings::Settings;
 use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
@@ -145,11 +145,13 @@ impl Grader<'_> {
         let (submission, language, request) = self.local.read(self.reader, handin)?;
         self.board.aside(|| tell_of_reading(&handin.name, &request));
         let files = request["files"].to_string();
-        let facts = Facts::of(&submission, language, None);
+        let info = SubmissionInfo::of(&submission, language, None);
         let platform = Platform { sandboxes: self.sandboxes, assets, model, trail };
         let outcome = pipeline::grade(&written.parsed, &submission, language, platform).await;
-        let graded =
-            Graded { metadata: submission.metadata, ..Graded::just_now(id, facts, outcome) };
+        let graded = SubmissionState {
+            metadata: submission.metadata,
+            ..SubmissionState::finished_now(id, info, outcome)
+        };
         serde_json::to_string(&graded.detail(&files)?).context("the result was not written")
     }
 }

@@ -6,7 +6,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use gradefleet_fleet::reply::Graded;
+use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::settings::{Auth, Secret};
 use subtle::ConstantTimeEq;
 
@@ -19,10 +19,10 @@ pub(super) enum Role {
 }
 
 impl Role {
-    pub fn view_of(self, graded: Graded) -> Graded {
+    pub fn view_of(self, state: SubmissionState) -> SubmissionState {
         match self {
-            Self::Staff => graded,
-            Self::Submitter => graded.into_student_view(),
+            Self::Staff => state,
+            Self::Submitter => state.into_student_view(),
         }
     }
 

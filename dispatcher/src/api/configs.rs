@@ -36,24 +36,24 @@ type Answer = Result<Json<Reply>, ApiError>;
 pub(super) async fn create(State(app): App, Body(body): Body) -> Answer {
     let text = with_stored_copies(&app, Field::parse(&body)?.raw()).await?;
     let Assignment { external_id, .. } = app.admission.check(&text).await?;
-    let id = app.store.create_config(&external_id, &text).await?.ok_or_else(|| {
+    let id = app.records.create_config(&external_id, &text).await?.ok_or_else(|| {
         let taken = format!("external_assignment_id {} is taken", quote(&external_id));
         ApiError::new(StatusCode::BAD_REQUEST, taken)
     })?;
     tracing::info!(id, external_id, "saved an assignment");
-    reply(&app, app.store.config(id).await?).await.map(Json)
+    reply(&app, app.records.config(id).await?).await.map(Json)
 }
 
 pub(super) async fn list(
     State(app): App,
     Paged(page): Paged,
 ) -> Result<Json<Vec<Reply>>, ApiError> {
-    let configs = stream::iter(app.store.active_configs(page).await?);
+    let configs = stream::iter(app.records.active_configs(page).await?);
     configs.then(|config| reply(&app, Some(config))).try_collect().await.map(Json)
 }
 
 pub(super) async fn by_external_id(State(app): App, Name(id): Name) -> Answer {
-    reply(&app, app.store.active_config(&id).await?).await.map(Json)
+    reply(&app, app.records.active_config(&id).await?).await.map(Json)
 }
 
 /// Any token may ask, since the feedback on a missing file names it anyway.
@@ -61,7 +61,7 @@ pub(super) async fn required_files(
     State(app): App,
     Name(id): Name,
 ) -> Result<Json<RequiredFiles>, ApiError> {
-    let config = found(app.store.active_config(&id).await?)?;
+    let config = found(app.records.active_config(&id).await?)?;
     let assignment = app.admission.assignment(&config.assignment_hash).await?;
     let of = |&language| (language, assignment.setup.block(language).required_files.clone());
     let required = assignment.languages.iter().map(of).filter(|(_, names)| !names.is_empty());
@@ -69,11 +69,11 @@ pub(super) async fn required_files(
 }
 
 pub(super) async fn by_id(State(app): App, Id(id): Id) -> Answer {
-    reply(&app, app.store.config(id).await?).await.map(Json)
+    reply(&app, app.records.config(id).await?).await.map(Json)
 }
 
 pub(super) async fn update_by_external_id(app: App, Name(id): Name, body: Body) -> Answer {
-    let config = found(app.store.active_config(&id).await?)?;
+    let config = found(app.records.active_config(&id).await?)?;
     update(app, Id(config.id), body).await
 }
 
@@ -81,10 +81,10 @@ pub(super) async fn update_by_external_id(app: App, Name(id): Name, body: Body) 
 pub(super) async fn update(State(app): App, Id(id): Id, Body(body): Body) -> Answer {
     let changes = Field::parse(&body)?.object()?;
     loop {
-        let old = found(app.store.config(id).await?)?;
+        let old = found(app.records.config(id).await?)?;
         let is_active = changes.members.get("is_active").map(Field::boolean).transpose()?;
         let is_active = is_active.unwrap_or(old.is_active);
-        let old_text = app.store.assignment(&old.assignment_hash).await?;
+        let old_text = app.records.assignment(&old.assignment_hash).await?;
         let names_templates = TEMPLATE_KEYS.iter().any(|&key| changes.members.contains_key(key));
         let text = match updated(&old_text, &changes)? {
             Some(text) if names_templates => Some(with_stored_copies(&app, &text).await?),
@@ -99,16 +99,16 @@ pub(super) async fn update(State(app): App, Id(id): Id, Body(body): Body) -> Ans
             _ if is_active == old.is_active => return reply(&app, Some(old)).await.map(Json),
             _ => old_text,
         };
-        if app.store.update_config(&old, &text, is_active).await? {
+        if app.records.update_config(&old, &text, is_active).await? {
             tracing::info!(id, version = old.version + 1, "updated an assignment");
-            return reply(&app, app.store.config(id).await?).await.map(Json);
+            return reply(&app, app.records.config(id).await?).await.map(Json);
         }
     }
 }
 
 pub(super) async fn reply(app: &Dispatcher, config: Option<Config>) -> Result<Reply, ApiError> {
     let Config { id, version, is_active, assignment_hash, created_at, updated_at } = found(config)?;
-    let saved = Saved::read(&app.store.assignment(&assignment_hash).await?)?;
+    let saved = Saved::read(&app.records.assignment(&assignment_hash).await?)?;
     Ok(Reply { id, saved, is_active, version, created_at, updated_at })
 }
 

@@ -105,7 +105,7 @@ impl From<AdmissionError> for ApiError {
     fn from(error: AdmissionError) -> Self {
         match error {
             AdmissionError::Store(error) => error.into(),
-            AdmissionError::Unfit(_) => Self::internal(error),
+            AdmissionError::Incompatible(_) => Self::internal(error),
             AdmissionError::Refused(refusal) => match refusal {
                 Refusal::Message(it) | Refusal::Submission(it) | Refusal::Assignment(it) => {
                     it.into()

@@ -1,19 +1,21 @@
 //! A submission's trail, as server-sent events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use futures::{StreamExt, stream};
-use gradefleet_fleet::store::{Run, Store, StoreError};
-use gradefleet_fleet::trail::{Entry, Position};
+use gradefleet_fleet::store::{Run, StoreError};
+use gradefleet_fleet::trail::{Entry, EntryId};
 use tokio::time::{sleep, timeout};
 
 use super::extract::Id;
 use super::submissions::current_run;
 use super::{ApiError, App, sse};
-use crate::wakeups::Alarm;
+use crate::Dispatcher;
+use crate::event_hub::TrailWatcher;
 
 /// The stream of all events is capped, so a wake-up can be missed.
 const LOOK_ANYWAY_AFTER: Duration = Duration::from_secs(5);
@@ -26,8 +28,8 @@ pub(super) async fn follow(
 ) -> Result<Response, ApiError> {
     let after = sse::last_event_id(&headers)?;
     let run = current_run(&app, id).await?;
-    let alarm = app.wakeups.alarm_for(&run.graded.request_id);
-    let viewer = Viewer { store: app.store.clone(), alarm, run, after };
+    let watcher = app.event_hub.watch_trail(&run.submission.request_id);
+    let viewer = Viewer { app: app.clone(), watcher, run, after };
 
     let pages = stream::unfold(Some(viewer), async |viewer| {
         let mut viewer = viewer?;
@@ -39,10 +41,10 @@ pub(super) async fn follow(
 }
 
 struct Viewer {
-    store: Store,
-    alarm: Alarm,
+    app: Arc<Dispatcher>,
+    watcher: TrailWatcher,
     run: Run,
-    after: Option<Position>,
+    after: Option<EntryId>,
 }
 
 impl Viewer {
@@ -59,18 +61,18 @@ impl Viewer {
     }
 
     async fn look(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
-        let request_id = &self.run.graded.request_id;
-        let page = self.store.trail(request_id, self.after).await?;
+        let request_id = &self.run.submission.request_id;
+        let page = self.app.coordinator.trail(request_id, self.after).await?;
         if let Some(last) = page.last() {
             self.after = last.id;
             return Ok(Some(page));
         }
         if self.run.is_finished() {
-            let expired = !self.store.has_trail(request_id).await?;
+            let expired = !self.app.coordinator.has_trail(request_id).await?;
             return Ok(Some(Vec::from_iter(expired.then(|| Entry::finishing(&self.run)))));
         }
-        if timeout(LOOK_ANYWAY_AFTER, self.alarm.rings()).await.is_err() {
-            self.run = self.store.run(request_id).await?.ok_or(StoreError::Damaged("run"))?;
+        if timeout(LOOK_ANYWAY_AFTER, self.watcher.changed()).await.is_err() {
+            self.run = self.app.records.run(request_id).await?.ok_or(StoreError::Damaged("run"))?;
         }
         Ok(None)
     }

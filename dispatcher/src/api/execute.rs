@@ -36,7 +36,7 @@ pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>
     let results = async {
         let _turn = app.executions.try_acquire().map_err(|_| "too many programs are waiting")?;
         let patience = Duration::from_secs(wait_s) + SETUP_TIME + trial.longest();
-        let reply = tokio::time::timeout(patience, app.broker.ask(route, &message)).await;
+        let reply = tokio::time::timeout(patience, app.broker.call(route, &message)).await;
         let reply = reply.map_err(|_| "no worker answered in time")?.map_err(|error| {
             tracing::warn!("a program was not executed: {error}");
             "the queue is not available"

@@ -7,7 +7,7 @@ use gradefleet_engine::json::Field;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::external;
-use gradefleet_fleet::reply::Graded;
+use gradefleet_fleet::reply::SubmissionState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -28,23 +28,24 @@ pub(super) struct Reply {
 }
 
 pub(super) async fn record(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
-    let mut graded = external::read(&Field::parse(&body)?)?;
-    let grading_config_id = graded.facts.grading_config_id.unwrap_or_default();
-    let saved = configs::reply(&app, app.store.config(grading_config_id).await?).await?.saved;
-    Language::choose(graded.facts.language, &Vec::from_iter(saved.languages))
+    let mut state = external::read(&Field::parse(&body)?)?;
+    let grading_config_id = state.info.grading_config_id.unwrap_or_default();
+    let saved = configs::reply(&app, app.records.config(grading_config_id).await?).await?.saved;
+    Language::choose(state.info.language, &Vec::from_iter(saved.languages))
         .map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, refusal))?;
-    graded.facts.external_assignment_id = saved.external_assignment_id;
+    state.info.external_assignment_id = saved.external_assignment_id;
 
-    let Graded { id, facts, outcome, external, .. } = app.store.record_external(graded).await?;
+    let SubmissionState { id, info, outcome, external, .. } =
+        app.records.record_external(state).await?;
     tracing::info!(submission_id = id, "recorded an external result");
     Ok(Json(Reply {
         submission_id: id,
         grading_config_id,
-        external_user_id: facts.external_user_id,
-        username: facts.username,
+        external_user_id: info.external_user_id,
+        username: info.username,
         status: outcome.status,
         final_score: outcome.final_score.unwrap_or_default(),
-        graded_at: facts.submitted_at,
+        graded_at: info.submitted_at,
         execution_time_ms: external.map_or(0, |external| external.execution_time_ms),
     }))
 }

@@ -8,8 +8,8 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::response::sse::Event;
 use futures::{StreamExt, stream};
-use gradefleet_fleet::store::{EventPage, Store, StoreError};
-use gradefleet_fleet::trail::{Entry, Position};
+use gradefleet_fleet::store::{Coordinator, EventPage, StoreError};
+use gradefleet_fleet::trail::{Entry, EntryId};
 use tokio::sync::broadcast::Receiver;
 
 use super::extract::Query;
@@ -25,12 +25,13 @@ pub(super) async fn follow(
     let only =
         query.text("only").map(|names| names.split(',').map(|it| it.trim().into()).collect());
     let after = sse::last_event_id(&headers)?;
-    let pages = app.wakeups.pages();
+    let pages = app.event_hub.subscribe();
     let position = match after {
         Some(position) => position,
-        None => app.store.newest_event().await?,
+        None => app.coordinator.newest_event().await?,
     };
-    let viewer = Viewer { store: app.store.clone(), pages, only, position, is_behind: true };
+    let viewer =
+        Viewer { coordinator: app.coordinator.clone(), pages, only, position, is_behind: true };
     let batches = stream::unfold(viewer, async |mut viewer| {
         let events = viewer.next().await;
         Some((stream::iter(events), viewer))
@@ -41,10 +42,10 @@ pub(super) async fn follow(
 }
 
 struct Viewer {
-    store: Store,
+    coordinator: Coordinator,
     pages: Receiver<Arc<EventPage>>,
     only: Option<Vec<String>>,
-    position: Position,
+    position: EntryId,
     is_behind: bool,
 }
 
@@ -66,8 +67,8 @@ impl Viewer {
     }
 
     async fn catch_up(&mut self) -> Result<Vec<Event>, StoreError> {
-        let Some(entries) = self.store.events_after(self.position).await? else {
-            self.position = self.store.newest_event().await?;
+        let Some(entries) = self.coordinator.events_after(self.position).await? else {
+            self.position = self.coordinator.newest_event().await?;
             let gap = Event::default().event("gap").id(self.position.to_string());
             return Ok(vec![gap.data(r#"{"event":"gap"}"#)]);
         };

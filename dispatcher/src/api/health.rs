@@ -28,14 +28,14 @@ pub(super) async fn health() -> Json<Health> {
 
 /// A submission is accepted once it is stored, so the broker has no say in this.
 pub(super) async fn ready(State(app): App) -> (StatusCode, Json<Readiness>) {
-    let ready = app.store.has_room().await.unwrap_or(false);
+    let ready = app.records.has_room().await.unwrap_or(false);
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(Readiness { ready, timestamp: now() }))
 }
 
 /// A full Redis still has results to serve, so it must not keep a dispatcher from starting.
 pub(super) async fn started(State(app): App) -> StatusCode {
-    app.store.check().await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::OK)
+    app.records.check().await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::OK)
 }
 
 fn now() -> String {

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use gradefleet_engine::json::Field;
-use gradefleet_fleet::regrade::{Change, Regrade, Stage};
+use gradefleet_fleet::regrade::{Regrade, RegradeChange, RegradeStatus};
 
 use super::extract::{Body, Id, Name, Paged};
 use super::{ApiError, App};
@@ -25,26 +25,26 @@ pub(super) async fn list(
     Name(assignment): Name,
     Paged(page): Paged,
 ) -> Result<Json<Vec<Regrade>>, ApiError> {
-    Ok(Json(app.store.regrades(&assignment, page).await?))
+    Ok(Json(app.records.regrades(&assignment, page).await?))
 }
 
 pub(super) async fn read(State(app): App, Id(id): Id) -> Answer {
     let unknown = || ApiError::no_such("regrade");
-    app.store.regrade(id).await?.map(Json).ok_or_else(unknown)
+    app.records.regrade(id).await?.map(Json).ok_or_else(unknown)
 }
 
 pub(super) async fn changes(
     app: App,
     Id(id): Id,
     Paged(page): Paged,
-) -> Result<Json<Vec<Change>>, ApiError> {
+) -> Result<Json<Vec<RegradeChange>>, ApiError> {
     let Json(regrade) = read(app.clone(), Id(id)).await?;
     Ok(Json(app.regrade_changes(regrade.id, page).await?))
 }
 
 pub(super) async fn apply(State(app): App, Id(id): Id) -> Answer {
     let Json(regrade) = read(State(app.clone()), Id(id)).await?;
-    if matches!(regrade.status, Stage::Starting | Stage::Running) {
+    if matches!(regrade.status, RegradeStatus::Starting | RegradeStatus::Running) {
         return Err(ApiError::new(StatusCode::CONFLICT, "the regrade has not finished"));
     }
     app.background.spawn(app.clone().apply_regrade(id)).await.map_err(ApiError::internal)??;

@@ -2,11 +2,11 @@
 
 use axum::http::Method;
 use gradefleet_engine::results::Status;
-use gradefleet_fleet::regrade::{Change, Regrade};
+use gradefleet_fleet::regrade::{Regrade, RegradeChange};
 use gradefleet_fleet::reply::{Detail, RequiredFiles, Summary};
 use gradefleet_fleet::schema;
 use gradefleet_fleet::status::FleetStatus;
-use gradefleet_fleet::store::Listing;
+use gradefleet_fleet::store::SubmissionList;
 use serde_json::json;
 
 use super::extract::Paged;
@@ -80,7 +80,7 @@ pub(super) fn all() -> Vec<Route> {
             .asks("status", json!({"enum": Status::ALL}))
             .asks("before", json!({"type": "integer", "minimum": 0}))
             .asks("limit", count(Paged::DEFAULT.limit))
-            .gives::<Listing>(),
+            .gives::<SubmissionList>(),
         route(Method::GET, "/submissions/{id}", submissions::detail)
             .called("get_submission", "Read a submission and its result")
             .gives::<Detail>()
@@ -160,7 +160,7 @@ pub(super) fn all() -> Vec<Route> {
         route(Method::GET, "/regrades/{id}/changes", regrades::changes)
             .called("list_regrade_changes", "List each submission's old and new scores")
             .access(Access::Staff)
-            .lists::<Change>()
+            .lists::<RegradeChange>()
             .fails(404, NO_REGRADE),
         route(Method::POST, "/regrades/{id}/apply", regrades::apply)
             .called("apply_regrade", "Make a regrade's results the current ones")

@@ -96,7 +96,7 @@ pub(super) async fn with_stored_copies(
     for name in wanted.iter().filter(|&name| !own.clone().any(|it| it.0 == *name)) {
         let present = match built_in(name) {
             Some(_) => None,
-            None => app.store.template(name).await?,
+            None => app.records.template(name).await?,
         };
         templates.extend(match present {
             Some(text) => {

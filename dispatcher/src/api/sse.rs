@@ -4,14 +4,14 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt};
-use gradefleet_fleet::trail::{Entry, Position};
+use gradefleet_fleet::trail::{Entry, EntryId};
 
 use super::ApiError;
 use super::extract::header;
 use crate::Dispatcher;
 
-pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<Position>, ApiError> {
-    header(headers, "Last-Event-ID", "the id of an event", Position::parse)
+pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<EntryId>, ApiError> {
+    header(headers, "Last-Event-ID", "the id of an event", EntryId::parse)
 }
 
 pub(super) fn event(entry: &Entry) -> Event {

@@ -7,9 +7,9 @@ use axum::{Extension, Json};
 use gradefleet_engine::json::Field;
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::broker::Route;
-use gradefleet_fleet::reply::Graded;
+use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
-use gradefleet_fleet::store::{Acceptance, Listing, NewRun, Run, Selection};
+use gradefleet_fleet::store::{Acceptance, NewRun, Run, SubmissionFilter, SubmissionList};
 use gradefleet_fleet::telemetry;
 use tracing::Span;
 
@@ -30,14 +30,14 @@ pub(super) async fn create(
     let submission = Field::parse(&body)?;
     let lane = submission.object()?.optional("lane", Lane::read)?.unwrap_or_default();
     let request = GradingRequest::new(request_id, submission.raw(), None);
-    let (facts, content) = app.admission.admit(&request).await?;
+    let (info, content) = app.admission.admit(&request).await?;
 
     let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
     let new =
-        NewRun { request_id, digest: &request.digest(), route, facts, content, replaces: None };
-    let run = match app.store.accept(new).await? {
+        NewRun { request_id, digest: &request.digest(), route, info, content, replaces: None };
+    let run = match app.records.accept(new).await? {
         Acceptance::New(run) => {
-            tracing::info!(submission_id = run.graded.id, "accepted");
+            tracing::info!(submission_id = run.submission.id, "accepted");
             app.publish_later(&run, request.to_bytes());
             run
         }
@@ -47,7 +47,7 @@ pub(super) async fn create(
             return Err(ApiError::new(StatusCode::CONFLICT, reused));
         }
     };
-    Ok(Json(role.view_of(run.graded).summary()).into_response())
+    Ok(Json(role.view_of(run.submission).summary()).into_response())
 }
 
 pub(super) async fn detail(
@@ -56,14 +56,14 @@ pub(super) async fn detail(
     Id(id): Id,
 ) -> Result<Response, ApiError> {
     let run = current_run(&app, id).await?;
-    let files = app.store.files(&run).await?;
-    let graded = role.view_of(run.graded);
-    Ok(Json(graded.detail(&files).map_err(ApiError::internal)?).into_response())
+    let files = app.records.files(&run).await?;
+    let state = role.view_of(run.submission);
+    Ok(Json(state.detail(&files).map_err(ApiError::internal)?).into_response())
 }
 
 pub(super) async fn runs(State(app): App, Id(id): Id) -> Result<Response, ApiError> {
-    let runs = app.store.runs(current_run(&app, id).await?.graded.id).await?;
-    Ok(Json(Vec::from_iter(runs.iter().map(|run| run.graded.summary()))).into_response())
+    let runs = app.records.runs(current_run(&app, id).await?.submission.id).await?;
+    Ok(Json(Vec::from_iter(runs.iter().map(|run| run.submission.summary()))).into_response())
 }
 
 pub(super) async fn of_user(
@@ -72,29 +72,29 @@ pub(super) async fn of_user(
     Name(user): Name,
     Paged(page): Paged,
 ) -> Result<Response, ApiError> {
-    let runs = app.store.runs_of_user(&user, page).await?;
-    let views = Vec::from_iter(runs.into_iter().map(|run| role.view_of(run.graded)));
-    Ok(Json(Vec::from_iter(views.iter().map(Graded::summary))).into_response())
+    let runs = app.records.runs_of_user(&user, page).await?;
+    let views = Vec::from_iter(runs.into_iter().map(|run| role.view_of(run.submission)));
+    Ok(Json(Vec::from_iter(views.iter().map(SubmissionState::summary))).into_response())
 }
 
-pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Listing>, ApiError> {
+pub(super) async fn list(State(app): App, query: Query) -> Result<Json<SubmissionList>, ApiError> {
     let status = query.text("status").map(|name| {
         let status = Status::ALL.into_iter().find(|status| status.name() == name);
         status.ok_or_else(|| {
             ApiError::unusable("query", "status", "pending, processing, completed or failed")
         })
     });
-    let selection = Selection {
+    let selection = SubmissionFilter {
         assignment: query.text("assignment").map(Into::into),
         user: query.text("user").map(Into::into),
         status: status.transpose()?,
         before: query.count("before")?,
         limit: query.count("limit")?.unwrap_or(Paged::DEFAULT.limit),
     };
-    Ok(Json(app.store.list_submissions(&selection).await?))
+    Ok(Json(app.records.list_submissions(&selection).await?))
 }
 
 pub(super) async fn current_run(app: &Dispatcher, submission_id: u64) -> Result<Run, ApiError> {
-    let run = app.store.current_run(submission_id).await?;
+    let run = app.records.current_run(submission_id).await?;
     run.ok_or_else(|| ApiError::no_such("submission"))
 }

@@ -52,8 +52,8 @@ type Answer = Result<Json<Described>, ApiError>;
 
 pub(super) async fn list(State(app): App) -> Result<Json<List>, ApiError> {
     let mut templates = Vec::from_iter(BUILT_IN.iter().map(|it| Described::built_in(it)));
-    for name in app.store.template_names().await? {
-        let stored = app.store.template(&name).await?.map(Described::custom).transpose()?;
+    for name in app.records.template_names().await? {
+        let stored = app.records.template(&name).await?.map(Described::custom).transpose()?;
         templates.extend(stored.map(|described| Described { definition: None, ..described }));
     }
     Ok(Json(List { templates }))
@@ -82,14 +82,14 @@ pub(super) async fn save(State(app): App, Name(name): Name, Body(body): Body) ->
         return Err(other.mistyped(&format!("{}, as in the path", quote(&name))).into());
     }
     let described = Described::custom(with_members(&body, &[("name", &named)]))?;
-    app.store.save_template(&name, described.definition.as_deref()).await?;
+    app.records.save_template(&name, described.definition.as_deref()).await?;
     tracing::info!(name, "saved a template");
     Ok(Json(described))
 }
 
 pub(super) async fn remove(State(app): App, Name(name): Name) -> Answer {
     let described = stored(&app, &name).await?;
-    app.store.save_template(&name, None).await?;
+    app.records.save_template(&name, None).await?;
     tracing::info!(name, "removed a template");
     Ok(Json(described))
 }
@@ -100,7 +100,7 @@ pub(super) fn built_in(name: &str) -> Option<&'static Template> {
 
 async fn stored(app: &Dispatcher, name: &str) -> Result<Described, ApiError> {
     let unknown = || ApiError::no_such("template");
-    Ok(Described::custom(app.store.template(name).await?.ok_or_else(unknown)?)?)
+    Ok(Described::custom(app.records.template(name).await?.ok_or_else(unknown)?)?)
 }
 
 impl Described {

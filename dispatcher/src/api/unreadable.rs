@@ -19,19 +19,19 @@ pub(super) async fn record(
 ) -> Result<Response, ApiError> {
     let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
     let body = Field::parse(&body)?;
-    let mut graded = unreadable::read(&body)?;
-    let assignment = &graded.facts.external_assignment_id;
+    let mut state = unreadable::read(&body)?;
+    let assignment = &state.info.external_assignment_id;
     let unknown = || AdmissionError::from(Refusal::UnknownAssignment(assignment.clone()));
-    let config = app.store.active_config(assignment).await?.ok_or_else(unknown)?;
-    graded.facts.grading_config_id = Some(config.id);
-    graded.request_id = key.unwrap_or(graded.request_id);
+    let config = app.records.active_config(assignment).await?.ok_or_else(unknown)?;
+    state.info.grading_config_id = Some(config.id);
+    state.request_id = key.unwrap_or(state.request_id);
 
     let digest = digest::of_values([body.raw()]);
-    let run = app.store.record_unreadable(graded, &digest).await?;
+    let run = app.records.record_unreadable(state, &digest).await?;
     if run.digest != digest {
         let reused = "this Idempotency-Key was used for another submission";
         return Err(ApiError::new(StatusCode::CONFLICT, reused));
     }
-    tracing::info!(submission_id = run.graded.id, "recorded an unreadable hand-in");
-    Ok(Json(run.graded.summary()).into_response())
+    tracing::info!(submission_id = run.submission.id, "recorded an unreadable hand-in");
+    Ok(Json(run.submission.summary()).into_response())
 }

@@ -11,7 +11,7 @@ use anyhow::Context;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 use gradefleet_fleet::clock;
-use gradefleet_fleet::reply::Graded;
+use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::settings::{Settings, Webhook};
 use gradefleet_fleet::store::{CallOutcome, DueCall, Store, StoreError};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
@@ -101,7 +101,7 @@ impl Sender {
         let request_id = &call.request_id;
         let (outcome, cause) = match store.run(request_id).await?.filter(|run| run.is_finished()) {
             None => (CallOutcome::Done, Some("its result has expired".to_owned())),
-            Some(run) => self.judge(self.post(run.graded).await, call.failures),
+            Some(run) => self.judge(self.post(run.submission).await, call.failures),
         };
         store.settle_webhook_call(name, webhook, request_id, &outcome).await?;
         let fate = match outcome {
@@ -117,7 +117,7 @@ impl Sender {
         Ok(())
     }
 
-    async fn post(&self, graded: Graded) -> reqwest::Result<Response> {
+    async fn post(&self, graded: SubmissionState) -> reqwest::Result<Response> {
         let graded_at = graded.graded_at.clone().unwrap_or_default();
         // A request id is free again once its result has expired.
         let identity = Sha256::digest(json!([self.name, graded.request_id, graded_at]).to_string());

@@ -10,10 +10,10 @@ use gradefleet_engine::submission::Submission;
 use serde_json::value::RawValue;
 
 use crate::clock;
-use crate::reply::Facts;
+use crate::reply::SubmissionInfo;
 use crate::request::{Envelope, GradingRequest};
 use crate::settings::Settings;
-use crate::store::{Content, Pinned, Store, StoreError};
+use crate::store::{PinnedAssignment, RunContent, Store, StoreError};
 
 const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
 
@@ -33,7 +33,7 @@ pub enum Refusal {
 
 impl Refusal {
     /// The reason, with its place given from the top of a `GradingRequest`.
-    pub fn in_message(&self) -> String {
+    pub fn reason_with_path(&self) -> String {
         let (part, mut invalid) = match self {
             Self::Submission(invalid) => ("submission", invalid.clone()),
             Self::Assignment(invalid) => ("assignment", invalid.clone()),
@@ -52,7 +52,7 @@ pub enum AdmissionError {
     Store(#[from] StoreError),
     /// It was valid where it was saved, so this service's version or limits differ.
     #[error("what was accepted does not fit this service's settings: {0}")]
-    Unfit(Invalid),
+    Incompatible(Invalid),
 }
 
 /// Reads assignments once and keeps them, by the hash of their text.
@@ -104,7 +104,7 @@ impl Admission {
     pub async fn admit<'a>(
         &self,
         request: &GradingRequest<'a>,
-    ) -> Result<(Facts, Content<'a>), AdmissionError> {
+    ) -> Result<(SubmissionInfo, RunContent<'a>), AdmissionError> {
         let submission =
             Submission::read(&Field::root(request.submission)).map_err(Refusal::Submission)?;
         let (assignment, pinned, config_id) = match request.assignment {
@@ -112,7 +112,7 @@ impl Admission {
                 self.check_webhooks(inline).map_err(Refusal::Assignment)?;
                 let hash = crate::digest::of_text(inline.get());
                 let assignment = self.parse(&hash, inline).await.map_err(Refusal::Assignment)?;
-                (assignment, Pinned::Inline { hash, text: inline }, None)
+                (assignment, PinnedAssignment::Inline { hash, text: inline }, None)
             }
             None => {
                 let external_id = &submission.external_assignment_id;
@@ -121,14 +121,14 @@ impl Admission {
                     config.ok_or_else(|| Refusal::UnknownAssignment(external_id.clone()))?;
                 let assignment = self.assignment(&config.assignment_hash).await?;
                 let (hash, version) = (config.assignment_hash, config.version);
-                (assignment, Pinned::Stored { hash, version }, Some(config.id))
+                (assignment, PinnedAssignment::Stored { hash, version }, Some(config.id))
             }
         };
         let language = assignment.language_for(submission.language).map_err(Refusal::Language)?;
         let webhooks = assignment.webhooks.iter().cloned().collect();
         let content =
-            Content::Admitted { submission: request.submission, assignment: pinned, webhooks };
-        Ok((Facts::of(&submission, language, config_id), content))
+            RunContent::Admitted { submission: request.submission, assignment: pinned, webhooks };
+        Ok((SubmissionInfo::of(&submission, language, config_id), content))
     }
 
     pub async fn assignment(&self, hash: &str) -> Result<Arc<Assignment>, AdmissionError> {
@@ -136,7 +136,7 @@ impl Admission {
             Some((assignment, _)) => Ok(assignment),
             None => {
                 let text = self.store.assignment(hash).await?;
-                self.parse(hash, &text).await.map_err(AdmissionError::Unfit)
+                self.parse(hash, &text).await.map_err(AdmissionError::Incompatible)
             }
         }
     }
@@ -151,12 +151,15 @@ impl Admission {
 }
 
 /// As much as a refused message says of itself, so that its sender can place the result.
-pub fn salvage<'a>(envelope: &Envelope<'a>, refusal: &Refusal) -> (Facts, Content<'a>) {
+pub fn describe_refused<'a>(
+    envelope: &Envelope<'a>,
+    refusal: &Refusal,
+) -> (SubmissionInfo, RunContent<'a>) {
     let submission = envelope.submission();
     let field = |name| submission.as_ref().and_then(|submission| submission.get(name));
     let text =
         |name| field(name).and_then(|field| field.string_up_to(255).ok()).unwrap_or_default();
-    let facts = Facts {
+    let info = SubmissionInfo {
         grading_config_id: None,
         external_assignment_id: text("external_assignment_id"),
         external_user_id: text("external_user_id"),
@@ -166,5 +169,5 @@ pub fn salvage<'a>(envelope: &Envelope<'a>, refusal: &Refusal) -> (Facts, Conten
         submitted_at: clock::now(),
     };
     let metadata = field("metadata").and_then(|field| field.opaque_object().ok());
-    (facts, Content::Refused { reason: refusal.in_message(), metadata })
+    (info, RunContent::Refused { reason: refusal.reason_with_path(), metadata })
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::clock;
-use crate::reply::{Facts, Graded};
+use crate::reply::{SubmissionInfo, SubmissionState};
 
 /// The parts whose shape is the sender's own. It is stored in this form.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct External {
 
 /// Reads the body of `POST /submissions/external-results`. Its id and its assignment's external id
 /// are left for the caller.
-pub fn read(field: &Field) -> Result<Graded, Invalid> {
+pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
     let body = field.object()?;
     let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
     let object = |key| body.optional(key, Field::opaque_object);
@@ -36,7 +36,7 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
         _ => return Err(status.mistyped("'completed' or 'failed'")),
     };
     let config_id: i128 = body.required("grading_config_id")?.typed("an integer")?;
-    let facts = Facts {
+    let info = SubmissionInfo {
         // Ids start at 1, so an integer out of range finds nothing.
         grading_config_id: Some(config_id.try_into().unwrap_or(0)),
         external_assignment_id: String::new(),
@@ -60,11 +60,11 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
         execution_time_ms: body.required("execution_time_ms")?.integer(0, u64::MAX)?,
         error_message: body.optional("error_message", Field::string)?,
     };
-    Ok(Graded {
-        graded_at: Some(facts.submitted_at.clone()),
+    Ok(SubmissionState {
+        graded_at: Some(info.submitted_at.clone()),
         metadata: object("submission_metadata")?,
         external: Some(external),
-        ..Graded::just_now(0, facts, outcome)
+        ..SubmissionState::finished_now(0, info, outcome)
     })
 }
 

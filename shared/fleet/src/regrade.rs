@@ -6,7 +6,7 @@ use gradefleet_engine::results::TestDelta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store::Row;
+use crate::store::SubmissionRow;
 
 /// Which of each user's submissions are meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -20,7 +20,7 @@ pub enum Attempts {
 
 impl Attempts {
     /// Takes them newest first, and gives them oldest first.
-    pub fn among<T>(self, all: Vec<T>, describe: impl Fn(&T) -> (&str, Option<f64>)) -> Vec<T> {
+    pub fn select<T>(self, all: Vec<T>, describe: impl Fn(&T) -> (&str, Option<f64>)) -> Vec<T> {
         let mut is_chosen = vec![self == Self::All; all.len()];
         let mut by_user = HashMap::new();
         for (place, (user, score)) in all.iter().map(describe).enumerate() {
@@ -48,19 +48,18 @@ pub struct Regrade {
     /// The version of the assignment that it grades with.
     pub config_version: u64,
     pub attempts: Attempts,
-    pub status: Stage,
+    pub status: RegradeStatus,
     /// The submissions that it grades.
     pub total: u64,
     pub finished: u64,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedSubmission>,
     pub created_at: String,
     pub applied_at: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "RegradeStatus")]
-pub enum Stage {
+pub enum RegradeStatus {
     /// It stays so if the request that started it failed.
     Starting,
     Running,
@@ -70,23 +69,23 @@ pub enum Stage {
 
 /// A submission that cannot be graded again.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Skipped {
+#[schemars(rename = "Skipped")]
+pub struct SkippedSubmission {
     pub submission_id: u64,
     pub username: String,
     pub reason: String,
 }
 
-impl Skipped {
-    pub fn new(row: &Row, reason: impl ToString) -> Self {
-        let username = row.facts.username.clone();
+impl SkippedSubmission {
+    pub fn new(row: &SubmissionRow, reason: impl ToString) -> Self {
+        let username = row.info.username.clone();
         Self { submission_id: row.id, username, reason: reason.to_string() }
     }
 }
 
 /// What a regrade does to one submission.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "RegradeChange")]
-pub struct Change {
+pub struct RegradeChange {
     pub submission_id: u64,
     /// Of the new run.
     pub request_id: String,
@@ -120,7 +119,7 @@ mod tests {
             (Attempts::Latest, &[3, 5, 6]),
             (Attempts::Best, &[3, 4, 5]),
         ] {
-            let chosen = attempts.among(newest_first.clone(), |it| (it.1, it.2));
+            let chosen = attempts.select(newest_first.clone(), |it| (it.1, it.2));
             assert_eq!(Vec::from_iter(chosen.iter().map(|it| it.0)), expected);
         }
     }

@@ -19,7 +19,7 @@ use crate::{SCHEMA_VERSION, clock};
 // It is stored in this form.
 /// What is settled when a submission is accepted.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Facts {
+pub struct SubmissionInfo {
     pub grading_config_id: Option<u64>,
     pub external_assignment_id: String,
     pub external_user_id: String,
@@ -30,7 +30,7 @@ pub struct Facts {
     pub submitted_at: String,
 }
 
-impl Facts {
+impl SubmissionInfo {
     pub fn of(submission: &Submission, language: Language, grading_config_id: Option<u64>) -> Self {
         Self {
             grading_config_id,
@@ -52,10 +52,10 @@ pub struct RequiredFiles {
 
 /// A submission, and how far one of its runs has got.
 #[derive(Debug, Clone)]
-pub struct Graded {
+pub struct SubmissionState {
     pub id: u64,
     pub request_id: RequestId,
-    pub facts: Facts,
+    pub info: SubmissionInfo,
     pub metadata: Option<Box<RawValue>>,
     /// Why a request that came straight from the queue, or a hand-in, could not be graded.
     pub refusal: Option<String>,
@@ -92,7 +92,7 @@ pub struct Summary<'a> {
     id: u64,
     request_id: &'a RequestId,
     #[serde(flatten)]
-    facts: &'a Facts,
+    info: &'a SubmissionInfo,
     status: Status,
     fault: Option<Fault>,
     /// Whether it was graded elsewhere.
@@ -131,13 +131,13 @@ pub struct Detail<'a> {
     pipeline_execution: Option<Part<'a, PipelineExecution>>,
 }
 
-impl Graded {
+impl SubmissionState {
     /// A result that did not come through the queue.
-    pub fn just_now(id: u64, facts: Facts, outcome: Outcome) -> Self {
+    pub fn finished_now(id: u64, info: SubmissionInfo, outcome: Outcome) -> Self {
         Self {
             id,
             request_id: RequestId::random(),
-            facts,
+            info,
             metadata: None,
             refusal: None,
             resent_from: None,
@@ -150,7 +150,7 @@ impl Graded {
     }
 
     pub fn into_student_view(self) -> Self {
-        let locale = self.facts.locale;
+        let locale = self.info.locale;
         let external = self.external.map(|external| external.into_student_view(locale));
         Self { outcome: self.outcome.into_student_view(locale), external, ..self }
     }
@@ -160,7 +160,7 @@ impl Graded {
         Summary {
             id: self.id,
             request_id: &self.request_id,
-            facts: &self.facts,
+            info: &self.info,
             status: self.outcome.status,
             fault: self.outcome.fault,
             external: external.is_some(),
@@ -216,7 +216,7 @@ impl Graded {
             "schema_version": SCHEMA_VERSION, "brief": true, "id": self.id, "request_id": self.request_id,
             "status": status, "fault": fault, "final_score": final_score, "graded_at": self.graded_at,
         });
-        for (name, fact) in serde_json::json!(self.facts).as_object().into_iter().flatten() {
+        for (name, fact) in serde_json::json!(self.info).as_object().into_iter().flatten() {
             brief[name] = fact.clone();
         }
         brief.to_string()

@@ -38,7 +38,7 @@ impl NewEntry {
         }
     }
 
-    pub fn is_of_a_test(&self) -> bool {
+    pub fn is_test_result(&self) -> bool {
         self.0[1] == TEST_FINISHED
     }
 
@@ -57,16 +57,16 @@ impl NewEntry {
 
 /// The id of an entry in a stream.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position(u64, u32);
+pub struct EntryId(u64, u32);
 
-impl Position {
+impl EntryId {
     pub fn parse(id: &str) -> Option<Self> {
         let (time, sequence) = id.split_once('-')?;
         Some(Self(time.parse().ok()?, sequence.parse().ok()?))
     }
 }
 
-impl fmt::Display for Position {
+impl fmt::Display for EntryId {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}-{}", self.0, self.1)
     }
@@ -77,7 +77,7 @@ impl fmt::Display for Position {
 #[schemars(rename = "TrailEntry")]
 pub struct Entry {
     #[serde(skip)]
-    pub id: Option<Position>,
+    pub id: Option<EntryId>,
     pub schema_version: u64,
     /// `queued`, `attempt_started`, `step_started`, `step_finished`, `test_finished`, `retrying`
     /// or `finished`. Ignore any other.
@@ -103,7 +103,7 @@ impl Entry {
 
     /// Stands in for the last entry of a trail that has expired. It has no id.
     pub fn finishing(run: &Run) -> Self {
-        let graded = &run.graded;
+        let graded = &run.submission;
         Self {
             id: None,
             schema_version: SCHEMA_VERSION,
@@ -122,7 +122,7 @@ impl Entry {
     pub(crate) fn from_fields((id, mut fields): (String, HashMap<String, String>)) -> Option<Self> {
         let mut take = |name| fields.remove(name);
         Some(Self {
-            id: Some(Position::parse(&id)?),
+            id: Some(EntryId::parse(&id)?),
             schema_version: take("schema_version")?.parse().ok()?,
             event: take("event")?,
             request_id: take("request_id")?,

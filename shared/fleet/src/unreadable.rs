@@ -9,14 +9,14 @@ use gradefleet_engine::results::{Outcome, Status};
 use gradefleet_engine::submission::MAX_NAME_CHARS;
 
 use crate::clock;
-use crate::reply::{Facts, Graded};
-use crate::store::Row;
+use crate::reply::{SubmissionInfo, SubmissionState};
+use crate::store::SubmissionRow;
 
 /// Reads the body of `POST /submissions/unreadable`. The caller fills in its ids.
-pub fn read(field: &Field) -> Result<Graded, Invalid> {
+pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
     let body = field.object()?;
     let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
-    let facts = Facts {
+    let info = SubmissionInfo {
         grading_config_id: None,
         external_assignment_id: name("external_assignment_id")?,
         external_user_id: name("external_user_id")?,
@@ -25,23 +25,22 @@ pub fn read(field: &Field) -> Result<Graded, Invalid> {
         locale: Locale::default(),
         submitted_at: clock::now(),
     };
-    Ok(Graded {
-        graded_at: Some(facts.submitted_at.clone()),
+    Ok(SubmissionState {
+        graded_at: Some(info.submitted_at.clone()),
         refusal: Some(body.required("refusal")?.string()?),
         metadata: body.optional("submission_metadata", Field::opaque_object)?,
-        ..Graded::just_now(0, facts, Outcome::empty(Status::Failed))
+        ..SubmissionState::finished_now(0, info, Outcome::empty(Status::Failed))
     })
 }
 
 /// No other submission has a saved assignment and no language.
-pub fn is_unreadable(facts: &Facts) -> bool {
-    facts.grading_config_id.is_some() && facts.language.is_none()
+pub fn is_unreadable(info: &SubmissionInfo) -> bool {
+    info.grading_config_id.is_some() && info.language.is_none()
 }
 
 /// Drops each unreadable hand-in whose student has a later submission among `newest_first`.
-pub fn drop_replaced(newest_first: &mut Vec<Row>) {
+pub fn drop_replaced(newest_first: &mut Vec<SubmissionRow>) {
     let mut seen = HashSet::new();
-    newest_first.retain(|row| {
-        seen.insert(row.facts.external_user_id.clone()) || !is_unreadable(&row.facts)
-    });
+    newest_first
+        .retain(|row| seen.insert(row.info.external_user_id.clone()) || !is_unreadable(&row.info));
 }

@@ -11,7 +11,7 @@ use futures::StreamExt;
 use lapin::{Connection, Event};
 use tokio::sync::watch;
 
-use super::{BrokerError, in_time};
+use super::{BrokerError, with_timeout};
 
 /// A connection can end without an event.
 const CHECK_CONNECTION_EVERY: Duration = Duration::from_secs(1);
@@ -37,7 +37,7 @@ impl Alarm {
     }
 
     /// Until `stop`, publishing waits for the end of an alarm. Otherwise it fails at once.
-    pub async fn wait_out_until(&self, stop: impl Future<Output = ()>) {
+    pub async fn wait_during_alarms_until(&self, stop: impl Future<Output = ()>) {
         self.0.send_modify(|state| state.is_patient = true);
         stop.await;
         self.0.send_modify(|state| state.is_patient = false);
@@ -86,7 +86,7 @@ impl Alarm {
             tokio::select! {
                 biased;
                 () = self.until(|state| state.reason.is_some()) => {}
-                published = in_time(&mut publish) => return published,
+                published = with_timeout(&mut publish) => return published,
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lapin::{Channel, Connection};
 use tokio::sync::Mutex;
 
-use super::{BrokerError, REPLY_SUCCESS, in_time};
+use super::{BrokerError, REPLY_SUCCESS, with_timeout};
 
 /// A connection with one channel, on which the topology is declared.
 pub struct Link {
@@ -29,7 +29,7 @@ impl SharedLink {
         &self,
         open: impl Future<Output = Result<Link, BrokerError>>,
     ) -> Result<Arc<Link>, BrokerError> {
-        in_time(async {
+        with_timeout(async {
             let mut current = self.0.lock().await;
             if let Some(link) = current.as_ref().filter(|link| link.channel.status().connected()) {
                 return Ok(link.clone());

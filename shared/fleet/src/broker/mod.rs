@@ -90,7 +90,7 @@ impl Broker {
     /// A new connection. A consumer needs its own, because RabbitMQ blocks those that publish
     /// when it is short of memory or disk.
     pub async fn connect(&self) -> Result<Link, BrokerError> {
-        in_time(async {
+        with_timeout(async {
             let properties = ConnectionProperties::default().with_connection_name(self.name.into());
             let connection = Connection::connect_uri(self.address.clone(), properties).await?;
             let channel = connection.create_channel().await?;
@@ -121,11 +121,11 @@ impl Broker {
             Ok(())
         })
         .await?;
-        in_time(self.publisher().await?.close()).await
+        with_timeout(self.publisher().await?.close()).await
     }
 
     /// Publishes a request and waits for its reply, however long that takes.
-    pub async fn ask(&self, route: Route, message: &[u8]) -> Result<Vec<u8>, BrokerError> {
+    pub async fn call(&self, route: Route, message: &[u8]) -> Result<Vec<u8>, BrokerError> {
         let link = self.publisher().await?;
         let route = Route { reply_to: Some(DIRECT_REPLY.into()), ..route };
         let asked = self.alarm.guard(async {
@@ -220,7 +220,9 @@ impl Broker {
 
     async fn count(&self, queue: &str) -> Result<u32, BrokerError> {
         let link = self.counter.get_or_open(self.connect()).await?;
-        self.counter.drop_if_failed(&link, in_time(Self::depth(&link.channel, queue)).await).await
+        self.counter
+            .drop_if_failed(&link, with_timeout(Self::depth(&link.channel, queue)).await)
+            .await
     }
 
     async fn with_publisher<T>(
@@ -260,7 +262,7 @@ async fn send(
 }
 
 /// A queue without a leader leaves calls unanswered on a connection that is alive.
-pub async fn in_time<T, E: Into<BrokerError>>(
+pub async fn with_timeout<T, E: Into<BrokerError>>(
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<T, BrokerError> {
     tokio::time::timeout(TIMEOUT, work).await.map_err(|_| BrokerError::Silent)?.map_err(Into::into)

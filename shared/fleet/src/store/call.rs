@@ -4,7 +4,7 @@ use gradefleet_engine::results::{Fault, Outcome};
 use redis::{FromRedisValue, ToRedisArgs};
 
 use super::{Store, StoreError, seconds, to_json};
-use crate::reply::{Facts, Graded};
+use crate::reply::{SubmissionInfo, SubmissionState};
 use crate::settings::Retention;
 
 /// A script from `scripts/`. With `allow-oom` it runs when Redis is full, so that work which was
@@ -54,21 +54,21 @@ impl Call<'_> {
     }
 
     /// What `save_submission` needs to index it.
-    pub fn about(self, facts: &Facts) -> Self {
-        self.with("facts", to_json(facts))
-            .with("user", &facts.external_user_id)
-            .with("external_assignment_id", &facts.external_assignment_id)
+    pub fn about(self, info: &SubmissionInfo) -> Self {
+        self.with("facts", to_json(info))
+            .with("user", &info.external_user_id)
+            .with("external_assignment_id", &info.external_assignment_id)
     }
 
     /// What `publish_result` needs.
-    pub fn publishing(self, graded: &Graded) -> Self {
+    pub fn publishing(self, graded: &SubmissionState) -> Self {
         self.with("status", graded.outcome.status.name())
             .with("message", graded.clone().into_message())
             .with("brief", graded.brief())
     }
 
     /// What `conclude` needs, to publish a result and to let it expire.
-    pub fn concluding(self, graded: &Graded) -> Self {
+    pub fn concluding(self, graded: &SubmissionState) -> Self {
         let Retention { files_days, trails_days, results_days, .. } = self.store.0.retention;
         // Nothing can reach a submission's files once its result has expired.
         let files_days = [files_days, results_days].into_iter().filter(|&days| days > 0).min();

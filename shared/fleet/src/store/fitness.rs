@@ -13,7 +13,7 @@ const OLDEST_VERSION: u32 = 7;
 
 /// It is shown with its remedy.
 #[derive(Debug)]
-pub enum Weakness {
+pub enum RedisProblem {
     Setting { name: &'static str, wanted: &'static str },
     TooOld(String),
     Cluster,
@@ -21,7 +21,7 @@ pub enum Weakness {
     FailedWrite,
 }
 
-impl fmt::Display for Weakness {
+impl fmt::Display for RedisProblem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Setting { name, wanted } => {
@@ -39,22 +39,22 @@ impl fmt::Display for Weakness {
 
 impl Store {
     /// Those that `INFO` shows.
-    pub async fn weaknesses(&self) -> Result<Vec<Weakness>, StoreError> {
+    pub async fn server_problems(&self) -> Result<Vec<RedisProblem>, StoreError> {
         let info: InfoDict = redis::cmd("INFO").query_async(&mut self.connection().await?).await?;
         let fact = |name| info.get::<String>(name).unwrap_or_default();
         let version = fact("redis_version");
         let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
         let found = [
-            (major.is_some_and(|major| major < OLDEST_VERSION), Weakness::TooOld(version)),
-            (fact("cluster_enabled") == "1", Weakness::Cluster),
-            (fact("role") == "slave", Weakness::Replica),
-            (fact("aof_last_write_status") == "err", Weakness::FailedWrite),
+            (major.is_some_and(|major| major < OLDEST_VERSION), RedisProblem::TooOld(version)),
+            (fact("cluster_enabled") == "1", RedisProblem::Cluster),
+            (fact("role") == "slave", RedisProblem::Replica),
+            (fact("aof_last_write_status") == "err", RedisProblem::FailedWrite),
         ];
         Ok(found.into_iter().filter_map(|(holds, weakness)| holds.then_some(weakness)).collect())
     }
 
     /// It takes `CONFIG`, which a hosted Redis may refuse.
-    pub async fn weak_settings(&self) -> Result<Vec<Weakness>, StoreError> {
+    pub async fn durability_problems(&self) -> Result<Vec<RedisProblem>, StoreError> {
         let mut query = redis::cmd("CONFIG");
         query.arg("GET").arg(&DURABLE.map(|(name, _)| name));
         let found: HashMap<String, String> =
@@ -62,11 +62,11 @@ impl Store {
         let weak = DURABLE
             .into_iter()
             .filter(|&(name, wanted)| found.get(name).is_none_or(|it| it != wanted));
-        Ok(weak.map(|(name, wanted)| Weakness::Setting { name, wanted }).collect())
+        Ok(weak.map(|(name, wanted)| RedisProblem::Setting { name, wanted }).collect())
     }
 
     pub async fn warn_unless_durable(&self) {
-        match self.weak_settings().await {
+        match self.durability_problems().await {
             Ok(found) => found.iter().for_each(|weakness| tracing::warn!("{weakness}")),
             Err(error) => tracing::warn!("Redis's durability was not checked: {error}"),
         }

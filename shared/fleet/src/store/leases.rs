@@ -9,7 +9,7 @@ use serde_json::json;
 use super::runs::Described;
 use super::{Call, Run, Store, StoreError, script, to_json};
 use crate::clock;
-use crate::reply::Graded;
+use crate::reply::SubmissionState;
 use crate::request::RequestId;
 use crate::trail::NewEntry;
 
@@ -29,7 +29,7 @@ pub enum Claim {
 }
 
 /// Why an attempt ends without a result, and for how long.
-pub struct Pause {
+pub struct Postponement {
     pub reason: String,
     pub delay: Duration,
     /// Whether the attempt counts towards giving up.
@@ -103,7 +103,7 @@ impl Lease {
         Ok(held)
     }
 
-    pub async fn release(&self, pause: &Pause) -> Result<bool, StoreError> {
+    pub async fn release(&self, pause: &Postponement) -> Result<bool, StoreError> {
         let delay_ms = pause.delay.as_millis() as u64;
         self.call(script!("release", "allow-oom"))
             .with("delay_ms", delay_ms)
@@ -116,15 +116,16 @@ impl Lease {
     /// The run as [`Lease::commit`] should store it.
     pub fn finished(&self, outcome: Outcome, given_up: Option<String>) -> Run {
         let mut run = self.run.clone();
-        run.graded = Graded { graded_at: Some(clock::now()), outcome, ..run.graded };
+        run.submission =
+            SubmissionState { graded_at: Some(clock::now()), outcome, ..run.submission };
         // A regrade that failed has taken nothing away, and can be started again.
-        run.dead_letter_due = given_up.filter(|_| run.graded.regrade.is_none());
+        run.dead_letter_due = given_up.filter(|_| run.submission.regrade.is_none());
         run
     }
 
     pub async fn commit(&self, finished: &Run) -> Result<bool, StoreError> {
         self.call(script!("commit", "allow-oom"))
-            .concluding(&finished.graded)
+            .concluding(&finished.submission)
             .with_any("dead_letter_due", finished.dead_letter_due.as_ref())
             .run()
             .await
@@ -133,7 +134,7 @@ impl Lease {
     fn call(&self, script: &'static redis::Script) -> Call<'_> {
         self.store
             .call(script)
-            .with("request_id", self.run.graded.request_id.as_str())
+            .with("request_id", self.run.submission.request_id.as_str())
             .with("token", &self.token)
             .with("entries", to_json(&self.unsent))
             .with("entries_before", self.sent)

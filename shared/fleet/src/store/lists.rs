@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Fields, Store, StoreError, script};
-use crate::reply::Facts;
+use crate::reply::SubmissionInfo;
 use crate::request::Lane;
 
 /// How many submissions one script looks at, which bounds how long it holds Redis.
 const REACH: usize = 500;
 
 #[derive(Debug, Default)]
-pub struct Selection {
+pub struct SubmissionFilter {
     pub assignment: Option<String>,
     pub user: Option<String>,
     pub status: Option<Status>,
@@ -23,10 +23,9 @@ pub struct Selection {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "SubmissionList")]
-pub struct Listing {
+pub struct SubmissionList {
     /// Newest first.
-    pub submissions: Vec<Row>,
+    pub submissions: Vec<SubmissionRow>,
     /// The `before` of the next page. A short page may have one too.
     pub next_before: Option<u64>,
     /// `GET /events` after this id has every change to the list.
@@ -34,12 +33,11 @@ pub struct Listing {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "SubmissionRow")]
-pub struct Row {
+pub struct SubmissionRow {
     pub id: u64,
     pub request_id: String,
     #[serde(flatten)]
-    pub facts: Facts,
+    pub info: SubmissionInfo,
     pub lane: Lane,
     pub attempt: u32,
     pub status: Status,
@@ -48,7 +46,7 @@ pub struct Row {
     pub graded_at: Option<String>,
 }
 
-pub struct Score {
+pub struct UserScore {
     pub user: String,
     /// `None` while it is unfinished, or if the fault was not the student's.
     pub score: Option<f64>,
@@ -60,16 +58,24 @@ pub struct Score {
 type Found = (Vec<HashMap<String, String>>, Option<u64>, String);
 
 impl Store {
-    pub async fn list_submissions(&self, selection: &Selection) -> Result<Listing, StoreError> {
+    pub async fn list_submissions(
+        &self,
+        selection: &SubmissionFilter,
+    ) -> Result<SubmissionList, StoreError> {
         let (rows, next_before, last_event_id) = self.find(selection, false).await?;
-        let submissions = rows.into_iter().map(Fields).map(Row::read).collect::<Result<_, _>>()?;
-        Ok(Listing { submissions, next_before, last_event_id })
+        let submissions =
+            rows.into_iter().map(Fields).map(SubmissionRow::read).collect::<Result<_, _>>()?;
+        Ok(SubmissionList { submissions, next_before, last_event_id })
     }
 
     /// Newest first.
-    pub async fn all_submissions(&self, assignment: &str) -> Result<Vec<Row>, StoreError> {
+    pub async fn all_submissions(
+        &self,
+        assignment: &str,
+    ) -> Result<Vec<SubmissionRow>, StoreError> {
         let mut rows = Vec::new();
-        self.each_row(assignment, false, |row| Row::read(row).map(|row| rows.push(row))).await?;
+        self.each_row(assignment, false, |row| SubmissionRow::read(row).map(|row| rows.push(row)))
+            .await?;
         Ok(rows)
     }
 
@@ -77,11 +83,11 @@ impl Store {
     pub async fn each_score(
         &self,
         assignment: &str,
-        mut take: impl FnMut(Score),
+        mut take: impl FnMut(UserScore),
     ) -> Result<(), StoreError> {
         let read = |mut row: Fields| {
             let (score, missed) = (row.json("score")?, row.json("missed")?);
-            row.required("user").map(|user| take(Score { user, score, missed }))
+            row.required("user").map(|user| take(UserScore { user, score, missed }))
         };
         self.each_row(assignment, true, read).await
     }
@@ -93,7 +99,7 @@ impl Store {
         mut take: impl FnMut(Fields) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
         let (assignment, limit) = (Some(assignment.to_owned()), REACH as u64);
-        let mut selection = Selection { assignment, limit, ..Selection::default() };
+        let mut selection = SubmissionFilter { assignment, limit, ..SubmissionFilter::default() };
         loop {
             let (rows, next_before, _) = self.find(&selection, with_missed).await?;
             rows.into_iter().map(Fields).try_for_each(&mut take)?;
@@ -104,7 +110,11 @@ impl Store {
         }
     }
 
-    async fn find(&self, selection: &Selection, with_missed: bool) -> Result<Found, StoreError> {
+    async fn find(
+        &self,
+        selection: &SubmissionFilter,
+        with_missed: bool,
+    ) -> Result<Found, StoreError> {
         self.call(script!("list_submissions", "no-writes"))
             .with_any("assignment", selection.assignment.as_ref())
             .with_any("user", selection.user.as_ref())
@@ -118,12 +128,12 @@ impl Store {
     }
 }
 
-impl Row {
+impl SubmissionRow {
     fn read(mut row: Fields) -> Result<Self, StoreError> {
         Ok(Self {
             id: row.required("id")?,
             request_id: row.required("run")?,
-            facts: row.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
+            info: row.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
             lane: row.word("lane")?.ok_or(StoreError::Damaged("lane"))?,
             attempt: row.required("attempt")?,
             status: row.word("status")?.ok_or(StoreError::Damaged("status"))?,

@@ -32,11 +32,11 @@ use self::call::{Call, script};
 pub use self::configs::Config;
 use self::connections::{Connection, Connections, READ_AHEAD};
 use self::fields::Fields;
-pub use self::fitness::Weakness;
-pub use self::leases::{Claim, Lease, Pause};
-pub use self::lists::{Listing, Row, Score, Selection};
+pub use self::fitness::RedisProblem;
+pub use self::leases::{Claim, Lease, Postponement};
+pub use self::lists::{SubmissionFilter, SubmissionList, SubmissionRow, UserScore};
 pub use self::regrades::NewRegrade;
-pub use self::runs::{Acceptance, Content, NewRun, Pinned, Run};
+pub use self::runs::{Acceptance, NewRun, PinnedAssignment, Run, RunContent};
 pub use self::trails::{EventPage, EventTail};
 pub use self::webhooks::{CallOutcome, DueCall};
 use crate::settings::{Delivery, Retention, Settings};
@@ -82,6 +82,9 @@ impl Page {
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
+
+/// The part of the store through which dispatchers and workers share out live work.
+pub type Coordinator = Store;
 
 struct Shared {
     connections: Connections,

@@ -6,9 +6,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::runs::Queued;
 use super::{
-    Config, Fields, Page, READ_AHEAD, Row, Run, Store, StoreError, script, seconds, to_json,
+    Config, Fields, Page, READ_AHEAD, Run, Store, StoreError, SubmissionRow, script, seconds,
+    to_json,
 };
-use crate::regrade::{Attempts, Regrade, Skipped, Stage};
+use crate::regrade::{Attempts, Regrade, RegradeStatus, SkippedSubmission};
 use crate::request::{Lane, RequestId};
 
 /// How many runs one script stores, which bounds how long it holds Redis.
@@ -19,8 +20,8 @@ pub struct NewRegrade<'a> {
     pub config: &'a Config,
     pub webhooks: Vec<String>,
     pub attempts: Attempts,
-    pub submissions: Vec<Row>,
-    pub skipped: Vec<Skipped>,
+    pub submissions: Vec<SubmissionRow>,
+    pub skipped: Vec<SkippedSubmission>,
 }
 
 impl Store {
@@ -33,8 +34,8 @@ impl Store {
             .with("attempts", to_json(&new.attempts));
         let id: u64 = create.run().await?;
         for batch in new.submissions.chunks(BATCH) {
-            let run = |row: &Row| {
-                let queued = to_json(&Queued { lane: Lane::Bulk, facts: &row.facts });
+            let run = |row: &SubmissionRow| {
+                let queued = to_json(&Queued { lane: Lane::Bulk, info: &row.info });
                 (row.id.to_string(), RequestId::random(), queued)
             };
             let add = self
@@ -47,7 +48,7 @@ impl Store {
             let without_files: Vec<u64> = add.run().await?;
             let reason = "its files have expired, or it was graded elsewhere";
             let unfit = batch.iter().filter(|row| without_files.contains(&row.id));
-            new.skipped.extend(unfit.map(|row| Skipped::new(row, reason)));
+            new.skipped.extend(unfit.map(|row| SkippedSubmission::new(row, reason)));
         }
         let seal = self
             .call(script!("seal_regrade", "allow-oom"))
@@ -70,10 +71,10 @@ impl Store {
             config_version: fields.required("config_version")?,
             attempts: fields.json("attempts")?.ok_or(StoreError::Damaged("attempts"))?,
             status: match (&skipped, unfinished, &applied_at) {
-                (None, _, _) => Stage::Starting,
-                (_, 1.., _) => Stage::Running,
-                (_, _, None) => Stage::Ready,
-                (_, _, Some(_)) => Stage::Applied,
+                (None, _, _) => RegradeStatus::Starting,
+                (_, 1.., _) => RegradeStatus::Running,
+                (_, _, None) => RegradeStatus::Ready,
+                (_, _, Some(_)) => RegradeStatus::Applied,
             },
             total,
             finished: total + u64::from(skipped.is_none()) - unfinished,
@@ -101,9 +102,9 @@ impl Store {
     /// Gives `false` if `current` no longer is.
     pub async fn apply_run(&self, run: &Run, current: &Run) -> Result<bool, StoreError> {
         self.call(script!("apply_run"))
-            .publishing(&run.graded)
-            .with("request_id", run.graded.request_id.as_str())
-            .with("replaces", current.graded.request_id.as_str())
+            .publishing(&run.submission)
+            .with("request_id", run.submission.request_id.as_str())
+            .with("replaces", current.submission.request_id.as_str())
             .run()
             .await
     }

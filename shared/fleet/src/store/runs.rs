@@ -11,23 +11,23 @@ use serde_json::value::RawValue;
 use super::{Call, Fields, Page, READ_AHEAD, Store, StoreError, script, to_json};
 use crate::broker::Route;
 use crate::digest;
-use crate::reply::{Facts, Graded};
+use crate::reply::{SubmissionInfo, SubmissionState};
 use crate::request::{GradingRequest, Lane, RequestId};
 
 pub struct NewRun<'a> {
     pub request_id: &'a RequestId,
     pub digest: &'a str,
     pub route: &'a Route,
-    pub facts: Facts,
-    pub content: Content<'a>,
+    pub info: SubmissionInfo,
+    pub content: RunContent<'a>,
     /// A run that was given up, whose submission this one takes over.
     pub replaces: Option<&'a RequestId>,
 }
 
-pub enum Content<'a> {
+pub enum RunContent<'a> {
     Admitted {
         submission: &'a RawValue,
-        assignment: Pinned<'a>,
+        assignment: PinnedAssignment<'a>,
         webhooks: Vec<String>,
     },
     /// Stored only to be given a failed result. The dead-letter queue keeps the message.
@@ -37,7 +37,7 @@ pub enum Content<'a> {
     },
 }
 
-pub enum Pinned<'a> {
+pub enum PinnedAssignment<'a> {
     Stored { hash: String, version: u64 },
     Inline { hash: String, text: &'a RawValue },
 }
@@ -51,7 +51,7 @@ pub enum Acceptance {
 
 #[derive(Debug, Clone)]
 pub struct Run {
-    pub graded: Graded,
+    pub submission: SubmissionState,
     pub route: Route,
     pub digest: String,
     /// `None` for a refused request.
@@ -84,7 +84,7 @@ pub(super) struct OnlyMetadata {
 pub(super) struct Queued<'a> {
     pub lane: Lane,
     #[serde(flatten)]
-    pub facts: &'a Facts,
+    pub info: &'a SubmissionInfo,
 }
 
 /// A script's verdict, the run, its submission and a wait in milliseconds.
@@ -97,8 +97,8 @@ impl Store {
             .with("request_id", new.request_id.as_str())
             .with("digest", new.digest)
             .with_any("replaces", new.replaces.map(RequestId::as_str))
-            .about(&new.facts)
-            .with("queued", to_json(&Queued { lane: new.route.lane, facts: &new.facts }))
+            .about(&new.info)
+            .with("queued", to_json(&Queued { lane: new.route.lane, info: &new.info }))
             .with("lane", new.route.lane.name())
             .with_any("reply_to", new.route.reply_to.as_ref())
             .with_any("correlation_id", new.route.correlation_id.as_ref())
@@ -129,7 +129,7 @@ impl Store {
         for request_id in all.or(only).unwrap_or_default().lines() {
             let run = self.read_run("request_id", request_id).await?;
             // An expired run's id may have been used again.
-            runs.extend(run.filter(|run| run.graded.id == submission_id));
+            runs.extend(run.filter(|run| run.submission.id == submission_id));
         }
         Ok(runs)
     }
@@ -160,7 +160,7 @@ impl Store {
     /// expire.
     pub async fn rebuild_message(&self, run: &Run) -> Result<Vec<u8>, StoreError> {
         let files = self.files(run).await?;
-        let inline = match (&run.assignment_hash, run.graded.facts.grading_config_id) {
+        let inline = match (&run.assignment_hash, run.submission.info.grading_config_id) {
             (Some(hash), None) => Some(self.assignment(hash).await?),
             _ => None,
         };
@@ -170,16 +170,17 @@ impl Store {
             serde_json::value::to_raw_value(&members)
         };
         let submission = rebuild().map_err(|_| StoreError::Damaged("submission"))?;
-        Ok(GradingRequest::new(&run.graded.request_id, &submission, inline.as_deref()).to_bytes())
+        Ok(GradingRequest::new(&run.submission.request_id, &submission, inline.as_deref())
+            .to_bytes())
     }
 }
 
-fn with_content<'a>(call: Call<'a>, content: Content) -> Result<Call<'a>, StoreError> {
+fn with_content<'a>(call: Call<'a>, content: RunContent) -> Result<Call<'a>, StoreError> {
     let (submission, assignment, webhooks) = match content {
-        Content::Admitted { submission, assignment, webhooks } => {
+        RunContent::Admitted { submission, assignment, webhooks } => {
             (submission, assignment, webhooks)
         }
-        Content::Refused { reason, metadata } => {
+        RunContent::Refused { reason, metadata } => {
             return Ok(call
                 .with("refusal", reason)
                 .with("body", to_json(&OnlyMetadata { metadata })));
@@ -194,10 +195,10 @@ fn with_content<'a>(call: Call<'a>, content: Content) -> Result<Call<'a>, StoreE
         .with("files_text", files)
         .with_any("webhooks", (!webhooks.is_empty()).then(|| to_json(&webhooks)));
     Ok(match assignment {
-        Pinned::Stored { hash, version } => {
+        PinnedAssignment::Stored { hash, version } => {
             call.with("assignment", hash).with("config_version", version)
         }
-        Pinned::Inline { hash, text } => {
+        PinnedAssignment::Inline { hash, text } => {
             call.with("assignment", hash).with("assignment_text", text.get())
         }
     })
@@ -216,10 +217,10 @@ impl Run {
         let request_id = RequestId::new(&run.required::<String>("request_id")?);
         let lane = Lane::named(&run.required::<String>("lane")?);
         Ok(Self {
-            graded: Graded {
+            submission: SubmissionState {
                 id: run.required("submission")?,
                 request_id: request_id.ok_or(StoreError::Damaged("request_id"))?,
-                facts: submission.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
+                info: submission.json("facts")?.ok_or(StoreError::Damaged("facts"))?,
                 metadata,
                 refusal: run.optional("refusal"),
                 resent_from: run.optional("resent_from"),
@@ -250,6 +251,6 @@ impl Run {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.graded.graded_at.is_some()
+        self.submission.graded_at.is_some()
     }
 }

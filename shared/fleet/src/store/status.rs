@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Store, StoreError, script, to_json};
 use crate::clock;
-use crate::reply::Facts;
+use crate::reply::SubmissionInfo;
 use crate::request::Lane;
 use crate::status::{DeadLetters, FleetStatus, GivenUp, LaneStatus, Period, WorkerStatus};
 
@@ -68,10 +68,10 @@ impl Store {
 }
 
 fn given_up(
-    (submission_id, request_id, facts, mut reason, at): Letter,
+    (submission_id, request_id, info, mut reason, at): Letter,
 ) -> Result<GivenUp, StoreError> {
-    let Facts { username, external_assignment_id, .. } =
-        serde_json::from_str(&facts).map_err(|_| StoreError::Damaged("facts"))?;
+    let SubmissionInfo { username, external_assignment_id, .. } =
+        serde_json::from_str(&info).map_err(|_| StoreError::Damaged("facts"))?;
     reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
     Ok(GivenUp { submission_id, request_id, username, external_assignment_id, reason, at })
 }

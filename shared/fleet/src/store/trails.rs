@@ -7,7 +7,7 @@ use redis::aio::MultiplexedConnection;
 use super::connections::RESPONSE_TIMEOUT;
 use super::{Store, StoreError};
 use crate::request::RequestId;
-use crate::trail::{Entry, Position};
+use crate::trail::{Entry, EntryId};
 
 const PAGE: usize = 500;
 
@@ -15,7 +15,7 @@ type StreamEntries = Vec<(String, HashMap<String, String>)>;
 
 /// Entries of the stream of all events, with none missing since `after`.
 pub struct EventPage {
-    pub after: Position,
+    pub after: EntryId,
     pub entries: Vec<Entry>,
 }
 
@@ -24,7 +24,7 @@ impl Store {
     pub async fn trail(
         &self,
         request_id: &RequestId,
-        after: Option<Position>,
+        after: Option<EntryId>,
     ) -> Result<Vec<Entry>, StoreError> {
         let range = range(&self.key(&["trail", request_id.as_str()]), after.unwrap_or_default());
         read(range.query_async(&mut self.connection().await?).await?)
@@ -36,20 +36,20 @@ impl Store {
         Ok(exists.query_async(&mut self.connection().await?).await?)
     }
 
-    pub async fn newest_event(&self) -> Result<Position, StoreError> {
+    pub async fn newest_event(&self) -> Result<EntryId, StoreError> {
         let mut newest = redis::cmd("XREVRANGE");
         newest.arg(self.key(&["events"])).arg(&["+", "-", "COUNT", "1"]);
         let newest: StreamEntries = newest.query_async(&mut self.connection().await?).await?;
-        Ok(newest.first().and_then(|(id, _)| Position::parse(id)).unwrap_or_default())
+        Ok(newest.first().and_then(|(id, _)| EntryId::parse(id)).unwrap_or_default())
     }
 
     /// A page of all events, or `None` if some that followed `after` may have been trimmed away.
-    pub async fn events_after(&self, after: Position) -> Result<Option<Vec<Entry>>, StoreError> {
+    pub async fn events_after(&self, after: EntryId) -> Result<Option<Vec<Entry>>, StoreError> {
         let (stream, id, mut query) = (self.key(&["events"]), after.to_string(), redis::pipe());
         query.atomic().xrange(&stream, &id, &id).xlen(&stream).add_command(range(&stream, after));
         let (last_seen, length, entries): (StreamEntries, u64, _) =
             query.query_async(&mut self.connection().await?).await?;
-        let is_from_start = after == Position::default() && length < self.0.retention.events.get();
+        let is_from_start = after == EntryId::default() && length < self.0.retention.events.get();
         (is_from_start || !last_seen.is_empty()).then(|| read(entries)).transpose()
     }
 
@@ -61,7 +61,7 @@ impl Store {
 }
 
 pub struct EventTail {
-    pub position: Position,
+    pub position: EntryId,
     store: Store,
     connection: MultiplexedConnection,
 }
@@ -85,7 +85,7 @@ impl EventTail {
     }
 }
 
-fn range(stream: &str, after: Position) -> redis::Cmd {
+fn range(stream: &str, after: EntryId) -> redis::Cmd {
     redis::Cmd::xrange_count(stream, format!("({after}"), "+", PAGE)
 }
 

@@ -18,34 +18,34 @@ const LINGER: Duration = Duration::from_secs(10);
 const PAGES_KEPT: usize = 256;
 
 #[derive(Clone)]
-pub(crate) struct Wakeups {
+pub(crate) struct EventHub {
     bells: Arc<Mutex<HashMap<String, watch::Sender<()>>>>,
     pages: broadcast::Sender<Arc<EventPage>>,
     newcomer: Arc<Notify>,
 }
 
-pub(crate) struct Alarm {
-    wakeups: Wakeups,
+pub(crate) struct TrailWatcher {
+    event_hub: EventHub,
     request_id: String,
     rung: watch::Receiver<()>,
 }
 
-impl Wakeups {
+impl EventHub {
     pub fn new() -> Self {
         let pages = broadcast::Sender::new(PAGES_KEPT);
         Self { bells: Arc::default(), pages, newcomer: Arc::default() }
     }
 
-    pub fn pages(&self) -> broadcast::Receiver<Arc<EventPage>> {
+    pub fn subscribe(&self) -> broadcast::Receiver<Arc<EventPage>> {
         let pages = self.pages.subscribe();
         self.newcomer.notify_one();
         pages
     }
 
-    pub fn alarm_for(&self, request_id: &RequestId) -> Alarm {
+    pub fn watch_trail(&self, request_id: &RequestId) -> TrailWatcher {
         let rung = self.watched().entry(request_id.to_string()).or_default().subscribe();
         self.newcomer.notify_one();
-        Alarm { wakeups: self.clone(), request_id: request_id.to_string(), rung }
+        TrailWatcher { event_hub: self.clone(), request_id: request_id.to_string(), rung }
     }
 
     pub async fn run(&self, store: &Store) -> Infallible {
@@ -93,17 +93,17 @@ impl Wakeups {
     }
 }
 
-impl Alarm {
+impl TrailWatcher {
     /// Returns at once if the trail has grown since the last call.
-    pub async fn rings(&mut self) {
+    pub async fn changed(&mut self) {
         // The sender stays as long as any alarm does.
         let _ = self.rung.changed().await;
     }
 }
 
-impl Drop for Alarm {
+impl Drop for TrailWatcher {
     fn drop(&mut self) {
-        let mut watched = self.wakeups.watched();
+        let mut watched = self.event_hub.watched();
         // Let go under the lock, so that of two alarms dropped together one sees none left.
         self.rung = watch::channel(()).1;
         if watched.get(&self.request_id).is_some_and(watch::Sender::is_closed) {
