@@ -1,6 +1,6 @@
 // Shows the page that the address names, and the frame around it.
 
-import { Refused } from "./api/http.js";
+import { RefusalError } from "./api/http.js";
 import { watchOutages } from "./api/outage.js";
 import { forgetToken, savedToken } from "./api/token.js";
 import { h, required } from "./base/dom.js";
@@ -28,19 +28,19 @@ async function showPage({ section, query, id }, signal) {
   if (section === "submissions" && /^\d+$/.test(id)) return showSubmission(main, id, signal);
   if (section === "assignments" && !id) return showAssignments(main, query, signal);
   if (section === "assignments") return showAssignment(main, id, signal);
-  throw new Refused(404, "there is no such page");
+  throw new RefusalError(404, "there is no such page");
 }
 
 /** @param {unknown} error */
 function showFailure(error) {
-  if (error instanceof Refused && error.isAboutToken) {
+  if (error instanceof RefusalError && error.isAuthError) {
     showSignIn(main, savedToken() ? error : null, () => navigate(true));
     forgetToken();
     forget.hidden = true;
     return;
   }
-  if (!(error instanceof Refused)) console.error(error);
-  const isMissing = error instanceof Refused && error.status === 404;
+  if (!(error instanceof RefusalError)) console.error(error);
+  const isMissing = error instanceof RefusalError && error.status === 404;
   main.replaceChildren(
     pageHead(isMissing ? "Not found" : "This page cannot be shown"),
     notice("bad", error instanceof Error ? error.message : String(error)),
@@ -65,7 +65,7 @@ function navigate(movesFocus) {
     showFailure(error);
   });
   if (movesFocus) {
-    // A change of filter draws the same controls again, and the user stays on theirs.
+    // A change of filter draws the same controls again, so the focus returns to the one in use.
     const same = focusedId ? main.querySelector(`#${CSS.escape(focusedId)}`) : null;
     (same instanceof HTMLElement ? same : main.querySelector("h1"))?.focus();
     scrollTo(0, 0);

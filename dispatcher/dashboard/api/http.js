@@ -1,16 +1,17 @@
-// One request to the API. Streams are read this way too, because EventSource cannot send a token.
+// Sends one request to the API. Event streams are read this way too, because EventSource cannot
+// send a token.
 
 import { asList, asObject, asText } from "../base/untrusted.js";
 import { savedToken } from "./token.js";
 
 /** An idle stream sends a comment every 15 s, so a longer silence is a dead connection. */
-const SILENCE_MS = 25_000;
+const READ_TIMEOUT_MS = 25_000;
 
-/** Asking again may help. */
-export class Unreachable extends Error {}
+/** The dispatcher could not be reached or could not answer, so asking again may help. */
+export class TransientError extends Error {}
 
-/** Asking again will not help. */
-export class Refused extends Error {
+/** The dispatcher refused the request, and would refuse it again. */
+export class RefusalError extends Error {
   /**
    * @param {number} status
    * @param {string} detail
@@ -18,17 +19,18 @@ export class Refused extends Error {
   constructor(status, detail) {
     super(asSentence(detail));
     this.status = status;
-    this.isAboutToken = status === 401 || status === 403;
+    this.isAuthError = status === 401 || status === 403;
   }
 }
 
 let clockOffset = 0;
 
-/** The time on the dispatcher's clock, which a viewer's own may be far from. */
+/** Returns the time on the dispatcher's clock, since the viewer's own may be far off. */
 export const serverNow = () => Date.now() + clockOffset;
 
 /**
- * Gives the body in pieces as it arrives, and an empty piece as soon as the request is accepted.
+ * Yields the body in pieces as it arrives. The first piece is empty, and means that the request was
+ * accepted.
  * @param {string} path
  * @param {AbortSignal} signal
  * @param {{token?: string, lastEventId?: string, priority?: RequestPriority}} [options]
@@ -36,7 +38,7 @@ export const serverNow = () => Date.now() + clockOffset;
 export async function* read(path, signal, { token = savedToken(), lastEventId, priority } = {}) {
   const request = new AbortController();
   const end = () => request.abort();
-  let watchdog = setTimeout(end, SILENCE_MS);
+  let watchdog = setTimeout(end, READ_TIMEOUT_MS);
   signal.addEventListener("abort", end);
   try {
     signal.throwIfAborted();
@@ -47,14 +49,14 @@ export async function* read(path, signal, { token = savedToken(), lastEventId, p
     if (lastEventId) headers.set("Last-Event-ID", lastEventId);
     const options = { headers, priority, signal: request.signal };
     const response = await fetch(`/api/v1${path}`, { ...options, cache: "no-store" });
-    if (!response.ok || !response.body) throw await failureOf(response);
+    if (!response.ok || !response.body) throw await errorFrom(response);
     // The header has whole seconds, so a small difference says nothing.
     const offset = Date.parse(response.headers.get("Date") ?? "") - Date.now();
     clockOffset = Math.abs(offset) > 3000 ? offset : 0;
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let piece = ""; ; ) {
       clearTimeout(watchdog);
-      watchdog = setTimeout(end, SILENCE_MS);
+      watchdog = setTimeout(end, READ_TIMEOUT_MS);
       yield piece;
       const next = await reader.read();
       if (next.done) return;
@@ -62,8 +64,8 @@ export async function* read(path, signal, { token = savedToken(), lastEventId, p
     }
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof Refused || error instanceof Unreachable) throw error;
-    throw new Unreachable("The dispatcher does not answer.");
+    if (error instanceof RefusalError || error instanceof TransientError) throw error;
+    throw new TransientError("The dispatcher does not answer.");
   } finally {
     clearTimeout(watchdog);
     signal.removeEventListener("abort", end);
@@ -84,18 +86,18 @@ export async function readJson(path, signal, options) {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Unreachable("Something other than the dispatcher answered.");
+    throw new TransientError("Something other than the dispatcher answered.");
   }
 }
 
 /** @param {Response} response */
-async function failureOf(response) {
+async function errorFrom(response) {
   const { status } = response;
   const { detail } = asObject(await response.json().catch(() => null));
   const problems = asList(detail).map((problem) => asText(asObject(problem).msg));
   const text = asText(detail) || problems.join("; ") || `the answer had status ${status}`;
-  const mayPass = status >= 500 || status === 408 || status === 429;
-  return mayPass ? new Unreachable(asSentence(text)) : new Refused(status, text);
+  const isTransient = status >= 500 || status === 408 || status === 429;
+  return isTransient ? new TransientError(asSentence(text)) : new RefusalError(status, text);
 }
 
 /** @param {string} detail */

@@ -1,11 +1,11 @@
-// Requests that outlast a lost connection.
+// Loads, polls and follows the API, and tries again when the connection is lost.
 //
 // A browser opens six connections to a host for all its tabs together, and a stream fills one.
 // So a page follows at most one stream, a hidden tab follows none, and a window without the focus
 // hands its connection back every few seconds, to let any request that waits have its turn.
 
 import { sleep, untilVisible } from "../base/timing.js";
-import { read, readJson, Unreachable } from "./http.js";
+import { read, readJson, TransientError } from "./http.js";
 import { Outage } from "./outage.js";
 import { EventParser } from "./sse.js";
 
@@ -26,7 +26,7 @@ export async function load(path, signal) {
       try {
         return /** @type {T} */ (await readJson(path, signal));
       } catch (error) {
-        await outage.sitOut(error, signal);
+        await outage.waitToRetry(error, signal);
       }
     }
   } finally {
@@ -49,7 +49,7 @@ export async function poll(path, everyMs, signal, show) {
 }
 
 /**
- * Gives each entry once and in order, until the caller stops asking.
+ * Yields each entry of an event stream once and in order, until the caller stops asking.
  * @param {string} path
  * @param {string} lastEventId
  * @param {AbortSignal} signal
@@ -72,9 +72,9 @@ export async function* follow(path, lastEventId, signal) {
             yield JSON.parse(data);
           }
         }
-        throw new Unreachable("The dispatcher closed the connection.");
+        throw new TransientError("The dispatcher closed the connection.");
       } catch (error) {
-        if (!turn.signal.aborted) await outage.sitOut(error, signal);
+        if (!turn.signal.aborted) await outage.waitToRetry(error, signal);
         else if (!document.hidden) await sleep(BETWEEN_TURNS_MS, signal);
       } finally {
         turn.abort();
@@ -86,7 +86,7 @@ export async function* follow(path, lastEventId, signal) {
 }
 
 /**
- * Aborts when this window should give up its connection.
+ * Returns a controller that aborts when this window should give up its connection.
  * @param {AbortSignal} signal
  * @param {() => boolean} isGoodMoment
  */

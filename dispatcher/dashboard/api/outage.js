@@ -1,7 +1,7 @@
-// Which requests are failing, and how long each waits before it tries again.
+// Tracks which requests are failing, and how long each waits before it tries again.
 
 import { sleep } from "../base/timing.js";
-import { Unreachable } from "./http.js";
+import { TransientError } from "./http.js";
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 8000;
@@ -11,7 +11,7 @@ const reasons = new Map();
 /** @type {(reason: string | undefined) => void} */
 let watcher = () => {};
 
-/** @param {typeof watcher} show Gets no reason while all is well. */
+/** @param {typeof watcher} show It is called with `undefined` when nothing fails. */
 export function watchOutages(show) {
   watcher = show;
   announce();
@@ -25,12 +25,12 @@ export class Outage {
   #wait = FIRST_WAIT_MS;
 
   /**
-   * Returns when it is time to try again, or throws `error` if that is no use.
+   * Returns when it is time to try again, or throws `error` if trying is pointless.
    * @param {unknown} error
    * @param {AbortSignal} signal
    */
-  async sitOut(error, signal) {
-    if (!(error instanceof Unreachable)) throw error;
+  async waitToRetry(error, signal) {
+    if (!(error instanceof TransientError)) throw error;
     reasons.set(this, error.message);
     announce();
     // Viewers that were cut off together must not come back together.

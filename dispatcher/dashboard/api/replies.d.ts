@@ -1,5 +1,5 @@
-// The parts of the API's replies that the dashboard reads. What a result from elsewhere may fill
-// with anything is `unknown`.
+// Declares the parts of the API's replies that the dashboard reads. A field is `unknown` if a
+// result that was graded elsewhere may put anything in it.
 
 export type Status = "pending" | "processing" | "completed" | "failed";
 

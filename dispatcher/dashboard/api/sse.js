@@ -1,20 +1,20 @@
-// Cuts a stream of server-sent events into events.
+// Parses server-sent events from text that arrives in pieces.
 
 export class EventParser {
-  #partOfLine = "";
+  #partialLine = "";
   #id = "";
   /** @type {string[]} */
   #data = [];
 
   get isBetweenEvents() {
-    return this.#partOfLine === "" && this.#data.length === 0;
+    return this.#partialLine === "" && this.#data.length === 0;
   }
 
   /** @param {string} piece */
   *feed(piece) {
     const lines = piece.split("\n");
-    lines[0] = this.#partOfLine + lines[0];
-    this.#partOfLine = lines.pop() ?? "";
+    lines[0] = this.#partialLine + lines[0];
+    this.#partialLine = lines.pop() ?? "";
     for (const line of lines) {
       if (line.startsWith("id:")) this.#id = line.slice(3).trim();
       else if (line.startsWith("data:")) this.#data.push(line.slice(5));

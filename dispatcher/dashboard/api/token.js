@@ -1,15 +1,15 @@
-// Where the staff token is kept: in this tab, or in this browser if the user asks.
+// Keeps the staff token for this tab, or for the whole browser if the user asks.
 
 const KEY = "gradefleet-token";
 
-/** A browser that blocks storage throws at its mere mention, and then this is the only copy. */
-let unstored = "";
+/** This holds the token in a browser that blocks storage, where any use of it throws. */
+let tokenInMemory = "";
 
 export function savedToken() {
   try {
-    return sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY) ?? unstored;
+    return sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY) ?? tokenInMemory;
   } catch {
-    return unstored;
+    return tokenInMemory;
   }
 }
 
@@ -21,12 +21,12 @@ export function saveToken(token, beyondThisTab) {
   try {
     (beyondThisTab ? localStorage : sessionStorage).setItem(KEY, token);
   } catch {
-    unstored = token;
+    tokenInMemory = token;
   }
 }
 
 export function forgetToken() {
-  unstored = "";
+  tokenInMemory = "";
   try {
     sessionStorage.removeItem(KEY);
     localStorage.removeItem(KEY);

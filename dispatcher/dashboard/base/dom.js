@@ -1,10 +1,12 @@
-// The only way that anything enters the page: strings become text nodes, and are never parsed.
+// Builds and updates elements. Everything enters the page through here, so that strings become text
+// nodes and are never parsed as markup.
 
 /** @typedef {Node | string | number | false | null | undefined} Leaf */
 /** @typedef {Leaf | readonly Leaf[] | readonly (Leaf | readonly Leaf[])[]} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
 
 /**
+ * Creates an HTML element.
  * @param {string} selector A tag and its classes, such as `p.muted`.
  * @param {Attributes} [attributes]
  * @param {Child[]} children
@@ -15,6 +17,7 @@ export function h(selector, attributes = {}, ...children) {
 }
 
 /**
+ * Creates an SVG element.
  * @param {string} selector
  * @param {Attributes} [attributes]
  * @param {Child[]} children
@@ -27,11 +30,11 @@ export function svg(selector, attributes = {}, ...children) {
 
 /**
  * @param {string} label
- * @param {() => void} act
+ * @param {() => void} onClick
  */
-export function button(label, act) {
+export function button(label, onClick) {
   const element = h("button", { type: "button" }, label);
-  element.addEventListener("click", act);
+  element.addEventListener("click", onClick);
   return element;
 }
 
@@ -50,10 +53,10 @@ export function required(selector) {
  * @param {Child[]} children
  */
 export function patch(parent, ...children) {
-  const unused = new Map([...parent.childNodes].map((node, at) => [keyOf(node, at), node]));
-  const nodes = toNodes(children).map((wanted, at) => {
-    const present = unused.get(keyOf(wanted, at));
-    unused.delete(keyOf(wanted, at));
+  const unused = new Map([...parent.childNodes].map((node, index) => [keyOf(node, index), node]));
+  const nodes = toNodes(children).map((wanted, index) => {
+    const present = unused.get(keyOf(wanted, index));
+    unused.delete(keyOf(wanted, index));
     if (present) update(present, wanted);
     return present ?? wanted;
   });

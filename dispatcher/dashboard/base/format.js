@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Formats numbers, times and names for people to read.
 
 const DECIMAL = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const MINUTE = new Intl.DateTimeFormat("en", { timeStyle: "short", hourCycle: "h23" });
@@ -12,7 +12,7 @@ export const number = (value) => DECIMAL.format(value);
  * @param {number} count
  * @param {string} noun
  */
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const pluralize = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {number} ms */
 export function duration(ms) {
@@ -27,23 +27,23 @@ export function duration(ms) {
 }
 
 /**
- * The API's times are UTC, and do not say so.
+ * Parses one of the API's times, which are in UTC but name no zone.
  * @param {string} time
  */
-export const instant = (time) => Date.parse(`${time}Z`);
+export const parseTime = (time) => Date.parse(`${time}Z`);
 
 /** @param {string} time */
-export const minuteOf = (time) => MINUTE.format(instant(time));
+export const minuteOf = (time) => MINUTE.format(parseTime(time));
 
 /** @param {string} time */
-export const secondOf = (time) => SECOND.format(instant(time));
+export const secondOf = (time) => SECOND.format(parseTime(time));
 
 /**
- * Local time, with the date unless it is today's.
+ * Formats a time in the local zone, with the date unless that is today's.
  * @param {string} time
  */
-export function moment(time) {
-  const day = DAY.format(instant(time));
+export function dateTime(time) {
+  const day = DAY.format(parseTime(time));
   return day === DAY.format(Date.now()) ? secondOf(time) : `${day}, ${minuteOf(time)}`;
 }
 
@@ -51,7 +51,7 @@ export function moment(time) {
  * `wrong_answer` becomes `Wrong answer`.
  * @param {string} name
  */
-export const sentence = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const humanize = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /**
  * @param {string} text
@@ -59,5 +59,5 @@ export const sentence = (name) => name.charAt(0).toUpperCase() + name.slice(1).r
  */
 export function clipped(text, limit) {
   if (text.length <= limit) return text;
-  return `${text.slice(0, limit)}… [${counted(text.length - limit, "more character")}]`;
+  return `${text.slice(0, limit)}… [${pluralize(text.length - limit, "more character")}]`;
 }

@@ -1,4 +1,5 @@
-// Addresses within the dashboard. They are fragments, so the server has one page to serve.
+// Reads and builds the dashboard's own addresses. They are URL fragments, so the server has only
+// one page to serve.
 
 /** @typedef {{section: string, id: string, query: URLSearchParams}} Route */
 
@@ -18,13 +19,13 @@ function decoded(text) {
 }
 
 /**
- * The query for the values that are set, with its `?`.
+ * Builds a query string, with its `?`, from the values that are not empty.
  * @param {Record<string, string | number | null>} values
  */
 export function queryOf(values) {
-  const stated = Object.entries(values).filter(([, value]) => value);
-  const query = new URLSearchParams(stated.map(([name, value]) => [name, String(value)]));
-  return stated.length > 0 ? `?${query}` : "";
+  const filled = Object.entries(values).filter(([, value]) => value);
+  const query = new URLSearchParams(filled.map(([name, value]) => [name, String(value)]));
+  return filled.length > 0 ? `?${query}` : "";
 }
 
 /** @param {Record<string, string | number | null>} filter */

@@ -1,4 +1,4 @@
-// Waiting, in ways that end when the user leaves the page.
+// Provides waits and timers that are cancelled when the user leaves the page.
 
 /**
  * @param {number} ms
@@ -36,7 +36,8 @@ function until(target, event, signal) {
 }
 
 /**
- * However often the result is called, `draw` runs soon after, and at most once in `ms`.
+ * Returns a function that schedules `draw`. However often it is called, `draw` runs at most once in
+ * `ms`.
  * @param {number} ms
  * @param {AbortSignal} signal
  * @param {() => void} draw

@@ -1,4 +1,4 @@
-// Reads JSON that may have any shape, as a result from elsewhere does.
+// Reads JSON that may have any shape, such as a result that was graded elsewhere.
 
 /**
  * @param {unknown} value

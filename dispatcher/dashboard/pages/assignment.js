@@ -1,8 +1,8 @@
-// How a class does on one assignment.
+// Shows one assignment's statistics: the class's scores, and the tests that fail most.
 
 import { poll } from "../api/live.js";
 import { h, patch } from "../base/dom.js";
-import { counted, number } from "../base/format.js";
+import { number, pluralize } from "../base/format.js";
 import { toSubmissions } from "../base/routes.js";
 import { barChart } from "../widgets/chart.js";
 import { card, empty, meter, pageHead, table, tiles } from "../widgets/parts.js";
@@ -34,7 +34,7 @@ export function showAssignment(root, name, signal) {
 function headline({ submissions, users, scored, mean, median }) {
   const score = (/** @type {number | null} */ value) => (value === null ? "–" : number(value));
   return tiles([
-    ["Submissions", number(submissions), `from ${counted(users, "user")}`],
+    ["Submissions", number(submissions), `from ${pluralize(users, "user")}`],
     ["Users with a score", number(scored), "each counts by their latest"],
     ["Mean", score(mean), "out of 100"],
     ["Median", score(median), "out of 100"],
@@ -44,20 +44,20 @@ function headline({ submissions, users, scored, mean, median }) {
 /** @param {Statistics} statistics */
 function scoresCard({ histogram, scored }) {
   if (scored === 0) return card("Scores", "", empty("No submission has a score yet."));
-  const bars = histogram.map(({ from, to, count }, at) => ({
-    label: `${from} to ${at < histogram.length - 1 ? "under " : ""}${to}`,
+  const bars = histogram.map(({ from, to, count }, index) => ({
+    label: `${from} to ${index < histogram.length - 1 ? "under " : ""}${to}`,
     values: [count],
   }));
   const most = Math.max(...histogram.map(({ count }) => count));
   const commonest = bars.find(({ values }) => values[0] === most)?.label;
   const edges = [0, ...histogram.map(({ to }) => to)];
   const chart = barChart({
-    summary: `The commonest scores are ${commonest}, with ${most} of ${counted(scored, "user")}.`,
+    summary: `The commonest scores are ${commonest}, with ${most} of ${pluralize(scored, "user")}.`,
     across: "Score",
     series: [{ name: "Users", colour: "strong" }],
     bars,
     isStacked: false,
-    ticks: edges.map((edge, at) => ({ at, label: String(edge) })),
+    ticks: edges.map((edge, index) => ({ at: index, label: String(edge) })),
     format: number,
   });
   return card("Scores", "users in each range", chart);
@@ -78,5 +78,5 @@ function failuresCard({ most_failed, with_tests }) {
     ],
   }));
   const list = table(["Test.measured", "Failed.number", "Share.number"], rows);
-  return card(title, `of ${counted(with_tests, "user")} whose tests ran`, list);
+  return card(title, `of ${pluralize(with_tests, "user")} whose tests ran`, list);
 }

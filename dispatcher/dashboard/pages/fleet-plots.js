@@ -1,6 +1,6 @@
-// The fleet's recent past.
+// Draws the fleet page's charts of recent throughput and waiting time.
 
-import { duration, instant, minuteOf, number, secondOf } from "../base/format.js";
+import { duration, minuteOf, number, parseTime, secondOf } from "../base/format.js";
 import { barChart } from "../widgets/chart.js";
 import { card } from "../widgets/parts.js";
 
@@ -12,7 +12,7 @@ const ROUND_SECONDS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120,
 /** @param {Fleet} fleet */
 function timeAxis({ history, period_s }) {
   const ticks = history.flatMap(({ at: time }, at) =>
-    instant(time) % TICK_MS < period_s * 1000 ? [{ at, label: minuteOf(time) }] : [],
+    parseTime(time) % TICK_MS < period_s * 1000 ? [{ at, label: minuteOf(time) }] : [],
   );
   return { ticks, across: "Local time" };
 }
@@ -31,7 +31,10 @@ export function throughputCard(fleet) {
       { name: "Completed", colour: "strong" },
       { name: "Failed", colour: "alarm" },
     ],
-    bars: history.map((it) => ({ label: secondOf(it.at), values: [it.completed, it.failed] })),
+    bars: history.map((period) => ({
+      label: secondOf(period.at),
+      values: [period.completed, period.failed],
+    })),
     isStacked: true,
     format: number,
   });
@@ -51,9 +54,9 @@ export function waitingCard(fleet) {
       { name: "Longest", colour: "faint" },
       { name: "Mean", colour: "strong" },
     ],
-    bars: history.map((it) => ({
-      label: secondOf(it.at),
-      values: [it.max_wait_ms, it.mean_wait_ms],
+    bars: history.map((period) => ({
+      label: secondOf(period.at),
+      values: [period.max_wait_ms, period.mean_wait_ms],
     })),
     isStacked: false,
     format: duration,

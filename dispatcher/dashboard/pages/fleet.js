@@ -1,17 +1,17 @@
-// The fleet as a whole: its queues, its workers, and what has gone wrong.
+// Shows the fleet as a whole: its queues, its workers, and what has gone wrong.
 
 import { poll } from "../api/live.js";
 import { h, patch } from "../base/dom.js";
-import { clipped, counted, duration, moment, number, sentence } from "../base/format.js";
+import { clipped, dateTime, duration, humanize, number, pluralize } from "../base/format.js";
 import { toSubmission } from "../base/routes.js";
 import { badge, card, empty, meter, pageHead, table, tiles } from "../widgets/parts.js";
+import { alerts } from "./fleet-alerts.js";
 import { throughputCard, waitingCard } from "./fleet-plots.js";
-import { troubles } from "./fleet-troubles.js";
 
 /** @import { Fleet, Worker } from "../api/replies.js" */
 
 const REFRESH_MS = 2000;
-const MOST_SLOTS_DRAWN = 16;
+const MAX_SLOTS_DRAWN = 16;
 
 /**
  * @param {HTMLElement} root
@@ -23,7 +23,7 @@ export function showFleet(root, signal) {
   return poll("/fleet", REFRESH_MS, signal, (/** @type {Fleet} */ fleet) =>
     patch(
       body,
-      h("div.stack.troubles", {}, troubles(fleet)),
+      h("div.stack.alerts", {}, alerts(fleet)),
       headline(fleet),
       h("div.halves", {}, throughputCard(fleet), waitingCard(fleet)),
       h(
@@ -44,7 +44,9 @@ function headline({ lanes, workers, running, history, period_s }) {
   const waiting = sum(lanes.map((lane) => lane.waiting));
   const oldest = Math.max(0, ...lanes.map((lane) => lane.oldest_wait_s ?? 0));
   const working = workers.filter(({ state }) => state === "working");
-  const slots = sum(workers.map((it) => (it.state === "working" ? it.slots : it.busy)));
+  const slots = sum(
+    workers.map((worker) => (worker.state === "working" ? worker.slots : worker.busy)),
+  );
   const failed = sum(history.map((period) => period.failed));
   const finished = failed + sum(history.map((period) => period.completed));
   const span = duration(history.length * period_s * 1000);
@@ -54,7 +56,7 @@ function headline({ lanes, workers, running, history, period_s }) {
       number(waiting),
       waiting ? `the oldest for ${duration(oldest * 1000)}` : "no queue",
     ],
-    ["Running", number(running), `in ${counted(slots, "slot")}`],
+    ["Running", number(running), `in ${pluralize(slots, "slot")}`],
     ["Workers", number(workers.length), `${number(working.length)} taking work`],
     [`Finished in ${span}`, number(finished), `${number(failed)} of them failed`],
   ]);
@@ -66,7 +68,7 @@ function lanesCard({ lanes, workers }) {
     key: name,
     cells: [
       name,
-      workers.filter((it) => it.state === "working" && it.lanes.includes(name)).length,
+      workers.filter((worker) => worker.state === "working" && worker.lanes.includes(name)).length,
       number(waiting),
       oldest_wait_s === null ? "–" : duration(oldest_wait_s * 1000),
     ],
@@ -81,12 +83,12 @@ function lanesCard({ lanes, workers }) {
 /** @param {Fleet} fleet */
 function workersCard({ workers }) {
   if (workers.length === 0) return card("Workers", "", empty("No worker is running."));
-  const rows = workers.map((worker, at) => ({
-    key: at,
+  const rows = workers.map((worker, index) => ({
+    key: index,
     cells: [
       [worker.name, h("small", {}, `${worker.lanes.join(", ")} · ${worker.version}`)],
       [
-        badge(worker.state === "working" ? "good" : "warn", sentence(worker.state)),
+        badge(worker.state === "working" ? "good" : "warn", humanize(worker.state)),
         worker.reason && h("small", {}, worker.reason),
       ],
       [slotsOf(worker), h("small", {}, `${worker.busy} of ${worker.slots} busy`)],
@@ -98,8 +100,10 @@ function workersCard({ workers }) {
 
 /** @param {Worker} worker */
 function slotsOf({ slots, busy }) {
-  if (slots > MOST_SLOTS_DRAWN) return meter("busy", busy / slots);
-  const boxes = Array.from({ length: slots }, (_, at) => h(at < busy ? "span.taken" : "span"));
+  if (slots > MAX_SLOTS_DRAWN) return meter("busy", busy / slots);
+  const boxes = Array.from({ length: slots }, (_, index) =>
+    h(index < busy ? "span.taken" : "span"),
+  );
   return h("span.slots", { "aria-hidden": "true" }, boxes);
 }
 
@@ -122,7 +126,7 @@ function deadLettersCard({ dead_letters: { count, newest } }) {
         h("bdi", {}, letter.external_assignment_id),
         h("small", {}, clipped(letter.reason ?? "", 300)),
       ],
-      letter.at && moment(letter.at),
+      letter.index && dateTime(letter.index),
     ],
   }));
   const remedy = ["Resend them with ", h("code", {}, "gradefleet dead-letters retry --all"), "."];

@@ -1,4 +1,5 @@
-// One page of the list of submissions, kept current by events. It never holds more than two pages.
+// Holds one page of the list of submissions, and keeps it current from events. Its memory is
+// bounded by two pages: the current rows, and the rows on the screen.
 
 /** @import { Entry, Row, RowPage } from "../api/replies.js" */
 /** @typedef {{assignment: string, user: string, status: string, before: string}} Filter */
@@ -6,14 +7,23 @@
 export const PAGE = 100;
 
 export class Listing {
-  /** What belongs on the page now. @type {Map<number, Row>} */
+  /**
+   * These rows belong on the page now.
+   * @type {Map<number, Row>}
+   */
   #current = new Map();
-  /** What is on the screen, which lags while the user is in the list. @type {Map<number, Row>} */
+  /**
+   * These rows are on the screen. They lag behind while the user is working in the list.
+   * @type {Map<number, Row>}
+   */
   #shown = new Map();
   #filter;
   /** Ids below this are on older pages. @type {number | null} */
-  #floor = null;
-  /** The floor of the rows on the screen. @type {number | null} */
+  #lowestId = null;
+  /**
+   * The link to the older page starts below this id. It is null if there is no such page.
+   * @type {number | null}
+   */
   olderBefore = null;
 
   /** @param {Filter} filter */
@@ -24,29 +34,29 @@ export class Listing {
   /** @param {RowPage} page */
   reset({ submissions, next_before }) {
     this.#current.clear();
-    this.#floor = next_before;
+    this.#lowestId = next_before;
     for (const row of submissions) this.#put(row);
   }
 
   /**
    * @param {Entry} entry
-   * @returns {boolean} False if the page may now lack a row, which the entry does not describe.
+   * @returns {boolean} False if the page must be reloaded to get a row that it may now lack.
    */
   apply(entry) {
     const { submission_id: id, attempt } = entry;
     if (entry.event === "finished") return this.#put({ ...entry.data, id, attempt });
     const status = entry.event === "attempt_started" ? "processing" : "pending";
     const known = this.#current.get(id) ?? this.#shown.get(id);
-    const facts = entry.event === "queued" && entry.data.submitted_at ? entry.data : known;
-    if (!facts) return status !== this.#filter.status || !this.#isInRange(id);
-    const row = { ...facts, id, status, attempt, fault: null, final_score: null };
+    const fields = entry.event === "queued" && entry.data.submitted_at ? entry.data : known;
+    if (!fields) return status !== this.#filter.status || !this.#isInRange(id);
+    const row = { ...fields, id, status, attempt, fault: null, final_score: null };
     return this.#put(/** @type {Row} */ (row));
   }
 
-  /** Lets rows come and go. Until then, those on the screen only change in place. */
-  catchUp() {
+  /** Adds and removes rows on the screen. Between calls, the shown rows only change in place. */
+  showCurrent() {
     this.#shown = new Map([...this.#current].sort(([a], [b]) => b - a));
-    this.olderBefore = this.#floor;
+    this.olderBefore = this.#lowestId;
   }
 
   get rows() {
@@ -65,14 +75,14 @@ export class Listing {
     if (this.#current.size > PAGE) {
       const oldest = Math.min(...this.#current.keys());
       this.#current.delete(oldest);
-      this.#floor = oldest + 1;
+      this.#lowestId = oldest + 1;
     }
     return true;
   }
 
   /** @param {number} id */
   #isInRange(id) {
-    return id >= (this.#floor ?? 0) && id < Number(this.#filter.before || Infinity);
+    return id >= (this.#lowestId ?? 0) && id < Number(this.#filter.before || Infinity);
   }
 
   /** @param {Row} row */

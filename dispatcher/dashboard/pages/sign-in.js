@@ -1,17 +1,17 @@
 // Asks for a staff token.
 
-import { Refused, readJson } from "../api/http.js";
+import { RefusalError, readJson } from "../api/http.js";
 import { saveToken } from "../api/token.js";
 import { h } from "../base/dom.js";
 import { pageHead } from "../widgets/parts.js";
 
 /**
  * @param {HTMLElement} root
- * @param {Refused | null} refusal What became of the token that was saved, if one was.
+ * @param {RefusalError | null} refusal Why the saved token was refused, if there was one.
  * @param {() => void} proceed
  */
 export function showSignIn(root, refusal, proceed) {
-  // Without a name, the field could not reach an address even if the form were sent.
+  // The field has no name, so the token could not end up in a URL even if the form were sent.
   const token = /** @type {HTMLInputElement} */ (
     h("input", { id: "token", type: "password", required: true, "aria-describedby": "problem" })
   );
@@ -52,7 +52,7 @@ export function showSignIn(root, refusal, proceed) {
 
 /** @param {unknown} error */
 function explain(error) {
-  if (error instanceof Refused && error.isAboutToken) {
+  if (error instanceof RefusalError && error.isAuthError) {
     return error.status === 403
       ? "That is a submit token. The dashboard shows everyone's work, so it needs a staff token."
       : "The dispatcher does not know that token.";

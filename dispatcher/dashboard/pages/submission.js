@@ -1,4 +1,4 @@
-// One submission, from its place in the queue to its result.
+// Shows one submission live, from its place in the queue to its result.
 
 import { follow, load } from "../api/live.js";
 import { h, patch } from "../base/dom.js";
@@ -9,7 +9,7 @@ import { outcomeNotice, summaryCard } from "../submission/summary.js";
 import { timelineCard } from "../submission/timeline.js";
 import { Trail } from "../submission/trail.js";
 import { empty, pageHead } from "../widgets/parts.js";
-import { isFinal, statusBadge } from "../widgets/standing.js";
+import { isFinal, statusBadge } from "../widgets/status.js";
 
 /** @import { Detail } from "../api/replies.js" */
 
@@ -50,7 +50,7 @@ export async function showSubmission(root, id, signal) {
   draw();
   result.replaceChildren(...resultCards(detail));
 
-  /** No event tells of a new place in the queue. */
+  /** Polls for the place in the queue, because no event announces a change in it. */
   const watchQueue = async () => {
     while (!isFinal(detail) && !isTrailRead) {
       await sleep(QUEUE_REFRESH_MS, signal);

@@ -1,7 +1,8 @@
-// The controls that narrow the list. The filter lives in the address, so it can be shared.
+// Builds the controls that filter the list of submissions. The filter is kept in the address, so a
+// link to it can be shared.
 
 import { h } from "../base/dom.js";
-import { sentence } from "../base/format.js";
+import { humanize } from "../base/format.js";
 import { toSubmissions } from "../base/routes.js";
 
 /** @import { Filter } from "./listing.js" */
@@ -37,7 +38,7 @@ export function filterForm(filter) {
     return h(
       "a",
       { id: `status-${status}`, href, "aria-current": current },
-      sentence(status || "all"),
+      humanize(status || "all"),
     );
   });
   const form = h(

@@ -1,12 +1,12 @@
-// The live list of submissions.
+// Shows the list of submissions, and updates it as they are graded.
 
 import { follow, load } from "../api/live.js";
 import { button, h, patch } from "../base/dom.js";
-import { moment } from "../base/format.js";
+import { dateTime } from "../base/format.js";
 import { queryOf, toAssignment, toSubmission, toSubmissions } from "../base/routes.js";
 import { throttled } from "../base/timing.js";
 import { empty, meter, pageHead, table } from "../widgets/parts.js";
-import { scoreText, statusBadge, toneOf } from "../widgets/standing.js";
+import { scoreText, statusBadge, toneOf } from "../widgets/status.js";
 import { Listing, PAGE } from "./listing.js";
 import { filterForm, filterOf } from "./submissions-filter.js";
 
@@ -16,7 +16,7 @@ import { filterForm, filterOf } from "./submissions-filter.js";
 const EVENTS = "/events?only=queued,attempt_started,retrying,finished";
 const DRAW_MS = 400;
 const RELOAD_MS = 2000;
-const MOST_LOOKS = 10;
+const MAX_REQUESTS = 10;
 const COLUMNS = [
   "Id.id",
   "User.user",
@@ -47,10 +47,13 @@ export async function showSubmissions(root, query, signal) {
     list.getBoundingClientRect().top < 0;
   const draw = throttled(DRAW_MS, signal, () => {
     if (!isLoaded) return;
-    if (!isPaused && (listing.rows.length === 0 || !isInUse())) listing.catchUp();
+    if (!isPaused && (listing.rows.length === 0 || !isInUse())) listing.showCurrent();
     const { rows, unseen, olderBefore } = listing;
     patch(held, unseen > 0 && `${unseen}${unseen >= PAGE ? "+" : ""} new, held back`);
-    patch(list, rows.length > 0 ? table(COLUMNS, rows.map(rowOf)) : nothing(filter, olderBefore));
+    patch(
+      list,
+      rows.length > 0 ? table(COLUMNS, rows.map(rowOf)) : emptyMessage(filter, olderBefore),
+    );
     patch(pager, pageLinks(filter, olderBefore));
   });
   const pause = button("Pause", () => {
@@ -80,8 +83,8 @@ export async function showSubmissions(root, query, signal) {
 }
 
 /**
- * One request looks through a bounded number of submissions, and those being graded are behind
- * all that wait.
+ * Loads the first page that has a match. One request searches a limited number of submissions, so
+ * it may find none: those being graded, for example, are older than all that wait.
  * @param {Filter} filter
  * @param {AbortSignal} signal
  */
@@ -92,9 +95,9 @@ async function loadPage(filter, signal) {
   const first = await pageAt(filter.before);
   let page = first;
   for (
-    let looks = 1;
-    looks < MOST_LOOKS && page.submissions.length === 0 && page.next_before;
-    looks++
+    let requests = 1;
+    requests < MAX_REQUESTS && page.submissions.length === 0 && page.next_before;
+    requests++
   ) {
     page = await pageAt(page.next_before);
   }
@@ -132,18 +135,23 @@ async function followUntilStale(listing, lastEventId, signal, draw) {
 /** @param {Row} row */
 function rowOf(row) {
   const { id, external_assignment_id: assignment, external_user_id: user, final_score } = row;
-  // Three links a row would make the keyboard's way long, and the submission's page has both.
-  const aside = { tabindex: -1 };
+  // Tab skips the other two links, since three stops in each row would be tedious and the
+  // submission's page has both.
+  const untabbable = { tabindex: -1 };
   return {
     key: id,
     cells: [
       h("a", { href: toSubmission(id) }, `#${id}`),
-      h("a", { ...aside, href: toSubmissions({ user }), title: `User id ${user}` }, row.username),
-      h("a", { ...aside, href: toAssignment(assignment) }, assignment),
+      h(
+        "a",
+        { ...untabbable, href: toSubmissions({ user }), title: `User id ${user}` },
+        row.username,
+      ),
+      h("a", { ...untabbable, href: toAssignment(assignment) }, assignment),
       row.language ?? "–",
       statusBadge(row),
       [scoreText(row), final_score !== null && meter(toneOf(final_score), final_score / 100)],
-      moment(row.submitted_at),
+      dateTime(row.submitted_at),
     ],
   };
 }
@@ -152,7 +160,7 @@ function rowOf(row) {
  * @param {Filter} filter
  * @param {number | null} olderBefore
  */
-function nothing(filter, olderBefore) {
+function emptyMessage(filter, olderBefore) {
   if (olderBefore !== null) return empty("None of these submissions matches. Older ones may.");
   if (!Object.values(filter).some(Boolean)) return empty("Submissions appear here as they arrive.");
   return empty("No submission matches. Ids must be given in full.");

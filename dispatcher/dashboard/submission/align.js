@@ -3,7 +3,8 @@
 /** @typedef {[left: number | null, right: number | null]} Pair */
 
 /**
- * Pairs the indexes of a longest common subsequence, and between those the lines that differ.
+ * Pairs the indexes of equal lines by a longest common subsequence, and then pairs the differing
+ * lines between them. A line without a partner is paired with null.
  * @param {string[]} left
  * @param {string[]} right
  */
@@ -34,7 +35,8 @@ export function align(left, right) {
 }
 
 /**
- * Cuts `text` into what it starts with as `other` does, what differs, and their common end.
+ * Splits `text` into the prefix that it shares with `other`, the part that differs, and the suffix
+ * that they share.
  * @param {string} text
  * @param {string} other
  * @returns {[string, string, string]}

@@ -1,4 +1,4 @@
-// Expected beside actual output.
+// Shows a test's expected and actual output side by side.
 
 import { h } from "../base/dom.js";
 import { asNumber, asObject } from "../base/untrusted.js";
@@ -6,23 +6,26 @@ import { paged } from "../widgets/lazy.js";
 import { allVisible, visible } from "../widgets/visible.js";
 import { align, isolateDifference } from "./align.js";
 
-/** Ours are never longer. It bounds the work that aligning a result from elsewhere takes. */
-const LONGEST = 2048;
+/**
+ * Our own excerpts are never longer. The limit bounds the work of aligning a result that was graded
+ * elsewhere.
+ */
+const MAX_LENGTH = 2048;
 
 /** @param {unknown} mismatch A test's `metadata.mismatch`. */
 export function diffOf(mismatch) {
   const { expected, actual, first_line, clipped } = asObject(mismatch);
   if (typeof expected !== "string" || typeof actual !== "string") return null;
   const [left, right] = [linesOf(expected), linesOf(actual)];
-  const isPart = clipped === true || Math.max(expected.length, actual.length) > LONGEST;
+  const isClipped = clipped === true || Math.max(expected.length, actual.length) > MAX_LENGTH;
   const first = asNumber(first_line) ?? 1;
   // Only a final newline that one text has and the other lacks is a difference to point at.
-  const isEndOdd = !isPart && expected.endsWith("\n") !== actual.endsWith("\n");
+  const finalNewlineDiffers = !isClipped && expected.endsWith("\n") !== actual.endsWith("\n");
   for (const [lines, text] of /** @type {const} */ ([
     [left, expected],
     [right, actual],
   ])) {
-    if (isEndOdd && text.endsWith("\n")) lines.push(`${lines.pop()}\n`);
+    if (finalNewlineDiffers && text.endsWith("\n")) lines.push(`${lines.pop()}\n`);
   }
 
   const row = (/** @type {import("./align.js").Pair} */ [l, r]) => {
@@ -48,14 +51,14 @@ export function diffOf(mismatch) {
       h("div.heads", { role: "row" }, heads),
       rows,
     ),
-    isPart &&
+    isClipped &&
       h("p.footnote", {}, "Long texts are cut, so their last lines may only seem to differ."),
   );
 }
 
 /** @param {string} text */
 function linesOf(text) {
-  return text === "" ? [] : text.slice(0, LONGEST).replace(/\n$/, "").split("\n");
+  return text === "" ? [] : text.slice(0, MAX_LENGTH).replace(/\n$/, "").split("\n");
 }
 
 /**

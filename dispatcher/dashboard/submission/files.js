@@ -1,7 +1,7 @@
-// The submitted files, with findings on their lines.
+// Lists the submitted files, and shows each with its findings.
 
 import { h } from "../base/dom.js";
-import { counted } from "../base/format.js";
+import { pluralize } from "../base/format.js";
 import { fold, paged } from "../widgets/lazy.js";
 import { badge, card, empty } from "../widgets/parts.js";
 import { visible } from "../widgets/visible.js";
@@ -33,17 +33,17 @@ export function filesCard({ submission_files, base64_files, external }, findings
   const entry = (/** @type {(typeof files)[number]} */ { name, content, found }) => {
     const summary = [
       h("code.name", {}, visible(name)),
-      found.length > 0 && badge("warn", counted(found.length, "finding")),
+      found.length > 0 && badge("warn", pluralize(found.length, "finding")),
     ];
     const isOpen = files.length === 1 || (found.length > 0 && toOpen-- > 0);
     return fold(summary, isOpen, () => contentView(content, encoded.has(name), found));
   };
   const list = h("div.files", {}, paged(files, entry, { size: 50, noun: "file" }));
-  return card("Files", counted(files.length, "file"), list);
+  return card("Files", pluralize(files.length, "file"), list);
 }
 
 /**
- * A file may be sent as `./src//a.py`.
+ * Normalises a path, since a file may be sent as `./src//a.py`.
  * @param {string} name
  */
 const pathOf = (name) =>
@@ -61,7 +61,7 @@ function contentView(content, isBase64, findings) {
   if (content === "") return empty("This file is empty.");
   if (!isBase64) return sourceView(content, findings);
   const raw = atob(content);
-  if (raw.includes("\0")) return empty(`A binary file of ${counted(raw.length, "byte")}.`);
-  const bytes = new Uint8Array(raw.length).map((_, at) => raw.charCodeAt(at));
+  if (raw.includes("\0")) return empty(`A binary file of ${pluralize(raw.length, "byte")}.`);
+  const bytes = new Uint8Array(raw.length).map((_, index) => raw.charCodeAt(index));
   return sourceView(new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes), findings);
 }

@@ -1,9 +1,9 @@
-// The tests of the running attempt, as they finish.
+// Shows the tests of the running attempt as they finish.
 
 import { h } from "../base/dom.js";
-import { number, sentence } from "../base/format.js";
+import { humanize, number } from "../base/format.js";
 import { card, mark, meter } from "../widgets/parts.js";
-import { toneOf } from "../widgets/standing.js";
+import { toneOf } from "../widgets/status.js";
 
 /** @param {import("./trail.js").Trail["tests"]} tests */
 export function progressCard({ failed, latest }) {
@@ -15,7 +15,7 @@ export function progressCard({ failed, latest }) {
       { "data-key": position },
       testMark(score),
       h("span.name", {}, path),
-      h("span.verdict", {}, sentence(verdict ?? "")),
+      h("span.verdict", {}, humanize(verdict ?? "")),
       h("span.points", {}, number(score)),
     ),
   );

@@ -1,4 +1,4 @@
-// The cards of a submission that no longer change: its result, once it has one, and its files.
+// Builds the cards of a submission that are drawn once: its files, and its result when it has one.
 
 import { h } from "../base/dom.js";
 import { asJson, asNumber, asObject, asText } from "../base/untrusted.js";

@@ -1,4 +1,4 @@
-// Reads a result tree. One from elsewhere may have any shape, so nothing is taken on trust.
+// Reads a result tree. One that was graded elsewhere may have any shape, so every value is checked.
 
 import { asList, asNumber, asObject, asText } from "../base/untrusted.js";
 
@@ -18,16 +18,16 @@ import { asList, asNumber, asObject, asText } from "../base/untrusted.js";
  * @property {number | null} weight
  * @property {Group[]} groups
  * @property {Test[]} tests
- * @property {number} total Tests at any depth.
+ * @property {number} total The number of tests at any depth.
  * @property {number} failed
  *
  * @typedef {{file: string, line: number, message: string, test: string}} Finding
  */
 
-const DEEPEST = 200;
+const MAX_DEPTH = 200;
 
 /**
- * The categories, or none if the tree is not in our form.
+ * Returns the tree's categories, or an empty list if the tree is not in our format.
  * @param {unknown} tree
  */
 export function readCategories(tree) {
@@ -43,12 +43,13 @@ export function readCategories(tree) {
  * @returns {Group | null}
  */
 function readGroup(value, depth) {
-  if (depth > DEEPEST) return null;
+  if (depth > MAX_DEPTH) return null;
   const node = asObject(value);
   const groups = asList(node.subjects).map((subject) => readGroup(subject, depth + 1));
   const tests = asList(node.tests).map(readTest);
   if (typeof node.name !== "string") return null;
-  if (!groups.every((it) => it !== null) || !tests.every((it) => it !== null)) return null;
+  if (!groups.every((group) => group !== null) || !tests.every((test) => test !== null))
+    return null;
   const failed = tests.filter(({ score }) => score < 100).length;
   return {
     name: node.name,

@@ -1,4 +1,4 @@
-// One file's lines. Of a long file, only its start and the lines around findings are drawn at first.
+// Shows one file's lines. A long file first shows only its start, or the lines around its findings.
 
 import { h } from "../base/dom.js";
 import { clipped } from "../base/format.js";
@@ -7,9 +7,9 @@ import { visible } from "../widgets/visible.js";
 
 /** @import { Finding } from "./rubric.js" */
 
-const SHORT_FILE = 60;
-const CONTEXT = 3;
-const MOST_MARKED_LINES = 200;
+const SHORT_FILE_LINES = 60;
+const CONTEXT_LINES = 3;
+const MAX_MARKED_LINES = 200;
 const MORE = { size: 300, noun: "line" };
 
 /**
@@ -26,32 +26,32 @@ export function sourceView(text, findings) {
   }
   const line = (/** @type {number} */ index) =>
     lineView(index, lines[index] ?? "", byIndex.get(index));
-  const stretch = (
+  const lineRange = (
     /** @type {number} */ from,
     /** @type {number} */ to,
     /** @type {number} */ atOnce,
   ) =>
     paged(
-      Array.from({ length: to - from }, (_, at) => from + at),
+      Array.from({ length: to - from }, (_, offset) => from + offset),
       line,
       { ...MORE, atOnce },
     );
 
-  if (lines.length <= SHORT_FILE || byIndex.size === 0) {
-    return h("div.source", {}, stretch(0, lines.length, SHORT_FILE));
+  if (lines.length <= SHORT_FILE_LINES || byIndex.size === 0) {
+    return h("div.source", {}, lineRange(0, lines.length, SHORT_FILE_LINES));
   }
   const parts = [];
   let done = 0;
-  for (const index of [...byIndex.keys()].sort((a, b) => a - b).slice(0, MOST_MARKED_LINES)) {
-    const from = Math.max(done, index - CONTEXT);
-    const to = Math.min(lines.length, index + CONTEXT + 1);
+  for (const index of [...byIndex.keys()].sort((a, b) => a - b).slice(0, MAX_MARKED_LINES)) {
+    const from = Math.max(done, index - CONTEXT_LINES);
+    const to = Math.min(lines.length, index + CONTEXT_LINES + 1);
     parts.push(
-      stretch(done, from, from - done <= CONTEXT ? CONTEXT : 0),
-      stretch(from, to, to - from),
+      lineRange(done, from, from - done <= CONTEXT_LINES ? CONTEXT_LINES : 0),
+      lineRange(from, to, to - from),
     );
     done = to;
   }
-  return h("div.source", {}, parts, stretch(done, lines.length, 0));
+  return h("div.source", {}, parts, lineRange(done, lines.length, 0));
 }
 
 /**

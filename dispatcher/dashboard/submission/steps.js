@@ -1,4 +1,4 @@
-// A step of the pipeline, from the trail or from a result's record.
+// Reads the steps of the pipeline, from the trail or from a stored result.
 
 import { asList, asNumber, asObject, asText } from "../base/untrusted.js";
 
@@ -6,14 +6,14 @@ import { asList, asNumber, asObject, asText } from "../base/untrusted.js";
  * @typedef {object} Step
  * @property {string} name
  * @property {string} category
- * @property {string} status `planned`, `running`, `skipped`, or one that a record has.
+ * @property {string} status `planned`, `running`, `skipped`, or the status of a finished step.
  * @property {string} message
  * @property {number | null} ms
  * @property {Record<string, unknown>} error
  * @property {number} [startedAt]
  */
 
-const MOST_STEPS = 100;
+const MAX_STEPS = 100;
 
 /**
  * @param {unknown} value
@@ -33,6 +33,6 @@ export function readStep(value) {
 
 /** @param {unknown} execution */
 export function recordedSteps(execution) {
-  const steps = asList(asObject(execution).steps).slice(0, MOST_STEPS).map(readStep);
+  const steps = asList(asObject(execution).steps).slice(0, MAX_STEPS).map(readStep);
   return steps.filter(({ name }) => name);
 }

@@ -1,10 +1,10 @@
-// Who sent a submission, and what became of it.
+// Shows who sent a submission, its score, and why it failed if it did.
 
 import { h } from "../base/dom.js";
-import { clipped, duration, instant, moment, number } from "../base/format.js";
+import { clipped, dateTime, duration, number, parseTime } from "../base/format.js";
 import { toAssignment, toSubmissions } from "../base/routes.js";
-import { facts, meter, notice } from "../widgets/parts.js";
-import { isFinal, scoreText, toneOf } from "../widgets/standing.js";
+import { definitionList, meter, notice } from "../widgets/parts.js";
+import { isFinal, scoreText, toneOf } from "../widgets/status.js";
 import { recordedSteps } from "./steps.js";
 
 /** @import { Detail } from "../api/replies.js" */
@@ -20,12 +20,12 @@ export function summaryCard(detail, lane) {
     h("span.figure", {}, scoreText(detail), final_score !== null && h("small", {}, " / 100")),
     final_score !== null && meter(toneOf(final_score), final_score / 100),
   ];
-  const took = graded_at && !detail.external && instant(graded_at) - instant(submitted_at);
+  const took = graded_at && !detail.external && parseTime(graded_at) - parseTime(submitted_at);
   return h(
     "section.card.summary",
     { "aria-label": "Summary" },
     h("div.final", {}, h("span.label", {}, "Score"), score),
-    facts([
+    definitionList([
       [
         "User",
         user &&
@@ -34,7 +34,7 @@ export function summaryCard(detail, lane) {
       ["Assignment", assignment && h("a", { href: toAssignment(assignment) }, assignment)],
       ["Language", detail.language],
       ["Lane", lane],
-      ["Submitted", moment(submitted_at)],
+      ["Submitted", dateTime(submitted_at)],
       ["Result after", took ? duration(took) : ""],
       ["Request", h("code", {}, detail.request_id)],
       ["Resent from", detail.resent_from && h("code", {}, detail.resent_from)],
@@ -78,7 +78,8 @@ export function outcomeNotice(detail) {
 }
 
 /**
- * A request's id is its sender's own text, and this goes into a command that people paste.
+ * Quotes text for a shell. The sender chooses a request's id, and it goes into a command that
+ * people paste.
  * @param {string} text
  */
 function shellWord(text) {

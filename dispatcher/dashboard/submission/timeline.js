@@ -1,10 +1,10 @@
-// The steps of each attempt, with when each ran and for how long.
+// Shows the steps of each attempt, with when each ran and for how long.
 
 import { serverNow } from "../api/http.js";
 import { h } from "../base/dom.js";
-import { clipped, duration, moment, sentence } from "../base/format.js";
+import { clipped, dateTime, duration, humanize } from "../base/format.js";
 import { card, empty, mark, meter } from "../widgets/parts.js";
-import { isFinal } from "../widgets/standing.js";
+import { isFinal } from "../widgets/status.js";
 import { recordedSteps } from "./steps.js";
 
 /** @import { Detail } from "../api/replies.js" */
@@ -29,12 +29,12 @@ const STATUSES = new Map([
  */
 export function timelineCard(detail, trail, isTrailRead) {
   const last = trail.attempts.at(-1);
-  const present = last?.retry ? undefined : last;
-  const retried = trail.attempts.filter((attempt) => attempt !== present);
-  const steps = present?.steps ?? (last ? [] : recordedSteps(detail.pipeline_execution));
+  const current = last?.retry ? undefined : last;
+  const retried = trail.attempts.filter((attempt) => attempt !== current);
+  const steps = current?.steps ?? (last ? [] : recordedSteps(detail.pipeline_execution));
   const hasExpired = isTrailRead && !last && steps.length > 0 && !detail.external;
-  const total = lengthsOf(steps).reduce((sum, ms) => sum + ms, 0);
-  const aside = [present && retried.length > 0 && `attempt ${present.number}`, duration(total)];
+  const total = durationsOf(steps).reduce((sum, ms) => sum + ms, 0);
+  const aside = [current && retried.length > 0 && `attempt ${current.number}`, duration(total)];
   const none = isFinal(detail) ? "No step is on record." : "No worker has started on it yet.";
   return card(
     "Timeline",
@@ -57,12 +57,12 @@ function retriedAttempt({ number, at, steps, retry }) {
     { "data-key": number },
     h("summary", {}, mark("warn", "Retried"), h("span.name", {}, title)),
     stepList(steps),
-    h("p.footnote", {}, `It started at ${moment(at)}.${wait}`),
+    h("p.footnote", {}, `It started at ${dateTime(at)}.${wait}`),
   );
 }
 
 /** @param {Step[]} steps */
-function lengthsOf(steps) {
+function durationsOf(steps) {
   return steps.map(({ status, ms, startedAt = 0 }) =>
     Math.max(0, status === "running" ? serverNow() - startedAt : (ms ?? 0)),
   );
@@ -70,19 +70,19 @@ function lengthsOf(steps) {
 
 /** @param {Step[]} steps */
 function stepList(steps) {
-  const lengths = lengthsOf(steps);
-  const total = lengths.reduce((sum, ms) => sum + ms, 0) || 1;
+  const durations = durationsOf(steps);
+  const total = durations.reduce((sum, ms) => sum + ms, 0) || 1;
   /** @type {Map<string, HTMLElement[]>} */
   const categories = new Map();
   let start = 0;
   for (const [at, step] of steps.entries()) {
-    const ms = lengths[at] ?? 0;
+    const ms = durations[at] ?? 0;
     const rows = categories.get(step.category) ?? [];
     categories.set(step.category, [...rows, stepRow(step, ms, start / total, ms / total)]);
     start += ms;
   }
   const groups = [...categories].flatMap(([category, rows]) => [
-    h("h3", {}, sentence(category || "steps")),
+    h("h3", {}, humanize(category || "steps")),
     h("ol", {}, rows),
   ]);
   return h("div.timeline", {}, groups);
@@ -97,13 +97,13 @@ function stepList(steps) {
 function stepRow({ name, status, message, ms: recorded }, ms, start, share) {
   const [tone, label] = STATUSES.get(status) ?? ["idle", status];
   const isTimed = recorded !== null || status === "running";
-  const least = 0.02;
+  const minShare = 0.02;
   return h(
     `li.step.${tone}`,
     { "data-step": name, "data-status": status },
     mark(tone, label),
     h("span.name", { title: name }, titleOf(name)),
-    meter(tone, isTimed ? Math.max(share, least) : 0, Math.min(start, 1 - least)),
+    meter(tone, isTimed ? Math.max(share, minShare) : 0, Math.min(start, 1 - minShare)),
     h("span.took", {}, isTimed ? duration(ms) : "–"),
     message && h("small", {}, clipped(message, 500)),
   );
@@ -115,5 +115,5 @@ function stepRow({ name, status, message, ms: recorded }, ms, start, share) {
  */
 function titleOf(name) {
   const words = name.replace(/(?<=.)Step$/, "").replace(/(?<=[a-z])(?=[A-Z])/g, " ");
-  return sentence(words.toLowerCase()).replace(/^Ai /, "AI ");
+  return humanize(words.toLowerCase()).replace(/^Ai /, "AI ");
 }

@@ -1,6 +1,6 @@
-// What a submission's trail has told so far.
+// Builds up a submission's state from the events of its trail.
 
-import { instant } from "../base/format.js";
+import { parseTime } from "../base/format.js";
 import { readStep } from "./steps.js";
 
 /** @import { Entry, Status, TestProgress } from "../api/replies.js" */
@@ -20,7 +20,7 @@ export class Trail {
   /** @type {Status | null} */
   status = null;
   lane = "";
-  /** Of the present attempt. */
+  /** The test results of the current attempt. */
   tests = noTests();
   #requestId = "";
 
@@ -38,7 +38,7 @@ export class Trail {
         this.#attemptOf(entry).steps = entry.data.plan.map(readStep);
         break;
       case "step_started":
-        this.#change(entry, { status: "running", startedAt: instant(entry.at) });
+        this.#change(entry, { status: "running", startedAt: parseTime(entry.at) });
         break;
       case "step_finished":
         this.#change(entry, readStep(entry.data));
@@ -59,7 +59,8 @@ export class Trail {
   }
 
   /**
-   * A worker can die before it has said that its attempt started.
+   * Returns the entry's attempt. It is created if need be, since a worker can die before it has
+   * announced its attempt.
    * @param {Entry} entry
    */
   #attemptOf({ attempt: number, at }) {

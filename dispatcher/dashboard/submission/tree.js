@@ -1,12 +1,12 @@
-// The result tree, opened as far as the first tests that failed.
+// Shows the result tree, unfolded as far as the first tests that failed.
 
 import { h } from "../base/dom.js";
-import { counted, duration, number, sentence } from "../base/format.js";
+import { duration, humanize, number, pluralize } from "../base/format.js";
 import { asJson, asNumber, asText } from "../base/untrusted.js";
 import { fold, paged } from "../widgets/lazy.js";
 import { markdown } from "../widgets/markdown.js";
-import { card, facts, meter } from "../widgets/parts.js";
-import { toneOf } from "../widgets/standing.js";
+import { card, definitionList, meter } from "../widgets/parts.js";
+import { toneOf } from "../widgets/status.js";
 import { verbatim } from "../widgets/visible.js";
 import { diffOf } from "./diff.js";
 import { testMark } from "./progress.js";
@@ -27,13 +27,13 @@ export function resultsCard(categories) {
   const onlyFailed = /** @type {HTMLInputElement} */ (h("input", { type: "checkbox" }));
   const draw = () => {
     const view = new TreeView(onlyFailed.checked, total <= SMALL_RUBRIC);
-    const named = categories.map((group) => ({ ...group, name: sentence(group.name) }));
+    const named = categories.map((group) => ({ ...group, name: humanize(group.name) }));
     tree.replaceChildren(...view.rows(named, []));
   };
   onlyFailed.addEventListener("change", draw);
   draw();
   const aside = [
-    h("span", {}, `${number(total - failed)} of ${counted(total, "test")} passed`),
+    h("span", {}, `${number(total - failed)} of ${pluralize(total, "test")} passed`),
     failed > 0 && failed < total && h("label.choice", {}, onlyFailed, "Only failed"),
   ];
   return card("Results", aside, tree);
@@ -87,24 +87,26 @@ class TreeView {
     const summary = [
       testMark(test.score),
       h("span.name", {}, test.name, test.isHidden && h("span.tag", {}, "hidden")),
-      h("span.verdict", {}, sentence(asText(test.metadata.verdict))),
+      h("span.verdict", {}, humanize(asText(test.metadata.verdict))),
       h("span.points", {}, number(test.score)),
     ];
-    const node = fold(summary, test.score < 100 && this.#testsToOpen-- > 0, () => accountOf(test));
+    const node = fold(summary, test.score < 100 && this.#testsToOpen-- > 0, () =>
+      testDetails(test),
+    );
     node.className = "test";
     return node;
   }
 }
 
 /** @param {Test} test */
-function accountOf({ report, metadata, parameters, weight }) {
+function testDetails({ report, metadata, parameters, weight }) {
   const diff = diffOf(metadata.mismatch);
   const [cpu, wall, memory] = [metadata.cpu_ms, metadata.wall_ms, metadata.memory_kb].map(asNumber);
   const hasParameters = Object.keys(parameters).length > 0;
   return [
     markdown(diff ? (report.split("\n", 1)[0] ?? "") : report),
     diff,
-    facts([
+    definitionList([
       ["Weight", weight !== null && number(weight)],
       ["CPU", typeof cpu === "number" && duration(cpu)],
       ["Elapsed", typeof wall === "number" && duration(wall)],

@@ -1,15 +1,16 @@
-// A bar chart with axes. Positions are percentages, so it fits any width and its text keeps its size.
+// Draws a bar chart with axes. Positions are percentages, so it fits any width and its text keeps
+// its size.
 
 import { h, svg } from "../base/dom.js";
 import { percent, table } from "./parts.js";
 
 /**
  * @typedef {object} Chart
- * @property {string} summary What it shows, for those who cannot see it.
+ * @property {string} summary A description for screen readers.
  * @property {string} across What the horizontal axis measures.
  * @property {{name: string, colour: string}[]} series
- * @property {{label: string, values: (number | null)[]}[]} bars A value for each series.
- * @property {boolean} isStacked Otherwise each series is drawn over the one before.
+ * @property {{label: string, values: (number | null)[]}[]} bars Each has one value for each series.
+ * @property {boolean} isStacked If false, each series is drawn over the one before.
  * @property {{at: number, label: string}[]} ticks `at` counts bars from the left edge.
  * @property {(value: number) => string} format
  * @property {number[]} [steps] Distances between grid lines to prefer, in rising order.

@@ -6,9 +6,10 @@ import { number } from "../base/format.js";
 /** @import { Child } from "../base/dom.js" */
 
 /**
+ * Builds a section that can be folded, and whose content is built only when it is needed.
  * @param {Child} summary
  * @param {boolean} isOpen
- * @param {() => Child} build Called when it is first opened.
+ * @param {() => Child} build It is called when the section is first opened.
  */
 export function fold(summary, isOpen, build) {
   const content = h("div.content", {}, isOpen && build());
@@ -18,7 +19,7 @@ export function fold(summary, isOpen, build) {
 }
 
 /**
- * The first `atOnce` items, and a button that adds `size` more each time.
+ * Builds the first `atOnce` items, and a button that adds `size` more each time.
  * @template T
  * @param {T[]} items
  * @param {(item: T) => HTMLElement} build

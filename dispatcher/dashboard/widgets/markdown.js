@@ -63,7 +63,7 @@ function drawBlock({ kind, lines }) {
     const item = (/** @type {string} */ line) => h("li", {}, inline(line));
     return h("ul", {}, paged(lines, item, { size: 200, noun: "item" }));
   }
-  // The page and its cards have the first two levels.
+  // The page's title and its cards already use the first two levels of heading.
   const level = text.indexOf(" ");
   return h(`h${Math.min(level + 2, 6)}`, {}, inline(text.slice(level + 1)));
 }

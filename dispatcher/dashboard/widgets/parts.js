@@ -1,4 +1,4 @@
-// The small pieces that pages are made of.
+// Builds the small pieces that pages are made of, such as cards, badges and tables.
 
 import { h, svg } from "../base/dom.js";
 
@@ -6,7 +6,7 @@ import { h, svg } from "../base/dom.js";
 /** @typedef {"good" | "warn" | "bad" | "busy" | "idle"} Tone */
 
 /**
- * Also names the tab.
+ * Builds a page's heading, and sets the title of the browser's tab to match.
  * @param {string} title
  * @param {Child[]} extras
  */
@@ -51,17 +51,17 @@ export function tiles(figures) {
 }
 
 /**
- * Leaves out those without a value.
+ * Builds a list of labelled values, and leaves out the labels that have no value.
  * @param {[label: string, value: Child][]} pairs
  */
-export function facts(pairs) {
-  const fact = (/** @type {[string, Child]} */ [label, value]) =>
+export function definitionList(pairs) {
+  const entry = (/** @type {[string, Child]} */ [label, value]) =>
     h("div", { "data-key": label }, h("dt", {}, label), h("dd", {}, value));
-  return h("dl.facts", {}, pairs.filter(([, value]) => value).map(fact));
+  return h("dl.definitions", {}, pairs.filter(([, value]) => value).map(entry));
 }
 
 /**
- * @param {string[]} columns A heading, and after a dot any class for its column: `Waiting.number`.
+ * @param {string[]} columns Headings, each with an optional class: `Waiting.number`.
  * @param {{key: string | number, cells: Child[]}[]} rows
  */
 export function table(columns, rows) {
@@ -71,14 +71,15 @@ export function table(columns, rows) {
     h(
       "tr",
       { "data-key": key },
-      cells.map((cell, at) => h("td", { class: heads[at]?.[1] }, cell)),
+      cells.map((cell, index) => h("td", { class: heads[index]?.[1] }, cell)),
     ),
   );
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }
 
 /**
- * A bar beside a number that says the same. Shares are from 0 to 1.
+ * Draws a bar for a share from 0 to 1. Screen readers skip it, because a number beside it says the
+ * same.
  * @param {Tone} tone
  * @param {number} share
  * @param {number} [start]
@@ -101,7 +102,7 @@ const MARKS = {
 };
 
 /**
- * Each tone has its own shape, so colour is never the only sign.
+ * Draws a status icon. Each tone has its own shape, so colour is never the only sign.
  * @param {Tone} tone
  * @param {string} label
  */

@@ -3,10 +3,10 @@
 import { h } from "../base/dom.js";
 import { clipped } from "../base/format.js";
 
-/** Controls, formatting such as zero-width and direction marks, and every unusual space. */
+/** This matches control characters, zero-width and direction marks, and every unusual space. */
 const HIDDEN = /((?![ \t\n])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}])/u;
 const HIDDEN_OR_BLANK = /([\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}])/u;
-const MOST_MARKS = 500;
+const MAX_MARKS = 500;
 
 /** @type {Record<string, string>} */
 const SIGNS = { " ": "·", "\t": "→", "\n": "↵" };
@@ -17,27 +17,27 @@ const NAMES = { "\0": "NUL", "\r": "CR", "\x1b": "ESC", "\xa0": "NBSP", "\ufeff"
 export const visible = (text) => marked(text, HIDDEN);
 
 /**
- * Also marks spaces, tabs and line ends.
+ * Works like `visible`, and also marks spaces, tabs and line ends.
  * @param {string} text
  */
 export const allVisible = (text) => marked(text, HIDDEN_OR_BLANK);
 
 /**
- * Output or code, as a block that the keyboard can scroll.
+ * Shows output or code in a block that the keyboard can scroll.
  * @param {string} text
  */
 export const verbatim = (text) => h("pre", { tabindex: 0 }, visible(clipped(text, 100_000)));
 
 /**
  * @param {string} text
- * @param {RegExp} pattern Captures one character, so that every second part is one.
+ * @param {RegExp} pattern It captures one character, so every odd part of the split is a match.
  */
 function marked(text, pattern) {
-  const parts = text.split(pattern).map((part, at) => {
-    if (at % 2 === 0) return part;
-    return at < 2 * MOST_MARKS ? signOf(part) : (SIGNS[part] ?? "\ufffd");
+  const parts = text.split(pattern).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return index < 2 * MAX_MARKS ? signOf(part) : (SIGNS[part] ?? "\ufffd");
   });
-  return [...parts.slice(0, 2 * MOST_MARKS), parts.slice(2 * MOST_MARKS).join("")];
+  return [...parts.slice(0, 2 * MAX_MARKS), parts.slice(2 * MAX_MARKS).join("")];
 }
 
 /** @param {string} character */

@@ -1,12 +1,13 @@
-// What an operator must see first, and what it means for submissions.
+// Builds the notices at the top of the fleet page. Each says what is wrong, and what that means for
+// submissions.
 
-import { counted } from "../base/format.js";
+import { pluralize } from "../base/format.js";
 import { notice } from "../widgets/parts.js";
 
 const NEARLY_FULL = 0.8;
 
 /** @param {import("../api/replies.js").Fleet} fleet */
-export function troubles(fleet) {
+export function alerts(fleet) {
   const { rabbitmq_up, rabbitmq_alarm, redis_memory_used, workers, lanes, webhooks } = fleet;
   const found = [];
   if (!rabbitmq_up) {
@@ -27,7 +28,7 @@ export function troubles(fleet) {
   }
   for (const { name, waiting } of working.length > 0 ? lanes : []) {
     if (waiting > 0 && !working.some((worker) => worker.lanes.includes(name))) {
-      const effect = `It holds ${counted(waiting, "submission")}.`;
+      const effect = `It holds ${pluralize(waiting, "submission")}.`;
       found.push(notice("warn", `No worker takes the ${name} lane.`, effect));
     }
   }

@@ -1,7 +1,7 @@
-// How a submission stands, in the same words wherever it appears.
+// Shows a submission's status and score, in the same words on every page.
 
 import { h } from "../base/dom.js";
-import { number, sentence } from "../base/format.js";
+import { humanize, number } from "../base/format.js";
 import { badge } from "./parts.js";
 
 /** @import { Row } from "../api/replies.js" */
@@ -16,11 +16,11 @@ export function statusBadge({ status, fault, attempt = 0 }) {
   if (status === "pending")
     return attempt > 0 ? badge("warn", "Retrying") : badge("idle", "Pending");
   if (!fault) return badge("bad", "Failed");
-  return badge(fault === "student" ? "warn" : "bad", `${sentence(fault)} fault`);
+  return badge(fault === "student" ? "warn" : "bad", `${humanize(fault)} fault`);
 }
 
 /**
- * A missing score is never a zero.
+ * Shows the score. A missing score must never look like a zero.
  * @param {Row} row
  */
 export function scoreText(row) {
