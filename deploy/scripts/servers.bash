@@ -6,8 +6,8 @@ readonly START_WITHIN_S=180
 
 say() { echo "$*" >&2; }
 
-# A port that Docker picks changes when its container restarts. These are below the range that
-# outgoing connections use, so they stay free meanwhile.
+# Prints a free port. One that Docker picks would change when its container restarts. These ports
+# are below the range that outgoing connections use, so they stay free during a restart.
 free_port() {
     local port=$((20000 + RANDOM % 12000))
     while grep -qs ":$(printf %04X $port) " /proc/net/tcp /proc/net/tcp6; do port=$((port + 1)); done
@@ -26,7 +26,7 @@ address_of() { docker port "$(<"$state/$1.container")" "$2"; }
 
 # Sets `image` and `installed` for a server that Debian lacks: its makers' image, or else ours with
 # conda-forge's build mounted in it. Arguments: that image, and the package's name and version.
-obtain() {
+choose_image() {
     local prefix=$PWD/.local/$2-$3
     image=$1 installed=()
     if [[ ! -d $prefix/bin ]]; then
@@ -43,7 +43,7 @@ obtain() {
     installed=(--volume "$prefix:$prefix:ro" --env "PATH=$prefix/bin:$prefix/lib/rabbitmq/sbin:/usr/bin:/bin")
 }
 
-# Makes both servers listen with TLS too, under a new authority.
+# Makes both servers listen with TLS too, with a new certificate authority.
 make_certificates() {
     mkdir -m 755 "$state/tls"
     docker run --rm --network none --workdir /tmp "$SERVERS_IMAGE" sh -ec '
@@ -75,7 +75,7 @@ await_server() {
 start_rabbitmq_and_redis() {
     local image=$SERVERS_IMAGE installed=(--env PATH=/usr/lib/rabbitmq/bin:/usr/bin:/bin)
     local with_tls=() redis_tls=()
-    if [[ ${RABBITMQ:-3} == 4 ]]; then obtain rabbitmq:4.2 rabbitmq-server 4.2; fi
+    if [[ ${RABBITMQ:-3} == 4 ]]; then choose_image rabbitmq:4.2 rabbitmq-server 4.2; fi
     if [[ -d $state/tls ]]; then
         with_tls=(--volume "$state/tls:/tls:ro" --env RABBITMQ_CONFIG_FILE=/tls/rabbitmq.conf)
         redis_tls=(--tls-port 6380 --tls-auth-clients no --tls-cert-file /tls/server.pem --tls-key-file /tls/server.key)
@@ -99,7 +99,7 @@ start_rabbitmq_and_redis() {
 # Adds an S3 server and TLS, and tells the tests which containers they may kill.
 start_test_servers() {
     local image installed
-    obtain chrislusf/seaweedfs:4.18 seaweedfs 4.18
+    choose_image chrislusf/seaweedfs:4.18 seaweedfs 4.18
     say "Starting SeaweedFS"
     export TEST_S3_KEY_ID=gradefleet TEST_S3_SECRET=for-tests-only TEST_CA_FILE=$state/tls/ca.pem
     start_server s3 8333 "${installed[@]}" --entrypoint weed \

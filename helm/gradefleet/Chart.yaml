@@ -4,6 +4,6 @@ description: A distributed autograder, with workers that scale with its queue
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# For native sidecars, and the sleep before a dispatcher stops.
+# The chart needs this version for native sidecars, and for the sleep before a dispatcher stops.
 kubeVersion: ">=1.30.0-0"
 keywords: [autograder, education, keda]

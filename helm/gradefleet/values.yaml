@@ -1,11 +1,11 @@
-# Starts the name of every object. By default it is the release's name and "-gradefleet".
+# The name of every object starts with this. The default is the release's name and "-gradefleet".
 fullnameOverride: ""
 
 image:
   # No image is published. This name is the one that `make image` builds, so it is found only on
   # nodes that it was loaded into. Otherwise push the image, and name it here.
   repository: gradefleet
-  # By default the chart's appVersion. It may end in a digest: 0.1.0@sha256:...
+  # The default is the chart's appVersion. A tag may end in a digest: 0.1.0@sha256:...
   tag: ""
   pullPolicy: IfNotPresent
 # Secrets with which nodes pull any image of the chart: [{name: registry}]
@@ -14,9 +14,9 @@ imagePullSecrets: []
 # Where dispatchers and workers listen. In a cluster with IPv6, make it "[::]".
 listenAddress: 0.0.0.0
 
-# Any of docs/operator/settings.md, nested as in its TOML file, for dispatchers and workers alike. A change
-# replaces their pods. Settings that other values decide are refused here, and so are secrets:
-# give those as variables, in extraEnv or extraEnvFrom.
+# Any setting from docs/operator/settings.md may go here, nested as in the TOML file. They apply to
+# dispatchers and workers alike, and a change replaces their pods. Settings that other values decide
+# are refused here, and so are secrets: give those as variables, in extraEnv or extraEnvFrom.
 settings:
   log:
     format: json
@@ -29,16 +29,17 @@ auth:
 # The account of dispatchers and workers. It needs no rights, and its token is not mounted.
 serviceAccount:
   create: true
-  # By default the full name if it is created, and the namespace's default account if not.
+  # The default is the full name if the chart creates the account, and otherwise the namespace's
+  # default account.
   name: ""
-  # Such as the cloud role with which workers read assets.
+  # An annotation can name the cloud role with which workers read assets.
   annotations: {}
 
 dispatcher:
   replicas: 2
   # How many a node drain may take at once, as a number or a percentage. null makes no budget.
   maxUnavailable: 1
-  # Time for the requests in hand.
+  # How long a stopping dispatcher may take to finish its requests.
   terminationGracePeriodSeconds: 120
   service:
     type: ClusterIP
@@ -72,15 +73,16 @@ dispatcher:
   extraVolumeMounts: []
 
 worker:
-  # Not used with KEDA.
+  # This is ignored when KEDA scales the workers.
   replicas: 1
   # Submissions that each pod grades at once.
   slots: 2
   lanes: [interactive, bulk]
-  # As the dispatcher's.
+  # How many workers a node drain may take at once. null makes no budget.
   maxUnavailable: 25%
-  # Time for the jobs in hand. It must be a minute more than settings.limits.submission_s, more
-  # than settings.limits.job_s, and less than rabbitmq.consumerTimeoutSeconds.
+  # How long a stopping worker may take to finish its jobs. It must be a minute more than
+  # settings.limits.submission_s, more than settings.limits.job_s, and less than
+  # rabbitmq.consumerTimeoutSeconds.
   terminationGracePeriodSeconds: 1200
   # A runtime in which Docker runs without privilege, such as sysbox-runc.
   runtimeClassName: ""
@@ -100,7 +102,8 @@ worker:
       requestsPerSlot:
         milliCpu: 750
         memoryMi: 768
-      # Merged over those requests. A limit may not bind the sandboxes: see docs/operator/kubernetes.md.
+      # These are merged over the requests for the slots. A limit may not bind the sandboxes: see
+      # docs/operator/kubernetes.md.
       resources:
         requests: {ephemeral-storage: 4Gi}
       # The most that images may take of the node's disk.
@@ -108,24 +111,25 @@ worker:
       # A kubernetes.io/dockerconfigjson Secret, with which settings.sandbox.images are pulled
       # before the worker starts.
       pullSecret: ""
-      # For dockerd, such as --registry-mirror=URL or HTTPS_PROXY.
+      # More arguments and variables for dockerd, such as --registry-mirror=URL or HTTPS_PROXY.
       extraArgs: []
       extraEnv: []
-      # Of the worker's extraVolumes, such as a registry's authority for /etc/docker/certs.d.
+      # The sidecar can mount the worker's extraVolumes, such as a registry's certificate authority
+      # at /etc/docker/certs.d.
       extraVolumeMounts: []
-  # Of the worker itself, which runs no student's program.
+  # These resources are for the worker's own container, which runs no student's program.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}
   securityContext: *unprivileged
-  # An fsGroup would also be applied to the files of the sidecar's images.
+  # Do not set an fsGroup, because it would also be applied to the files of the sidecar's images.
   podSecurityContext: {}
   podAnnotations:
     # The pod's volumes hold nothing that matters, so they need not keep a node alive.
     cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
 
-# A Deployment for each entry, in place of the one above. An entry is merged over `worker`, and its
-# `keda` over `autoscaling.keda`. Each lane needs a pool. See examples/production.yaml.
+# Each entry makes a Deployment, in place of the one above. An entry is merged over `worker`, and
+# its `keda` over `autoscaling.keda`. Each lane needs a pool. See examples/production.yaml.
 workerPools: {}
 
 autoscaling:
@@ -137,7 +141,7 @@ autoscaling:
     maxReplicas: 10
     # Jobs for each slot before a pod is added. 1 aims for no waiting at all.
     jobsPerSlot: 2
-    # Seconds between looks at the queue while there is no worker.
+    # How many seconds pass between checks of the queue while there is no worker.
     pollingInterval: 10
     # Seconds without a job before the last worker goes, if minReplicas is 0.
     cooldownPeriod: 600
@@ -159,10 +163,10 @@ rabbitmq:
   image: rabbitmq:4.2
   # More lines for rabbitmq.conf.
   extraConfig: ""
-  # Kubernetes lets neither be changed by an upgrade.
+  # An upgrade can change neither the size nor the class, because Kubernetes refuses that.
   storage:
     size: 8Gi
-    # By default the cluster's.
+    # The default is the cluster's default storage class.
     className: ""
   resources:
     requests: {cpu: 250m, memory: 1Gi}
@@ -185,7 +189,8 @@ redis:
   # maxmemory, as a share of the memory limit. The rest is for results, which are written even
   # beyond it, and for rewriting the log.
   maxmemoryPercent: 50
-  # As RabbitMQ's. This volume holds every submission and result.
+  # This volume holds every submission and result. An upgrade can change neither its size nor its
+  # class.
   storage:
     size: 8Gi
     className: ""
@@ -205,7 +210,7 @@ ingress:
   annotations: {}
 
 networkPolicy:
-  # Closes everything but the paths within the fleet, DNS, and what follows.
+  # Blocks all traffic except within the fleet, to DNS, and what the values below allow.
   enabled: true
   # Who may call the API: `anyone`, or a list of NetworkPolicy peers like those below. An empty
   # list admits nobody.
@@ -224,9 +229,10 @@ networkPolicy:
     - namespaceSelector: {}
     - ipBlock: {cidr: 0.0.0.0/0, except: [169.254.0.0/16]}
     - ipBlock: {cidr: "::/0", except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::/32"]}
-  # On which TCP ports. The chart adds those that are written in settings, worker.docker and
-  # proxy variables, and the usual ones of a RabbitMQ or Redis of your own. It cannot see ports that
-  # are in Secrets, nor the targetPort of a Service in the cluster, which is the one that counts.
+  # The TCP ports on which they may call those peers. The chart adds the ports that are written in
+  # settings, worker.docker and proxy variables, and the usual ones of a RabbitMQ or Redis of your
+  # own. It cannot see ports that are in Secrets, nor the targetPort of a Service in the cluster,
+  # which is the one that counts.
   egressPorts: [80, 443]
   # More egress rules for them, such as one to the metadata service that hands out a cloud role.
   extraEgress: []
@@ -238,7 +244,7 @@ monitoring:
     labels: {}
     interval: 30s
   alerts:
-    # They need the ServiceMonitor.
+    # The alerts need the ServiceMonitor.
     enabled: false
     labels: {}
     # The longest that a submission should wait in each lane.

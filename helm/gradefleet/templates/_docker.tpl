@@ -1,4 +1,4 @@
-{{/* How a worker gets Docker. Each of these takes a pool, unless it says otherwise. */}}
+{{/* These templates connect a worker to Docker. Each takes a pool, unless it says otherwise. */}}
 
 {{- define "gradefleet.docker.socket" -}}
 unix:///run/sidecar/docker.sock
@@ -63,7 +63,7 @@ unix:///run/sidecar/docker.sock
     - dockerd
     - --host={{ include "gradefleet.docker.socket" . }}
     - --group={{ (.securityContext).runAsGroup | default (.podSecurityContext).runAsGroup | default 65532 | int }}
-    # Sandboxes have no network and builds use the pod's, so Docker need not touch it.
+    # Sandboxes have no network and builds use the pod's, so Docker need not set up any.
     - --bridge=none
     - --iptables=false
     - --ip6tables=false
@@ -96,7 +96,7 @@ unix:///run/sidecar/docker.sock
     {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 4 }}
 {{- end }}
 
-{{/* A worker pulls without credentials, so this does it first. Takes a list of a pool and images. */}}
+{{/* A worker pulls without credentials, so this pulls private images first. Takes a list of a pool and images. */}}
 {{- define "gradefleet.docker.pull" -}}
 {{- $pool := first . -}}
 - name: pull-sandbox-images

@@ -1,4 +1,4 @@
-{{/* Short enough for the longest suffix to fit a label. */}}
+{{/* The full name is cut so that it still fits a label with the longest suffix. */}}
 {{- define "gradefleet.fullname" -}}
 {{- $name := ternary .Release.Name (print .Release.Name "-gradefleet") (contains "gradefleet" .Release.Name) }}
 {{- .Values.fullnameOverride | default $name | trunc 40 | trimSuffix "-" }}

@@ -1,8 +1,8 @@
-{{/* What every pod takes from its section. Takes a list of the root and that section. */}}
+{{/* Renders the fields that every pod takes from its section of the values. Takes a list of the root and that section. */}}
 {{- define "gradefleet.pod" -}}
 {{- $own := last . -}}
 automountServiceAccountToken: false
-{{- /* A Service's variables can pass for settings, both ours and RabbitMQ's. */}}
+{{- /* The variables that Kubernetes sets for Services could be mistaken for settings, ours or RabbitMQ's. */}}
 enableServiceLinks: false
 {{- $given := pick $own "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
 {{- $_ := set $given "securityContext" $own.podSecurityContext }}
@@ -14,7 +14,7 @@ enableServiceLinks: false
 {{- end }}
 {{- end }}
 
-{{/* What every main container takes from its section. */}}
+{{/* Renders the fields that every main container takes from its section of the values. */}}
 {{- define "gradefleet.container" -}}
 {{ toYaml (pick . "resources" "securityContext") }}
 {{- with .extraEnvFrom }}
@@ -23,12 +23,12 @@ envFrom:
 {{- end }}
 {{- end }}
 
-{{/* Items to add to a list, or nothing. */}}
+{{/* Renders items to add to a list, or nothing if there are none. */}}
 {{- define "gradefleet.items" -}}
 {{ with . }}{{ toYaml . }}{{ end }}
 {{- end }}
 
-{{/* Takes a list of the root, a variable, a component and a key of that component's Secret. */}}
+{{/* Renders a variable that is read from a Secret. Takes a list of the root, a variable, a component and a key of that component's Secret. */}}
 {{- define "gradefleet.secretVariable" -}}
 - name: {{ index . 1 }}
   valueFrom:
@@ -42,7 +42,7 @@ image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 
-{{/* The variables of both services. */}}
+{{/* Renders the environment variables that dispatchers and workers share. */}}
 {{- define "gradefleet.variables" -}}
 - name: GRADEFLEET_CONFIG
   value: /etc/gradefleet/settings.toml

@@ -1,4 +1,4 @@
-{{- /* Every dispatcher reports the whole fleet's gauges, hence `max`. */}}
+{{- /* The rules use `max`, because every dispatcher reports the whole fleet's gauges. */}}
 {{- define "gradefleet.alerts" -}}
 {{- $scope := printf "namespace=%q, job=\"%s-%%s-metrics\"" .Release.Namespace (include "gradefleet.fullname" .) }}
 {{- $dispatchers := printf $scope "dispatcher" }}

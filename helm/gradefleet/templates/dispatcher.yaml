@@ -41,8 +41,8 @@ spec:
           ports:
             - {name: http, containerPort: 8000}
             - {name: telemetry, containerPort: 9090}
-          # A new pod gets traffic once it reaches Redis. It then keeps it, because a Redis that is
-          # full or away is so for all dispatchers, and clients are better served by their 503s.
+          # A new pod gets traffic once it reaches Redis, and then keeps getting it. A full or
+          # unreachable Redis affects all dispatchers, and a 503 helps clients more than silence.
           startupProbe:
             httpGet: {path: /started, port: telemetry}
             periodSeconds: 2

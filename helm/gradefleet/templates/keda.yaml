@@ -27,7 +27,7 @@ spec:
   {{- end }}
   advanced:
     horizontalPodAutoscalerConfig:
-      # KEDA's own name for it could be too long.
+      # The name that KEDA would choose could be too long.
       name: {{ include "gradefleet.name" (list $ .name) }}
       {{- with .keda.behavior }}
       behavior:

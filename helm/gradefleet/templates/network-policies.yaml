@@ -24,7 +24,7 @@
 {{- else }}
   {{- $addresses = concat $addresses (list ($settings.ai).base_url (($settings.assets).s3).endpoint) }}
   {{- range ($settings.sandbox).images }}
-    {{- /* Before the first slash is a registry. Without a slash, a colon starts the tag. */}}
+    {{- /* The part before the first slash is the registry. Without a slash, a colon starts the tag. */}}
     {{- $addresses = append $addresses (regexFind "^[^/]+/" (toString .)) }}
   {{- end }}
   {{- range include "gradefleet.pools" $root | fromJsonArray }}
@@ -74,7 +74,7 @@ spec:
     {{- include "gradefleet.admit" (list $own.apiFrom 8000) | nindent 4 }}
     {{- end }}
   egress:
-    # To any address, because a node's own DNS cache is no pod.
+    # DNS is allowed to any address, because a node's own DNS cache is not a pod.
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}

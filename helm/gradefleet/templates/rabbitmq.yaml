@@ -56,7 +56,8 @@ spec:
             - sh
             - -c
             - |
-              # fsGroup opens a kept cookie to the group, which Erlang refuses. One node needs no lasting one.
+              # fsGroup makes an old cookie readable by the group, which Erlang refuses. A single
+              # node can do with a new cookie at each start.
               rm -f "$HOME/.erlang.cookie"
               # Erlang sizes its tables by this limit, which on some nodes is a billion.
               [ "$(ulimit -n)" -le 65536 ] || ulimit -n 65536

@@ -54,7 +54,7 @@ spec:
             httpGet: {path: /ready, port: telemetry}
             periodSeconds: 5
             timeoutSeconds: 5
-          # It also answers while the worker builds images or waits for a server.
+          # This route also answers while the worker builds images or waits for a server.
           livenessProbe:
             httpGet: {path: /health, port: telemetry}
             timeoutSeconds: 5
