@@ -60,7 +60,18 @@ async fn every_file_is_served_without_a_token_under_a_strict_policy_and_checked_
             assert!(served.unwrap() == std::fs::read_to_string(&path).unwrap(), "{name} differs");
         }
     }
-    assert_eq!(answer(get("/dashboard/missing.js")).await.0, 404);
+    for (name, media_type) in [
+        ("index.html", "text/html; charset=utf-8"),
+        ("main.js", "text/javascript; charset=utf-8"),
+        ("styles/theme.css", "text/css; charset=utf-8"),
+        ("icon.svg", "image/svg+xml"),
+    ] {
+        let served = get(&format!("/dashboard/{name}")).send().await.unwrap();
+        assert_eq!(served.headers()["content-type"], media_type);
+    }
+    for name in ["missing.js", "tsconfig.json", "biome.json", "api/replies.d.ts"] {
+        assert_eq!(answer(get(&format!("/dashboard/{name}"))).await.0, 404, "{name}");
+    }
 }
 
 #[tokio::test]
