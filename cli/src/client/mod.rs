@@ -1,7 +1,7 @@
-//! The dispatcher's API, from outside.
+//! The HTTP client through which commands call a dispatcher.
 
 mod events;
-mod trouble;
+mod retry;
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -16,15 +16,16 @@ use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::trouble::{Refusal, Unanswered};
-use self::trouble::{Trouble, passing, persist, send};
+pub use self::retry::{Refusal, Unanswered};
+use self::retry::{RequestError, connection_error, send, with_retries};
 
 pub const NOT_OURS: &str = "the reply is not gradefleet's";
 /// A wrong address should be reported soon. Once it has answered, a restart is worth waiting for.
-const TRIES_AT_FIRST: u32 = 4;
-const TRIES_LATER: u32 = 120;
-/// A quiet trail is kept alive every 15 s.
-const SILENCE: Duration = Duration::from_secs(60);
+const TRIES_AT_FIRST: usize = 4;
+const TRIES_LATER: usize = 120;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// This is long enough for a quiet event stream, on which the dispatcher writes every 15 s.
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Address {
@@ -52,18 +53,19 @@ impl Client {
         let root = api.path().trim_end_matches('/').trim_end_matches("/api/v1");
         api.set_path(&format!("{root}/api/v1"));
         let http = reqwest::Client::builder()
-            .connect_timeout(SILENCE / 6)
-            .read_timeout(SILENCE)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
             .build()?;
         Ok(Self {
             http,
             api,
             has_answered: Cell::new(false),
-            token: token.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()),
+            token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
         })
     }
 
-    /// `None` if there is none, or if this token may not read it.
+    /// Fetches an assignment as JSON. Returns `None` if it does not exist, or if this token may not
+    /// read it.
     pub async fn config(&self, external_id: &str) -> anyhow::Result<Option<String>> {
         match self.get(&["configs", external_id]).await {
             Err(error) if matches!(error.downcast_ref(), Some(Refusal(403 | 404, _))) => Ok(None),
@@ -71,7 +73,8 @@ impl Client {
         }
     }
 
-    /// It is empty if there is no such assignment, or if the fleet is too old to say.
+    /// Fetches the files that a submission must have. The list is empty if there is no such
+    /// assignment, or if the fleet is too old to have the route.
     pub async fn required_files(&self, external_id: &str) -> anyhow::Result<RequiredFiles> {
         match self.read(&["assignments", external_id, "required-files"], &[]).await {
             Err(error) if matches!(error.downcast_ref(), Some(Refusal(403 | 404, _))) => {
@@ -81,7 +84,8 @@ impl Client {
         }
     }
 
-    /// Lists them newest first, without the unreadable hand-ins that later ones have replaced.
+    /// Lists an assignment's submissions, newest first, without the unreadable hand-ins that later
+    /// ones have replaced.
     pub async fn submissions(&self, assignment: &str) -> anyhow::Result<Vec<SubmissionRow>> {
         let (mut rows, mut before) = (Vec::new(), None);
         loop {
@@ -98,32 +102,33 @@ impl Client {
         }
     }
 
-    /// It is sent once, since sending it again might do it twice.
+    /// Sends a request that changes something. It is never retried, since that might make the
+    /// change twice.
     pub async fn change<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &[&str],
         body: String,
     ) -> anyhow::Result<T> {
-        let reply = persist(1, async || {
+        let reply = with_retries(1, async || {
             let request = self.request(method.clone(), self.url(path));
             self.text(request.header("Content-Type", "application/json").body(body.clone())).await
         });
         serde_json::from_str(&reply.await?).context(NOT_OURS)
     }
 
-    /// Gives the submission's id. However often it is sent, it counts once.
+    /// Sends a submission and returns its id. An idempotency key makes retries count only once.
     pub async fn submit(&self, request: &Value) -> anyhow::Result<u64> {
         self.store(&["submissions"], request.to_string(), RequestId::random().as_str()).await
     }
 
-    /// Stores a submission under an idempotency key, and gives its id.
+    /// Stores a submission under an idempotency key, and returns its id.
     pub async fn store(&self, path: &[&str], body: String, key: &str) -> anyhow::Result<u64> {
         ensure!(body.len() <= MAX_REQUEST_BYTES, "the request is larger than 15 MiB");
-        let accepted: Value = persist(self.tries(), async || {
+        let accepted: Value = with_retries(self.tries(), async || {
             let post = self.request(Method::POST, self.url(path)).header("Idempotency-Key", key);
             let post = post.header("Content-Type", "application/json").body(body.clone());
-            self.send(post).await?.json().await.map_err(passing)
+            self.send(post).await?.json().await.map_err(connection_error)
         })
         .await?;
         accepted["id"].as_u64().context(NOT_OURS)
@@ -145,18 +150,18 @@ impl Client {
 
     async fn fetch(&self, url: Url) -> anyhow::Result<String> {
         let get = async || self.text(self.request(Method::GET, url.clone())).await;
-        persist(self.tries(), get).await
+        with_retries(self.tries(), get).await
     }
 
-    async fn text(&self, request: RequestBuilder) -> Result<String, Trouble> {
-        self.send(request).await?.text().await.map_err(passing)
+    async fn text(&self, request: RequestBuilder) -> Result<String, RequestError> {
+        self.send(request).await?.text().await.map_err(connection_error)
     }
 
-    fn tries(&self) -> u32 {
+    fn tries(&self) -> usize {
         if self.has_answered.get() { TRIES_LATER } else { TRIES_AT_FIRST }
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Response, Trouble> {
+    async fn send(&self, request: RequestBuilder) -> Result<Response, RequestError> {
         let response = send(request).await?;
         self.has_answered.set(true);
         Ok(response)
