@@ -1,4 +1,4 @@
-//! The two forms of a log line.
+//! Formats log lines, as text or as JSON.
 
 use std::fmt::{self, Debug};
 use std::io::IsTerminal;
@@ -24,8 +24,8 @@ pub(super) fn layer(format: LogFormat) -> Box<dyn Layer<Registry> + Send + Sync>
     }
 }
 
-/// The others are instructions to the trace exporter.
-fn is_for_readers(name: &str) -> bool {
+/// Fields that start with `otel.` are instructions to the trace exporter, so logs leave them out.
+fn is_logged(name: &str) -> bool {
     !name.starts_with("otel.")
 }
 
@@ -33,17 +33,18 @@ struct TextFields;
 
 impl<'w> FormatFields<'w> for TextFields {
     fn format_fields<R: RecordFields>(&self, out: Writer<'w>, fields: R) -> fmt::Result {
-        let mut usual = DefaultVisitor::new(out, true);
+        let mut visitor = DefaultVisitor::new(out, true);
         fields.record(&mut |field: &Field, value: &dyn Debug| {
-            if is_for_readers(field.name()) {
-                usual.record_debug(field, value);
+            if is_logged(field.name()) {
+                visitor.record_debug(field, value);
             }
         });
-        usual.finish()
+        visitor.finish()
     }
 }
 
-/// The spans' fields stand beside the event's, where a log store finds them by name.
+/// Writes the fields of the enclosing spans beside the event's own, so that a log store finds them
+/// by name.
 struct FlatJson;
 
 impl<S> FormatEvent<S, JsonFields> for FlatJson
@@ -61,14 +62,14 @@ where
         line.insert("level".into(), event.metadata().level().as_str().into());
         let mut add = |fields: &str| {
             let fields: Map<String, Value> = serde_json::from_str(fields).unwrap_or_default();
-            line.extend(fields.into_iter().filter(|(name, _)| is_for_readers(name)));
+            line.extend(fields.into_iter().filter(|(name, _)| is_logged(name)));
         };
         for span in context.event_scope().into_iter().flat_map(|scope| scope.from_root()) {
-            add(span.extensions().get::<FormattedFields<JsonFields>>().map_or("", |it| it));
+            add(span.extensions().get::<FormattedFields<JsonFields>>().map_or("", |fields| fields));
         }
-        let mut own = String::new();
-        context.format_fields(Writer::new(&mut own), event)?;
-        add(&own);
+        let mut event_fields = String::new();
+        context.format_fields(Writer::new(&mut event_fields), event)?;
+        add(&event_fields);
         writeln!(out, "{}", Value::Object(line))
     }
 }

@@ -1,4 +1,4 @@
-//! What both services need to answer a Prometheus scrape.
+//! Helps the dispatcher and the worker to answer a Prometheus scrape.
 
 use std::sync::atomic::AtomicU64;
 
@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 use super::TelemetryError;
 use crate::settings::Settings;
 
-/// The address for scrapes and probes, if the settings name one.
+/// Listens for scrapes and probes, if the settings name an address for them.
 pub async fn listen(settings: &Settings) -> Result<Option<TcpListener>, TelemetryError> {
     let Some(address) = &settings.telemetry.listen else { return Ok(None) };
     let failed = |error| TelemetryError::Listen(address.clone(), error);
@@ -19,7 +19,8 @@ pub async fn listen(settings: &Settings) -> Result<Option<TcpListener>, Telemetr
     Ok(Some(listener))
 }
 
-/// One answer. It is made afresh each time, so a gauge that cannot be read is absent, not stale.
+/// The reply to one scrape. It is built anew each time, so a gauge that cannot be read is absent
+/// and never stale.
 pub struct Scrape(Registry);
 
 impl Default for Scrape {
@@ -60,7 +61,8 @@ impl Scrape {
 
     pub fn into_text(self) -> String {
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.0).expect("a string takes it");
+        prometheus_client::encoding::text::encode(&mut text, &self.0)
+            .expect("writing to a string cannot fail");
         text
     }
 }

@@ -1,4 +1,5 @@
-//! The W3C trace context that ties a request's spans together across services, and their export.
+//! Exports spans, and passes on the W3C trace context that ties a request's spans together across
+//! services.
 
 use std::collections::HashMap;
 
@@ -14,16 +15,18 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::Layer;
 use tracing_subscriber::registry::LookupSpan;
 
-use super::variables::Variables;
+use super::variables::OtelVariables;
 
 /// The name of the HTTP and AMQP header.
 pub const TRACEPARENT: &str = "traceparent";
 
-/// Spans leave in batches, on a thread of their own: a collector that is away delays no grade.
+/// The source of spans. They are exported in batches on a thread of their own, so an unreachable
+/// collector delays no grade.
 pub struct Traces(SdkTracerProvider);
 
 impl Traces {
-    /// Spans still get their ids, for the logs and for the services that come after this one.
+    /// Exports nothing. Spans still get ids, for the logs and for the services that come after this
+    /// one.
     pub(super) fn unexported() -> Self {
         Self(SdkTracerProvider::builder().build())
     }
@@ -31,7 +34,7 @@ impl Traces {
     pub(super) fn exported(
         service: &str,
         url: &str,
-        variables: &Variables,
+        variables: &OtelVariables,
     ) -> Result<Self, ExporterBuildError> {
         let exporter = SpanExporter::builder()
             .with_http()
@@ -65,7 +68,7 @@ impl Traces {
     }
 }
 
-/// `OTEL_SERVICE_NAME` outranks the name that we give.
+/// Describes this service to the collector. `OTEL_SERVICE_NAME` overrides the name that we give.
 fn resource(service: &str) -> Resource {
     let named = Resource::builder().build().get(&Key::new("service.name"));
     let named = named.filter(|name| !name.as_str().starts_with("unknown_service"));
@@ -86,7 +89,7 @@ pub fn continue_trace(span: &Span, traceparent: Option<&str>) {
     span.record("trace_id", tracing::field::display(trace_id));
 }
 
-/// The header that lets another service continue the current span's trace.
+/// Returns the header with which another service continues the current span's trace.
 pub fn traceparent() -> Option<String> {
     let mut headers = HashMap::new();
     TraceContextPropagator::new().inject_context(&Span::current().context(), &mut headers);

@@ -1,4 +1,4 @@
-//! OpenTelemetry's standard variables.
+//! Reads OpenTelemetry's standard environment variables.
 //!
 //! They are often set for a whole machine or cluster, with other programs in mind. A value that
 //! cannot be used here therefore counts as unset and gets a warning, as their specification asks.
@@ -19,7 +19,7 @@ const SAMPLERS: [&str; 6] = [
     "parentbased_traceidratio",
 ];
 
-pub(super) struct Variables {
+pub(super) struct OtelVariables {
     pub is_disabled: bool,
     /// The whole address that spans are sent to.
     pub traces_url: Option<String>,
@@ -36,12 +36,12 @@ struct Reader<F> {
     warnings: Vec<String>,
 }
 
-impl Variables {
+impl OtelVariables {
     pub fn read(lookup: impl Fn(&str) -> Option<String>) -> Self {
         let mut reader = Reader { lookup, warnings: Vec::new() };
         let is_disabled = reader.choice("OTEL_SDK_DISABLED", &["true", "false"]) == Some("true")
             || reader.choice("OTEL_TRACES_EXPORTER", &["otlp", "none"]) == Some("none");
-        let whole = reader.address("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
+        let traces_endpoint = reader.address("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
         let base = reader.address("OTEL_EXPORTER_OTLP_ENDPOINT");
         let mut timeout_ms = None;
         for prefix in ["OTEL_EXPORTER_OTLP_TRACES", "OTEL_EXPORTER_OTLP"] {
@@ -53,10 +53,10 @@ impl Variables {
         let queue_size = reader.number("OTEL_BSP_MAX_QUEUE_SIZE", MAX_QUEUED_SPANS);
         let batch_size = reader.number("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", MAX_QUEUED_SPANS);
         let delay_ms = reader.number("OTEL_BSP_SCHEDULE_DELAY", MAX_MILLISECONDS);
-        reader.check_those_of_the_library();
+        reader.check_library_variables();
         Self {
             is_disabled,
-            traces_url: whole.map(String::from).or(base.as_ref().map(traces_url_under)),
+            traces_url: traces_endpoint.map(String::from).or(base.as_ref().map(traces_url_under)),
             timeout: Duration::from_millis(timeout_ms.unwrap_or(10_000)),
             queue_size: queue_size.unwrap_or(2048) as usize,
             batch_size: batch_size.unwrap_or(512) as usize,
@@ -73,8 +73,9 @@ pub(super) fn traces_url_under(collector: &Url) -> String {
 }
 
 impl<F: Fn(&str) -> Option<String>> Reader<F> {
-    /// The library reads these itself, and passes over a bad value in silence.
-    fn check_those_of_the_library(&mut self) {
+    /// Warns of bad values in the variables that the OpenTelemetry library reads itself, since it
+    /// ignores them in silence.
+    fn check_library_variables(&mut self) {
         let samplers = format!("one of {}", SAMPLERS.join(", "));
         let sampler = self.parse("OTEL_TRACES_SAMPLER", &samplers, |value| {
             SAMPLERS.into_iter().find(|&name| name == value)
@@ -107,9 +108,9 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         })
     }
 
-    fn number(&mut self, name: &str, most: u64) -> Option<u64> {
-        self.parse(name, &format!("a whole number from 1 to {most}"), |value| {
-            value.parse().ok().filter(|number| (1..=most).contains(number))
+    fn number(&mut self, name: &str, max: u64) -> Option<u64> {
+        self.parse(name, &format!("a whole number from 1 to {max}"), |value| {
+            value.parse().ok().filter(|number| (1..=max).contains(number))
         })
     }
 
@@ -134,8 +135,10 @@ mod tests {
     const BASE: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
     const TRACES: &str = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT";
 
-    fn read(set: &[(&str, &str)]) -> Variables {
-        Variables::read(|name| set.iter().find(|it| it.0 == name).map(|it| it.1.to_owned()))
+    fn read(set: &[(&str, &str)]) -> OtelVariables {
+        OtelVariables::read(|name| {
+            set.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned())
+        })
     }
 
     #[test]
