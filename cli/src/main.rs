@@ -1,4 +1,4 @@
-//! The one binary: the two services, and the commands for one machine.
+//! The `gradefleet` binary. It parses the command line, and runs a service or a command.
 
 mod assignment;
 mod author;
@@ -33,9 +33,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::report::Ending;
 
-/// The services report a lost broker themselves, once and in their own words.
+/// The default log filter of a service. It silences `lapin`, because the services report a lost
+/// broker themselves.
 const SERVICE_LOG: &str = "warn,gradefleet=info,lapin=off";
-/// A command's own output already tells of failed steps.
+/// The default log filter of a command. It silences the engine, because the command's output
+/// already shows failed steps.
 const COMMAND_LOG: &str = "warn,gradefleet_engine=off,lapin=off";
 
 /// A distributed autograder
@@ -99,7 +101,7 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     run(Arguments::parse()).await.unwrap_or_else(|error| {
-        // A reader such as `head` that has had enough is not worth a message.
+        // A broken pipe only means that a reader such as `head` has had enough.
         if error.downcast_ref().map(std::io::Error::kind) != Some(ErrorKind::BrokenPipe) {
             eprintln!("gradefleet: {error:#}");
         }
@@ -108,20 +110,25 @@ async fn main() -> ExitCode {
 }
 
 async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCode> {
-    let settings = Settings::load(config.as_deref())?;
     let service = match command {
         Command::Dispatcher => Some("dispatcher"),
         Command::Worker => Some("worker"),
         _ => None,
     };
+    // Nobody may be watching a service start, and `doctor` must judge as a service would.
+    let settings = if service.is_some() || matches!(command, Command::Doctor(_)) {
+        Settings::load(config.as_deref())?
+    } else {
+        Settings::load_leniently(config.as_deref(), |warning| eprintln!("gradefleet: {warning}"))?
+    };
     let traces =
         telemetry::install(&settings, service, service.map_or(COMMAND_LOG, |_| SERVICE_LOG))?;
-    let ended = perform(command, settings).await;
+    let exit_code = run_command(command, settings).await;
     tokio::task::block_in_place(|| traces.finish());
-    ended
+    exit_code
 }
 
-async fn perform(command: Command, settings: Settings) -> anyhow::Result<ExitCode> {
+async fn run_command(command: Command, settings: Settings) -> anyhow::Result<ExitCode> {
     let rules = Rules::new(settings.limits);
     match command {
         Command::Grade(arguments) => return Ok(grade::run(arguments, settings).await?.into()),

@@ -15,6 +15,7 @@ mod compose;
 mod dashboard;
 mod dead_letters;
 mod delivery;
+mod environment;
 mod execute;
 mod export;
 mod faults;

@@ -80,6 +80,10 @@ async fn work(
     reporter: Arc<StatusReporter>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
+    // A worker that has a key is meant to reach a model.
+    if settings.ai.api_key.is_some() {
+        settings.ai.endpoint().map_err(anyhow::Error::msg)?;
+    }
     let broker = Broker::new(&settings, "gradefleet worker")?;
     let assets = AssetStore::new(&settings.assets)?;
     let model = ModelClient::new(&settings.ai);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::json::{Field, Invalid};
@@ -34,7 +35,7 @@ impl Default for Limits {
 }
 
 /// The most that an assignment may ask for. These come from the operator.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ceilings {
     pub max_run_s: u64,

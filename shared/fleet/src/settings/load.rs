@@ -1,39 +1,58 @@
-//! Reading and checking settings: defaults, then a TOML file, then the environment.
+//! Reads and checks the settings. A TOML file overrides the defaults, and the environment overrides
+//! the file.
 
 use std::path::Path;
 
+use config::builder::DefaultState;
+use config::{ConfigBuilder, ConfigError};
 use gradefleet_engine::limits::Ceilings;
 use url::Url;
 
 use super::Settings;
+use super::variable_names::misspellings;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the settings are not usable: {0}")]
 pub struct SettingsError(String);
 
 impl Settings {
+    /// Reads the settings from a TOML file, if there is one, and from this process's environment.
     pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
-        let text = |value: std::ffi::OsString| value.to_string_lossy().into_owned();
-        Self::from_sources(file, std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+        Self::from_sources(file, environment())
     }
 
+    /// Works like [`Self::load`], but hands misspelt variables to `warn` and goes on without them.
+    /// It suits short commands, whose user sees the warning.
+    pub fn load_leniently(file: Option<&Path>, warn: fn(String)) -> Result<Self, SettingsError> {
+        let variables = environment();
+        misspellings(&variables).into_iter().for_each(warn);
+        Self::merge(file, variables)
+    }
+
+    /// Works like [`Self::load`], with `variables` in place of the process's environment.
     pub fn from_sources(
         file: Option<&Path>,
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Result<Self, SettingsError> {
+        let variables = Vec::from_iter(variables);
+        let misspellings = misspellings(&variables);
+        if !misspellings.is_empty() {
+            return Err(SettingsError(misspellings.join("; ")));
+        }
+        Self::merge(file, variables)
+    }
+
+    fn merge(file: Option<&Path>, variables: Vec<(String, String)>) -> Result<Self, SettingsError> {
         let variables = config::Map::from_iter(variables);
-        let usual = |name: &str| variables.get(name).filter(|value| !value.is_empty()).cloned();
-        let usual =
-            [("ai.base_url", usual("OPENAI_BASE_URL")), ("ai.api_key", usual("OPENAI_API_KEY"))];
-        let defaults = (usual.into_iter().filter_map(|(key, value)| Some((key, value?))))
-            .try_fold(config::Config::builder(), |all, (key, value)| all.set_default(key, value));
+        let defaults = openai_defaults(&variables);
         // Clients and Kubernetes set other variables with this prefix.
-        let ours = |(name, _): &(String, _)| name.contains("__") || name == "GRADEFLEET_NAMESPACE";
+        let is_setting =
+            |(name, _): &(String, _)| name.contains("__") || name == "GRADEFLEET_NAMESPACE";
         let environment = config::Environment::with_prefix("GRADEFLEET")
             .prefix_separator("_")
             .separator("__")
             .ignore_empty(true)
-            .source(Some(variables.into_iter().filter(ours).collect()));
+            .source(Some(variables.into_iter().filter(is_setting).collect()));
         let file = file.map(|path| config::File::from(path).format(config::FileFormat::Toml));
         let settings: Self = defaults
             .and_then(|all| all.add_source(Vec::from_iter(file)).add_source(environment).build())
@@ -42,9 +61,9 @@ impl Settings {
         settings.problem().map_or(Ok(settings), |problem| Err(SettingsError(problem.into())))
     }
 
+    /// Returns the first rule that the settings break, among those that their types cannot hold.
     fn problem(&self) -> Option<&'static str> {
         let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
-        let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
         let mut tokens = self.auth.staff_tokens.iter().chain(&self.auth.submit_tokens);
         let Ceilings { max_run_s, max_memory_mb, max_output_kb, submission_s, job_s } = self.limits;
         let rules = [
@@ -71,7 +90,10 @@ impl Settings {
                 job_s.is_none_or(|job_s| job_s > submission_s),
                 "limits.job_s must be more than limits.submission_s",
             ),
-            (is_http(&self.ai.base_url), "ai.base_url must start with http:// or https://"),
+            (
+                self.ai.base_url.as_ref().is_none_or(is_http),
+                "ai.base_url must start with http:// or https://",
+            ),
             (
                 self.telemetry.otlp_endpoint.as_ref().is_none_or(is_http),
                 "telemetry.otlp_endpoint must start with http:// or https://",
@@ -92,6 +114,29 @@ impl Settings {
         ];
         rules.into_iter().find(|(holds, _)| !holds).map(|(_, problem)| problem)
     }
+}
+
+fn environment() -> Vec<(String, String)> {
+    let text = |value: std::ffi::OsString| value.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+}
+
+/// Makes the variables that OpenAI's own clients read the defaults of our `ai` settings.
+fn openai_defaults(
+    variables: &config::Map<String, String>,
+) -> Result<ConfigBuilder<DefaultState>, ConfigError> {
+    let variable = |name: &str| variables.get(name).filter(|value| !value.is_empty()).cloned();
+    let builder =
+        config::Config::builder().set_default("ai.api_key", variable("OPENAI_API_KEY"))?;
+    let Some(address) = variable("OPENAI_BASE_URL") else { return Ok(builder) };
+    // The variable may be meant for another program, so a bad value stops only what needs a model.
+    // It leaves no address: the built-in one would send the key and students' code elsewhere.
+    let is_usable = Url::parse(&address).is_ok_and(|url| is_http(&url));
+    builder.set_default("ai.base_url", is_usable.then_some(address))
+}
+
+fn is_http(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
 }
 
 #[cfg(test)]
@@ -143,14 +188,30 @@ mod tests {
     fn the_usual_openai_variables_yield_to_our_own_settings() {
         let usual = [("OPENAI_BASE_URL", "http://127.0.0.1:1/v1"), ("OPENAI_API_KEY", "usual")];
         let ai = load("ai.api_key = 'ours'", &usual).unwrap().ai;
-        assert_eq!((ai.base_url.as_str(), ai.api_key.unwrap().expose()), (usual[0].1, "ours"));
+        assert_eq!(
+            (ai.base_url.unwrap().as_str(), ai.api_key.unwrap().expose()),
+            (usual[0].1, "ours")
+        );
         assert!(load("", &[("OPENAI_API_KEY", "")]).unwrap().ai.api_key.is_none());
+    }
+
+    #[test]
+    fn a_bad_openai_base_url_leaves_no_address_unless_we_have_our_own() {
+        for address in ["localhost:8080/v1", "not an address"] {
+            let inherited = [("OPENAI_BASE_URL", address)];
+            let refusal = load("", &inherited).unwrap().ai.endpoint().unwrap_err();
+            assert!(refusal.contains("OPENAI_BASE_URL"), "{refusal}");
+            let ai = load("ai.base_url = 'http://127.0.0.1:1/v1'", &inherited).unwrap().ai;
+            assert_eq!(ai.endpoint().unwrap().as_str(), "http://127.0.0.1:1/v1");
+        }
+        assert_eq!(load("", &[]).unwrap().ai.endpoint().unwrap().domain(), Some("api.openai.com"));
     }
 
     #[test]
     fn a_bad_setting_is_named() {
         for (variable, value, named) in [
             ("GRADEFLEET_WORKER__SLOT", "2", "slot"),
+            ("GRADEFLEET_WORKER_SLOTS", "2", "GRADEFLEET_WORKER__SLOTS"),
             ("GRADEFLEET_WORKER__SLOTS", "0", "worker.slots"),
             ("GRADEFLEET_WORKER__SLOTS", "many", "worker.slots"),
             ("GRADEFLEET_SANDBOX__ISOLATION", "none", "sandbox.isolation"),

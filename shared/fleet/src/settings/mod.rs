@@ -1,6 +1,7 @@
-//! Every setting, with its default.
+//! Declares every setting with its default. `load` reads them from a file and the environment.
 
 mod load;
+mod variable_names;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Ceilings;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
@@ -19,7 +21,7 @@ use crate::request::Lane;
 /// Declares a section, with each setting's type and default on one line.
 macro_rules! section {
     ($name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty = $default:expr),+ $(,)? }) => {
-        #[derive(Debug, Clone, Deserialize)]
+        #[derive(Debug, Clone, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         pub struct $name {
             $($(#[$meta])* pub $field: $kind,)+
@@ -76,7 +78,7 @@ section!(Worker {
     slots: NonZeroUsize = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
     #[serde(deserialize_with = "list")]
     lanes: Vec<Lane> = Lane::ALL.into(),
-    /// The host's name by default.
+    /// The name that the dashboard shows. The default is the host's name.
     name: Option<String> = None,
 });
 
@@ -94,7 +96,7 @@ section!(Sandbox {
     isolation: Isolation = Isolation::Fresh,
     runtime: Option<String> = None,
     cpus: f64 = 1.0,
-    /// Containers kept ready for each image in use; as many as there are slots by default.
+    /// How many containers are kept ready for each image in use. The default is `worker.slots`.
     warm: Option<usize> = None,
     sweep_after_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
     images: BTreeMap<Language, String> = BTreeMap::new(),
@@ -116,7 +118,8 @@ section!(S3 {
 });
 
 section!(Ai {
-    base_url: Url = Url::parse("https://api.openai.com/v1").expect("it is valid"),
+    /// This is `None` if it comes from an `OPENAI_BASE_URL` that cannot be used.
+    base_url: Option<Url> = Url::parse("https://api.openai.com/v1").ok(),
     api_key: Option<Secret> = None,
     model: String = "gpt-6.1-terra".into(),
     protocol: AiProtocol = AiProtocol::Responses,
@@ -125,7 +128,8 @@ section!(Ai {
 
 section!(Webhook {
     url: Secret = Secret(String::new()),
-    /// Several while one replaces another. Only dispatchers need them.
+    /// The keys that sign each call. There are several while one replaces another. Only dispatchers
+    /// need them.
     #[serde(deserialize_with = "list")]
     secrets: Vec<Secret> = Vec::new(),
 });
@@ -144,28 +148,28 @@ section!(Log {
 });
 
 section!(Telemetry {
-    /// Serves metrics and probes, to anyone.
+    /// The address that serves metrics and probes. It asks for no token.
     listen: Option<String> = None,
     otlp_endpoint: Option<Url> = None,
 });
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
-    /// One container for one submission.
+    /// Each submission gets a new container.
     Fresh,
     /// A container serves one submission after another, with a wipe between them.
     Recycled,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
     Text,
     Json,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AiProtocol {
     Responses,
@@ -173,7 +177,7 @@ pub enum AiProtocol {
 }
 
 /// A value that must not reach a log.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 pub struct Secret(String);
 
 impl Secret {
@@ -188,7 +192,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// A TOML list, or the comma-separated text that an environment variable holds.
+/// Reads a TOML list, or the comma-separated text that an environment variable holds.
 fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
     let mut value = config::Value::deserialize(input)?;
     if let config::ValueKind::String(text) = &value.kind {
@@ -204,6 +208,16 @@ impl Auth {
     }
 }
 
+impl Ai {
+    /// Returns the model's address, or says why there is none.
+    pub fn endpoint(&self) -> Result<&Url, &'static str> {
+        self.base_url.as_ref().ok_or(
+            "OPENAI_BASE_URL is not an address that starts with http:// or https://: \
+             correct it, or set ai.base_url",
+        )
+    }
+}
+
 impl Delivery {
     pub fn lease(&self) -> Duration {
         Duration::from_secs(self.lease_s.get())
@@ -213,12 +227,14 @@ impl Delivery {
         Duration::from_secs(self.rescue_after_s.get())
     }
 
-    /// The wait before the next attempt, when `failures` have failed before this one.
+    /// Returns the wait before the next attempt, when `failures` attempts failed before this one.
+    /// The last delay repeats.
     pub fn retry_delay(&self, failures: u32) -> Duration {
         self.delays().take(failures as usize + 1).last().unwrap_or_default()
     }
 
-    /// Each delay needs a queue of its own, so any wait is rounded up to a retry delay.
+    /// Rounds a wait up to one of the retry delays, because each length of delay needs a queue of
+    /// its own.
     pub fn delay_covering(&self, wait: Duration) -> Duration {
         let covering = self.delays().filter(|&delay| delay >= wait).min();
         covering.or(self.delays().max()).unwrap_or_default().max(Duration::from_secs(1))
