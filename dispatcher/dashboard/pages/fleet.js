@@ -126,7 +126,7 @@ function deadLettersCard({ dead_letters: { count, newest } }) {
         h("bdi", {}, letter.external_assignment_id),
         h("small", {}, clipped(letter.reason ?? "", 300)),
       ],
-      letter.index && dateTime(letter.index),
+      letter.at && dateTime(letter.at),
     ],
   }));
   const remedy = ["Resend them with ", h("code", {}, "gradefleet dead-letters retry --all"), "."];
