@@ -95,7 +95,7 @@ fn around_all_code<'a>(
     let is_start =
         |folder: &'a str| within(folder).any(|path| is_expected(path, layout, is_archive));
     let free = around.iter().take_while(|&&folder| {
-        folder.is_empty() || !is_fixed(folder) && !(layout.is_unseen() && is_project_folder(folder))
+        folder.is_empty() || !(is_fixed(folder) || layout.is_unseen() && is_project_folder(folder))
     });
     if let Some(folder) = free.copied().find(|&it| is_start(it)).filter(|it| !it.is_empty()) {
         return folder;
