@@ -3,6 +3,10 @@
 
 use std::borrow::Cow;
 
+pub fn has_byte_order_mark(content: &[u8]) -> bool {
+    encoding_rs::Encoding::for_bom(content).is_some()
+}
+
 /// Returns `None` if the source is fine as it is, or declares its own encoding as Python allows.
 pub fn as_utf8(source: &[u8]) -> Option<Vec<u8>> {
     let head = source.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);

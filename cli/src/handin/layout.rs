@@ -176,6 +176,15 @@ impl<'a> Layout<'a> {
         self.assignment.is_some_and(|it| it.parsed.setup.has_commands())
     }
 
+    /// Whether a sandbox may run the work as JavaScript.
+    pub fn may_run_node(&self) -> bool {
+        self.assignment.is_none_or(|written| {
+            let mut templates = written.parsed.templates.iter();
+            written.parsed.languages.contains(&Language::Node)
+                && (self.has_setup_commands() || templates.any(|template| template.needs_sandbox()))
+        })
+    }
+
     /// Whether the assignment is out of sight, so that only custom says where a program starts.
     pub fn is_unseen(&self) -> bool {
         self.assignment.is_none()

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::item::Item;
 use super::layout::Layout;
+use super::node_packages;
 use super::notes::Action::{self, *};
 use super::notes::Notes;
 use super::paths::{extension, folders_around, is_build_file, is_source, split};
@@ -78,16 +79,16 @@ pub fn holds_packages(folder: &str, layout: &Layout) -> bool {
     let (name, parent) = (upwards.next().unwrap_or_default(), upwards.next().unwrap_or_default());
     let is_version =
         |text: &str| text.starts_with(|it: char| it.is_ascii_digit()) && text.contains('.');
-    if parent == "node_modules" {
+    if node_packages::name_of(folder).is_some() {
         return !layout.has_path_in("node_modules/");
     }
-    let is_pythons = ["site-packages", "dist-packages", ".venv"].contains(&name)
+    let is_pythons = ["site-packages", "dist-packages"].contains(&name)
         || ["lib", "lib64", "include"].contains(&parent)
             && name.strip_prefix("python").is_some_and(is_version);
     is_pythons && !layout.required_files().flatten().any(|it| it.split('/').any(|it| it == name))
 }
 
-/// Returns the items that are not leftovers.
+/// Returns the items that are not leftovers, and the Node packages that the work may import.
 pub fn remove(items: Vec<Item>, layout: &Layout, notes: &mut Notes) -> Vec<Item> {
     let leftovers = Tree::of(&items, layout).leftovers();
     let mut kept = Vec::new();
@@ -96,13 +97,14 @@ pub fn remove(items: Vec<Item>, layout: &Layout, notes: &mut Notes) -> Vec<Item>
             .chain([item.name.as_str()])
             .find_map(|path| Some((path, *leftovers.get(path)?)));
         match found.filter(|&(path, action)| !is_asked_for(&item.name, path, action, layout)) {
-            Some((path, action)) => notes.add(action, item.origin_of(path)),
+            Some((path, action)) => {
+                notes.add(action, item.origin_of(path));
+                if matches!(item.place, Place::NodePackage(_)) && path.ends_with("node_modules/") {
+                    kept.push(item);
+                }
+            }
             None if matches!(item.place, Place::Packages) => {
-                let is_environment = item.name.ends_with(".venv/");
-                notes.add(
-                    if is_environment { LeftEnvironment } else { LeftDependencies },
-                    item.origin,
-                );
+                notes.add(LeftDependencies, item.origin)
             }
             None => kept.push(item),
         }
@@ -198,6 +200,10 @@ impl<'a> Tree<'a> {
             Some(LeftEditorFiles)
         } else if is_installed || DEPENDENCY_FOLDERS.contains(&name) {
             Some(LeftDependencies)
+        } else if name == ".venv/" {
+            // Some editors show this folder, and a beginner may then save all the work in it.
+            (self.with_work.get(folder.as_str()) != self.with_work.get(""))
+                .then_some(LeftEnvironment)
         } else {
             let is_built = BUILD_FOLDERS.contains(&name)
                 || BUILD_FOLDER_ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -233,10 +239,8 @@ impl<'a> Tree<'a> {
 
     fn is_environment(&self, folder: &str) -> bool {
         // The activation scripts tell an old environment, or one whose other files git ignores.
-        self.has_any(
-            folder,
-            &["pyvenv.cfg", "conda-meta/", "bin/activate.csh", "Scripts/activate.bat"],
-        )
+        let marks = ["pyvenv.cfg", "conda-meta/", "bin/activate.csh", "Scripts/activate.bat"];
+        self.has_any(folder, &marks) || folder.rsplit('/').nth(1) == Some(".venv")
     }
 
     /// Returns the paths to leave out, from the environment's folder. The empty one means all of it.

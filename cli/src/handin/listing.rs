@@ -15,8 +15,8 @@ use zip::ZipArchive;
 use super::archive::{MAX_ENTRIES, composed, is_archive, is_litter};
 use super::layout::Layout;
 use super::paths::{extension, folders_around, stem};
-use super::place::{Allowance, Place, Source, scratch};
-use super::{compression, leftovers};
+use super::place::{Allowance, PackageFiles, Place, Source, scratch};
+use super::{compression, leftovers, node_packages};
 
 const TAR_BLOCK: u64 = 512;
 /// The tar library reads a long name or a pax header into memory, whatever size it claims.
@@ -53,10 +53,15 @@ pub fn of_folder(
         };
         let within = path.strip_prefix(folder)?;
         let name = composed(&within.to_string_lossy()) + ending;
-        if keep(within) && listing.admits(&name)? {
-            listing.entries.insert(name, place);
-        } else if ending == "/" {
+        if !keep(within) || !listing.admits(&name)? {
+            if ending == "/" {
+                walk.skip_current_dir();
+            }
+        } else if listing.node_package_around(&name) == Some(&name) {
+            listing.entries.insert(name, Place::NodePackage(PackageFiles::InFolder(path.into())));
             walk.skip_current_dir();
+        } else {
+            listing.insert(name, place);
         }
     }
     Ok(listing.entries)
@@ -119,8 +124,8 @@ struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    /// Returns false for litter and for installed packages, which count against no limit. A folder
-    /// of packages is recorded as one entry.
+    /// Returns false for litter and for installed packages that the work cannot need. A folder of
+    /// packages is recorded as one entry, so its files count against no limit.
     fn admits(&mut self, name: &str) -> anyhow::Result<bool> {
         ensure!(self.entries.len() < MAX_ENTRIES, "it has more than {MAX_ENTRIES} entries");
         ensure!(name.len() <= MAX_NAME_BYTES, "it has a name of more than {MAX_NAME_BYTES} bytes");
@@ -128,10 +133,33 @@ impl Listing<'_> {
         if name.is_empty() || packages.unwrap_or(name).split('/').any(is_silently_dropped) {
             return Ok(false);
         }
-        if let Some(folder) = packages {
+        if self.node_package_around(name).is_some() {
+            return Ok(!name.split('/').any(is_litter));
+        } else if let Some(folder) = packages {
             self.entries.insert(folder.to_owned(), Place::Packages);
         }
         Ok(packages.is_none())
+    }
+
+    /// Returns the folder of the Node package that `name` is in, if the work may need it.
+    fn node_package_around<'n>(&self, name: &'n str) -> Option<&'n str> {
+        let folder =
+            folders_around(name).find(|folder| leftovers::holds_packages(folder, self.layout))?;
+        (self.layout.may_run_node() && node_packages::name_of(folder).is_some()).then_some(folder)
+    }
+
+    fn insert(&mut self, name: String, place: Place) {
+        let Some(folder) = self.node_package_around(&name) else {
+            self.entries.insert(name, place);
+            return;
+        };
+        let empty = || Place::NodePackage(PackageFiles::Listed(Arc::default()));
+        let package = self.entries.entry(folder.to_owned()).or_insert_with(empty);
+        if let Place::NodePackage(PackageFiles::Listed(files)) = package
+            && place.is_file()
+        {
+            Arc::make_mut(files).push((name[folder.len()..].to_owned(), place));
+        }
     }
 
     fn add_zip(&mut self, source: Source) -> anyhow::Result<()> {
@@ -146,7 +174,7 @@ impl Listing<'_> {
                     (_, true) => Place::Link,
                     _ => Place::Zipped(shared.clone(), index),
                 };
-                self.entries.insert(name, place);
+                self.insert(name, place);
             }
         }
         Ok(())
@@ -197,7 +225,7 @@ impl Listing<'_> {
                     }
                     _ => Place::Link,
                 };
-                self.entries.insert(name, place);
+                self.insert(name, place);
             }
             io::copy(&mut entry, &mut io::sink()).map_err(explain)?;
             meter.left.set(MAX_TAR_HEADER_BYTES);

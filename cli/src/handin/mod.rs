@@ -17,6 +17,7 @@ mod leftovers;
 mod listing;
 mod lms;
 mod names;
+mod node_packages;
 pub mod notes;
 mod outside;
 mod paths;
@@ -28,6 +29,7 @@ mod words;
 mod work;
 mod work_folder;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -38,7 +40,6 @@ use serde_json::{Value, json};
 
 pub use self::archive::is_litter;
 use self::baseline::Baselines;
-use self::files::Files;
 use self::item::Item;
 use self::layout::Layout;
 use self::notes::{METADATA_KEY, Summary};
@@ -175,12 +176,12 @@ impl<'a> Reader<'a> {
             }
             (_, None) => (Work::read(search_path(path, layout)?, layout)?, None),
         };
-        let Work { files, folder, notes, .. } = work;
+        let Work { files, sources, folder, notes, has_packages } = work;
         let mut request = json!({
             "external_assignment_id": self.assignment_id,
             "external_user_id": shortened(&handin.user_id),
             "username": shortened(&handin.name),
-            "language": self.language_of(&files)?,
+            "language": self.language_of(&sources)?,
             "locale": self.options.locale,
             "files": Value::from_iter(files.by_name.iter().map(file_entry)),
         });
@@ -189,6 +190,9 @@ impl<'a> Reader<'a> {
         }
         if let Some(change) = change {
             change.describe_in(&mut request);
+        } else if has_packages {
+            // Static tests judge only the files in scope, and a library is not the student's code.
+            request["evaluation_scope"] = json!({"scoped_files": Vec::from_iter(sources.keys())});
         }
         let notes = notes.sentences();
         if !notes.is_empty() {
@@ -201,17 +205,17 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` leaves it to the assignment.
-    fn language_of(&self, files: &Files) -> anyhow::Result<Option<Language>> {
+    fn language_of(&self, files: &BTreeMap<String, Item>) -> anyhow::Result<Option<Language>> {
         if self.options.language.is_some() {
             return Ok(self.options.language);
         }
         let assignment = self.assignment.map(|written| &written.parsed);
         let mut candidates = assignment.map_or(Language::ALL.into(), |it| it.languages.clone());
-        candidates.retain(|language| files.by_name.keys().any(|name| language.is_source(name)));
+        candidates.retain(|language| files.keys().any(|name| language.is_source(name)));
         let has_required_files = |language: &&Language| {
             let required =
                 assignment.iter().flat_map(|it| &it.setup.block(**language).required_files);
-            { required }.all(|name| files.by_name.contains_key(name))
+            { required }.all(|name| files.contains_key(name))
         };
         match Vec::from_iter(candidates.iter().filter(has_required_files))[..] {
             [&only] => Ok(Some(only)),

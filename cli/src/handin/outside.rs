@@ -7,7 +7,7 @@ use anyhow::ensure;
 use super::files::Files;
 use super::item::Item;
 use super::layout::Layout;
-use super::paths::{extension, file_name};
+use super::paths::{extension, file_name, folder_of, is_shell_script, is_source, stem};
 use super::words::{self, Words};
 
 /// What the work may want from outside its folder.
@@ -18,6 +18,10 @@ pub struct Wants<'a> {
     own_names: HashSet<String>,
     /// The Python modules that the work imports and does not hold.
     foreign_modules: HashSet<String>,
+    /// The neighbouring parts of the work's Java imports, such as `util/Stack` or `util/*`.
+    java_imports: HashSet<String>,
+    /// The words of the student's scripts that the assignment runs.
+    script_words: Words,
 }
 
 impl<'a> Wants<'a> {
@@ -27,7 +31,14 @@ impl<'a> Wants<'a> {
         for name in files.by_name.keys() {
             foreign_modules.remove(module_of(name));
         }
-        Self { layout, words, own_names, foreign_modules }
+        let mut script_words = Words::default();
+        for (name, content) in &files.by_name {
+            if is_shell_script(name) && layout.names(name) {
+                script_words.add(&String::from_utf8_lossy(content));
+            }
+        }
+        let java_imports = words::java_imports(files);
+        Self { layout, words, own_names, foreign_modules, java_imports, script_words }
     }
 
     /// Editors run a program from the project's folder, so `src/Main.java` may open an `input.txt`
@@ -45,6 +56,13 @@ impl<'a> Wants<'a> {
         let is_reached = |path: &str| self.words.has_path(&format!("../{path}"));
         let is_used = match &*extension(name) {
             _ if is_reached(name) || self.layout.needs_build_file(name) => true,
+            _ if is_source(name) && self.script_words.has_path(name) => true,
+            "java" => {
+                // A student's tests may share a package's name, and the work never needs those.
+                let package = file_name(folder_of(name).trim_end_matches('/'));
+                let imports = |class| self.java_imports.contains(&format!("{package}/{class}"));
+                imports(stem(name)) || imports("*") && self.words.has_name(stem(name))
+            }
             "py" => self.foreign_modules.contains(module_of(name)),
             "js" => is_reached(name.trim_end_matches(".js")),
             "h" | "hpp" => self.words.has_name(file_name(name)),

@@ -51,6 +51,10 @@ pub fn is_source(path: &str) -> bool {
     is_program_source(path) || ["html", "css"].contains(&&*extension(path))
 }
 
+pub fn is_shell_script(path: &str) -> bool {
+    ["sh", "bash"].contains(&&*extension(path))
+}
+
 pub fn is_build_file(path: &str) -> bool {
     BUILD_FILES.contains(&file_name(path))
 }

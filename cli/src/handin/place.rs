@@ -29,8 +29,17 @@ pub enum Place {
     Folder,
     /// A folder that a package manager filled. Its content is not listed.
     Packages,
+    /// A package in `node_modules`. Its files are read only if the work imports it.
+    NodePackage(PackageFiles),
     /// A link is never followed, since it could name any file of whoever grades.
     Link,
+}
+
+#[derive(Clone)]
+pub enum PackageFiles {
+    InFolder(PathBuf),
+    /// An archive's files, by their paths within the package.
+    Listed(Arc<Vec<(String, Place)>>),
 }
 
 impl Place {
@@ -52,7 +61,9 @@ impl Place {
                 scratch.seek(SeekFrom::Start(range.start))?;
                 take(&mut Read::by_ref(&mut *scratch).take(range.end - range.start))
             }
-            Self::Folder | Self::Packages | Self::Link => bail!("it is not a file"),
+            Self::Folder | Self::Packages | Self::NodePackage(_) | Self::Link => {
+                bail!("it is not a file")
+            }
         }
     }
 

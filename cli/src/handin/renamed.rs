@@ -10,7 +10,7 @@ use gradefleet_engine::language::Language;
 
 use super::files::Files;
 use super::layout::Layout;
-use super::paths::{extension, file_name, is_build_file, is_source, split, stem};
+use super::paths::{extension, file_name, is_build_file, is_shell_script, is_source, split, stem};
 use super::words::{Words, imported_modules};
 
 const UUID_BYTES: usize = 36;
@@ -37,6 +37,25 @@ impl Numbered {
             (!stem.is_empty()).then(|| Self { original, series: format!("{stem}-"), number })
         })
     }
+
+    /// Takes off one suffix after another. A student who downloads `calc-1.py` from Canvas and
+    /// uploads it again gets `calc-1-1.py`.
+    pub fn read_each(path: &str) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Self::read(path), |numbered| Self::read(&numbered.original))
+    }
+}
+
+/// Code loses its suffixes up to the first name that anything uses. Data loses only one, since its
+/// other numbers are likely the student's own.
+fn likeliest_reading(name: &str, words: &Words, layout: &Layout) -> Option<Numbered> {
+    let is_final = |Numbered { original, .. }: &Numbered| {
+        layout.names(original)
+            || words.has_name(file_name(original))
+            || words.has_name(stem(original))
+            || layout.has_word(stem(original))
+            || !is_source(original) && !is_shell_script(original) && original.contains('.')
+    };
+    Numbered::read_each(name).find(is_final).or_else(|| Numbered::read_each(name).last())
 }
 
 fn without_uuid(text: &str) -> Option<(&str, u32)> {
@@ -56,8 +75,8 @@ fn without_number(text: &str) -> Option<(&str, u32)> {
 pub fn restorations(files: &Files, words: &Words, layout: &Layout) -> Vec<(String, String)> {
     let mut by_original = BTreeMap::<_, Vec<_>>::new();
     for name in files.by_name.keys().filter(|name| !layout.names(name)) {
-        if let Some(it) =
-            Numbered::read(name).filter(|it| !files.by_name.contains_key(&it.original))
+        if let Some(it) = likeliest_reading(name, words, layout)
+            .filter(|it| !files.by_name.contains_key(&it.original))
         {
             by_original.entry(it.original.clone()).or_default().push((it.number, name, it.series));
         }

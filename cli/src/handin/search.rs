@@ -24,7 +24,7 @@ const HEAD_BYTES: u64 = 512;
 
 #[derive(Default)]
 pub struct Found {
-    /// The files, links and folders of the work, named as the submission will have them.
+    /// The files, links, folders and Node packages of the work, named as the submission will have them.
     pub inside: Vec<Item>,
     /// The other files, each named from the nearest folder that also holds the work.
     pub outside: Vec<Item>,
@@ -152,7 +152,11 @@ impl<'a> Search<'a> {
             let folder = folder_of(&archive.name);
             content.inside.iter_mut().for_each(|item| item.name.insert_str(0, folder));
             let is_data = !content.inside.iter().any(|item| self.layout.is_code(&item.name));
-            if content.inside.iter().all(|item| matches!(item.place, Place::Folder)) {
+            if content
+                .inside
+                .iter()
+                .all(|item| matches!(item.place, Place::Folder | Place::NodePackage(_)))
+            {
                 empty.get_or_insert(archive.origin.clone());
             }
             if home.is_some() && !content.is_work && is_data {
@@ -230,7 +234,7 @@ fn may_be_archive(item: &Item) -> bool {
 
 /// Splits the items into those in `folder` and the rest.
 fn enter(items: &[Item], folder: &str, is_packed: bool) -> Found {
-    let mut found = Found::default();
+    let (mut found, mut packages_around) = (Found::default(), Vec::new());
     for item in items {
         let shared = folders_around(folder).filter(|it| item.name.starts_with(it)).last();
         let shared = shared.unwrap_or_default();
@@ -242,8 +246,16 @@ fn enter(items: &[Item], folder: &str, is_packed: bool) -> Found {
             found.inside.push(renamed);
         } else if item.place.is_file() {
             found.outside.push(renamed);
+        } else if matches!(item.place, Place::NodePackage(_))
+            && renamed.name.starts_with("node_modules/")
+        {
+            // Node also looks for packages in the folders around a program.
+            packages_around.push(renamed);
         }
     }
+    let own = HashSet::<_>::from_iter(found.inside.iter().map(|item| item.name.as_str()));
+    packages_around.retain(|package| !own.contains(package.name.as_str()));
+    found.inside.extend(packages_around);
     // Nearly every archive has one folder around its content, so that is not worth a note.
     let is_wrapping = is_packed && found.outside.is_empty() && folder.matches('/').count() == 1;
     if !folder.is_empty() && !is_wrapping {

@@ -66,6 +66,23 @@ pub fn imported_modules(files: &Files) -> HashSet<String> {
     modules
 }
 
+/// Returns each pair of neighbouring parts in the Java files' imports, such as `util/Stack`.
+pub fn java_imports(files: &Files) -> HashSet<String> {
+    let mut imports = HashSet::new();
+    for (_, content) in files.by_name.iter().filter(|(name, _)| Language::Java.is_source(name)) {
+        for statement in String::from_utf8_lossy(content).split([';', '\n']) {
+            let Some(imported) = statement.trim().strip_prefix("import ") else { continue };
+            let imported = imported.trim_start_matches("static ").trim();
+            if !imported.starts_with("java.") && !imported.starts_with("javax.") {
+                // A static import ends in a member, so every pair of parts is taken.
+                let parts = Vec::from_iter(imported.split('.'));
+                imports.extend(parts.windows(2).map(|pair| pair.join("/")));
+            }
+        }
+    }
+    imports
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

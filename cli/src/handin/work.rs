@@ -5,40 +5,50 @@ use std::io::{Cursor, Read};
 
 use anyhow::{Context, bail, ensure};
 
-use super::encoding;
 use super::files::Files;
 use super::item::Item;
 use super::layout::Layout;
 use super::notes::{Action, Notes};
 use super::outside::Wants;
-use super::paths::{extension, folder_of, is_build_file, is_source};
+use super::paths::{extension, folder_of, is_build_file, is_shell_script, is_source};
 use super::place::Place;
 use super::products::{HEAD_BYTES, Product, Sources};
 use super::renamed::{self, Numbered};
 use super::search::Found;
 use super::words::Words;
+use super::{encoding, node_packages};
 
 /// A browser saves a link to a page as one of these.
 const SHORTCUTS: [&str; 4] = ["url", "webloc", "lnk", "desktop"];
 
 pub struct Work {
     pub files: Files,
-    /// Where each file came from, by its name in the submission.
+    /// Where each of the student's own files came from, by its name in the submission.
     pub sources: BTreeMap<String, Item>,
     /// The origin of the work's folder.
     pub folder: String,
     pub notes: Notes,
+    /// Whether `files` also holds installed packages.
+    pub has_packages: bool,
 }
 
 impl Work {
     pub fn read(found: Found, layout: &Layout) -> anyhow::Result<Self> {
         let Found { inside, outside, packed, folder, notes, .. } = found;
-        let mut work = Self { files: Files::default(), sources: BTreeMap::new(), folder, notes };
+        let mut work = Self {
+            files: Files::default(),
+            sources: BTreeMap::new(),
+            folder,
+            notes,
+            has_packages: false,
+        };
         let (mut products, mut links, mut folders) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut packages = Vec::new();
         for item in inside {
             match item.place {
                 Place::Folder => drop(folders.insert(item.name)),
                 Place::Link => links.push(item),
+                Place::NodePackage(_) => packages.push(item),
                 _ => products.extend(work.add_unless_product(&item)?.map(|it| (item, it))),
             }
         }
@@ -62,6 +72,9 @@ impl Work {
             |name: &String| SHORTCUTS.contains(&&*extension(name)) && !layout.names(name);
         ensure!(!names.all(is_shortcut), "it is only a link to work that is kept elsewhere");
         work.keep_folders(folders, &words, layout)?;
+        let own_count = work.files.by_name.len();
+        node_packages::add_imported(&mut work.files, packages, &mut work.notes)?;
+        work.has_packages = work.files.by_name.len() > own_count;
         Ok(work)
     }
 
@@ -87,9 +100,12 @@ impl Work {
 
     /// Data files stay as they are, since a program may count their bytes.
     fn decode_source(&mut self, layout: &Layout) {
-        for (name, content) in self.files.by_name.iter_mut().filter(|(it, _)| layout.is_source(it))
-        {
-            if let Some(decoded) = encoding::as_utf8(content) {
+        for (name, content) in &mut self.files.by_name {
+            // A shell or `make` takes any bytes, but not UTF-16.
+            let is_marked = is_script_or_build_file(name) && encoding::has_byte_order_mark(content);
+            if (layout.is_source(name) || is_marked)
+                && let Some(decoded) = encoding::as_utf8(content)
+            {
                 *content = decoded;
                 self.notes.add(Action::Decoded, name);
             }
@@ -100,9 +116,7 @@ impl Work {
     fn words(&self) -> Words {
         let mut words = Words::default();
         for (name, content) in &self.files.by_name {
-            let original = Numbered::read(name).map(|it| it.original);
-            let is_build_file = is_build_file(original.as_ref().unwrap_or(name));
-            if is_source(name) || is_build_file || content.starts_with(b"#!") {
+            if is_source(name) || is_script_or_build_file(name) || content.starts_with(b"#!") {
                 words.add(&String::from_utf8_lossy(content));
             }
         }
@@ -206,4 +220,11 @@ impl Work {
         }
         Ok(())
     }
+}
+
+/// Canvas may have renamed a `Makefile` to `Makefile-1`.
+fn is_script_or_build_file(name: &str) -> bool {
+    is_shell_script(name)
+        || is_build_file(name)
+        || Numbered::read_each(name).any(|numbered| is_build_file(&numbered.original))
 }

@@ -123,13 +123,13 @@ fn is_expected(path: &str, layout: &Layout, is_archive: bool) -> bool {
         || layout.has_command_word(&format!(".{ending}"))
 }
 
-/// A file that Canvas has renamed counts under either name.
+/// A file that Canvas has renamed counts under each name that it may have had.
 fn matches<'a>(names: &[&'a str], is_wanted: impl Fn(&str) -> bool) -> Matches<'a> {
     let mut matches = Matches::new();
     for name in names {
-        let original = Numbered::read(name).map(|it| it.original);
+        let originals = Vec::from_iter(Numbered::read_each(name).map(|numbered| numbered.original));
         for folder in folders_around(split(name).0) {
-            for path in [Some(*name), original.as_deref()].into_iter().flatten() {
+            for path in originals.iter().map(String::as_str).chain([*name]) {
                 if is_wanted(&path[folder.len()..]) {
                     matches.entry(folder).or_default().insert(path[folder.len()..].to_owned());
                 }

@@ -60,6 +60,28 @@ async fn the_one_folder_with_the_required_files_is_the_work() {
 }
 
 #[tokio::test]
+async fn code_that_a_script_or_a_java_import_needs_from_outside_gives_no_score() {
+    let script = ("lab/scripts/run.sh", &b"python3 src/main.py"[..]);
+    let outside = "no score: which is outside its folder";
+    let main = |imports: &'static [u8]| ("lab/app/Main.java", imports);
+    let stack = ("lab/util/Stack.java", &b""[..]);
+    assert_cases(
+        &requiring(&["run.sh"]),
+        &[("script", &[script, ("lab/src/main.py", CODE)], outside)],
+    )
+    .await;
+    assert_cases(
+        &requiring(&["Main.java"]),
+        &[
+            ("class", &[main(b"import lab.util.Stack;"), stack], outside),
+            ("package", &[main(b"import util.*; class Main { Stack s; }"), stack], outside),
+            ("standard", &[main(b"import java.util.Stack;"), stack], "Main.java"),
+        ],
+    )
+    .await;
+}
+
+#[tokio::test]
 async fn where_no_file_is_required_the_assignments_commands_show_the_folder() {
     let desk = Desk::with(&assignment(json!([prints("CMD", "1")]), Value::Null));
     let printed = assert_cases(
@@ -129,12 +151,13 @@ async fn source_is_decoded_without_class_and_data_is_not() {
             ("b.py", b"\xef\xbb\xbfb"),
             ("c.py", b"'\xe9'"),
             ("d.txt", b"\xe9"),
+            ("run.sh", b"\xff\xfel\0s\0"),
             ("e.html", b"\xe9"),
         ],
     );
     let printed = desk.grade(&[".", "--json", "lab.zip"], &[]).await;
-    printed.assert(0, &["lab.zip: Turned into plain UTF-8: b.py, c.py, main.py."]);
-    let files = json!({"b.py": "b", "c.py": "'é'", "d.txt": "6Q==", "e.html": "6Q==", "main.py": "print('é')\r\n"});
+    printed.assert(0, &["lab.zip: Turned into plain UTF-8: b.py, c.py, main.py, run.sh."]);
+    let files = json!({"b.py": "b", "c.py": "'é'", "d.txt": "6Q==", "e.html": "6Q==", "main.py": "print('é')\r\n", "run.sh": "ls"});
     assert_eq!(printed.results()[0]["submission_files"], files);
 }
 

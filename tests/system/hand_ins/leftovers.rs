@@ -53,6 +53,16 @@ async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
                 "main.py",
             ),
             (
+                "dotted",
+                &[
+                    (".venv/main.py", CODE),
+                    (".venv/Scripts/activate_this.py", CODE),
+                    ("README", b""),
+                ],
+                "main.py",
+            ),
+            ("beside-dotted", &[main, (".venv/tool.py", CODE)], "main.py"),
+            (
                 "jars",
                 &[
                     main,
@@ -133,6 +143,44 @@ async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
     )
     .await;
     printed.assert(2, &["venv: Left out, as a Python environment: my env/."]);
+}
+
+#[tokio::test]
+async fn the_node_packages_that_the_work_imports_stay_and_are_not_judged() {
+    let no_os = json!({"name": "No os", "type": "forbidden_import", "forbidden_imports": ["os"]});
+    let setup = json!({"node": {"required_files": ["index.js"]}});
+    let mut config = assignment(json!([prints("CMD", "3"), no_os]), setup);
+    config["languages"] = json!(["node"]);
+    config["template_name"] = json!("input_output,static_analysis");
+    let desk = Desk::with(&config);
+    let large = vec![b' '; 16 << 20];
+    let entries: [(&str, &[u8]); 7] = [
+        ("lab/src/index.js", b"console.log(require('sum/index.js'))"),
+        ("lab/src/index.test.js", b"require('runner')"),
+        ("lab/node_modules/sum/index.js", b"require('os'); module.exports = require('@n/two') + 1"),
+        ("lab/node_modules/sum/package.json", br#"{"dependencies": {"@n/two": "1"}}"#),
+        ("lab/node_modules/@n/two/index.js", b"module.exports = 2"),
+        ("lab/node_modules/@n/other/index.js", b""),
+        ("lab/node_modules/runner/index.js", &large),
+    ];
+    desk.zip("class/zipped.zip", &entries);
+    entries.iter().for_each(|(name, content)| desk.write(&format!("class/plain/{name}"), content));
+    desk.shell("tar cf class/tarred.tar -C class/plain lab");
+    desk.zip("class/large.zip", &[("lab/index.js", b"require('runner')"), entries[6]]);
+
+    let files = "index.js index.test.js node_modules/@n/two/index.js node_modules/sum/index.js \
+                 node_modules/sum/package.json";
+    let too_large = ("large", "no score: the work needs the package runner");
+    let printed =
+        assert_read(&desk, &[too_large, ("plain", files), ("tarred", files), ("zipped", files)])
+            .await;
+    printed.assert(
+        2,
+        &["plain: Kept among those, since the work imports them: lab/node_modules/@n/two/,"],
+    );
+    let scores =
+        Vec::from_iter(printed.results().iter().map(|result| result["final_score"].as_f64()));
+    assert_eq!(scores, [None, Some(100.0), Some(100.0), Some(100.0)]);
 }
 
 #[tokio::test]

@@ -56,6 +56,16 @@ async fn a_name_is_restored_where_the_work_or_the_assignment_means_the_plain_one
                 ],
                 "main.py part-1.txt part-2.txt",
             ),
+            (
+                "twice",
+                &[("main-1-1.py", b"import calc"), ("calc-2-1.py", CODE), ("lab-2-3.py", CODE)],
+                "calc.py lab-2-3.py main.py",
+            ),
+            (
+                "script",
+                &[("main.py", CODE), ("run.sh", b"python3 tool.py"), ("tool-1.py", CODE)],
+                "main.py run.sh tool.py",
+            ),
             ("first", &[("main.py", CODE), ("level-1.txt", b"")], "level-1.txt main.py"),
         ],
     )
