@@ -1,16 +1,30 @@
 std = "lua51"
 read_globals = { "ARGV", "cjson", "redis" }
 
--- The store puts the preludes before each script.
+-- The store puts its constants and the files in `lib` before each script, so a file sees the
+-- locals of those before it as if they were globals.
 local scripts = "shared/fleet/src/store/scripts/"
-files[scripts .. "prelude*.lua"] = { ignore = { "211" } }
+files[scripts .. "lib"] = { ignore = { "211" } }
 files[scripts] = {
   read_globals = {
-    "NEVER", "PERIODS", "PERIOD_MS", "add_run", "args", "broadcast", "conclude", "count_as_pending",
-    "count_first_attempt", "count_in_period", "count_regrade_down",
-    "describe", "emit", "emit_new_entries", "entry_of",
-    "expire", "extend_lease", "fetch", "flatten", "has_room", "held_run", "hold", "key", "let_go",
-    "memory", "now_ms", "period_start", "pick", "publish_result", "save", "save_pending",
-    "save_submission", "wait_in_lane", "watch_until",
+    -- Rust defines these.
+    "FORMAT", "SCHEMA_VERSION", "EVENT_FINISHED", "EVENT_QUEUED", "EVENT_RETRYING",
+    -- base.lua
+    "NEVER", "args", "key", "now_ms",
+    -- hashes.lua
+    "expire", "flatten", "read_fields", "read_hash", "release_text", "retain_text", "write_fields",
+    -- memory.lua
+    "has_room", "memory_usage", "no_room_reply",
+    -- history.lua
+    "PERIODS", "PERIOD_MS", "count_first_attempt", "count_in_period", "period_start",
+    -- trails.lua
+    "add_event", "add_to_events", "add_worker_entries", "trail_entry",
+    -- runs.lua
+    "create_pending_run", "extend_lease", "leased_run", "rescue_after", "return_to_lane",
+    "run_reply", "wait_in_lane",
+    -- submissions.lua
+    "add_run_to_submission", "prune_indexes", "save_submission",
+    -- results.lua
+    "count_regrade_down", "finish_run", "publish_result",
   },
 }

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use gradefleet_fleet::listing::SubmissionRow;
 use gradefleet_fleet::regrade::Attempts;
-use gradefleet_fleet::store::SubmissionRow;
 
 use crate::client::{Address, Client};
 use crate::report::{columns, table, to_the_second};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gradefleet_fleet::trail::Entry;
+use gradefleet_fleet::trail::{Entry, Event};
 
 use crate::client::{Address, Client};
 use crate::report::trail;
@@ -25,9 +25,11 @@ pub async fn run(Arguments { submission, json, fleet }: Arguments) -> anyhow::Re
         Some(id) => client.follow(id, |entry| tell_of_one(entry, json)).await,
         None => {
             let opened = || eprintln!("Watching all submissions; times are UTC. Ctrl-C ends it.");
-            let only = (!json).then_some(trail::HEADLINES);
+            let only = (!json).then(|| trail::HEADLINES.map(|event| event.to_string()).join(","));
             client
-                .listen(&["events"], only, opened, |name, data| tell_of_all(name, data, json))
+                .listen(&["events"], only.as_deref(), opened, |name, data| {
+                    tell_of_all(name, data, json)
+                })
                 .await
         }
     }
@@ -35,9 +37,9 @@ pub async fn run(Arguments { submission, json, fleet }: Arguments) -> anyhow::Re
 
 fn tell_of_one(entry: &Entry, json: bool) -> io::Result<()> {
     let mut out = io::stdout();
-    match entry.event.as_str() {
+    match entry.event {
         _ if json => writeln!(out, "{}", serde_json::to_string(entry)?),
-        Entry::FINISHED => writeln!(out, "{}", trail::conclusion(entry)),
+        Event::Finished => writeln!(out, "{}", trail::conclusion(entry)),
         _ => trail::tell(entry, &mut out),
     }
 }

@@ -1,7 +1,9 @@
-//! Reading the dead-letter queue, and sending what is in it again.
+//! Lists the messages in the dead-letter queue, and sends them to be graded again.
 //!
 //! A letter leaves the queue only once its new run is stored, and a run is resent at most once,
 //! so an interrupted retry can simply be repeated.
+
+use std::sync::Arc;
 
 use gradefleet_engine::assignment::Rules;
 use gradefleet_engine::results::Fault;
@@ -10,10 +12,13 @@ use gradefleet_fleet::broker::{Broker, Route, with_timeout};
 use gradefleet_fleet::reply::SubmissionInfo;
 use gradefleet_fleet::request::{Envelope, GradingRequest, RequestId};
 use gradefleet_fleet::settings::Settings;
-use gradefleet_fleet::store::{Acceptance, NewRun, PinnedAssignment, Run, RunContent, Store};
+use gradefleet_fleet::store::{
+    Acceptance, Coordinator, NewRun, PinnedAssignment, Records, Run, RunContent, Store,
+};
 use indexmap::IndexSet;
 use serde::Serialize;
 
+/// A request that the fleet gave up on, as `gradefleet dead-letters` shows it.
 #[derive(Serialize)]
 pub struct DeadLetter {
     pub request_id: Option<RequestId>,
@@ -25,84 +30,94 @@ pub struct DeadLetter {
     pub retried: Option<RetryOutcome>,
 }
 
+/// What came of trying to resend a dead letter.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RetryOutcome {
-    /// The request under which it is, or was, graded.
+    /// The letter is being graded, or has been graded, under this request id.
     ResentAs(RequestId),
-    /// It stays in the queue, for this reason.
+    /// The letter stays in the queue, for this reason.
     KeptBecause(String),
 }
 
 pub struct DeadLetters {
-    records: Store,
-    coordinator: Store,
+    records: Arc<dyn Records>,
+    coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
 }
 
 impl DeadLetters {
     pub fn new(settings: &Settings, rules: Rules) -> anyhow::Result<Self> {
-        let store = Store::new(settings)?;
+        let Store { records, coordinator } = Store::new(settings)?;
         let broker = Broker::new(settings, "gradefleet dead-letters")?;
         Ok(Self {
-            admission: Admission::new(store.clone(), rules, settings),
-            records: store.clone(),
-            coordinator: store,
+            admission: Admission::new(records.clone(), rules, settings),
+            records,
+            coordinator,
             broker,
         })
     }
 
-    /// Hands each letter to `tell`, after resending it if `resend` says so.
+    /// Passes each letter to `report`, after resending it if `should_resend` returns true for it.
     pub async fn visit(
         &self,
-        resend: impl Fn(&DeadLetter) -> bool,
-        mut tell: impl FnMut(DeadLetter),
+        should_resend: impl Fn(&DeadLetter) -> bool,
+        mut report: impl FnMut(DeadLetter),
     ) -> anyhow::Result<()> {
         let link = self.broker.connect().await?;
         let queue = self.broker.topology.dead_queue();
         let mut unseen: IndexSet<RequestId> = self.records.given_up().await?.into_iter().collect();
-        // Letters that arrive meanwhile may be the very ones that were just resent.
+        // Only the letters that are there at the start are read. A resent request can fail again
+        // meanwhile, and must not be resent in a loop.
         for _ in 0..Broker::depth(&link.channel, &queue).await? {
             let next =
                 with_timeout(link.channel.basic_get(queue.as_str().into(), Default::default()))
                     .await?;
             let Some(message) = next.map(|next| next.delivery) else { break };
             let (route, reason) = Route::of_dead_letter(&message.properties);
-            let letter = self.open(&message.data, route, reason, &resend).await?;
+            let letter = self.handle_letter(&message.data, route, reason, &should_resend).await?;
             if let Some(RetryOutcome::ResentAs(_)) = letter.retried {
                 message.ack(Default::default()).await?;
             }
             if let Some(id) = &letter.request_id {
                 unseen.swap_remove(id);
             }
-            tell(letter);
+            report(letter);
         }
         link.close().await?;
 
-        // The broker can lose a letter, and Redis has all that was in it.
+        // The broker can lose a letter, so the remaining given-up runs are rebuilt from the
+        // records.
         for request_id in unseen {
             let Some(run) = self.records.run(&request_id).await? else { continue };
             let message = self.records.rebuild_message(&run).await?;
-            let is_whole = Envelope::open(&message).is_ok_and(|it| it.digest() == run.digest);
-            let mut letter =
-                self.open(&message, run.route, run.given_up.unwrap_or_default(), &resend).await?;
+            let is_whole =
+                Envelope::open(&message).is_ok_and(|envelope| envelope.digest() == run.digest);
+            let mut letter = self
+                .handle_letter(
+                    &message,
+                    run.route,
+                    run.given_up.unwrap_or_default(),
+                    &should_resend,
+                )
+                .await?;
             if let (Some(RetryOutcome::KeptBecause(reason)), false) =
                 (&mut letter.retried, is_whole)
             {
                 *reason = "its files have expired".into();
             }
-            tell(letter);
+            report(letter);
         }
         Ok(())
     }
 
-    async fn open(
+    async fn handle_letter(
         &self,
         message: &[u8],
         route: Route,
         reason: String,
-        resend: impl Fn(&DeadLetter) -> bool,
+        should_resend: impl Fn(&DeadLetter) -> bool,
     ) -> anyhow::Result<DeadLetter> {
         let envelope = Envelope::open(message);
         let run = match &envelope {
@@ -117,7 +132,7 @@ impl DeadLetters {
             reason,
             retried: None,
         };
-        if resend(&letter) {
+        if should_resend(&letter) {
             letter.retried = Some(match envelope {
                 Ok(envelope) => self.resend(&envelope, route, run).await?,
                 Err(invalid) => RetryOutcome::KeptBecause(invalid.to_string()),
@@ -130,7 +145,7 @@ impl DeadLetters {
         &self,
         letter: &Envelope<'_>,
         route: Route,
-        old: Option<Run>,
+        old_run: Option<Run>,
     ) -> anyhow::Result<RetryOutcome> {
         let conflict = || {
             Ok(RetryOutcome::KeptBecause(
@@ -148,14 +163,16 @@ impl DeadLetters {
         };
         let digest = &request.digest();
         let was_refused = |run: &Run| run.submission.refusal.is_some();
-        if old.as_ref().is_some_and(|run| run.digest != *digest && !was_refused(run)) {
+        if old_run.as_ref().is_some_and(|run| run.digest != *digest && !was_refused(run)) {
             return conflict();
         }
-        // The broker also dead-letters spare copies of runs that need no second try.
-        let given_up = old.filter(|run| {
+        // The broker may also dead-letter a spare copy of a run that needs no second try. Such a
+        // letter keeps its request id, so it is accepted as a repeat and not graded again.
+        let given_up = old_run.filter(|run| {
             was_refused(run) || run.submission.outcome.fault == Some(Fault::Platform)
         });
-        // Only applying a regrade may make its runs count.
+        // A regrade's run is not replaced, because that would make it current without being
+        // applied.
         let given_up = given_up.filter(|run| run.submission.regrade.is_none());
         let (info, content) = match self.readmit(&request, given_up.as_ref()).await {
             Err(AdmissionError::Refused(refusal)) => {
@@ -166,7 +183,7 @@ impl DeadLetters {
         let replaces = given_up.as_ref().map(|run| &run.submission.request_id);
         let request_id =
             &replaces.map_or_else(|| letter.request_id.clone(), |_| RequestId::random());
-        // The sender knows its request by the old id.
+        // The reply must carry the old id, because that is the one that the sender knows.
         let correlation_id = route.correlation_id.or_else(|| Some(letter.request_id.to_string()));
         let route = &Route { correlation_id, ..route };
         let new = NewRun { request_id, digest, route, info, content, replaces };
@@ -182,7 +199,8 @@ impl DeadLetters {
         Ok(RetryOutcome::ResentAs(request_id))
     }
 
-    /// A submission keeps its time, and the version of the assignment that it was accepted for.
+    /// Admits a dead letter again. The submission keeps its original time, and the version of the
+    /// assignment that it was first accepted for.
     async fn readmit<'a>(
         &self,
         request: &GradingRequest<'a>,

@@ -1,6 +1,8 @@
-//! Follows the stream of all events for every viewer, on one Redis connection. Those who watch a
-//! trail are told that it has grown, and those who watch everything are handed the entries.
-//! Without viewers nothing is read.
+//! Follows the stream of all events on one Redis connection, on behalf of all of a dispatcher's
+//! viewers.
+//!
+//! A viewer of one trail is told when that trail has grown, and reads it for itself. A viewer of
+//! all events is handed the entries. While there are no viewers, nothing is read.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -8,67 +10,70 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gradefleet_fleet::request::RequestId;
-use gradefleet_fleet::store::{EventPage, Store, StoreError};
+use gradefleet_fleet::store::{Coordinator, EventPage, StoreError};
 use tokio::sync::{Notify, broadcast, watch};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
-/// Viewers that come one after another share a connection.
+/// How long the connection stays open after the last viewer has left, so that the next can use it.
 const LINGER: Duration = Duration::from_secs(10);
-/// A viewer that is further behind reads from Redis.
+/// A viewer that falls behind by more pages than this catches up from Redis.
 const PAGES_KEPT: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct EventHub {
-    bells: Arc<Mutex<HashMap<String, watch::Sender<()>>>>,
+    /// The signal for each watched trail, by its request id.
+    trails: Arc<Mutex<HashMap<String, watch::Sender<()>>>>,
     pages: broadcast::Sender<Arc<EventPage>>,
-    newcomer: Arc<Notify>,
+    viewer_arrived: Arc<Notify>,
 }
 
+/// Tells one viewer when a trail has grown.
 pub(crate) struct TrailWatcher {
     event_hub: EventHub,
     request_id: String,
-    rung: watch::Receiver<()>,
+    signal: watch::Receiver<()>,
 }
 
 impl EventHub {
     pub fn new() -> Self {
         let pages = broadcast::Sender::new(PAGES_KEPT);
-        Self { bells: Arc::default(), pages, newcomer: Arc::default() }
+        Self { trails: Arc::default(), pages, viewer_arrived: Arc::default() }
     }
 
+    /// Subscribes to the entries of all trails.
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<EventPage>> {
         let pages = self.pages.subscribe();
-        self.newcomer.notify_one();
+        self.viewer_arrived.notify_one();
         pages
     }
 
     pub fn watch_trail(&self, request_id: &RequestId) -> TrailWatcher {
-        let rung = self.watched().entry(request_id.to_string()).or_default().subscribe();
-        self.newcomer.notify_one();
-        TrailWatcher { event_hub: self.clone(), request_id: request_id.to_string(), rung }
+        let signal = self.watched_trails().entry(request_id.to_string()).or_default().subscribe();
+        self.viewer_arrived.notify_one();
+        TrailWatcher { event_hub: self.clone(), request_id: request_id.to_string(), signal }
     }
 
-    pub async fn run(&self, store: &Store) -> Infallible {
+    pub async fn run(&self, coordinator: &Coordinator) -> Infallible {
         loop {
             if !self.has_viewers() {
-                self.newcomer.notified().await;
+                self.viewer_arrived.notified().await;
             }
-            if let Err(error) = self.follow(store).await {
+            if let Err(error) = self.follow(coordinator).await {
                 tracing::debug!("the event stream was lost: {error}");
                 tokio::time::sleep(RECONNECT_AFTER).await;
             }
         }
     }
 
-    /// Returns some time after the last viewer has left.
-    async fn follow(&self, store: &Store) -> Result<(), StoreError> {
-        let mut tail = store.tail_events().await?;
+    /// Passes events on to viewers, and returns a while after the last viewer has left.
+    async fn follow(&self, coordinator: &Coordinator) -> Result<(), StoreError> {
+        let mut tail = coordinator.tail_events().await?;
         // Any trail may have grown while nobody listened.
-        self.watched().values().for_each(|bell| bell.send_replace(()));
-        self.spread(EventPage { after: tail.position, entries: Vec::new() });
+        self.watched_trails().values().for_each(|signal| signal.send_replace(()));
+        self.broadcast(EventPage { after: tail.position, entries: Vec::new() });
         let mut last_viewed = Instant::now();
         while last_viewed.elapsed() < LINGER {
-            self.spread(tail.next().await?);
+            self.broadcast(tail.next().await?);
             if self.has_viewers() {
                 last_viewed = Instant::now();
             }
@@ -77,35 +82,36 @@ impl EventHub {
     }
 
     fn has_viewers(&self) -> bool {
-        self.pages.receiver_count() > 0 || !self.watched().is_empty()
+        self.pages.receiver_count() > 0 || !self.watched_trails().is_empty()
     }
 
-    fn spread(&self, page: EventPage) {
-        let watched = self.watched();
-        let bells = page.entries.iter().filter_map(|entry| watched.get(&entry.request_id));
-        bells.for_each(|bell| bell.send_replace(()));
-        // There may be no viewer.
+    fn broadcast(&self, page: EventPage) {
+        let watched = self.watched_trails();
+        let signals = page.entries.iter().filter_map(|entry| watched.get(&entry.request_id));
+        signals.for_each(|signal| signal.send_replace(()));
+        // Sending fails if nobody has subscribed, which does no harm.
         let _ = self.pages.send(page.into());
     }
 
-    fn watched(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
-        self.bells.lock().unwrap_or_else(PoisonError::into_inner)
+    fn watched_trails(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
+        self.trails.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl TrailWatcher {
-    /// Returns at once if the trail has grown since the last call.
+    /// Waits until the trail grows. Returns at once if it has grown since the last call.
     pub async fn changed(&mut self) {
-        // The sender stays as long as any alarm does.
-        let _ = self.rung.changed().await;
+        // This cannot fail, because the hub keeps the sender for as long as it has a watcher.
+        let _ = self.signal.changed().await;
     }
 }
 
 impl Drop for TrailWatcher {
     fn drop(&mut self) {
-        let mut watched = self.event_hub.watched();
-        // Let go under the lock, so that of two alarms dropped together one sees none left.
-        self.rung = watch::channel(()).1;
+        let mut watched = self.event_hub.watched_trails();
+        // The receiver is dropped under the lock. If two watchers are dropped together, the second
+        // then sees that none is left, and removes the sender.
+        self.signal = watch::channel(()).1;
         if watched.get(&self.request_id).is_some_and(watch::Sender::is_closed) {
             watched.remove(&self.request_id);
         }

@@ -1,15 +1,16 @@
-//! The HTTP API, and the duties that keep accepted work moving.
+//! The dispatcher serves the HTTP API, and runs the background tasks that keep accepted work
+//! moving.
 //!
-//! A dispatcher never grades and keeps nothing that matters, so any number may run.
+//! A dispatcher never grades, and keeps all lasting state in the store, so any number may run.
 
 mod api;
 pub mod dead_letters;
 mod event_hub;
-mod overview;
 mod publishing;
 mod regrade;
 mod rescuer;
 mod statistics;
+mod status_cache;
 mod webhooks;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
-use gradefleet_fleet::store::Store;
+use gradefleet_fleet::store::{Coordinator, Records, Store};
 use gradefleet_fleet::telemetry::metrics;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -33,63 +34,65 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tower_http::normalize_path::NormalizePath;
 
 use crate::event_hub::EventHub;
-use crate::overview::Overview;
+use crate::status_cache::StatusCache;
 use crate::webhooks::Webhooks;
 
-/// Each takes one of the 2,047 channels of a connection.
+/// Each `POST /execute` in progress takes one of the 2,047 channels of a RabbitMQ connection.
 const MAX_EXECUTIONS: usize = 1000;
-/// A client that has stopped reading must not keep a dispatcher from ending.
+/// How long a stopping dispatcher waits for open requests. A client that has stopped reading must
+/// not keep it running.
 const LONGEST_DRAIN: Duration = Duration::from_secs(90);
 
+/// The state that the routes and the background tasks share.
 struct Dispatcher {
     settings: Settings,
-    records: Store,
-    coordinator: Store,
+    records: Arc<dyn Records>,
+    coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
     event_hub: EventHub,
-    overview: Overview,
+    status_cache: StatusCache,
     requests: api::Requests,
-    /// Work that goes on without its client, such as publishing to a slow broker.
+    /// Tracks work that outlives its HTTP request, such as publishing to a slow broker.
     background: TaskTracker,
     executions: Semaphore,
     stop: CancellationToken,
 }
 
-/// Serves until `stop` is cancelled, then finishes the requests in hand.
+/// Serves until `stop` is cancelled, then finishes the requests in progress.
 pub async fn serve(
     listener: TcpListener,
     settings: Settings,
     rules: Rules,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let store = Store::new(&settings)?;
-    let webhooks = Webhooks::new(&settings, &store)?;
+    let Store { records, coordinator } = Store::new(&settings)?;
+    let webhooks = Webhooks::new(&settings, &records, &coordinator)?;
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
-        admission: Admission::new(store.clone(), rules, &settings),
+        admission: Admission::new(records.clone(), rules, &settings),
         event_hub: EventHub::new(),
-        overview: Overview::new(),
+        status_cache: StatusCache::new(),
         requests: api::Requests::default(),
         background: TaskTracker::new(),
         executions: Semaphore::new(MAX_EXECUTIONS),
         stop: stop.clone(),
         settings,
-        records: store.clone(),
-        coordinator: store,
+        records,
+        coordinator,
     });
     let _monitor = metrics::listen(&dispatcher.settings).await?.map(|listener| {
         let server = axum::serve(listener, api::monitor(dispatcher.clone()));
         AbortOnDropHandle::new(tokio::spawn(server.into_future()))
     });
     tracing::info!(address = %listener.local_addr()?, "listening");
-    // Events are small, and must not wait for each other.
+    // Server-sent events are small, so TCP must not hold one back until more have been written.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    // Routing comes before a router's own layers.
+    // This must wrap the router, because a layer added to the router would run after routing.
     let routes = NormalizePath::trim_trailing_slash(api::router(dispatcher.clone()));
     let server = axum::serve(listener, ServiceExt::<Request>::into_make_service(routes));
     let server = server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future();
-    let duties = async {
+    let background_tasks = async {
         let Dispatcher { coordinator, event_hub, .. } = &*dispatcher;
         tokio::join!(
             coordinator.warn_unless_durable(),
@@ -100,14 +103,15 @@ pub async fn serve(
     tokio::select! {
         (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,
         () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
-        (_, never, _) = duties => match never {},
+        (_, never, _) = background_tasks => match never {},
     }
     dispatcher.background.close();
     dispatcher.background.wait().await;
     Ok(())
 }
 
-/// Refuses an address that would open the API to others unasked.
+/// Binds the API's address. Without tokens, it refuses an address that other machines can reach,
+/// unless the settings explicitly allow that.
 pub async fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
     let address = &settings.http.listen;
     let listener = TcpListener::bind(address).await;

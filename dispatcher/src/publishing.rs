@@ -1,4 +1,5 @@
-//! Hands stored runs to the broker. Whatever fails here, the rescuer tries again.
+//! Publishes the messages of stored runs to the broker. If that fails, the rescuer tries again
+//! later.
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use tracing::Instrument;
 use crate::Dispatcher;
 
 impl Dispatcher {
+    /// Publishes a new run's message in the background, so that a slow broker delays no client.
     pub fn publish_later(self: &Arc<Self>, run: &Run, message: Vec<u8>) {
         let (dispatcher, request_id, route) =
             (self.clone(), run.submission.request_id.clone(), run.route.clone());
@@ -21,27 +23,36 @@ impl Dispatcher {
         self.background.spawn(publish.in_current_span());
     }
 
-    /// Gives `false` for a run that is finished, gone or unreadable.
-    pub async fn publish_stored(&self, request_id: &RequestId) -> anyhow::Result<bool> {
-        let rebuilt = async {
-            let Some(run) = self.records.run(request_id).await?.filter(|run| !run.is_finished())
-            else {
-                return Ok(None);
-            };
-            Ok::<_, StoreError>(Some((self.records.rebuild_message(&run).await?, run.route)))
-        };
-        match rebuilt.await {
-            Ok(Some((message, route))) => {
-                self.publish(request_id, &route, &message).await.map(|()| true)
-            }
-            Ok(None) => Ok(false),
-            Err(error @ StoreError::Unreachable(_)) => Err(error.into()),
-            // One unreadable run must not hold up the others.
-            Err(error) => {
-                tracing::error!(%request_id, "a run cannot be published: {error}");
-                Ok(false)
+    /// Publishes stored runs in order, and calls `on_published` for each. Runs that have finished,
+    /// have expired or cannot be read are skipped.
+    pub async fn publish_stored(
+        &self,
+        request_ids: &[RequestId],
+        on_published: impl Fn(&RequestId),
+    ) -> anyhow::Result<()> {
+        for request_id in request_ids {
+            match self.message_if_unfinished(request_id).await {
+                Ok(Some((route, message))) => {
+                    self.publish(request_id, &route, &message).await?;
+                    on_published(request_id);
+                }
+                Ok(None) => {}
+                Err(error @ StoreError::Unreachable { .. }) => return Err(error.into()),
+                // One unreadable run must not hold up the others.
+                Err(error) => tracing::error!(%request_id, "a run cannot be published: {error}"),
             }
         }
+        Ok(())
+    }
+
+    async fn message_if_unfinished(
+        &self,
+        request_id: &RequestId,
+    ) -> Result<Option<(Route, Vec<u8>)>, StoreError> {
+        let run = self.records.run(request_id).await?;
+        let Some(run) = run.filter(|run| !run.is_finished()) else { return Ok(None) };
+        let message = self.records.rebuild_message(&run).await?;
+        Ok(Some((run.route, message)))
     }
 
     async fn publish(&self, id: &RequestId, route: &Route, message: &[u8]) -> anyhow::Result<()> {

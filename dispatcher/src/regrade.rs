@@ -12,16 +12,17 @@ use gradefleet_fleet::unreadable;
 
 use crate::Dispatcher;
 
-/// The store's other connections stay free for submissions.
-const AT_ONCE: usize = 4;
+/// How many runs are read at a time. The store's other connections stay free for submissions.
+const CONCURRENT_READS: usize = 4;
 
-/// A regrade's run, and the one that it would replace or has replaced.
-struct Pair {
+/// A regrade's run, and the run that it would replace or has replaced.
+struct RunPair {
     new: Run,
     old: Option<Run>,
 }
 
 impl Dispatcher {
+    /// Stores a regrade and returns its id. Its runs are published in the background.
     pub async fn start_regrade(
         self: Arc<Self>,
         external_assignment_id: String,
@@ -67,10 +68,7 @@ impl Dispatcher {
     }
 
     async fn publish_regrade(&self, id: u64) -> anyhow::Result<()> {
-        for request_id in self.records.regrade_runs(id, Page::ALL).await? {
-            self.publish_stored(&request_id).await?;
-        }
-        Ok(())
+        self.publish_stored(&self.records.regrade_runs(id, Page::ALL).await?, |_| {}).await
     }
 
     pub async fn regrade_changes(
@@ -79,15 +77,17 @@ impl Dispatcher {
         page: Page,
     ) -> Result<Vec<RegradeChange>, StoreError> {
         let runs = stream::iter(self.records.regrade_runs(id, page).await?);
-        let pairs = runs.map(|request_id| self.pair(request_id)).buffered(AT_ONCE);
-        pairs.try_filter_map(async |pair| Ok(pair.map(Pair::into_change))).try_collect().await
+        let pairs = runs.map(|request_id| self.read_pair(request_id)).buffered(CONCURRENT_READS);
+        pairs.try_filter_map(async |pair| Ok(pair.map(RunPair::into_change))).try_collect().await
     }
 
-    /// It can be repeated, and then does what an earlier call left undone.
+    /// Makes a regrade's results current. Calling this again finishes what an earlier call left
+    /// undone.
     pub async fn apply_regrade(self: Arc<Self>, id: u64) -> Result<(), StoreError> {
-        // In order, so that a receiver of results gets each user's latest submission last.
+        // Runs are applied in order, so that a receiver of results gets each user's latest last.
         for request_id in self.records.regrade_runs(id, Page::ALL).await? {
-            while let Some(pair) = self.pair(request_id.clone()).await?
+            // The pair is read again if the submission's current run changes before it is replaced.
+            while let Some(pair) = self.read_pair(request_id.clone()).await?
                 && let Ok(old) = pair.replaceable()
                 && pair.new.applied_over.is_none()
                 && !self.records.apply_run(&pair.new, old).await?
@@ -97,25 +97,26 @@ impl Dispatcher {
         self.records.mark_applied(id).await
     }
 
-    async fn pair(&self, request_id: RequestId) -> Result<Option<Pair>, StoreError> {
+    async fn read_pair(&self, request_id: RequestId) -> Result<Option<RunPair>, StoreError> {
         let Some(new) = self.records.run(&request_id).await? else { return Ok(None) };
         let old = match &new.applied_over {
             Some(replaced) => self.records.run(replaced).await?,
             None => self.records.current_run(new.submission.id).await?,
         };
-        Ok(Some(Pair { new, old }))
+        Ok(Some(RunPair { new, old }))
     }
 }
 
-impl Pair {
-    /// The old run, or why it stays.
+impl RunPair {
+    /// Returns the old run if the new one may replace it, and otherwise the reason why it may not.
     fn replaceable(&self) -> Result<&Run, String> {
         let (new, outcome) = (&self.new, &self.new.submission.outcome);
         let old = self.old.as_ref().ok_or("its result has expired")?;
         if !new.is_finished() || !old.is_finished() {
             Err("it is still being graded".into())
         } else if outcome.final_score.is_none() {
-            let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
+            let last_step =
+                outcome.pipeline_execution.as_ref().and_then(|pipeline| pipeline.steps.last());
             let cause = last_step.map_or("", |step| &step.message);
             Err(format!("the new run has no score. {cause}").trim_end().into())
         } else if old.config_version > new.config_version {
@@ -129,7 +130,8 @@ impl Pair {
         let applied = self.new.applied_over.is_some();
         let kept_because = self.replaceable().err().filter(|_| !applied);
         let (new, old) = (self.new.submission, self.old.map(|old| old.submission.outcome));
-        let (old_score, old_scores) = old.map(|it| (it.final_score, it.score_vector)).unzip();
+        let (old_score, old_scores) =
+            old.map(|outcome| (outcome.final_score, outcome.score_vector)).unzip();
         let mut tests = match new.outcome.final_score {
             Some(_) => TestDelta::between(
                 &old_scores.flatten().unwrap_or_default(),

@@ -6,6 +6,7 @@ use gradefleet_fleet::request::{Lane, RequestId};
 
 use crate::Dispatcher;
 
+/// Runs a pass at intervals. Of several failed passes in a row, only the first is logged.
 pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
     let mut failing = false;
     loop {
@@ -20,10 +21,11 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
 
 async fn pass(dispatcher: &Dispatcher) -> anyhow::Result<()> {
     let Dispatcher { coordinator, broker, .. } = dispatcher;
-    // Asking the broker first leaves everything overdue while it is down or blocked.
+    // The broker is asked before any run is taken, so that runs stay overdue while it is down or
+    // blocked, and are published as soon as it is back.
     broker.alarm.check()?;
     for lane in Lane::ALL {
-        // Work that waits behind a backlog has its message, and must not get a second.
+        // A run that waits behind a backlog still has its message, and must not get a second one.
         if broker.waiting(lane).await? == 0 {
             republish(dispatcher, &coordinator.take_waiting(lane).await?).await?;
         }
@@ -38,10 +40,8 @@ async fn pass(dispatcher: &Dispatcher) -> anyhow::Result<()> {
 }
 
 async fn republish(dispatcher: &Dispatcher, request_ids: &[RequestId]) -> anyhow::Result<()> {
-    for request_id in request_ids {
-        if dispatcher.publish_stored(request_id).await? {
-            tracing::info!(%request_id, "publishing unfinished work again");
-        }
-    }
-    Ok(())
+    let log = |request_id: &RequestId| {
+        tracing::info!(%request_id, "publishing unfinished work again");
+    };
+    dispatcher.publish_stored(request_ids, log).await
 }

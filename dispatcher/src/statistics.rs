@@ -1,4 +1,4 @@
-//! How a class did on an assignment. Each user counts once, by their latest score.
+//! Computes how a class did on an assignment. Each user counts once, with their latest score.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -9,24 +9,24 @@ use serde::Serialize;
 
 const BIN_WIDTH: u32 = 10;
 const BINS: u32 = 100 / BIN_WIDTH;
-const MOST_FAILED: usize = 20;
+const MAX_FAILED_TESTS: usize = 20;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "AssignmentStatistics")]
 pub(crate) struct Statistics {
     submissions: u64,
     users: usize,
-    /// The users who have a score.
+    /// The number of users who have a score.
     scored: usize,
     mean: Option<f64>,
     median: Option<f64>,
     histogram: Vec<Bin>,
-    /// Those of them whose tests were run.
+    /// The number of users whose score came from running tests.
     with_tests: u64,
     most_failed: Vec<FailedTest>,
 }
 
-/// Only the last includes its upper end.
+/// The number of scores from `from` up to `to`. Only the last bin includes its upper end.
 #[derive(Serialize, JsonSchema)]
 struct Bin {
     from: u32,
@@ -40,6 +40,7 @@ struct FailedTest {
     failed: u64,
 }
 
+/// Collects scores one at a time, and then computes their statistics.
 #[derive(Default)]
 pub(crate) struct Tally {
     submissions: u64,
@@ -49,7 +50,7 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Submissions must come newest first.
+    /// Counts a submission. They must be added newest first, because a user's first score is kept.
     pub fn add(&mut self, UserScore { user, score, missed }: UserScore) {
         self.submissions += 1;
         let latest = self.latest.entry(user).or_default();
@@ -67,7 +68,7 @@ impl Tally {
         scores.sort_by(f64::total_cmp);
         let scored = scores.len();
         let mean_of = |part: &[f64]| part.iter().map(|score| score / part.len() as f64).sum();
-        // A score goes where it would be looked for as it is shown, with two decimals.
+        // Scores are shown with two decimals, so 69.999 belongs in the same bin as 70.
         let bin_of = |score: f64| ((score + 0.005) as u32 / BIN_WIDTH).min(BINS - 1);
         let bin = |index| Bin {
             from: index * BIN_WIDTH,
@@ -77,7 +78,7 @@ impl Tally {
         let failed = |(path, failed)| FailedTest { path, failed };
         let mut most_failed = Vec::from_iter(self.failures.into_iter().map(failed));
         most_failed.sort_by_key(|test| Reverse(test.failed));
-        most_failed.truncate(MOST_FAILED);
+        most_failed.truncate(MAX_FAILED_TESTS);
         Statistics {
             submissions: self.submissions,
             users: self.latest.len(),

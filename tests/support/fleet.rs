@@ -28,7 +28,12 @@ pub struct Fleet {
 
 impl Fleet {
     pub async fn start(overrides: Overrides<'_>) -> Self {
-        Self::during(Box::new(SERVERS.read().await), overrides).await
+        Self::during(Box::new(Self::share_servers().await), overrides).await
+    }
+
+    /// Keeps the tests that upset the servers waiting until the result is dropped.
+    pub async fn share_servers() -> impl Send + Sync {
+        SERVERS.read().await
     }
 
     /// No other fleet runs until this one is dropped.

@@ -24,7 +24,7 @@ use gradefleet_engine::language::Language;
 use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
-use gradefleet_fleet::store::Store;
+use gradefleet_fleet::store::{Coordinator, Records, Store};
 use gradefleet_fleet::telemetry;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -39,8 +39,8 @@ const DOCKER_RETRY: Duration = Duration::from_secs(5);
 
 struct Worker {
     settings: Settings,
-    records: Store,
-    coordinator: Store,
+    records: Arc<dyn Records>,
+    coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
     docker: Docker,
@@ -60,23 +60,24 @@ pub async fn serve(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let store = Store::new(&settings)?;
+    let coordinator = store.coordinator.clone();
     let reporter = Arc::new(StatusReporter::new(&settings.worker, &stop));
     let _monitor = telemetry::metrics::listen(&settings).await?.map(|listener| {
         let server = axum::serve(listener, reporter.clone().router());
         AbortOnDropHandle::new(tokio::spawn(server.into_future()))
     });
     let worked = tokio::select! {
-        worked = work(settings, rules, store.clone(), reporter.clone(), stop) => worked,
-        never = reporter.keep_reporting(&store) => match never {},
+        worked = work(settings, rules, store, reporter.clone(), stop) => worked,
+        never = reporter.keep_reporting(&coordinator) => match never {},
     };
-    reporter.leave(&store).await;
+    reporter.leave(&coordinator).await;
     worked
 }
 
 async fn work(
     settings: Settings,
     rules: Rules,
-    store: Store,
+    Store { records, coordinator }: Store,
     reporter: Arc<StatusReporter>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -92,11 +93,11 @@ async fn work(
     reporter.sandboxes.get_or_init(|| sandboxes.counts());
     reporter.alarm.get_or_init(|| broker.alarm.clone());
     let worker = Arc::new(Worker {
-        admission: Admission::new(store.clone(), rules, &settings),
+        admission: Admission::new(records.clone(), rules, &settings),
         suspect_permit: Semaphore::new(1),
         settings,
-        records: store.clone(),
-        coordinator: store,
+        records,
+        coordinator,
         broker,
         docker,
         sandboxes,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use futures::TryStreamExt;
-use gradefleet_fleet::trail::Entry;
+use gradefleet_fleet::trail::{Entry, Event};
 use reqwest::Method;
 use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
@@ -25,7 +25,7 @@ impl Client {
             || {},
             |name, data| {
                 on_entry(&serde_json::from_str(data)?)?;
-                Ok(name != Entry::FINISHED)
+                Ok(name != Event::Finished.name())
             },
         )
         .await

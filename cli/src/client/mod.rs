@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
+use gradefleet_fleet::listing::{SubmissionList, SubmissionRow};
 use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
-use gradefleet_fleet::store::{SubmissionList, SubmissionRow};
 use gradefleet_fleet::unreadable;
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;

@@ -30,7 +30,7 @@ pub(super) async fn rabbitmq(settings: &Settings) -> Finding {
 pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
     examine_redis(settings).await.unwrap_or_else(|error| {
         let remedy = match error {
-            StoreError::Address(_) => "write it as redis://:PASSWORD@HOST:6379",
+            StoreError::Address { .. } => "write it as redis://:PASSWORD@HOST:6379",
             _ => "start it, or correct the address and password in redis.url",
         };
         vec![Finding::failure(format!("{}: {remedy}", error.to_string().trim_end_matches('.')))]
@@ -38,12 +38,12 @@ pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
 }
 
 async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> {
-    let store = Store::new(settings)?;
-    let unfit = store.server_problems().await?;
+    let Store { records, coordinator } = Store::new(settings)?;
+    let unfit = coordinator.server_problems().await?;
     if !unfit.is_empty() {
         return Ok(unfit.iter().map(Finding::failure).collect());
     }
-    let mut findings = match store.durability_problems().await {
+    let mut findings = match coordinator.durability_problems().await {
         Ok(weak) if weak.is_empty() => {
             vec![Finding::fine("Redis answers, writes each change to disk and evicts nothing")]
         }
@@ -53,13 +53,13 @@ async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> 
              and `maxmemory-policy noeviction`",
         )],
     };
-    let used = store.status().await?.redis_memory_used;
+    let used = coordinator.status().await?.redis_memory_used;
     findings.push(match used.map(|share| format!("Redis's memory is {:.0}% used", share * 100.0)) {
         None => Finding::warning(
             "Redis has no memory limit, so it can be killed in place of refusing work: \
              set `maxmemory` to about half of its machine's memory",
         ),
-        Some(used) if store.has_room().await? => Finding::fine(used),
+        Some(used) if records.has_room().await? => Finding::fine(used),
         Some(used) => Finding::failure(format!(
             "{used}, so new work is refused: raise `maxmemory`, or shorten the `retention` settings"
         )),

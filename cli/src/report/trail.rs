@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gradefleet_fleet::trail::Entry;
+use gradefleet_fleet::trail::{Entry, Event};
 use serde_json::Value;
 
 use super::{one_line, table};
@@ -11,34 +11,35 @@ use super::{one_line, table};
 pub fn tell(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
     let data = Data::of(entry);
     let mark = |good: bool| if good { '✓' } else { '✗' };
-    match entry.event.as_str() {
-        "step_finished" => {
+    match entry.event {
+        Event::StepFinished => {
             let mark = mark(data.0["status"] == "success");
             writeln!(out, "{mark} {}: {}", data.text("name"), data.text("message"))
         }
-        "test_finished" => {
+        Event::TestFinished => {
             writeln!(out, "    {} {}", mark(data.0["score"] == 100.0), data.text("name"))?;
             data.0["cases"].as_array().into_iter().flatten().try_for_each(|case| {
                 let name = one_line(case["name"].as_str().unwrap_or_default());
                 writeln!(out, "        {} {name}", mark(case["status"] == "passed"))
             })
         }
-        "retrying" => writeln!(out, "It will be tried again. {}", data.text("reason")),
+        Event::Retrying => writeln!(out, "It will be tried again. {}", data.text("reason")),
         _ => Ok(()),
     }
 }
 
 /// The entries that [`headline`] words.
-pub const HEADLINES: &str = "queued,attempt_started,retrying,finished";
+pub const HEADLINES: [Event; 4] =
+    [Event::Queued, Event::AttemptStarted, Event::Retrying, Event::Finished];
 
 /// One line, among those of other submissions.
 pub fn headline(entry: &Entry) -> String {
     let data = Data::of(entry);
     let who = format!("{}, {}", data.text("username"), data.text("external_assignment_id"));
-    let (what, more) = match entry.event.as_str() {
-        "queued" => ("queued".into(), format!("{who}, {} lane", data.text("lane"))),
-        "attempt_started" => ("started".into(), format!("attempt {}", entry.attempt)),
-        "retrying" => ("retrying".into(), data.text("reason")),
+    let (what, more) = match entry.event {
+        Event::Queued => ("queued".into(), format!("{who}, {} lane", data.text("lane"))),
+        Event::AttemptStarted => ("started".into(), format!("attempt {}", entry.attempt)),
+        Event::Retrying => ("retrying".into(), data.text("reason")),
         _ => (data.text("status"), format!("{who}: {}", data.score())),
     };
     let time = entry.at.get(11..19).unwrap_or_default();

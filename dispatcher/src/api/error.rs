@@ -93,7 +93,7 @@ impl From<&StoreError> for ApiError {
     fn from(error: &StoreError) -> Self {
         let trouble = match error {
             StoreError::Damaged(_) => return Self::internal(error),
-            StoreError::Full => "the store is too full for new work; try again later",
+            StoreError::Full { .. } => "the store is too full for new work; try again later",
             _ => "the store is not available; try again shortly",
         };
         tracing::warn!("{error}");

@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use futures::{StreamExt, stream};
 use gradefleet_fleet::store::{Run, StoreError};
-use gradefleet_fleet::trail::{Entry, EntryId};
+use gradefleet_fleet::trail::{Entry, EntryId, Event};
 use tokio::time::{sleep, timeout};
 
 use super::extract::Id;
@@ -34,7 +34,7 @@ pub(super) async fn follow(
     let pages = stream::unfold(Some(viewer), async |viewer| {
         let mut viewer = viewer?;
         let page = viewer.next_page().await;
-        let goes_on = page.last().is_some_and(|entry| entry.event != Entry::FINISHED);
+        let goes_on = page.last().is_some_and(|entry| entry.event != Event::Finished);
         Some((stream::iter(page), goes_on.then_some(viewer)))
     });
     Ok(sse::respond(&app, pages.flatten().map(|entry| sse::event(&entry))))
@@ -69,7 +69,7 @@ impl Viewer {
         }
         if self.run.is_finished() {
             let expired = !self.app.coordinator.has_trail(request_id).await?;
-            return Ok(Some(Vec::from_iter(expired.then(|| Entry::finishing(&self.run)))));
+            return Ok(Some(Vec::from_iter(expired.then(|| self.run.final_trail_entry()))));
         }
         if timeout(LOOK_ANYWAY_AFTER, self.watcher.changed()).await.is_err() {
             self.run = self.app.records.run(request_id).await?.ok_or(StoreError::Damaged("run"))?;

@@ -9,7 +9,7 @@ use axum::response::Response;
 use axum::response::sse::Event;
 use futures::{StreamExt, stream};
 use gradefleet_fleet::store::{Coordinator, EventPage, StoreError};
-use gradefleet_fleet::trail::{Entry, EntryId};
+use gradefleet_fleet::trail::{self, Entry, EntryId};
 use tokio::sync::broadcast::Receiver;
 
 use super::extract::Query;
@@ -44,7 +44,7 @@ pub(super) async fn follow(
 struct Viewer {
     coordinator: Coordinator,
     pages: Receiver<Arc<EventPage>>,
-    only: Option<Vec<String>>,
+    only: Option<Vec<trail::Event>>,
     position: EntryId,
     is_behind: bool,
 }

@@ -2,11 +2,11 @@
 
 use axum::http::Method;
 use gradefleet_engine::results::Status;
+use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::regrade::{Regrade, RegradeChange};
 use gradefleet_fleet::reply::{Detail, RequiredFiles, Summary};
 use gradefleet_fleet::schema;
 use gradefleet_fleet::status::FleetStatus;
-use gradefleet_fleet::store::SubmissionList;
 use serde_json::json;
 
 use super::extract::Paged;

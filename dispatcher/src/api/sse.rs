@@ -16,7 +16,7 @@ pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<EntryId>, ApiE
 
 pub(super) fn event(entry: &Entry) -> Event {
     let data = serde_json::to_string(entry).expect("an entry holds only JSON");
-    let event = Event::default().event(&entry.event);
+    let event = Event::default().event(entry.event.name());
     let event = entry.id.iter().fold(event, |event, id| event.id(id.to_string()));
     // A caller's metadata keeps its spacing, and simple clients read only one `data` line.
     event.data(data.replace(['\r', '\n'], " "))

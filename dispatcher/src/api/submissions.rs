@@ -7,9 +7,10 @@ use axum::{Extension, Json};
 use gradefleet_engine::json::Field;
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
-use gradefleet_fleet::store::{Acceptance, NewRun, Run, SubmissionFilter, SubmissionList};
+use gradefleet_fleet::store::{Acceptance, NewRun, Run, SubmissionFilter};
 use gradefleet_fleet::telemetry;
 use tracing::Span;
 

@@ -5,6 +5,7 @@
 
 mod signature;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -13,7 +14,7 @@ use futures::{StreamExt, stream};
 use gradefleet_fleet::clock;
 use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::settings::{Settings, Webhook};
-use gradefleet_fleet::store::{CallOutcome, DueCall, Store, StoreError};
+use gradefleet_fleet::store::{CallOutcome, Coordinator, DueCall, Records, StoreError};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::json;
@@ -23,25 +24,33 @@ use tokio_util::sync::CancellationToken;
 use self::signature::Signer;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// Another dispatcher makes a call again if it has not been settled within this time.
 const LEASE: Duration = Duration::from_secs(30);
-const CALLS_AT_ONCE: usize = 8;
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const CONCURRENT_CALLS: usize = 8;
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) struct Webhooks(Vec<Sender>);
 
+/// Makes the calls to one webhook.
 struct Sender {
     name: String,
     webhook: Webhook,
     url: Url,
     signer: Signer,
+    /// The wait before each retry. A call is given up when it has used them all.
     delays_s: Vec<u32>,
     http: Client,
-    store: Store,
+    records: Arc<dyn Records>,
+    coordinator: Coordinator,
 }
 
 impl Webhooks {
-    pub fn new(settings: &Settings, store: &Store) -> anyhow::Result<Self> {
+    pub fn new(
+        settings: &Settings,
+        records: &Arc<dyn Records>,
+        coordinator: &Coordinator,
+    ) -> anyhow::Result<Self> {
         let sender = |(name, webhook): (&String, &Webhook)| {
             let url = Url::parse(webhook.url.expose()).ok();
             let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -58,53 +67,57 @@ impl Webhooks {
                 webhook: webhook.clone(),
                 delays_s: settings.delivery.webhook_delays_s.clone(),
                 http: http.build()?,
-                store: store.clone(),
+                records: records.clone(),
+                coordinator: coordinator.clone(),
             })
         };
         settings.webhooks.iter().map(sender).collect::<anyhow::Result<_>>().map(Self)
     }
 
-    /// Returns after `stop`, when the calls in hand have ended.
+    /// Makes calls until `stop` is cancelled, and then finishes the calls in progress.
     pub async fn run(&self, stop: &CancellationToken) {
         join_all(self.0.iter().map(|sender| sender.run(stop))).await;
     }
 }
 
 impl Sender {
-    /// A call is taken whenever another ends, so that a slow one holds up only its own place.
+    /// Takes a new call whenever one ends, so that a slow call does not hold up the others.
     async fn run(&self, stop: &CancellationToken) {
         let due = stream::unfold((), |()| async { Some((self.next_call(stop).await?, ())) });
         let make = |call: DueCall| async move {
-            if let Err(error) = self.make(&call).await {
+            if let Err(error) = self.make_call(&call).await {
                 let (webhook, request_id) = (&self.name, &call.request_id);
                 tracing::warn!(webhook, %request_id, "a call will be repeated: {error}");
             }
         };
-        due.for_each_concurrent(CALLS_AT_ONCE, make).await;
+        due.for_each_concurrent(CONCURRENT_CALLS, make).await;
     }
 
-    /// Waits for a call to be due. `None` after `stop`.
+    /// Waits until a call is due. Returns `None` once `stop` is cancelled.
     async fn next_call(&self, stop: &CancellationToken) -> Option<DueCall> {
         while !stop.is_cancelled() {
-            let taken = self.store.take_webhook_calls(&self.name, &self.webhook, 1, LEASE).await;
-            // The rescuer already reports a Redis that is away.
+            let taken =
+                self.coordinator.take_webhook_calls(&self.name, &self.webhook, 1, LEASE).await;
+            // An error is not logged here, because the rescuer already reports an unreachable
+            // Redis.
             if let Some(call) = taken.unwrap_or_default().pop() {
                 return Some(call);
             }
-            stop.run_until_cancelled(tokio::time::sleep(LOOK_EVERY)).await;
+            stop.run_until_cancelled(tokio::time::sleep(POLL_INTERVAL)).await;
         }
         None
     }
 
-    async fn make(&self, call: &DueCall) -> Result<(), StoreError> {
-        let Self { name, webhook, store, .. } = self;
+    async fn make_call(&self, call: &DueCall) -> Result<(), StoreError> {
+        let Self { name, webhook, records, coordinator, .. } = self;
         let request_id = &call.request_id;
-        let (outcome, cause) = match store.run(request_id).await?.filter(|run| run.is_finished()) {
+        let (outcome, cause) = match records.run(request_id).await?.filter(|run| run.is_finished())
+        {
             None => (CallOutcome::Done, Some("its result has expired".to_owned())),
-            Some(run) => self.judge(self.post(run.submission).await, call.failures),
+            Some(run) => self.outcome_of(self.post(run.submission).await, call.failures),
         };
-        store.settle_webhook_call(name, webhook, request_id, &outcome).await?;
-        let fate = match outcome {
+        coordinator.settle_webhook_call(name, webhook, request_id, &outcome).await?;
+        let consequence = match outcome {
             CallOutcome::Done => "is dropped",
             CallOutcome::Gone => "disables its webhook",
             CallOutcome::Failed { delay: Some(_), .. } => "will be repeated",
@@ -112,20 +125,23 @@ impl Sender {
         };
         match cause {
             None => tracing::info!(webhook = name, %request_id, "delivered a result"),
-            Some(cause) => tracing::warn!(webhook = name, %request_id, "a call {fate}: {cause}"),
+            Some(cause) => {
+                tracing::warn!(webhook = name, %request_id, "a call {consequence}: {cause}")
+            }
         }
         Ok(())
     }
 
-    async fn post(&self, graded: SubmissionState) -> reqwest::Result<Response> {
-        let graded_at = graded.graded_at.clone().unwrap_or_default();
-        // A request id is free again once its result has expired.
-        let identity = Sha256::digest(json!([self.name, graded.request_id, graded_at]).to_string());
+    async fn post(&self, result: SubmissionState) -> reqwest::Result<Response> {
+        let graded_at = result.graded_at.clone().unwrap_or_default();
+        // The message id must be the same for every retry. It includes the time, because a request
+        // id can be reused once its result has expired.
+        let identity = Sha256::digest(json!([self.name, result.request_id, graded_at]).to_string());
         let id = format!("msg_{}", hex::encode(&identity[..16]));
-        let status = graded.outcome.status.name();
+        let status = result.outcome.status.name();
         let body = format!(
             r#"{{"type":"submission.{status}","timestamp":"{graded_at}Z","data":{}}}"#,
-            graded.into_message()
+            result.into_message()
         );
         let now = clock::unix_seconds();
         let request = (self.http.post(self.url.clone()))
@@ -136,13 +152,14 @@ impl Sender {
         request.body(body).send().await
     }
 
-    /// Also says what went wrong, without the URL, which may be a secret.
-    fn judge(
+    /// Decides what an answer means for the call. For a failure it also returns the cause, without
+    /// the URL, which may be a secret.
+    fn outcome_of(
         &self,
         answer: reqwest::Result<Response>,
         failures: usize,
     ) -> (CallOutcome, Option<String>) {
-        let (asked, cause) = match answer {
+        let (retry_after, cause) = match answer {
             Ok(answer) if answer.status().is_success() => return (CallOutcome::Done, None),
             Ok(answer) => {
                 let cause = format!("the receiver answered {}", answer.status());
@@ -153,10 +170,10 @@ impl Sender {
             }
             Err(error) => (None, format!("{:#}", anyhow::Error::from(error.without_url()))),
         };
-        // Calls that failed together must not come back together.
+        // The delay varies at random, so that calls which failed together are not retried together.
         let delay = self.delays_s.get(failures).map(|&seconds| {
             let planned = Duration::from_secs(seconds.into()).mul_f64(1.0 + fastrand::f64() / 10.0);
-            planned.max(asked.unwrap_or_default().min(MAX_RETRY_AFTER))
+            planned.max(retry_after.unwrap_or_default().min(MAX_RETRY_AFTER))
         });
         (CallOutcome::Failed { failures: failures + 1, delay }, Some(cause))
     }

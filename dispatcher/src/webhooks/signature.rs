@@ -1,4 +1,4 @@
-//! Signatures as Standard Webhooks defines them.
+//! Signs webhook calls as the Standard Webhooks specification defines.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -8,10 +8,11 @@ use sha2::Sha256;
 
 const MIN_KEY_BYTES: usize = 24;
 
+/// Signs with every secret of a webhook, so that its receiver can change keys without a gap.
 pub struct Signer(Vec<Hmac<Sha256>>);
 
 impl Signer {
-    /// `None` unless there is a secret and all are well formed.
+    /// Returns `None` if there is no secret, or if any secret is malformed.
     pub fn new(secrets: &[Secret]) -> Option<Self> {
         let keyed = |secret: &Secret| {
             let key =
@@ -22,7 +23,7 @@ impl Signer {
         (!keys.is_empty()).then_some(Self(keys))
     }
 
-    /// The value of `webhook-signature`.
+    /// Returns the value of the `webhook-signature` header.
     pub fn sign(&self, id: &str, timestamp: u64, body: &str) -> String {
         let signatures = self.0.iter().map(|key| {
             let mac = key.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(body);

@@ -13,10 +13,11 @@ use crate::clock;
 use crate::reply::SubmissionInfo;
 use crate::request::{Envelope, GradingRequest};
 use crate::settings::Settings;
-use crate::store::{PinnedAssignment, RunContent, Store, StoreError};
+use crate::store::{PinnedAssignment, Records, RunContent, StoreError};
 
 const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
 
+/// Why a request cannot be graded. Sending it again unchanged will not help.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
@@ -32,7 +33,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// The reason, with its place given from the top of a `GradingRequest`.
+    /// Returns the reason, with a JSON path that starts at the top of the `GradingRequest`.
     pub fn reason_with_path(&self) -> String {
         let (part, mut invalid) = match self {
             Self::Submission(invalid) => ("submission", invalid.clone()),
@@ -50,39 +51,43 @@ pub enum AdmissionError {
     Refused(#[from] Refusal),
     #[error(transparent)]
     Store(#[from] StoreError),
-    /// It was valid where it was saved, so this service's version or limits differ.
+    /// Stored work is invalid here although another service accepted it, so the two services differ
+    /// in their version or their limits.
     #[error("what was accepted does not fit this service's settings: {0}")]
     Incompatible(Invalid),
 }
 
-/// Reads assignments once and keeps them, by the hash of their text.
+/// Checks requests against their assignments. Each assignment is parsed once and then cached.
 pub struct Admission {
-    store: Store,
+    records: Arc<dyn Records>,
     rules: Rules,
+    /// The names of the webhooks in the settings.
     webhooks: Vec<String>,
+    /// Parsed assignments by the hash of their text, each with the length of that text.
     parsed: moka::future::Cache<String, (Arc<Assignment>, u32)>,
 }
 
 impl Admission {
-    pub fn new(store: Store, rules: Rules, settings: &Settings) -> Self {
+    pub fn new(records: Arc<dyn Records>, rules: Rules, settings: &Settings) -> Self {
         let parsed = moka::future::Cache::builder()
             .weigher(|_, &(_, text_bytes)| text_bytes)
             .max_capacity(CACHED_ASSIGNMENT_BYTES);
         Self {
-            store,
+            records,
             rules,
             webhooks: settings.webhooks.keys().cloned().collect(),
             parsed: parsed.build(),
         }
     }
 
-    /// For an assignment that is about to be saved.
+    /// Validates an assignment that is about to be saved.
     pub async fn check(&self, text: &RawValue) -> Result<Assignment, Invalid> {
         self.check_webhooks(text)?;
         self.read(text).await
     }
 
-    /// Only a new assignment is asked this: taking a webhook away must not stop any grading.
+    /// Refuses a webhook name that the settings lack. Only new assignments are checked, because
+    /// removing a webhook from the settings must not stop a saved assignment from being graded.
     fn check_webhooks(&self, text: &RawValue) -> Result<(), Invalid> {
         let is_known = |field: &Field| match field.string()? {
             name if self.webhooks.contains(&name) => Ok(()),
@@ -93,7 +98,8 @@ impl Admission {
         Field::root(text).object()?.list("webhooks", is_known).map(drop)
     }
 
-    /// Patterns and rules take long to compile, and must not hold up the threads that renew leases.
+    /// Parses an assignment on a blocking thread. Its patterns and rules can take long to compile,
+    /// and must not hold up the threads that renew leases.
     async fn read(&self, text: &RawValue) -> Result<Assignment, Invalid> {
         let (text, rules) = (text.to_owned(), self.rules.clone());
         let read =
@@ -101,6 +107,7 @@ impl Admission {
         read.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 
+    /// Validates a request, and returns what to store for it.
     pub async fn admit<'a>(
         &self,
         request: &GradingRequest<'a>,
@@ -116,7 +123,7 @@ impl Admission {
             }
             None => {
                 let external_id = &submission.external_assignment_id;
-                let config = self.store.active_config(external_id).await?;
+                let config = self.records.active_config(external_id).await?;
                 let config =
                     config.ok_or_else(|| Refusal::UnknownAssignment(external_id.clone()))?;
                 let assignment = self.assignment(&config.assignment_hash).await?;
@@ -131,11 +138,12 @@ impl Admission {
         Ok((SubmissionInfo::of(&submission, language, config_id), content))
     }
 
+    /// Returns the stored assignment that has this hash.
     pub async fn assignment(&self, hash: &str) -> Result<Arc<Assignment>, AdmissionError> {
         match self.parsed.get(hash).await {
             Some((assignment, _)) => Ok(assignment),
             None => {
-                let text = self.store.assignment(hash).await?;
+                let text = self.records.assignment(hash).await?;
                 self.parse(hash, &text).await.map_err(AdmissionError::Incompatible)
             }
         }
@@ -150,7 +158,8 @@ impl Admission {
     }
 }
 
-/// As much as a refused message says of itself, so that its sender can place the result.
+/// Reads whatever is usable in a refused message, so that its sender can tell which submission the
+/// failed result is about.
 pub fn describe_refused<'a>(
     envelope: &Envelope<'a>,
     refusal: &Refusal,

@@ -1,20 +1,22 @@
-//! Times as they are shown and exchanged. Leases and delays use Redis's clock instead.
+//! Formats and reads the times that appear in replies and messages.
+//!
+//! Leases and delays do not use this module. They use Redis's clock, which all services share.
 
 use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, Utc};
 
-/// UTC with microseconds and no zone suffix.
+/// Returns the time in UTC, with microseconds and no zone suffix.
 pub fn now() -> String {
-    shown(Utc::now())
+    format_time(Utc::now())
 }
 
-/// A time of Redis's clock, in the same form.
+/// Formats a time from Redis's clock in the same way as [`now`].
 pub(crate) fn of_unix_ms(ms: i64) -> String {
-    shown(DateTime::from_timestamp_millis(ms).unwrap_or_default())
+    format_time(DateTime::from_timestamp_millis(ms).unwrap_or_default())
 }
 
-fn shown(time: DateTime<Utc>) -> String {
+fn format_time(time: DateTime<Utc>) -> String {
     time.format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
 }
 
@@ -22,12 +24,15 @@ pub fn unix_seconds() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
-/// The wait that a `Retry-After` header asks for, in seconds or by a date.
+/// Reads the wait that a `Retry-After` header asks for, which is a number of seconds or a date.
 pub fn retry_after(header: &http::HeaderValue) -> Option<Duration> {
     let text = header.to_str().ok()?;
     let until_date =
         || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-    text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok()).or_else(until_date)
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .or_else(until_date)
 }
 
 #[cfg(test)]

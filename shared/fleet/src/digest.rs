@@ -1,20 +1,23 @@
-//! Hashes that name stored values and tell a repeated request from a different one.
+//! Computes the hashes that name stored values and that tell a repeated request from a different
+//! one.
 //!
-//! They are stored, so changing how they are made is a change of format.
+//! The hashes are stored, so changing how they are computed changes the stored format.
 
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-/// Each level reads its content again, so deeper values are taken as written.
+/// Each level of nesting parses its content again. To bound that cost, deeper values are hashed
+/// as they are written.
 const MAX_DEPTH: usize = 12;
 
 pub fn of_text(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
 
-/// The same whatever the spacing, key order or escapes, which a client's retry may change.
+/// Hashes JSON values regardless of their spacing, key order and escapes, because a client may
+/// change those when it retries.
 pub fn of_values<'a>(values: impl IntoIterator<Item = &'a RawValue>) -> String {
     let mut hash = Sha256::new();
     values.into_iter().for_each(|value| add_value(&mut hash, value, MAX_DEPTH));
@@ -28,7 +31,7 @@ fn add_value(hash: &mut Sha256, value: &RawValue, depth_left: usize) {
             if depth_left > 0
                 && let Ok(members) = serde_json::from_str::<BTreeMap<String, _>>(text) =>
         {
-            add_head(hash, b'{', members.len());
+            add_prefix(hash, b'{', members.len());
             for (key, member) in members {
                 add_text(hash, b'"', &key);
                 add_value(hash, member, depth_left - 1);
@@ -38,7 +41,7 @@ fn add_value(hash: &mut Sha256, value: &RawValue, depth_left: usize) {
             if depth_left > 0
                 && let Ok(items) = serde_json::from_str::<Vec<_>>(text) =>
         {
-            add_head(hash, b'[', items.len());
+            add_prefix(hash, b'[', items.len());
             items.into_iter().for_each(|item| add_value(hash, item, depth_left - 1));
         }
         Some(b'"') if let Ok(string) = serde_json::from_str::<String>(text) => {
@@ -48,13 +51,14 @@ fn add_value(hash: &mut Sha256, value: &RawValue, depth_left: usize) {
     }
 }
 
-fn add_head(hash: &mut Sha256, kind: u8, length: usize) {
+/// The kind and length come first, so that two different values never give the same bytes.
+fn add_prefix(hash: &mut Sha256, kind: u8, length: usize) {
     hash.update([kind]);
     hash.update((length as u64).to_be_bytes());
 }
 
 fn add_text(hash: &mut Sha256, kind: u8, text: &str) {
-    add_head(hash, kind, text.len());
+    add_prefix(hash, kind, text.len());
     hash.update(text);
 }
 

@@ -1,4 +1,5 @@
-//! A request of the kind `execute`, and its reply. Neither is stored.
+//! Defines the queue message that asks for a program to be run without grading, and its reply.
+//! Neither is stored.
 
 use gradefleet_engine::execute::RunResult;
 use gradefleet_engine::json::Invalid;
@@ -15,7 +16,7 @@ pub struct ExecutionRequest<'a> {
     request_id: &'a RequestId,
     /// The body of `POST /execute`.
     pub submission: &'a RawValue,
-    /// A Unix time after which nobody waits for it to start.
+    /// A Unix time after which the caller has stopped waiting, so the program need not be started.
     not_after: Option<u64>,
 }
 
@@ -30,7 +31,7 @@ impl<'a> ExecutionRequest<'a> {
 
     pub fn read(envelope: &'a Envelope) -> Result<Self, Invalid> {
         let submission = envelope.request()?.submission;
-        let not_after = envelope.message.optional("not_after", |it| it.integer(0, u64::MAX))?;
+        let not_after = envelope.message.optional("not_after", |time| time.integer(0, u64::MAX))?;
         Ok(Self::new(&envelope.request_id, submission, not_after))
     }
 
@@ -48,7 +49,7 @@ pub struct ExecutionReply {
     schema_version: u64,
     request_id: String,
     pub results: Vec<RunResult>,
-    /// Why the request is not valid. There are no results then.
+    /// Why the request is invalid. A reply that has a refusal has no results.
     pub refusal: Option<String>,
 }
 

@@ -1,30 +1,18 @@
-//! A result that was graded elsewhere.
+//! Reads a result that was graded elsewhere and is sent to the fleet only to be stored.
 
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::language::Language;
 use gradefleet_engine::locale::Locale;
-use gradefleet_engine::results::{self, Comparison, Outcome, Status, TestDelta};
+use gradefleet_engine::results::{Comparison, Outcome, Status, TestDelta};
 use gradefleet_engine::submission::MAX_NAME_CHARS;
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
 
 use crate::clock;
+use crate::external_parts::ExternalParts;
 use crate::reply::{SubmissionInfo, SubmissionState};
 
-/// The parts whose shape is the sender's own. It is stored in this form.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct External {
-    pub result_tree: Option<Box<RawValue>>,
-    pub focus: Option<Box<RawValue>>,
-    pub pipeline_execution: Option<Box<RawValue>>,
-    pub execution_time_ms: u64,
-    pub error_message: Option<String>,
-}
-
-/// Reads the body of `POST /submissions/external-results`. Its id and its assignment's external id
-/// are left for the caller.
+/// Reads the body of `POST /submissions/external-results`. The caller fills in the submission's id
+/// and the assignment's external id.
 pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
     let body = field.object()?;
     let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
@@ -37,7 +25,7 @@ pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
     };
     let config_id: i128 = body.required("grading_config_id")?.typed("an integer")?;
     let info = SubmissionInfo {
-        // Ids start at 1, so an integer out of range finds nothing.
+        // Ids start at 1, so an integer out of range becomes an id that no config has.
         grading_config_id: Some(config_id.try_into().unwrap_or(0)),
         external_assignment_id: String::new(),
         external_user_id: name("external_user_id")?,
@@ -53,7 +41,7 @@ pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
         comparison: body.optional("comparison", read_comparison)?,
         ..Outcome::empty(status)
     };
-    let external = External {
+    let external = ExternalParts {
         result_tree: object("result_tree")?,
         focus: object("focus")?,
         pipeline_execution: object("pipeline_execution")?,
@@ -98,65 +86,11 @@ fn read_number(field: &Field) -> Result<f64, Invalid> {
     field.typed("a number")
 }
 
-impl External {
-    /// A result from `gradefleet grade` holds its hidden tests and its messages for staff.
-    pub(crate) fn into_student_view(mut self, locale: Locale) -> Self {
-        for part in [&mut self.result_tree, &mut self.focus] {
-            let Some(sent) = part.take_if(|sent| may_be_for_staff(sent.get())) else { continue };
-            *part = concealed(sent, locale);
-        }
-        self
-    }
-}
-
-/// A key's letters may also be written as escapes.
-fn may_be_for_staff(json: &str) -> bool {
-    ["\"hidden\"", results::STAFF_MESSAGE, "\\u005", "\\u006", "\\u007"]
-        .iter()
-        .any(|it| json.contains(it))
-}
-
-/// What cannot be looked through is withheld, and what hides nothing keeps the sender's spelling.
-fn concealed(sent: Box<RawValue>, locale: Locale) -> Option<Box<RawValue>> {
-    let whole: Value = serde_json::from_str(sent.get()).ok()?;
-    let mut shown = whole.clone();
-    results::conceal_hidden_tests(&mut shown, locale);
-    if shown == whole { Some(sent) } else { to_raw_value(&shown).ok() }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn students_get_nothing_that_is_for_staff_and_the_rest_as_it_was_sent() {
-        let shown = |tree: &str| {
-            let [result_tree, focus] = [(); 2].map(|()| RawValue::from_string(tree.into()).ok());
-            let (pipeline_execution, execution_time_ms, error_message) = Default::default();
-            let sent = External {
-                result_tree,
-                focus,
-                pipeline_execution,
-                execution_time_ms,
-                error_message,
-            };
-            let External { result_tree, focus, .. } = sent.into_student_view(Locale::default());
-            [result_tree, focus].map(|part| part.unwrap().get().to_owned())
-        };
-        for tree in [
-            r#"{"tests": [{"metadata": {"staff_message": "secret"}}]}"#,
-            r#"{"tests": [{"hidden": true, "report": "secret"}]}"#,
-            r#"{"tests": [{"hidd\u0065n": true, "report": "secret"}]}"#,
-        ] {
-            assert!(!shown(tree).concat().contains("secret"), "{tree}");
-        }
-        for plain in [r#"{"score": 1.50, "hidden": false}"#, r#"{"a": "\udc80\u00e9", "b": 1e999}"#]
-        {
-            assert_eq!(shown(plain), [plain; 2]);
-        }
-    }
 
     #[test]
     fn a_refusal_names_the_innermost_field() {

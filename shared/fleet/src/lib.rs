@@ -1,6 +1,6 @@
-//! What dispatchers and workers agree on: messages, queues, the store, settings and telemetry.
+//! Holds what dispatchers and workers share: messages, queues, the store, settings and telemetry.
 //!
-//! This crate knows no Docker and no HTTP server.
+//! This crate must not depend on Docker or on an HTTP server.
 
 pub mod admission;
 pub mod broker;
@@ -8,6 +8,8 @@ pub mod clock;
 pub mod digest;
 pub mod execution;
 pub mod external;
+pub mod external_parts;
+pub mod listing;
 pub mod regrade;
 pub mod reply;
 pub mod request;
@@ -19,5 +21,5 @@ pub mod telemetry;
 pub mod trail;
 pub mod unreadable;
 
-/// Carried by every message and stream entry.
+/// The version of the wire format. Every message and stream entry carries it.
 pub const SCHEMA_VERSION: u64 = 1;

@@ -1,4 +1,4 @@
-//! A regrade as the API shows it.
+//! Defines a regrade as the API shows it, and which of a user's submissions it selects.
 
 use std::collections::hash_map::{Entry, HashMap};
 
@@ -6,24 +6,29 @@ use gradefleet_engine::results::TestDelta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store::SubmissionRow;
+use crate::listing::SubmissionRow;
 
-/// Which of each user's submissions are meant.
+/// Which of each user's submissions to select.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Attempts {
     All,
     Latest,
-    /// The one with the highest score, and of those the latest.
+    /// The submission with the highest score. Of several with that score, the latest is selected.
     Best,
 }
 
 impl Attempts {
-    /// Takes them newest first, and gives them oldest first.
-    pub fn select<T>(self, all: Vec<T>, describe: impl Fn(&T) -> (&str, Option<f64>)) -> Vec<T> {
-        let mut is_chosen = vec![self == Self::All; all.len()];
+    /// Selects from submissions that are sorted newest first, and returns the selection oldest
+    /// first. `user_and_score` reads a submission's user and score.
+    pub fn select<T>(
+        self,
+        all: Vec<T>,
+        user_and_score: impl Fn(&T) -> (&str, Option<f64>),
+    ) -> Vec<T> {
+        let mut is_selected = vec![self == Self::All; all.len()];
         let mut by_user = HashMap::new();
-        for (place, (user, score)) in all.iter().map(describe).enumerate() {
+        for (place, (user, score)) in all.iter().map(user_and_score).enumerate() {
             match by_user.entry(user) {
                 Entry::Vacant(first) => drop(first.insert((place, score))),
                 Entry::Occupied(mut best) if self == Self::Best && score > best.get().1 => {
@@ -32,24 +37,25 @@ impl Attempts {
                 Entry::Occupied(_) => {}
             }
         }
-        by_user.into_values().for_each(|(place, _)| is_chosen[place] = true);
+        by_user.into_values().for_each(|(place, _)| is_selected[place] = true);
         all.into_iter()
-            .zip(is_chosen)
+            .zip(is_selected)
             .rev()
-            .filter_map(|(it, chosen)| chosen.then_some(it))
+            .filter_map(|(submission, selected)| selected.then_some(submission))
             .collect()
     }
 }
 
+/// A new grading of an assignment's submissions. Its results count only once it is applied.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Regrade {
     pub id: u64,
     pub external_assignment_id: String,
-    /// The version of the assignment that it grades with.
+    /// The version of the assignment that the regrade uses.
     pub config_version: u64,
     pub attempts: Attempts,
     pub status: RegradeStatus,
-    /// The submissions that it grades.
+    /// The number of submissions that the regrade covers.
     pub total: u64,
     pub finished: u64,
     pub skipped: Vec<SkippedSubmission>,
@@ -60,7 +66,8 @@ pub struct Regrade {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RegradeStatus {
-    /// It stays so if the request that started it failed.
+    /// The regrade's runs are being stored. It keeps this status if the request that started it
+    /// failed.
     Starting,
     Running,
     Ready,
@@ -87,16 +94,16 @@ impl SkippedSubmission {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RegradeChange {
     pub submission_id: u64,
-    /// Of the new run.
+    /// The request id of the new run.
     pub request_id: String,
     pub external_user_id: String,
     pub username: String,
     pub old_score: Option<f64>,
     pub new_score: Option<f64>,
-    /// Those whose score differs, or that only one of the two results has.
+    /// The tests whose score differs, or that only one of the two results has.
     pub tests: Vec<TestDelta>,
     pub applied: bool,
-    /// Why applying leaves the old result in place, if it does.
+    /// Why applying the regrade leaves the old result in place, if it does.
     pub kept_because: Option<String>,
 }
 
@@ -119,8 +126,8 @@ mod tests {
             (Attempts::Latest, &[3, 5, 6]),
             (Attempts::Best, &[3, 4, 5]),
         ] {
-            let chosen = attempts.select(newest_first.clone(), |it| (it.1, it.2));
-            assert_eq!(Vec::from_iter(chosen.iter().map(|it| it.0)), expected);
+            let chosen = attempts.select(newest_first.clone(), |&(_, user, score)| (user, score));
+            assert_eq!(Vec::from_iter(chosen.iter().map(|&(id, ..)| id)), expected);
         }
     }
 }

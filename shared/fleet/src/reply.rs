@@ -1,4 +1,5 @@
-//! A submission and its result as others see it: over HTTP, in streams and on the command line.
+//! Defines how a submission and its result are shown: over HTTP, in streams and on the command
+//! line.
 
 use std::collections::BTreeMap;
 
@@ -12,19 +13,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::external::External;
+use crate::external_parts::ExternalParts;
 use crate::request::RequestId;
 use crate::{SCHEMA_VERSION, clock};
 
-// It is stored in this form.
-/// What is settled when a submission is accepted.
+// The store keeps this as JSON, so changing a field changes the stored format.
+/// Who handed in a submission, for which assignment, and when. This is fixed on acceptance.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SubmissionInfo {
+    /// The id of the saved assignment. A request that was refused or brought its own has none.
     pub grading_config_id: Option<u64>,
     pub external_assignment_id: String,
     pub external_user_id: String,
     pub username: String,
-    /// Only a request that was refused, or a hand-in that could not be read, has none.
+    /// The language is missing only for a refused request or a hand-in that could not be read.
     pub language: Option<Language>,
     pub locale: Locale,
     pub submitted_at: String,
@@ -50,38 +52,46 @@ pub struct RequiredFiles {
     pub required_files: BTreeMap<Language, Vec<String>>,
 }
 
-/// A submission, and how far one of its runs has got.
+/// A submission together with the state of one of its runs, which may be pending, processing or
+/// finished.
 #[derive(Debug, Clone)]
 pub struct SubmissionState {
     pub id: u64,
     pub request_id: RequestId,
     pub info: SubmissionInfo,
+    /// The caller's own JSON, which is returned exactly as it was sent.
     pub metadata: Option<Box<RawValue>>,
     /// Why a request that came straight from the queue, or a hand-in, could not be graded.
     pub refusal: Option<String>,
-    /// The request that was given up, if this run is its second chance.
+    /// The request id of the run that was given up, if this run comes from resending its dead
+    /// letter.
     pub resent_from: Option<String>,
-    /// The regrade that this run belongs to.
+    /// The id of the regrade that this run belongs to, if any.
     pub regrade: Option<u64>,
-    /// From 1, while it is pending.
+    /// The run's place in the queue while it is pending. The first place is 1.
     pub queue_position: Option<u64>,
     pub graded_at: Option<String>,
+    /// Until the run has finished, the outcome holds only its status.
     pub outcome: Outcome,
-    pub external: Option<External>,
+    /// This is set only for a result that was graded elsewhere.
+    pub external: Option<ExternalParts>,
 }
 
-/// As it was graded here, or in any shape if it was graded elsewhere.
+/// This has the usual shape if the fleet graded the submission, and any shape if it was graded
+/// elsewhere.
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(inline)]
-enum Part<'a, T> {
-    Ours(&'a T),
-    External(#[schemars(with = "crate::schema::AnyObject")] &'a RawValue),
+enum ResultPart<'a, T> {
+    Internal(&'a T),
+    External(#[schemars(with = "serde_json::Map<String, serde_json::Value>")] &'a RawValue),
 }
 
-impl<'a, T> Part<'a, T> {
-    fn of(ours: &'a Option<T>, external: Option<&'a Option<Box<RawValue>>>) -> Option<Self> {
-        external.map_or(ours.as_ref().map(Self::Ours), |sent| sent.as_deref().map(Self::External))
+impl<'a, T> ResultPart<'a, T> {
+    fn of(internal: &'a Option<T>, external: Option<&'a Option<Box<RawValue>>>) -> Option<Self> {
+        external.map_or(internal.as_ref().map(Self::Internal), |sent| {
+            sent.as_deref().map(Self::External)
+        })
     }
 }
 
@@ -95,26 +105,26 @@ pub struct Summary<'a> {
     info: &'a SubmissionInfo,
     status: Status,
     fault: Option<Fault>,
-    /// Whether it was graded elsewhere.
+    /// Whether the submission was graded elsewhere.
     external: bool,
     refusal: &'a Option<String>,
     resent_from: &'a Option<String>,
-    /// The regrade that gave this result.
+    /// The id of the regrade that produced this result, if any.
     regrade: Option<u64>,
     queue_position: Option<u64>,
     graded_at: &'a Option<String>,
     final_score: Option<f64>,
     feedback: &'a Option<String>,
-    result_tree: Option<Part<'a, ResultTree>>,
-    focus: Option<Part<'a, Focus>>,
+    result_tree: Option<ResultPart<'a, ResultTree>>,
+    focus: Option<ResultPart<'a, Focus>>,
     score_vector: &'a Option<IndexMap<String, f64>>,
     comparison: &'a Option<Comparison>,
-    /// For staff: what a broken checker or script printed.
+    /// What a broken checker or script printed. Only staff see this.
     #[serde(skip_serializing_if = "Option::is_none")]
     staff_message: Option<&'a str>,
 }
 
-/// The summary, with the files and the record of the steps.
+/// A submission's summary, together with its files and the record of its grading steps.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "SubmissionDetail")]
 pub struct Detail<'a> {
@@ -128,11 +138,11 @@ pub struct Detail<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     base64_files: Option<Vec<String>>,
     submission_metadata: &'a Option<Box<RawValue>>,
-    pipeline_execution: Option<Part<'a, PipelineExecution>>,
+    pipeline_execution: Option<ResultPart<'a, PipelineExecution>>,
 }
 
 impl SubmissionState {
-    /// A result that did not come through the queue.
+    /// Describes a result that did not come through the queue, under a random request id.
     pub fn finished_now(id: u64, info: SubmissionInfo, outcome: Outcome) -> Self {
         Self {
             id,
@@ -143,12 +153,13 @@ impl SubmissionState {
             resent_from: None,
             regrade: None,
             queue_position: None,
-            graded_at: Some(crate::clock::now()),
+            graded_at: Some(clock::now()),
             outcome,
             external: None,
         }
     }
 
+    /// Removes what only staff may see, such as the details of hidden tests.
     pub fn into_student_view(self) -> Self {
         let locale = self.info.locale;
         let external = self.external.map(|external| external.into_student_view(locale));
@@ -171,15 +182,18 @@ impl SubmissionState {
             graded_at: &self.graded_at,
             final_score: self.outcome.final_score,
             feedback: &self.outcome.feedback,
-            result_tree: Part::of(&self.outcome.result_tree, external.map(|it| &it.result_tree)),
-            focus: Part::of(&self.outcome.focus, external.map(|it| &it.focus)),
+            result_tree: ResultPart::of(
+                &self.outcome.result_tree,
+                external.map(|parts| &parts.result_tree),
+            ),
+            focus: ResultPart::of(&self.outcome.focus, external.map(|parts| &parts.focus)),
             score_vector: &self.outcome.score_vector,
             comparison: &self.outcome.comparison,
             staff_message: self.outcome.staff_message.as_deref(),
         }
     }
 
-    /// `files` is the submission's list, as it was sent.
+    /// Builds the full reply. `files` is the JSON of the submission's `files` list, as it was sent.
     pub fn detail<'a>(&'a self, files: &'a str) -> serde_json::Result<Detail<'a>> {
         #[derive(Deserialize)]
         struct File<'a> {
@@ -202,35 +216,36 @@ impl SubmissionState {
         })
     }
 
-    /// What the streams, `reply_to` and webhooks carry. Its readers are never staff.
+    /// Returns the result as streams, `reply_to` queues and webhooks receive it. This is always
+    /// the student's view, because their readers are not known to be staff.
     pub fn into_message(self) -> String {
         let view = self.into_student_view();
         let detail = Detail { schema_version: Some(SCHEMA_VERSION), ..view.detail_without_files() };
         serde_json::to_string(&detail).expect("a result holds only JSON")
     }
 
-    /// The message without its bulky parts, and marked as such.
+    /// Returns a short form of the message, marked `"brief": true`, for places where size matters.
     pub fn brief(&self) -> String {
         let Outcome { status, fault, final_score, .. } = self.outcome;
         let mut brief = serde_json::json!({
             "schema_version": SCHEMA_VERSION, "brief": true, "id": self.id, "request_id": self.request_id,
             "status": status, "fault": fault, "final_score": final_score, "graded_at": self.graded_at,
         });
-        for (name, fact) in serde_json::json!(self.info).as_object().into_iter().flatten() {
-            brief[name] = fact.clone();
+        for (name, value) in serde_json::json!(self.info).as_object().into_iter().flatten() {
+            brief[name] = value.clone();
         }
         brief.to_string()
     }
 
     fn detail_without_files(&self) -> Detail<'_> {
-        let external = self.external.as_ref().map(|it| &it.pipeline_execution);
+        let external = self.external.as_ref().map(|parts| &parts.pipeline_execution);
         Detail {
             schema_version: None,
             summary: self.summary(),
             submission_files: None,
             base64_files: None,
             submission_metadata: &self.metadata,
-            pipeline_execution: Part::of(&self.outcome.pipeline_execution, external),
+            pipeline_execution: ResultPart::of(&self.outcome.pipeline_execution, external),
         }
     }
 }

@@ -1,22 +1,38 @@
-//! The message that asks for a submission to be graded.
+//! Defines the queue message that asks for a submission to be graded, with its id and its lane.
 
 use std::fmt;
 
 use gradefleet_engine::json::{Field, Invalid, Object};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
+use strum::{EnumString, IntoStaticStr};
 
 use crate::{SCHEMA_VERSION, digest};
 
-/// For a submission and its inline assignment together. It leaves room for the rest of a message
-/// within the 16 MiB that RabbitMQ 4 takes.
+/// The limit for a submission and its inline assignment together. It leaves room for the rest of
+/// the message within the 16 MiB that RabbitMQ 4 accepts.
 pub const MAX_REQUEST_BYTES: usize = 15 << 20;
+/// The `kind` of a request that runs a program without grading it.
 pub(crate) const EXECUTE: &str = "execute";
 const MAX_ID_BYTES: usize = 200;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// The queue in which a request waits. Workers take interactive work before bulk work.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    EnumString,
+    IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Lane {
     #[default]
     Interactive,
@@ -26,16 +42,13 @@ pub enum Lane {
 impl Lane {
     pub const ALL: [Self; 2] = [Self::Interactive, Self::Bulk];
 
-    /// Also the routing key.
+    /// The name is also the lane's routing key.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Interactive => "interactive",
-            Self::Bulk => "bulk",
-        }
+        self.into()
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|lane| lane.name() == name)
+        name.parse().ok()
     }
 
     pub fn read(field: &Field) -> Result<Self, Invalid> {
@@ -43,11 +56,12 @@ impl Lane {
     }
 }
 
-/// Names one run. It is the caller's idempotency key.
+/// The id of one run. A caller that chooses it can send a request twice and have it graded once.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct RequestId(String);
 
 impl RequestId {
+    /// Describes a valid id, for error messages.
     pub const RULE: &str = "1 to 200 bytes of text without control characters";
 
     pub fn new(id: &str) -> Option<Self> {
@@ -64,13 +78,21 @@ impl RequestId {
     }
 }
 
+impl<'de> Deserialize<'de> for RequestId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let id = Self::new(&String::deserialize(deserializer)?);
+        id.ok_or_else(|| de::Error::custom(format!("a request id must be {}", Self::RULE)))
+    }
+}
+
 impl fmt::Display for RequestId {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.0)
     }
 }
 
-/// The parts stay as their sender wrote them; the engine reads them.
+/// A request to grade a submission. The submission and the assignment stay raw JSON, exactly as
+/// their sender wrote them, until the engine reads them.
 #[derive(Debug, Serialize)]
 pub struct GradingRequest<'a> {
     schema_version: u64,
@@ -93,12 +115,14 @@ impl<'a> GradingRequest<'a> {
         serde_json::to_vec(self).expect("a request holds only JSON")
     }
 
+    /// Hashes the request's content, to tell a repeated request from a reused request id.
     pub fn digest(&self) -> String {
         digest::of_values([self.submission, self.assignment.unwrap_or(RawValue::NULL)])
     }
 }
 
-/// A message with a usable id. Whatever else is wrong with it, it can be given a result.
+/// A queue message of which only the request id has been checked. With that id, the message can be
+/// given a failed result even if the rest of it is invalid.
 pub struct Envelope<'a> {
     pub request_id: RequestId,
     pub(crate) message: Object<'a>,
@@ -117,6 +141,7 @@ impl<'a> Envelope<'a> {
         self.message.get("kind").is_some_and(|kind| kind.string().is_ok_and(|kind| kind == EXECUTE))
     }
 
+    /// Checks the rest of the message's outer fields, and its size.
     pub fn request(&self) -> Result<GradingRequest<'_>, Invalid> {
         let version = self.message.required("schema_version")?;
         if version.integer(SCHEMA_VERSION, SCHEMA_VERSION).is_err() {
@@ -136,12 +161,13 @@ impl<'a> Envelope<'a> {
         Ok(GradingRequest::new(&self.request_id, submission, assignment))
     }
 
+    /// Returns the request's digest, or a hash of the whole text if the message is malformed.
     pub fn digest(&self) -> String {
         let of_whole = |_| digest::of_text(self.message.whole.raw().get());
         self.request().map_or_else(of_whole, |request| request.digest())
     }
 
-    /// The submission, however malformed the rest is.
+    /// Returns the submission if it is an object, even if the rest of the message is malformed.
     pub(crate) fn submission(&self) -> Option<Object<'a>> {
         self.message.get("submission")?.object().ok()
     }

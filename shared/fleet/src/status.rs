@@ -1,26 +1,28 @@
-//! How a fleet is doing: the reply of `GET /fleet`.
+//! Defines the reply of `GET /fleet`, which tells how a fleet is doing.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::request::Lane;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FleetStatus {
     pub at: String,
-    /// Submissions that a live worker holds.
+    /// The number of submissions that live workers are grading.
     pub running: u64,
     pub lanes: Vec<LaneStatus>,
     pub rabbitmq_up: bool,
     /// Why RabbitMQ takes no messages from this dispatcher, such as `low on disk`.
     pub rabbitmq_alarm: Option<String>,
-    /// The share of Redis's `maxmemory`, if it has one.
+    /// The share of Redis's `maxmemory` that is in use, if Redis has such a limit.
     pub redis_memory_used: Option<f64>,
     pub workers: Vec<WorkerStatus>,
     pub dead_letters: DeadLetters,
     pub webhooks: Vec<WebhookStatus>,
+    /// The length of each period in `history`.
     pub period_s: u64,
-    /// Oldest first. The last period is still filling.
+    /// The oldest period comes first, and the last one has not ended yet.
     pub history: Vec<Period>,
 }
 
@@ -28,27 +30,29 @@ pub struct FleetStatus {
 pub struct LaneStatus {
     pub name: Lane,
     pub waiting: u64,
-    /// Since its acceptance. A request that only RabbitMQ has seen has no age.
+    /// The time since the oldest waiting request was accepted. A request that was published
+    /// straight to RabbitMQ is not counted until a worker has seen it.
     pub oldest_wait_s: Option<f64>,
 }
 
-// It is stored in this form.
+// Redis holds this as JSON, and workers of different releases write it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorkerStatus {
     pub name: String,
     pub version: String,
     pub state: WorkerState,
-    /// Why it is paused, or the alarm of RabbitMQ's that holds up its replies.
+    /// Why the worker is paused, or which RabbitMQ alarm holds up its replies.
     pub reason: Option<String>,
     pub lanes: Vec<Lane>,
     pub slots: usize,
     pub busy: usize,
-    /// Containers that are ready for a job.
+    /// The number of containers that are ready for a job.
     pub warm: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum WorkerState {
     Working,
     Paused,
@@ -59,19 +63,16 @@ impl WorkerState {
     pub const ALL: [Self; 3] = [Self::Working, Self::Paused, Self::Draining];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Working => "working",
-            Self::Paused => "paused",
-            Self::Draining => "draining",
-        }
+        self.into()
     }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct DeadLetters {
-    /// Unknown while RabbitMQ is away.
+    /// The number of messages in the dead-letter queue. It is unknown while RabbitMQ is
+    /// unreachable.
     pub count: Option<u64>,
-    /// The last valid requests that were given up.
+    /// The valid requests that the fleet gave up on most recently.
     pub newest: Vec<GivenUp>,
 }
 
@@ -88,20 +89,20 @@ pub struct GivenUp {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WebhookStatus {
     pub name: String,
-    /// Calls that will be made or made again.
+    /// The number of calls that will be made or repeated.
     pub waiting: u64,
-    /// Calls that are out of attempts.
+    /// The number of calls that have no attempts left.
     pub given_up: u64,
     pub disabled: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Period {
-    /// Its start.
+    /// The time at which the period starts.
     pub at: String,
     pub completed: u64,
     pub failed: u64,
-    /// First attempts, whose waits these are.
+    /// The number of runs whose first attempt started. The two waits are measured over these runs.
     pub started: u64,
     pub mean_wait_ms: Option<u64>,
     pub max_wait_ms: Option<u64>,

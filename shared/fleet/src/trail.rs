@@ -1,61 +1,96 @@
-//! The entries of a run's trail.
+//! Defines a run's trail, which is the list of events that tells how its grading went.
+//!
+//! Dispatchers and workers write the trail to Redis streams, and clients read it from there or as
+//! server-sent events.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use gradefleet_engine::pipeline::{Progress, Step};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use strum::{AsRefStr, Display, EnumIter, EnumString, IntoEnumIterator};
 
-use crate::store::Run;
-use crate::{SCHEMA_VERSION, clock};
+use crate::clock;
+use crate::reply::SubmissionInfo;
+use crate::request::Lane;
 
-const TEST_FINISHED: &str = "test_finished";
+/// What happened to a run. This is the one definition of the events' names: the Redis scripts get
+/// theirs from it, and a test compares the dashboard's list with it.
+#[derive(Debug, Clone, PartialEq, Eq, AsRefStr, Display, EnumIter, EnumString, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+#[serde(from = "String")]
+pub enum Event {
+    /// The run was accepted. This is the first event of a run that a worker is to grade.
+    Queued,
+    /// A worker began an attempt. The data lists the steps that it plans to take.
+    AttemptStarted,
+    StepStarted,
+    StepFinished,
+    TestFinished,
+    /// An attempt ended without a result, and another will follow.
+    Retrying,
+    /// The run has its result. This is the last event of every trail.
+    Finished,
+    /// A newer release wrote this event. It keeps its name, so that it can be passed on unchanged.
+    #[strum(default, transparent)]
+    Unknown(String),
+}
 
-/// An entry on its way to the store, which adds the ids and the attempt: names and values in turn.
-#[derive(Debug, Clone, Serialize)]
-pub struct NewEntry(Vec<String>);
-
-impl NewEntry {
-    pub fn attempt_started(plan: &[Step]) -> Self {
-        let step = |step: &Step| json!({"name": step, "category": step.category()});
-        Self::new("attempt_started", &json!({"plan": Vec::from_iter(plan.iter().map(step))}))
+impl Event {
+    /// Lists every event that this release writes.
+    pub fn known() -> impl Iterator<Item = Self> {
+        Self::iter().filter(|event| !matches!(event, Self::Unknown(_)))
     }
 
-    pub fn progress(progress: &Progress) -> Self {
-        match progress {
-            Progress::StepStarted(step) => {
-                Self::new("step_started", &json!({})).of_step(*step, "running")
-            }
-            Progress::StepFinished(record) => {
-                let data = json!(record);
-                let status = data["status"].as_str().unwrap_or_default();
-                Self::new("step_finished", &data).of_step(record.name, status)
-            }
-            Progress::TestFinished(test) => Self::new(TEST_FINISHED, &json!(test)),
-        }
-    }
-
-    pub fn is_test_result(&self) -> bool {
-        self.0[1] == TEST_FINISHED
-    }
-
-    fn new(event: &str, data: &Value) -> Self {
-        Self(
-            ["event", event, "at", &clock::now(), "data", &data.to_string()].map(Into::into).into(),
-        )
-    }
-
-    fn of_step(mut self, step: Step, status: &str) -> Self {
-        let fields = ["step", step.name(), "category", step.category().name(), "status", status];
-        self.0.extend(fields.map(Into::into));
-        self
+    pub fn name(&self) -> &str {
+        self.as_ref()
     }
 }
 
-/// The id of an entry in a stream.
+impl From<String> for Event {
+    fn from(name: String) -> Self {
+        Self::from(name.as_str())
+    }
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// One entry of a trail. In a Redis stream every value is text, and the text of `data` is JSON.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "TrailEntry")]
+pub struct Entry {
+    #[serde(skip)]
+    pub id: Option<EntryId>,
+    pub schema_version: u64,
+    #[schemars(with = "String", description = describe_events())]
+    pub event: Event,
+    pub request_id: String,
+    pub submission_id: u64,
+    pub attempt: u32,
+    pub at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    /// The details of the event. For `finished`, this is the result.
+    #[schemars(with = "Map<String, Value>")]
+    pub data: Box<RawValue>,
+}
+
+fn describe_events() -> String {
+    let names = Vec::from_iter(Event::known().map(|event| format!("`{event}`")));
+    format!("The event is one of {}. Readers should ignore any other.", names.join(", "))
+}
+
+/// The id of an entry in a Redis stream: a time in milliseconds, and a sequence number within it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EntryId(u64, u32);
 
@@ -72,67 +107,101 @@ impl fmt::Display for EntryId {
     }
 }
 
-/// An entry as the live trail sends it. In a Redis stream each value is text, and `data` is JSON.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "TrailEntry")]
-pub struct Entry {
-    #[serde(skip)]
-    pub id: Option<EntryId>,
-    pub schema_version: u64,
-    /// `queued`, `attempt_started`, `step_started`, `step_finished`, `test_finished`, `retrying`
-    /// or `finished`. Ignore any other.
-    pub event: String,
-    pub request_id: String,
-    pub submission_id: u64,
-    pub attempt: u32,
-    pub at: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub category: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-    /// The rest. For `finished`, it is the result.
-    #[schemars(with = "crate::schema::AnyObject")]
-    pub data: Box<RawValue>,
+/// The data of a `queued` entry.
+#[derive(Serialize)]
+pub(crate) struct QueuedData<'a> {
+    pub lane: Lane,
+    #[serde(flatten)]
+    pub info: &'a SubmissionInfo,
 }
 
-impl Entry {
-    /// The last event of every trail.
-    pub const FINISHED: &str = "finished";
+/// An entry that a worker is about to write. The store adds the run's ids and attempt number.
+#[derive(Debug, Clone)]
+pub struct NewEntry {
+    event: Event,
+    at: String,
+    data: String,
+    /// The step that the event is about, and that step's status.
+    step: Option<(Step, String)>,
+}
 
-    /// Stands in for the last entry of a trail that has expired. It has no id.
-    pub fn finishing(run: &Run) -> Self {
-        let graded = &run.submission;
-        Self {
-            id: None,
-            schema_version: SCHEMA_VERSION,
-            event: Self::FINISHED.into(),
-            request_id: graded.request_id.to_string(),
-            submission_id: graded.id,
-            attempt: run.attempt,
-            at: graded.graded_at.clone().unwrap_or_default(),
-            step: None,
-            category: None,
-            status: Some(graded.outcome.status.name().into()),
-            data: RawValue::from_string(graded.clone().into_message()).expect("a result is JSON"),
+impl NewEntry {
+    pub fn attempt_started(plan: &[Step]) -> Self {
+        let step = |step: &Step| json!({"name": step, "category": step.category()});
+        Self::new(Event::AttemptStarted, &json!({"plan": Vec::from_iter(plan.iter().map(step))}))
+    }
+
+    pub fn progress(progress: &Progress) -> Self {
+        match progress {
+            Progress::StepStarted(step) => {
+                Self::new(Event::StepStarted, &json!({})).with_step(*step, "running")
+            }
+            Progress::StepFinished(record) => {
+                let data = json!(record);
+                let status = data["status"].as_str().unwrap_or_default();
+                Self::new(Event::StepFinished, &data).with_step(record.name, status)
+            }
+            Progress::TestFinished(test) => Self::new(Event::TestFinished, &json!(test)),
         }
     }
 
-    pub(crate) fn from_fields((id, mut fields): (String, HashMap<String, String>)) -> Option<Self> {
-        let mut take = |name| fields.remove(name);
-        Some(Self {
-            id: Some(EntryId::parse(&id)?),
-            schema_version: take("schema_version")?.parse().ok()?,
-            event: take("event")?,
-            request_id: take("request_id")?,
-            submission_id: take("submission_id")?.parse().ok()?,
-            attempt: take("attempt")?.parse().ok()?,
-            at: take("at")?,
-            step: take("step"),
-            category: take("category"),
-            status: take("status"),
-            data: RawValue::from_string(take("data")?).ok()?,
-        })
+    pub fn is_test_result(&self) -> bool {
+        self.event == Event::TestFinished
+    }
+
+    fn new(event: Event, data: &Value) -> Self {
+        Self { event, at: clock::now(), data: data.to_string(), step: None }
+    }
+
+    fn with_step(self, step: Step, status: &str) -> Self {
+        Self { step: Some((step, status.into())), ..self }
+    }
+}
+
+/// A new entry is written as a list of names and values in turn, which is what `XADD` takes.
+impl Serialize for NewEntry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = vec!["event", self.event.name(), "at", &self.at, "data", &self.data];
+        if let Some((step, status)) = &self.step {
+            let category = step.category().name();
+            fields.extend(["step", step.name(), "category", category, "status", status]);
+        }
+        fields.serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_keep_their_released_names() {
+        let released = json!([
+            "queued",
+            "attempt_started",
+            "step_started",
+            "step_finished",
+            "test_finished",
+            "retrying",
+            "finished"
+        ]);
+        let known = Vec::from_iter(Event::known());
+
+        assert_eq!(json!(known), released);
+        assert_eq!(serde_json::from_value::<Vec<Event>>(released).unwrap(), known);
+    }
+
+    #[test]
+    fn an_entry_with_an_unknown_event_is_passed_on_unchanged() {
+        for name in ["paused", "unknown", "Finished", ""] {
+            let sent = json!({
+                "schema_version": 1, "event": name, "request_id": "r", "submission_id": 1,
+                "attempt": 0, "at": "2026-01-01T00:00:00.000000", "data": {"until": 5},
+            });
+            let entry: Entry = serde_json::from_str(&sent.to_string()).unwrap();
+
+            assert_eq!(entry.event, Event::Unknown(name.into()));
+            assert_eq!(serde_json::to_string(&entry).unwrap(), sent.to_string());
+        }
     }
 }

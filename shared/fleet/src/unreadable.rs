@@ -1,5 +1,5 @@
-//! A hand-in that a client could not read. It is kept as a submission with no score, so that a
-//! gradebook has its student's row.
+//! Handles a hand-in that a client could not read. The fleet keeps it as a submission with no
+//! score, so that its student still has a row in the gradebook.
 
 use std::collections::HashSet;
 
@@ -9,10 +9,11 @@ use gradefleet_engine::results::{Outcome, Status};
 use gradefleet_engine::submission::MAX_NAME_CHARS;
 
 use crate::clock;
+use crate::listing::SubmissionRow;
 use crate::reply::{SubmissionInfo, SubmissionState};
-use crate::store::SubmissionRow;
 
-/// Reads the body of `POST /submissions/unreadable`. The caller fills in its ids.
+/// Reads the body of `POST /submissions/unreadable`. The caller fills in the config's id, and the
+/// store assigns the submission's id.
 pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
     let body = field.object()?;
     let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
@@ -33,7 +34,8 @@ pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
     })
 }
 
-/// No other submission has a saved assignment and no language.
+/// Recognises an unreadable hand-in, which is the only kind of submission that has a saved
+/// assignment but no language.
 pub fn is_unreadable(info: &SubmissionInfo) -> bool {
     info.grading_config_id.is_some() && info.language.is_none()
 }

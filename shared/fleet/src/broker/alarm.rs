@@ -1,4 +1,4 @@
-//! RabbitMQ's resource alarms.
+//! Tracks RabbitMQ's resource alarms, and condition back publishing while one lasts.
 //!
 //! When it is low on memory or disk, RabbitMQ stops reading each connection that publishes, and
 //! tells it so with `connection.blocked`. That connection is kept: only it will hear that the alarm
@@ -13,37 +13,40 @@ use tokio::sync::watch;
 
 use super::{BrokerError, with_timeout};
 
-/// A connection can end without an event.
+/// A connection can end without an event, so its status is also polled.
 const CHECK_CONNECTION_EVERY: Duration = Duration::from_secs(1);
 
+/// Whether RabbitMQ is blocking this service from publishing. Clones share their state.
 #[derive(Clone, Default)]
 pub struct Alarm(watch::Sender<State>);
 
 #[derive(Default)]
 struct State {
     reason: Option<String>,
-    /// Whether a publish waits for the end of an alarm, in place of failing.
-    is_patient: bool,
+    /// Whether a publish waits for the end of an alarm, instead of failing.
+    publishers_wait: bool,
 }
 
 impl Alarm {
-    /// RabbitMQ's own words, such as `low on disk`, for as long as the alarm lasts.
+    /// Returns RabbitMQ's reason, such as `low on disk`, for as long as the alarm lasts.
     pub fn reason(&self) -> Option<String> {
         self.0.borrow().reason.clone()
     }
 
+    /// Fails during an alarm.
     pub fn check(&self) -> Result<(), BrokerError> {
         self.reason().map_or(Ok(()), |reason| Err(BrokerError::Blocked(reason)))
     }
 
-    /// Until `stop`, publishing waits for the end of an alarm. Otherwise it fails at once.
+    /// Makes publishing wait for the end of an alarm, until `stop` completes. At any other time,
+    /// publishing during an alarm fails at once.
     pub async fn wait_during_alarms_until(&self, stop: impl Future<Output = ()>) {
-        self.0.send_modify(|state| state.is_patient = true);
+        self.0.send_modify(|state| state.publishers_wait = true);
         stop.await;
-        self.0.send_modify(|state| state.is_patient = false);
+        self.0.send_modify(|state| state.publishers_wait = false);
     }
 
-    /// Follows what RabbitMQ tells a connection, for as long as that is open.
+    /// Updates the alarm from a connection's events, for as long as that connection is open.
     pub(super) fn listen_on(&self, connection: &Connection) {
         let (events, status) = (connection.events_listener(), connection.status().clone());
         let alarm = self.clone();
@@ -71,7 +74,7 @@ impl Alarm {
         });
     }
 
-    /// Runs a publish within the usual time, which starts again after each alarm. Nothing is sent
+    /// Runs a publish under the usual timeout, which starts again after each alarm. Nothing is sent
     /// during an alarm, so messages do not pile up in the client.
     pub(super) async fn guard<T>(
         &self,
@@ -79,28 +82,28 @@ impl Alarm {
     ) -> Result<T, BrokerError> {
         let mut publish = pin!(publish);
         loop {
-            self.until(|state| state.reason.is_none() || !state.is_patient).await;
-            if let (Err(blocked), false) = (self.check(), self.is_patient()) {
+            self.wait_until(|state| state.reason.is_none() || !state.publishers_wait).await;
+            if let (Err(blocked), false) = (self.check(), self.publishers_wait()) {
                 return Err(blocked);
             }
             tokio::select! {
                 biased;
-                () = self.until(|state| state.reason.is_some()) => {}
+                () = self.wait_until(|state| state.reason.is_some()) => {}
                 published = with_timeout(&mut publish) => return published,
             }
         }
     }
 
-    fn is_patient(&self) -> bool {
-        self.0.borrow().is_patient
+    fn publishers_wait(&self) -> bool {
+        self.0.borrow().publishers_wait
     }
 
     fn set(&self, reason: Option<String>) {
         self.0.send_modify(|state| state.reason = reason);
     }
 
-    async fn until(&self, holds: impl FnMut(&State) -> bool) {
-        // This fails only without a sender, and `self` is one.
-        let _ = self.0.subscribe().wait_for(holds).await;
+    async fn wait_until(&self, condition: impl FnMut(&State) -> bool) {
+        // Waiting fails only when no sender is left, and `self` is a sender.
+        let _ = self.0.subscribe().wait_for(condition).await;
     }
 }

@@ -1,4 +1,4 @@
-//! Connections to RabbitMQ.
+//! Holds a connection to RabbitMQ, and replaces it after a failure.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// What was not acknowledged goes back to its queue.
+    /// Closes the connection. RabbitMQ puts unacknowledged messages back in their queues.
     pub async fn close(&self) -> lapin::Result<()> {
         self.connection.close(REPLY_SUCCESS, "".into()).await
     }
@@ -39,7 +39,8 @@ impl SharedLink {
         .await
     }
 
-    /// Any failure but an alarm drops the connection, so the next use also repairs the topology.
+    /// Passes `result` on, and drops the link if it is any failure but an alarm. The next use then
+    /// opens a new link, which also declares any missing queue again.
     pub async fn drop_if_failed<T>(
         &self,
         link: &Arc<Link>,

@@ -1,4 +1,6 @@
-//! Publishing to RabbitMQ. A method that returns `Ok` has the broker's confirmation.
+//! Publishes messages to RabbitMQ, and counts those that wait in its queues.
+//!
+//! A method that publishes returns `Ok` only after RabbitMQ has confirmed the message.
 
 mod alarm;
 mod link;
@@ -24,14 +26,15 @@ pub use self::topology::Topology;
 use crate::request::{Lane, RequestId};
 use crate::settings::Settings;
 
-/// The code of an orderly close.
+/// The AMQP reply code for closing a connection or channel normally.
 pub const REPLY_SUCCESS: u16 = 200;
 const TIMEOUT: Duration = Duration::from_secs(15);
-/// A dead peer is noticed after two or three of these.
+/// A dead peer is noticed after two or three missed heartbeats.
 const HEARTBEAT_S: u16 = 15;
-/// RabbitMQ's stand-in for a reply queue, which lasts as long as its channel.
+/// RabbitMQ's pseudo-queue for replies. It needs no declaring and lasts as long as its channel.
 const DIRECT_REPLY: &str = "amq.rabbitmq.reply-to";
-/// Headers must fit one frame, or the broker closes the connection.
+/// A dead letter's reason is cut to this length, because the broker closes the connection if a
+/// message's headers do not fit in one frame.
 const MAX_REASON_BYTES: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +44,7 @@ pub enum BrokerError {
     #[error("RabbitMQ failed: {0}")]
     Amqp(lapin::Error),
     #[error("RabbitMQ did not answer within {} s", TIMEOUT.as_secs())]
-    Silent,
+    Timeout,
     #[error("RabbitMQ did not take the message for {0}")]
     NotTaken(String),
     #[error("RabbitMQ has an alarm, and takes no messages while it is {0}")]
@@ -56,7 +59,7 @@ impl From<lapin::Error> for BrokerError {
 
 pub struct Broker {
     pub topology: Topology,
-    /// RabbitMQ tells of an alarm only once something has been published.
+    /// RabbitMQ reports an alarm only to a connection that has published something.
     pub alarm: Alarm,
     address: AMQPUri,
     name: &'static str,
@@ -66,9 +69,10 @@ pub struct Broker {
 }
 
 impl Broker {
-    /// Connects when it is first used, and again after any failure.
+    /// Checks the address without connecting. The broker connects when it is first used, and again
+    /// after any failure. RabbitMQ shows `name` in its list of connections.
     pub fn new(settings: &Settings, name: &'static str) -> Result<Self, BrokerError> {
-        // The parser's own message repeats the address, password included.
+        // The parser's own error is dropped, because it repeats the address with its password.
         let mut address: AMQPUri =
             settings.amqp.url.expose().parse().map_err(|_| BrokerError::Address)?;
         address.query.heartbeat.get_or_insert(HEARTBEAT_S);
@@ -87,8 +91,8 @@ impl Broker {
         })
     }
 
-    /// A new connection. A consumer needs its own, because RabbitMQ blocks those that publish
-    /// when it is short of memory or disk.
+    /// Opens a new connection and declares the queues. A consumer needs its own, because RabbitMQ
+    /// blocks connections that publish when it is short of memory or disk.
     pub async fn connect(&self) -> Result<Link, BrokerError> {
         with_timeout(async {
             let properties = ConnectionProperties::default().with_connection_name(self.name.into());
@@ -112,7 +116,8 @@ impl Broker {
     pub async fn probe(&self) -> Result<(), BrokerError> {
         self.with_publisher(async |channel| {
             let exchange = self.topology.exchange().into();
-            // RabbitMQ blocks after a header, so a message without a body would still be confirmed.
+            // The probe needs a body. RabbitMQ blocks a connection only after reading a header, so
+            // it would confirm an empty message even during an alarm.
             let (options, properties) = Default::default();
             channel
                 .basic_publish(exchange, "probe".into(), options, b"{}", properties)
@@ -139,10 +144,10 @@ impl Broker {
             Ok::<_, BrokerError>((channel, replies))
         });
         let (_channel, mut replies) = self.publisher.drop_if_failed(&link, asked.await).await?;
-        Ok(replies.next().await.ok_or(BrokerError::Silent)??.data)
+        Ok(replies.next().await.ok_or(BrokerError::Timeout)??.data)
     }
 
-    /// The message comes back to its lane after `delay`, in whole seconds.
+    /// Publishes a message that reaches its lane after `delay`, which is cut to whole seconds.
     pub async fn publish_after(
         &self,
         delay: Duration,
@@ -159,6 +164,7 @@ impl Broker {
         .await
     }
 
+    /// Puts a message in the dead-letter queue, with the reason and its lane in its headers.
     pub async fn dead_letter(
         &self,
         reason: &str,
@@ -185,7 +191,8 @@ impl Broker {
         let correlation_id = route.correlation_id.clone().or(Some(request_id.to_string()));
         let properties = Route { reply_to: None, correlation_id, ..route.clone() }.properties(&[]);
         self.with_publisher(async |channel| {
-            // Not mandatory: lapin would pin a returned reply on whichever publish is confirmed next.
+            // The reply is not mandatory, because lapin would report a returned reply as the
+            // failure of whichever publish is confirmed next.
             let (options, body) = (BasicPublishOptions::default(), result.as_bytes());
             let sent =
                 channel.basic_publish("".into(), queue.as_str().into(), options, body, properties);
@@ -197,19 +204,22 @@ impl Broker {
         .await
     }
 
-    /// The messages in a lane that no worker holds.
+    /// Counts the messages in a lane that no worker holds.
     pub async fn waiting(&self, lane: Lane) -> Result<u32, BrokerError> {
         self.count(&self.topology.lane_queue(lane)).await
     }
 
+    /// Counts the messages in the dead-letter queue.
     pub async fn dead_letters(&self) -> Result<u32, BrokerError> {
         self.count(&self.topology.dead_queue()).await
     }
 
+    /// Counts like [`Broker::waiting`], but on the caller's own channel.
     pub async fn waiting_on(&self, channel: &Channel, lane: Lane) -> lapin::Result<u32> {
         Self::depth(channel, &self.topology.lane_queue(lane)).await
     }
 
+    /// Counts the messages in a queue that no consumer holds.
     pub async fn depth(channel: &Channel, queue: &str) -> lapin::Result<u32> {
         let passive = QueueDeclareOptions { passive: true, ..Default::default() };
         Ok(channel
@@ -254,16 +264,18 @@ async fn send(
     let mandatory = BasicPublishOptions { mandatory: true, ..Default::default() };
     let sent =
         channel.basic_publish(exchange.into(), routing_key.into(), mandatory, message, properties);
-    // An unroutable message is confirmed too, with the message returned.
+    // RabbitMQ also confirms a message that no queue took, but then returns it with the
+    // confirmation.
     match sent.await?.await? {
         Confirmation::Ack(None) => Ok(()),
         _ => Err(BrokerError::NotTaken(routing_key.to_owned())),
     }
 }
 
-/// A queue without a leader leaves calls unanswered on a connection that is alive.
+/// Limits how long a call to RabbitMQ may take. Heartbeats are not enough, because a queue that has
+/// lost its leader leaves calls unanswered on a healthy connection.
 pub async fn with_timeout<T, E: Into<BrokerError>>(
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<T, BrokerError> {
-    tokio::time::timeout(TIMEOUT, work).await.map_err(|_| BrokerError::Silent)?.map_err(Into::into)
+    tokio::time::timeout(TIMEOUT, work).await.map_err(|_| BrokerError::Timeout)?.map_err(Into::into)
 }

@@ -1,4 +1,4 @@
-//! What travels beside a request, in its AMQP properties.
+//! Reads and writes a request's route, which travels in the message's AMQP properties.
 
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, ShortString};
@@ -7,13 +7,16 @@ use super::topology::{table, text};
 use crate::request::Lane;
 use crate::telemetry::TRACEPARENT;
 
+/// The delivery mode that makes RabbitMQ write a message to disk.
 const PERSISTENT: u8 = 2;
-/// The headers of a dead letter.
+/// The header that says why a message was dead-lettered.
 pub(super) const REASON: &str = "gradefleet-reason";
+/// The header that names the lane from which a dead letter came.
 pub(super) const LANE: &str = "gradefleet-lane";
-/// RabbitMQ adds this to its own.
+/// RabbitMQ adds this header when it dead-letters a message itself.
 const FIRST_QUEUE: &str = "x-first-death-queue";
 
+/// Where a request waits, where its reply goes, and which trace it belongs to.
 #[derive(Debug, Clone, Default)]
 pub struct Route {
     pub lane: Lane,
@@ -35,7 +38,8 @@ impl Route {
         }
     }
 
-    /// Also gives the reason. A letter without one was put there by the broker.
+    /// Returns a dead letter's route and the reason why it was dead-lettered. A letter that has no
+    /// reason was dead-lettered by RabbitMQ itself.
     pub fn of_dead_letter(properties: &BasicProperties) -> (Self, String) {
         let of_queue = || {
             let queue = header(properties, FIRST_QUEUE)?;
@@ -47,7 +51,8 @@ impl Route {
         (Self::read(lane, properties), reason)
     }
 
-    /// Built afresh for every copy, so that a sender's expiry cannot drop accepted work.
+    /// Builds new properties for every copy of a message. The sender's own are not reused, because
+    /// an expiry among them could make RabbitMQ drop accepted work.
     pub(super) fn properties(&self, more_headers: &[(&str, &str)]) -> BasicProperties {
         let traceparent = self.traceparent.as_deref().map(|value| (TRACEPARENT, value));
         let headers = more_headers.iter().copied().chain(traceparent);

@@ -1,5 +1,7 @@
-//! The exchange and the queues. RabbitMQ refuses to declare an existing queue with other
-//! arguments, so a change to any argument here needs a new queue name.
+//! Names and declares the fleet's exchange and queues.
+//!
+//! RabbitMQ refuses to declare an existing queue with other arguments, so a change to any argument
+//! here needs a new queue name.
 
 use std::time::Duration;
 
@@ -9,8 +11,8 @@ use lapin::{Channel, ExchangeKind};
 
 use crate::request::Lane;
 
-/// Attempts are counted in Redis. This only stops a message that kills workers before they can
-/// claim it, and is high because a crash charges every message that the worker held.
+/// Attempts are counted in Redis. This limit only stops a message that kills workers before they
+/// can claim it. It is high because a crash counts against every message that the worker held.
 const DELIVERY_LIMIT: i32 = 100;
 
 #[derive(Debug, Clone)]
@@ -36,7 +38,7 @@ impl Topology {
         channel
             .exchange_declare(self.exchange().into(), ExchangeKind::Direct, durable, table([]))
             .await?;
-        // Reading dead letters and putting them back must not drop them.
+        // Listing dead letters delivers and requeues them, which must never make RabbitMQ drop one.
         let unlimited = [("x-delivery-limit", AMQPValue::LongInt(i32::MAX))];
         declare_quorum(channel, &self.dead_queue(), table(unlimited)).await?;
         for lane in Lane::ALL {
@@ -52,7 +54,8 @@ impl Topology {
         Ok(())
     }
 
-    /// Messages expire only at the head of a queue, so each delay and lane has its own.
+    /// Declares a queue whose messages move to `lane` after `delay`, and returns its name. Messages
+    /// expire only at the head of a queue, so each delay and lane needs its own queue.
     pub(super) async fn declare_delay(
         &self,
         channel: &Channel,
@@ -83,7 +86,7 @@ fn dead_letter_to(exchange: &str, routing_key: &str) -> FieldTable {
         ("x-dead-letter-exchange", text(exchange)),
         ("x-dead-letter-routing-key", text(routing_key)),
         ("x-dead-letter-strategy", text("at-least-once")),
-        // Without it RabbitMQ falls back to at-most-once, silently.
+        // Without this argument, RabbitMQ silently falls back to at-most-once dead-lettering.
         ("x-overflow", text("reject-publish")),
     ])
 }

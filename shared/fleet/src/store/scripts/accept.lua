@@ -1,22 +1,21 @@
--- Stores a run, unless its request id is known. It is a new submission's first, or it replaces one
--- that was given up.
-local replaced = args.replaces and fetch(key("run", args.replaces))
-local run = fetch(key("run", replaced and replaced.resent_as or args.request_id))
+-- Stores a pending run, unless its request id is already in use. The run is either the first of a
+-- new submission, or it takes over the submission of the given-up run `args.replaces`.
+-- Returns a run reply with the verdict `accepted`, `repeated` or `conflict`.
+
+local replaced = args.replaces and read_hash(key("run", args.replaces))
+-- A run is resent at most once, so a second try finds the run that the first one stored.
+local run = read_hash(key("run", replaced and replaced.resent_as or args.request_id))
 if run then
-  return describe(run.digest == args.digest and "repeated" or "conflict", run)
+  return run_reply(run.digest == args.digest and "repeated" or "conflict", run)
 elseif not has_room() then
-  return redis.error_reply("OOM too little memory is left for new work")
+  return no_room_reply()
 end
 
 local id = replaced and replaced.submission or redis.call("INCR", key("last-id", "submission"))
 if replaced then
-  save(key("run", args.replaces), { resent_as = args.request_id })
+  write_fields(key("run", args.replaces), { resent_as = args.request_id })
   redis.call("ZREM", key("given-up"), args.replaces)
-  add_run(id, args.request_id)
-end
-if args.assignment then
-  hold(key("assignment", args.assignment), args.assignment_text)
-  hold(key("files", args.files), args.files_text)
+  add_run_to_submission(id, args.request_id)
 end
 save_submission(id)
 
@@ -31,6 +30,7 @@ run = {
   correlation_id = args.correlation_id,
   traceparent = args.traceparent,
 }
-save_pending(run, args.queued)
-watch_until(run, run.accepted_ms)
-return describe("accepted", run)
+create_pending_run(run, args.files, args.queued)
+-- The caller may die before it publishes the run's message.
+rescue_after(run, run.accepted_ms)
+return run_reply("accepted", run)

@@ -1,14 +1,16 @@
--- Gives a run its one result. Gives 0 if the lease is lost.
-local run = held_run()
+-- Gives a run its one result. Returns 0 if the caller has lost its lease, and otherwise 1.
+
+local run = leased_run()
 if not run then
   return 0
 elseif run.state == "finished" then
+  -- This caller has committed already, and did not get the reply.
   return 1
 end
 
-emit_new_entries(run)
+add_worker_entries(run)
 if args.dead_letter_due then
-  save(key("run", run.request_id), { given_up = args.dead_letter_due, dead_letter_due = args.dead_letter_due })
+  write_fields(key("run", run.request_id), { given_up = args.dead_letter_due, dead_letter_due = args.dead_letter_due })
   if not run.refusal then
     redis.call("ZADD", key("given-up"), now_ms(), run.request_id)
   end
@@ -16,5 +18,5 @@ end
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
 count_in_period(args.status, 1)
-conclude(run)
+finish_run(run)
 return 1

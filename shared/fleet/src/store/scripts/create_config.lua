@@ -1,11 +1,13 @@
--- Gives the new config's id, or nothing if the external id is taken.
+-- Saves version 1 of an assignment. Returns the new config's id, or nil if the external id is in
+-- use.
+
 if redis.call("HEXISTS", key("config-ids"), args.external_id) == 1 then
   return nil
 end
 
 local id = redis.call("INCR", key("last-id", "config"))
-hold(key("assignment", args.assignment), args.text)
-save(key("config", id), {
+retain_text(key("assignment", args.assignment), args.text)
+write_fields(key("config", id), {
   id = id,
   version = 1,
   active = 1,

@@ -1,6 +1,8 @@
--- Its count of unfinished runs stays one too high until the last of them is stored.
+-- Creates a regrade that has no runs yet, and returns its id. Its count of unfinished runs starts
+-- at 1, so that it cannot finish before `seal_regrade.lua` says that all its runs are stored.
+
 local id = redis.call("INCR", key("last-id", "regrade"))
-save(key("regrade", id), {
+write_fields(key("regrade", id), {
   id = id,
   external_assignment_id = args.external_assignment_id,
   config_version = args.config_version,

@@ -1,13 +1,17 @@
--- Looks at up to `reach` submissions, newest first, and gives those that fit.
+-- Examines up to `args.max_examined` submissions, newest first. Returns the rows of those that
+-- match the filter, the id below which the next page starts, and the id of the newest event.
+
 local index = args.user and key("user-submissions", args.user)
   or args.assignment and key("assignment-submissions", args.assignment)
   or key("submissions")
 local from = args.before and "(" .. args.before or "+inf"
-local ids = redis.call("ZRANGE", index, from, "-inf", "BYSCORE", "REV", "LIMIT", 0, args.reach + 1)
+local ids = redis.call("ZRANGE", index, from, "-inf", "BYSCORE", "REV", "LIMIT", 0, args.max_examined + 1)
 
+-- Returns nil for a submission that has expired or does not match the filter.
 local function row_of(id)
-  local row = pick(key("submission", id), "run", "facts", "user", "external_assignment_id")
-  local run = row and pick(key("run", row.run), "state", "status", "lane", "attempt", "fault", "score", "graded_at")
+  local row = read_fields(key("submission", id), "run", "facts", "user", "external_assignment_id")
+  local run = row
+    and read_fields(key("run", row.run), "state", "status", "lane", "attempt", "fault", "score", "graded_at")
   if not run or args.assignment and args.assignment ~= row.external_assignment_id then
     return nil
   end
@@ -19,10 +23,10 @@ local function row_of(id)
   return (args.status or row.status) == row.status and flatten(row) or nil
 end
 
-local rows, seen = {}, 0
-while seen < math.min(#ids, args.reach) and #rows < tonumber(args.limit) do
-  seen = seen + 1
-  rows[#rows + 1] = row_of(ids[seen])
+local rows, examined = {}, 0
+while examined < math.min(#ids, args.max_examined) and #rows < tonumber(args.limit) do
+  examined = examined + 1
+  rows[#rows + 1] = row_of(ids[examined])
 end
 local newest_event = redis.call("XREVRANGE", key("events"), "+", "-", "COUNT", 1)[1]
-return { rows, seen < #ids and ids[seen] or false, newest_event and newest_event[1] or "0-0" }
+return { rows, examined < #ids and ids[examined] or false, newest_event and newest_event[1] or "0-0" }

@@ -1,3 +1,5 @@
-if fetch(key("regrade", args.regrade)) then
+-- Records when a regrade was first applied, unless the regrade has expired.
+
+if read_hash(key("regrade", args.regrade)) then
   redis.call("HSETNX", key("regrade", args.regrade), "applied_at", args.at)
 end

@@ -1,4 +1,5 @@
--- A run by its request id, or a submission's current run.
+-- Returns the run with `args.request_id`, or the current run of `args.submission`, or nil.
+
 local request_id = args.request_id or redis.call("HGET", key("submission", args.submission), "run")
-local run = request_id and fetch(key("run", request_id))
-return run and describe("found", run)
+local run = request_id and read_hash(key("run", request_id))
+return run and run_reply("found", run)

@@ -1,5 +1,7 @@
+-- Returns what Redis knows about the fleet. Rust's `StatusReply` gives the order of the parts.
+
 local now = now_ms()
-local lanes, workers, letters, history = {}, {}, {}, {}
+local lanes, workers, given_up, history = {}, {}, {}, {}
 
 for index, lane in ipairs(cjson.decode(args.lanes)) do
   local accepted = redis.call("ZRANGE", key("pending", lane), 0, 0, "WITHSCORES")[2]
@@ -10,11 +12,11 @@ for _, id in ipairs(redis.call("ZRANGE", key("workers"), now, "+inf", "BYSCORE")
   workers[#workers + 1] = redis.call("HGET", key("worker", id), "status") or nil
 end
 
-for _, request_id in ipairs(redis.call("ZRANGE", key("given-up"), 0, args.letters - 1, "REV")) do
-  local run = pick(key("run", request_id), "submission", "given_up", "graded_at")
-  local submission = run and pick(key("submission", run.submission), "facts")
+for _, request_id in ipairs(redis.call("ZRANGE", key("given-up"), 0, args.given_up_count - 1, "REV")) do
+  local run = read_fields(key("run", request_id), "submission", "given_up", "graded_at")
+  local submission = run and read_fields(key("submission", run.submission), "facts")
   if submission then
-    letters[#letters + 1] = { run.submission, request_id, submission.facts, run.given_up, run.graded_at }
+    given_up[#given_up + 1] = { run.submission, request_id, submission.facts, run.given_up, run.graded_at }
   end
 end
 
@@ -27,7 +29,7 @@ for index = 1, PERIODS do
   end
 end
 
--- Only a lease lies in the future.
+-- Only a run that a live worker holds has a deadline in the future.
 local running = redis.call("ZCOUNT", key("unfinished"), "(" .. now, "(" .. NEVER)
-local used, allowed = memory()
-return { now, running, used, allowed, lanes, workers, letters, PERIOD_MS, history }
+local used, allowed = memory_usage()
+return { now, running, used, allowed, lanes, workers, given_up, PERIOD_MS, history }

@@ -1,9 +1,11 @@
--- Stores a submission whose one run is finished from the start, unless its request id is known.
-local known = fetch(key("run", args.request_id))
+-- Stores a submission whose one run is finished from the start, unless its request id is already
+-- in use. Returns a run reply with the verdict `accepted` or `repeated`.
+
+local known = read_hash(key("run", args.request_id))
 if known then
-  return describe("repeated", known)
+  return run_reply("repeated", known)
 elseif not has_room() then
-  return redis.error_reply("OOM too little memory is left for new work")
+  return no_room_reply()
 end
 
 save_submission(args.id)
@@ -17,6 +19,6 @@ local run = {
   attempt = 0,
   failures = 0,
 }
-save(key("run", run.request_id), run)
-conclude(run)
-return describe("accepted", fetch(key("run", run.request_id)))
+write_fields(key("run", run.request_id), run)
+finish_run(run)
+return run_reply("accepted", read_hash(key("run", run.request_id)))

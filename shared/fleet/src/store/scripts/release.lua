@@ -1,17 +1,12 @@
--- Ends an attempt without a result.
-local run = held_run()
+-- Ends an attempt without a result, so that the run can be claimed again after a delay.
+-- Returns 0 if the caller has lost its lease, and otherwise 1.
+
+local run = leased_run()
 if not run or run.state ~= "processing" then
   return 0
 end
-emit_new_entries(run)
+add_worker_entries(run)
 local not_before = now_ms() + args.delay_ms
-save(key("run", run.request_id), {
-  state = "pending",
-  token = "",
-  failures = run.failures + args.failed,
-  not_before = not_before,
-})
-wait_in_lane(run, not_before)
-count_as_pending(run)
-emit(run, { "event", "retrying", "at", args.at, "data", args.data })
+return_to_lane(run, not_before, { failures = run.failures + args.failed, not_before = not_before })
+add_event(run, EVENT_RETRYING, args.data)
 return 1

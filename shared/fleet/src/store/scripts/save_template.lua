@@ -1,7 +1,9 @@
--- Without a text, it removes the template. Gives whether there was one.
-local existed = fetch(key("template", args.name)) and 1 or 0
+-- Saves a template, or removes it if no text is given. Returns 1 if it existed before, and
+-- otherwise 0.
+
+local existed = read_hash(key("template", args.name)) and 1 or 0
 if args.text then
-  save(key("template", args.name), { text = args.text })
+  write_fields(key("template", args.name), { text = args.text })
   redis.call("ZADD", key("templates"), 0, args.name)
 else
   redis.call("DEL", key("template", args.name))

@@ -1,6 +1,8 @@
--- Hands due calls to one sender. Others find them due again only if that one never reports.
-local webhook = fetch(key("webhook", args.name))
-if webhook and webhook.gone == args.address then
+-- Returns a batch of due calls for one sender to make. It postpones them by a lease, so other
+-- senders find them only if this one never reports back.
+
+local webhook = read_hash(key("webhook", args.name))
+if webhook and webhook.gone == args.url_hash then
   return {}
 end
 

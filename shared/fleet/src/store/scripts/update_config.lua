@@ -1,12 +1,13 @@
--- Gives 0 if another update came first.
-local config = fetch(key("config", args.id))
+-- Saves the next version of an assignment. Returns 0 if another update came first, and otherwise 1.
+
+local config = read_hash(key("config", args.id))
 if config.version ~= args.version then
   return 0
 end
 
-hold(key("assignment", args.assignment), args.text)
-let_go(key("assignment", config.assignment), args.results_s)
-save(key("config", args.id), {
+retain_text(key("assignment", args.assignment), args.text)
+release_text(key("assignment", config.assignment), args.results_s)
+write_fields(key("config", args.id), {
   version = config.version + 1,
   active = args.active,
   assignment = args.assignment,
