@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use gradefleet_engine::language::Language;
 use serde_json::Value;
 
-use super::paths::{is_build_file, is_program_source, is_source};
+use super::paths::{extension, is_build_file, is_program_source, is_source, stem};
 use super::words::Words;
 use crate::assignment::Written;
 
@@ -44,6 +44,8 @@ pub struct Layout<'a> {
     folders: HashSet<String>,
     /// The files that the assignment brings itself, such as its unit tests.
     provided: HashSet<String>,
+    /// The student's source files that commands run or compile, by name or as a pattern like `*.c`.
+    run_sources: Vec<String>,
 }
 
 impl<'a> Layout<'a> {
@@ -60,7 +62,53 @@ impl<'a> Layout<'a> {
         layout.folders.extend(first_parts.map(str::to_owned));
         let tops = layout.commands.paths().filter_map(|path| path.split('/').next());
         layout.command_tops = tops.map(str::to_owned).collect();
+        layout.run_sources = layout.find_run_sources(&assignment.json);
         layout
+    }
+
+    fn find_run_sources(&self, assignment_json: &str) -> Vec<String> {
+        let defaults = ENTRY_FILES[..3].iter().copied().filter(|_| self.commands.has_path("CMD"));
+        let words =
+            self.commands.paths().chain(defaults).filter(|word| self.is_in_a_language(word));
+        let run_source = |word: &str| {
+            if !stem(word).is_empty() {
+                let is_students = !word.starts_with('/') && !self.provided.contains(word);
+                return is_students.then(|| word.to_owned());
+            }
+            // A pattern after a slash, or one that `find` is given, looks in other folders too.
+            let follows = |start| assignment_json.contains(&format!("{start}*{word}"));
+            (follows(" ") && !follows("/") && !follows("name ")).then(|| format!("*{word}"))
+        };
+        words.filter_map(run_source).collect()
+    }
+
+    fn is_in_a_language(&self, path: &str) -> bool {
+        let mut languages = self.assignment.iter().flat_map(|written| &written.parsed.languages);
+        languages.any(|language| language.is_source(path))
+    }
+
+    pub fn run_sources(&self) -> &[String] {
+        &self.run_sources
+    }
+
+    /// Whether a command runs or compiles the student's source file at `path`.
+    pub fn runs(&self, path: &str) -> bool {
+        self.run_sources.iter().any(|source| match source.strip_prefix('*') {
+            Some(ending) => !path.contains('/') && path.ends_with(ending),
+            None => source == path,
+        })
+    }
+
+    /// Whether the commands name source files of each kind that `names` has. If they do, work
+    /// without any of those files cannot run.
+    pub fn runs_each_kind_of(&self, names: &[&str]) -> bool {
+        let is_kind_run =
+            |name: &&str| self.run_sources.iter().any(|run| extension(run) == extension(name));
+        names
+            .iter()
+            .copied()
+            .filter(|name| self.is_in_a_language(name))
+            .all(|name| is_kind_run(&name))
     }
 
     /// This is for a client that may not read the assignment.

@@ -297,8 +297,13 @@ impl<'a> Tree<'a> {
         let endings = [".bak", ".orig", ".rej", ".save"];
         let of_source =
             endings.iter().find_map(|it| name.strip_suffix(it)).filter(|it| is_source(it));
+        // VS Code's Code Runner saves the lines that were selected in a file of this name.
+        let is_selection = |name: &str| name.starts_with("tempCodeRunnerFile.");
+        let is_beside_source =
+            || self.names_in(folder).any(|other| is_source(other) && !is_selection(other));
         is_swap
             || is_lock
+            || is_selection(name) && is_beside_source()
             || of_any_file.or(of_source).is_some_and(|original| self.has(folder, original))
     }
 }

@@ -10,6 +10,10 @@ use super::layout::Layout;
 use super::paths::{extension, file_name, folder_of, is_shell_script, is_source, stem};
 use super::words::{self, Words};
 
+/// Programs name the folder above theirs in these ways when they put a path together.
+const WAYS_UP: [&str; 5] =
+    ["\"..\"", "'..'", ".parent.parent", ".parents[", "dirname(os.path.dirname("];
+
 /// What the work may want from outside its folder.
 pub struct Wants<'a> {
     layout: &'a Layout<'a>,
@@ -22,6 +26,8 @@ pub struct Wants<'a> {
     java_imports: HashSet<String>,
     /// The words of the student's scripts that the assignment runs.
     script_words: Words,
+    /// Whether the source builds a path that leads out of its folder.
+    goes_up: bool,
 }
 
 impl<'a> Wants<'a> {
@@ -38,16 +44,27 @@ impl<'a> Wants<'a> {
             }
         }
         let java_imports = words::java_imports(files);
-        Self { layout, words, own_names, foreign_modules, java_imports, script_words }
+        let goes_up =
+            files.by_name.iter().filter(|(name, _)| is_source(name)).any(|(_, source)| {
+                let source = String::from_utf8_lossy(source);
+                WAYS_UP.iter().any(|way| source.contains(way))
+            });
+        Self { layout, words, own_names, foreign_modules, java_imports, script_words, goes_up }
     }
 
     /// Editors run a program from the project's folder, so `src/Main.java` may open an `input.txt`
     /// that lies beside `src`. Such a file is put where the program will look for it.
     pub fn takes_along(&self, name: &str) -> bool {
         // A bare word such as `LICENSE` or `notes` in a comment is too little to go by.
+        let is_named = self.words.has_path(name) || self.layout.names(name);
         name.contains(['.', '/'])
-            && (self.words.has_path(name) || self.layout.names(name))
+            && (is_named || self.names_each_part_of(name) && !self.goes_up)
             && !self.layout.is_source(name)
+    }
+
+    /// Whether the work may put the path together, as in `os.path.join("data", "in.txt")`.
+    fn names_each_part_of(&self, path: &str) -> bool {
+        file_name(path).contains('.') && path.split('/').all(|part| self.words.has_path(part))
     }
 
     /// Fails if the work could not run without the file, since it would then score a zero.
@@ -56,6 +73,7 @@ impl<'a> Wants<'a> {
         let is_reached = |path: &str| self.words.has_path(&format!("../{path}"));
         let is_used = match &*extension(name) {
             _ if is_reached(name) || self.layout.needs_build_file(name) => true,
+            _ if self.goes_up && !is_source(name) && self.names_each_part_of(name) => true,
             _ if is_source(name) && self.script_words.has_path(name) => true,
             "java" => {
                 // A student's tests may share a package's name, and the work never needs those.

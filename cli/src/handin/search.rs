@@ -77,14 +77,31 @@ impl<'a> Search<'a> {
         let has_source = !layout.requires_any() && names.iter().any(|name| layout.is_source(name));
         let mut found = match work_folder::with_required_files(&names, layout)? {
             Some(folder) => self.beside_archives(&items, folder, depth, is_packed)?,
-            None if has_source => {
-                let folder = work_folder::likeliest(&names, layout, is_packed)?;
-                Found { is_work: true, ..enter(&items, folder, is_packed) }
-            }
+            None if has_source => self.among_sources(&items, depth, is_packed)?,
             None => self.in_archives(items, depth, is_packed)?,
         };
         found.notes.append(notes);
         Ok(found)
+    }
+
+    /// Where no file is required, loose source is the work, unless only an archive beside it has
+    /// what the assignment's commands run.
+    fn among_sources(
+        &self,
+        items: &[Item],
+        depth: usize,
+        is_packed: bool,
+    ) -> anyhow::Result<Found> {
+        let (layout, names) = (self.layout, file_names(items));
+        if names.iter().any(|name| is_archive(name))
+            && work_folder::lacks_run_sources(&names, layout)
+            && let Ok(found) = self.in_archives(items.to_vec(), depth, is_packed)
+            && found.inside.iter().any(|item| layout.runs(&item.name))
+        {
+            return Ok(found);
+        }
+        let folder = work_folder::likeliest(&names, layout, is_packed)?;
+        Ok(Found { is_work: true, ..enter(items, folder, is_packed) })
     }
 
     /// An archive in the work's folder is data or a backup. One outside it may be another version.

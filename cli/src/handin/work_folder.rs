@@ -29,22 +29,32 @@ pub fn with_required_files<'a>(
         [only] => only,
         ref several => bail!(ambiguous(several)),
     };
-    // The work may be a misnamed or unfinished one further out, and this folder only the starter.
+    ensure_no_rival(names, folder, &Vec::from_iter(layout.required_files().flatten()))?;
+    Ok(Some(folder))
+}
+
+/// The work may be a misnamed or unfinished one further out, and `folder` only the starter code.
+fn ensure_no_rival(names: &[&str], folder: &str, wanted: &[&String]) -> anyhow::Result<()> {
     let is_further_out =
         |name: &str| folder.starts_with(folder_of(name)) && !name.starts_with(folder);
-    let resembles_required = |name: &str| {
+    let resembles_wanted = |name: &str| {
         let name = file_name(name).to_lowercase();
-        layout.required_files().flatten().filter(|it| is_source(it)).any(|required| {
-            let required = file_name(required).to_lowercase();
-            name == required
-                || name == format!("{required}.txt")
-                || name.starts_with(&format!("{} (", stem(&required))) && is_source(&name)
+        wanted.iter().filter(|wanted| is_source(wanted)).any(|wanted| {
+            let wanted = file_name(wanted).to_lowercase();
+            name == wanted
+                || name == format!("{wanted}.txt")
+                || name.starts_with(&format!("{} (", stem(&wanted))) && is_source(&name)
         })
     };
-    if let Some(rival) = names.iter().find(|it| is_further_out(it) && resembles_required(it)) {
+    if let Some(rival) = names.iter().find(|name| is_further_out(name) && resembles_wanted(name)) {
         bail!("it is not clear whether the work is {rival} or what is in {folder}");
     }
-    Ok(Some(folder))
+    Ok(())
+}
+
+/// Whether the assignment's commands would find none of their source files, from any folder.
+pub fn lacks_run_sources(names: &[&str], layout: &Layout) -> bool {
+    layout.runs_each_kind_of(names) && matches(names, |path| layout.runs(path)).is_empty()
 }
 
 /// Returns the likeliest folder where none has all the required files, or none are required.
@@ -65,9 +75,26 @@ pub fn likeliest<'a>(
         !folder.split_terminator('/').any(|part| layout.has_command_folder(part))
             && folders_around(folder).all(|it| it == *folder || !with_code.contains(it))
     });
-    match best(&named)? {
-        Some(folder) => Ok(folder),
-        None => Ok(around_all_code(names, &code, layout, is_archive)),
+    if let Some(folder) = best(&named)? {
+        return Ok(folder);
+    }
+    let around = around_all_code(names, &code, layout, is_archive);
+    // Some code may be left outside only if the commands would otherwise find nothing to run.
+    let runnable = matches(&code, |path| layout.runs(path));
+    let is_named_by_a_command =
+        |folder: &&str| folder.split_terminator('/').any(|part| layout.has_command_folder(part));
+    if folders_around(around).any(|folder| runnable.contains_key(folder))
+        || runnable.keys().any(is_named_by_a_command)
+        || !layout.runs_each_kind_of(&code)
+    {
+        return Ok(around);
+    }
+    match outermost(&runnable)[..] {
+        [] => Ok(around),
+        [only] => {
+            ensure_no_rival(names, only, &Vec::from_iter(layout.run_sources())).map(|()| only)
+        }
+        ref several => bail!(ambiguous(several)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CODE, assert_cases, outcomes, requiring};
+use super::{CODE, assert_cases, assert_read, outcomes, requiring};
 use crate::probes::local::Desk;
 use crate::support::{assignment, prints};
 
@@ -33,6 +33,16 @@ async fn the_one_folder_with_the_required_files_is_the_work() {
                     ("a/data/b.txt", b""),
                 ],
                 "calc.py data/in.txt main.py",
+            ),
+            (
+                "joined",
+                &[("a/src/main.py", b"Path('data') / 'in.txt'"), calc, ("a/data/in.txt", b"")],
+                "calc.py data/in.txt main.py",
+            ),
+            (
+                "joined-upwards",
+                &[("a/src/main.py", b"join('..', 'data', 'in.txt')"), calc, ("a/data/in.txt", b"")],
+                "no score: a/data/in.txt, which is outside its folder",
             ),
             ("unfinished", &[main, ("report.pdf", b"")], "main.py"),
             (
@@ -89,10 +99,23 @@ async fn where_no_file_is_required_the_assignments_commands_show_the_folder() {
         &[
             ("deep", &[("lab/src/main.py", CODE), ("lab/README.md", b"")], "main.py"),
             ("two", &[("a/main.py", CODE), ("b/main.py", CODE)], "no score: which folder"),
+            ("stray", &[("src/main.py", CODE), ("setup.py", CODE)], "main.py"),
+            (
+                "starter",
+                &[("given/main.py", CODE), ("Main.py", CODE)],
+                "no score: whether the work",
+            ),
+            ("page", &[("docs/index.js", CODE), ("sum.py", CODE)], "docs/index.js sum.py"),
         ],
     )
     .await;
     assert_eq!(printed.results()[0]["final_score"], 100.0);
+
+    desk.shell("rm -r class");
+    desk.zip("class/packed/lab.zip", &[("main.py", b"import calc")]);
+    desk.zip("class/with-data/data.zip", &[("table.csv", b"1")]);
+    desk.write_all("class", &[("packed/calc.py", "print(1)"), ("with-data/calc.py", "")]);
+    assert_read(&desk, &[("packed", "calc.py main.py"), ("with-data", "calc.py data.zip")]).await;
 
     let desk =
         Desk::with(&assignment(json!([prints("cd src && python3 main.py", "1")]), Value::Null));
@@ -115,6 +138,9 @@ async fn a_build_tool_or_a_pattern_in_a_command_shows_the_folder_too() {
             "Makefile a.py",
         ),
         ("cat *.py", &[("lab/lab/a.py", CODE), report], "a.py"),
+        ("cat *.py", &[("a/a.py", CODE), ("b/b.py", CODE)], "no score: which folder"),
+        ("cat *.py", &[("src/a.py", CODE), ("Makefile", CODE)], "a.py"),
+        ("cat *.py */*.py", &[("a/a.py", CODE), ("b/b.py", CODE)], "a/a.py b/b.py"),
         ("cat src/*.py", &[("lab/src/a.py", CODE), report], "src/a.py"),
     ] {
         let desk =

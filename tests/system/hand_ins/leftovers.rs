@@ -87,6 +87,7 @@ async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
                     ("main.py~", b""),
                     ("#main.py#", b""),
                     ("main.py.bak", b""),
+                    ("tempCodeRunnerFile.py", b"int("),
                     ("data.bak", b""),
                 ],
                 "data.bak main.py",
