@@ -40,6 +40,7 @@ pub enum RetryOutcome {
     KeptBecause(String),
 }
 
+/// A client of the fleet's dead-letter queue. It needs no running dispatcher.
 pub struct DeadLetters {
     records: Arc<dyn Records>,
     coordinator: Coordinator,
@@ -71,10 +72,8 @@ impl DeadLetters {
         // Only the letters that are there at the start are read. A resent request can fail again
         // meanwhile, and must not be resent in a loop.
         for _ in 0..Broker::depth(&link.channel, &queue).await? {
-            let next =
-                with_timeout(link.channel.basic_get(queue.as_str().into(), Default::default()))
-                    .await?;
-            let Some(message) = next.map(|next| next.delivery) else { break };
+            let get = link.channel.basic_get(queue.as_str().into(), Default::default());
+            let Some(message) = with_timeout(get).await?.map(|got| got.delivery) else { break };
             let (route, reason) = Route::of_dead_letter(&message.properties);
             let letter = self.handle_letter(&message.data, route, reason, &should_resend).await?;
             if let Some(RetryOutcome::ResentAs(_)) = letter.retried {
@@ -87,31 +86,32 @@ impl DeadLetters {
         }
         link.close().await?;
 
-        // The broker can lose a letter, so the remaining given-up runs are rebuilt from the
-        // records.
+        // The broker can lose a letter, so the given-up runs that had none are reported too.
         for request_id in unseen {
-            let Some(run) = self.records.run(&request_id).await? else { continue };
-            let message = self.records.rebuild_message(&run).await?;
-            let is_whole =
-                Envelope::open(&message).is_ok_and(|envelope| envelope.digest() == run.digest);
-            let mut letter = self
-                .handle_letter(
-                    &message,
-                    run.route,
-                    run.given_up.unwrap_or_default(),
-                    &should_resend,
-                )
-                .await?;
-            if let (Some(RetryOutcome::KeptBecause(reason)), false) =
-                (&mut letter.retried, is_whole)
-            {
-                *reason = "its files have expired".into();
+            if let Some(run) = self.records.run(&request_id).await? {
+                report(self.handle_lost_letter(run, &should_resend).await?);
             }
-            report(letter);
         }
         Ok(())
     }
 
+    /// Rebuilds a given-up run's letter from the records, and handles it like any other.
+    async fn handle_lost_letter(
+        &self,
+        run: Run,
+        should_resend: impl Fn(&DeadLetter) -> bool,
+    ) -> anyhow::Result<DeadLetter> {
+        let message = self.records.rebuild_message(&run).await?;
+        let is_whole = Envelope::open(&message).is_ok_and(|rebuilt| rebuilt.digest() == run.digest);
+        let reason = run.given_up.unwrap_or_default();
+        let mut letter = self.handle_letter(&message, run.route, reason, should_resend).await?;
+        if !is_whole && let Some(RetryOutcome::KeptBecause(reason)) = &mut letter.retried {
+            *reason = "its files have expired".into();
+        }
+        Ok(letter)
+    }
+
+    /// Describes a letter, and resends it if `should_resend` returns true for it.
     async fn handle_letter(
         &self,
         message: &[u8],
@@ -141,6 +141,8 @@ impl DeadLetters {
         Ok(letter)
     }
 
+    /// Stores a letter as a run and publishes it. `old_run` is the run that has the letter's
+    /// request id, if there is one.
     async fn resend(
         &self,
         letter: &Envelope<'_>,

@@ -1,4 +1,4 @@
-//! Where a fleet keeps its state. The store has two parts, and most callers need only one.
+//! Stores a fleet's state. The store has two parts, and most callers need only one of them.
 //!
 //! - [`Records`] is what the fleet keeps: assignments, templates, submissions with their results,
 //!   and regrades. It is a trait, so that a database other than Redis can implement it.

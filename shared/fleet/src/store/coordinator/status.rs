@@ -10,6 +10,7 @@ use crate::status::{DeadLetters, FleetStatus, GivenUp, LaneStatus, Period, Worke
 use crate::store::StoreError;
 use crate::store::redis_client::{script, to_json};
 
+/// The status shows this many given-up runs, each with its reason cut to the length below.
 const NEWEST_GIVEN_UP: usize = 20;
 const MAX_REASON_BYTES: usize = 500;
 

@@ -1,4 +1,4 @@
-//! The pool of connections to Redis, and the errors that they return.
+//! Pools the connections to Redis, and translates Redis's errors into the store's.
 
 use std::str::FromStr;
 use std::time::{Duration, Instant};
@@ -130,6 +130,7 @@ impl ConnectionLike for Connection {
     }
 }
 
+/// Runs a call, and sets `last_answer` only if the call succeeds.
 async fn track_answer<T>(
     last_answer: &mut Option<Instant>,
     call: impl Future<Output = Result<T, RedisError>>,

@@ -6,8 +6,7 @@ local run = read_hash(run_key)
 if not run then
   return nil
 end
--- A refused request is not stored whole, so the message that the rescuer rebuilds has another
--- digest.
+-- A refused request is not stored whole, so the rescuer's copy of it has another digest.
 local refusal_pending = run.refusal and run.state ~= "finished"
 if run.digest ~= args.digest and not refusal_pending then
   return run_reply("conflict", run)
