@@ -1,6 +1,6 @@
 //! Answers requests of the kind `execute`, which run a program and are never stored.
 
-use gradefleet_engine::execute::Trial;
+use gradefleet_engine::execute::RunRequest;
 use gradefleet_engine::json::Field;
 use gradefleet_fleet::admission::Refusal;
 use gradefleet_fleet::broker::Route;
@@ -19,13 +19,13 @@ pub(crate) async fn run(
         return DeliveryOutcome::Unusable("a request to execute needs reply_to".into());
     }
     let read = ExecutionRequest::read(envelope).map_err(Refusal::Message).and_then(|request| {
-        let trial = Trial::read(&Field::root(request.submission), &worker.settings.limits);
-        Ok((trial.map_err(Refusal::Submission)?, request.is_stale()))
+        let runs = RunRequest::read(&Field::root(request.submission), &worker.settings.limits);
+        Ok((runs.map_err(Refusal::Submission)?, request.is_stale()))
     });
     let (results, refusal) = match read {
         Err(refusal) => (Vec::new(), Some(refusal.reason_with_path())),
-        Ok((trial, true)) => (trial.not_run("no worker was free in time"), None),
-        Ok((trial, false)) => (trial.run(&worker.sandboxes, &worker.assets).await, None),
+        Ok((runs, true)) => (runs.not_run("no worker was free in time"), None),
+        Ok((runs, false)) => (runs.run(&worker.sandboxes, &worker.assets).await, None),
     };
     tracing::info!(runs = results.len(), refusal, "executed");
     let reply = ExecutionReply::new(&envelope.request_id, results, refusal);

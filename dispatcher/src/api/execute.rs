@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use gradefleet_engine::execute::{RunResult, Trial};
+use gradefleet_engine::execute::{RunRequest, RunResult};
 use gradefleet_engine::json::Field;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::execution::{ExecutionReply, ExecutionRequest};
@@ -27,7 +27,7 @@ pub(super) struct Reply {
 
 pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
     let field = Field::parse(&body)?;
-    let trial = Trial::read(&field, &app.settings.limits)?;
+    let runs = RunRequest::read(&field, &app.settings.limits)?;
     let wait_s = u64::from(app.settings.http.execute_wait_s);
     let (id, not_after) = (RequestId::random(), clock::unix_seconds() + wait_s);
     let message = ExecutionRequest::new(&id, field.raw(), Some(not_after)).to_bytes();
@@ -35,7 +35,7 @@ pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>
 
     let results = async {
         let _turn = app.executions.try_acquire().map_err(|_| "too many programs are waiting")?;
-        let patience = Duration::from_secs(wait_s) + SETUP_TIME + trial.longest();
+        let patience = Duration::from_secs(wait_s) + SETUP_TIME + runs.longest();
         let reply = tokio::time::timeout(patience, app.broker.call(route, &message)).await;
         let reply = reply.map_err(|_| "no worker answered in time")?.map_err(|error| {
             tracing::warn!("a program was not executed: {error}");
@@ -45,5 +45,5 @@ pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>
         let reply = reply.filter(|reply| reply.refusal.is_none());
         reply.map(|reply| reply.results).ok_or("the worker did not understand the request")
     };
-    Ok(Json(Reply { results: results.await.unwrap_or_else(|cause| trial.not_run(cause)) }))
+    Ok(Json(Reply { results: results.await.unwrap_or_else(|cause| runs.not_run(cause)) }))
 }

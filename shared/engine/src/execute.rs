@@ -5,16 +5,17 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::assignment::setup::{Asset, read_asset};
-use crate::ending::{has_compiler_error, limit_reached};
-use crate::json::{Field, Invalid, quote};
-use crate::language::Language;
-use crate::limits::{Ceilings, Limits, StatedLimits};
-use crate::locale::Locale;
-use crate::pipeline::{Workspace, out_of_real_time};
+use crate::input::files::File;
+use crate::input::json::{Field, Invalid, quote};
+use crate::input::language::Language;
+use crate::input::limits::{Ceilings, Limits, StatedLimits};
+use crate::input::shell::read_line;
 use crate::platform::{Assets, End, Execution, Sandboxes};
-use crate::shell::read_line;
-use crate::submission::{File, read_files};
+use crate::setup::{Asset, read_asset};
+use crate::submission::read_files;
+use crate::text::locale::Locale;
+use crate::workspace::Workspace;
+use crate::workspace::ending::{has_compiler_error, limit_reached, out_of_real_time};
 
 const MAX_RUNS: usize = 1000;
 /// What all runs share, as JSON. The reply must fit one message.
@@ -23,7 +24,7 @@ const REPLY_BYTES: usize = 14 << 20;
 const RESERVED_BYTES: usize = 6 << 10;
 
 /// The body of `POST /execute`.
-pub struct Trial {
+pub struct RunRequest {
     language: Language,
     files: Vec<File>,
     line: String,
@@ -56,7 +57,7 @@ pub enum RunCategory {
     SystemError,
 }
 
-impl Trial {
+impl RunRequest {
     pub fn read(field: &Field, ceilings: &Ceilings) -> Result<Self, Invalid> {
         let body = field.object()?;
         let (language, command) = (body.required("language")?, body.required("program_command")?);
@@ -95,7 +96,7 @@ impl Trial {
                 workspace.open(sandboxes, self.language, self.files.iter().collect()).await;
             opened.map_err(|error| error.to_string())?;
             for asset in &self.assets {
-                let injected = workspace.inject(assets, asset).await;
+                let injected = asset.inject(assets, &mut workspace).await;
                 injected.map_err(|error| format!("asset {}: {error}", quote(&asset.source)))?;
             }
             workspace.finish_setup();
@@ -194,10 +195,10 @@ mod tests {
     use crate::platform::PlatformError::Refused;
     use crate::testing::*;
 
-    fn trial(changes: Value) -> Trial {
+    fn request(changes: Value) -> RunRequest {
         let body = json!({"language": "C", "submission_files": [], "program_command": "CMD"});
         let body = with(body, changes).to_string();
-        Trial::read(&Field::parse(body.as_bytes()).unwrap(), &Ceilings::default()).unwrap()
+        RunRequest::read(&Field::parse(body.as_bytes()).unwrap(), &Ceilings::default()).unwrap()
     }
 
     #[test]
@@ -207,7 +208,7 @@ mod tests {
             (json!([]), &[""]),
             (json!([["a", 1], [], [""]]), &["a\n1\n", "", "\n"]),
         ] {
-            let (_, seen) = Script::default().execute(&trial(json!({"test_cases": cases})));
+            let (_, seen) = Script::default().execute(&request(json!({"test_cases": cases})));
             assert_eq!(Vec::from_iter(seen.runs.iter().map(|run| &run.stdin)), inputs);
             assert_eq!(seen.calls[..2], ["take c", "run CMD"]);
         }
@@ -224,7 +225,7 @@ mod tests {
             (End::Exited(1), "a.c:1:2: error: x", CompilationError, "out\na.c:1:2: error: x"),
         ] {
             let (results, _) =
-                Script::running([ended(end, "out", stderr)]).execute(&trial(json!({})));
+                Script::running([ended(end, "out", stderr)]).execute(&request(json!({})));
             assert_eq!((results[0].category, results[0].output.as_str()), (category, output));
             let message = results[0].error_message.as_ref();
             assert_eq!(message.is_some_and(|it| it.ends_with(stderr)), category != Success);
@@ -235,7 +236,7 @@ mod tests {
     fn a_missing_asset_is_a_system_error_for_every_run() {
         let body = json!({"test_cases": [[], []], "assets": [{"source": "key", "target": "/a"}]});
         let (results, _) =
-            Script::failing("fetch key", Refused("absent".into())).execute(&trial(body));
+            Script::failing("fetch key", Refused("absent".into())).execute(&request(body));
         let expected = json!({
             "output": "", "category": "system_error", "execution_time": 0.0,
             "error_message": "System error: asset 'key': absent",
@@ -247,7 +248,7 @@ mod tests {
     fn a_run_may_use_the_room_that_others_leave() {
         let long = "x".repeat(100_000);
         let script = Script::running([ended(End::Exited(0), &long, "")]);
-        let (results, _) = script.execute(&trial(json!({"test_cases": vec![[""]; MAX_RUNS]})));
+        let (results, _) = script.execute(&request(json!({"test_cases": vec![[""]; MAX_RUNS]})));
         assert!(results.len() == MAX_RUNS && results[0].output == long);
     }
 
@@ -255,7 +256,7 @@ mod tests {
     fn the_noisiest_runs_still_fit_one_message() {
         let noise = "\u{1}".repeat(1 << 20);
         let script = Script::running(vec![ended(End::Exited(1), &noise, &noise); 2]);
-        let (results, _) = script.execute(&trial(json!({"test_cases": [[], []]})));
+        let (results, _) = script.execute(&request(json!({"test_cases": [[], []]})));
         assert!(results[1].output.ends_with("bytes not shown]"));
         assert!((13 << 20..15 << 20).contains(&json!(results).to_string().len()));
     }

@@ -1,11 +1,26 @@
 //! The Markdown that a student reads.
 
 use crate::assignment::report_options::ReportOptions;
-use crate::hints::{self, Work};
-use crate::locale::{Locale, text};
-use crate::markdown::{code, inline, labelled_block, link};
-use crate::pipeline::{FailedCommand, Failure, StepError};
-use crate::results::{Fault, Focus, TestResult};
+use crate::hints::{self, GradingFiles};
+use crate::progress::PipelineExecution;
+use crate::results::{Focus, Outcome, Status, TestResult};
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::{code, inline, labelled_block, link};
+use crate::verdict::{FailedCommand, Failure, Fault, StepError};
+
+impl Outcome {
+    /// Returns the outcome of a run that `failure` ended, with the feedback that explains it.
+    pub fn failed(failure: &Failure, execution: PipelineExecution, locale: Locale) -> Self {
+        Self {
+            fault: Some(failure.fault),
+            final_score: (failure.fault == Fault::Student).then_some(0.0),
+            feedback: Some(of_failure(failure, Default::default(), locale)),
+            pipeline_execution: Some(execution),
+            staff_message: failure.staff_message(),
+            ..Self::empty(Status::Failed)
+        }
+    }
+}
 
 pub fn of_grade(options: &ReportOptions, focus: &Focus, score: f64, locale: Locale) -> String {
     let stated_or = |stated: Option<&String>, key: &str| {
@@ -67,7 +82,7 @@ fn of_test(mut test: TestResult, locale: Locale) -> String {
     parts.join("\n\n")
 }
 
-pub fn of_failure(failure: &Failure, work: Work, locale: Locale) -> String {
+pub fn of_failure(failure: &Failure, work: GradingFiles, locale: Locale) -> String {
     let not_graded = |cause: &str, message: &str| {
         let remedy = match failure.fault {
             Fault::Assignment => "assignment-at-fault",
@@ -105,7 +120,7 @@ fn of_command(
     name: &str,
     run: &FailedCommand,
     limit: Option<&str>,
-    work: Work,
+    work: GradingFiles,
     locale: Locale,
 ) -> Vec<String> {
     let mut parts = vec![

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-pub use crate::files::{File, MAX_FILES};
-use crate::files::{inside_working_directory, laid_out};
-use crate::json::{Field, Invalid, Object, quote};
-use crate::language::Language;
-use crate::locale::Locale;
+pub use crate::input::files::{File, MAX_FILES};
+use crate::input::files::{inside_working_directory, laid_out};
+use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::language::Language;
+use crate::text::locale::Locale;
 
 pub const MAX_NAME_CHARS: usize = 255;
 

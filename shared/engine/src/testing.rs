@@ -8,18 +8,20 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
-use crate::assignment::service::Service;
 use crate::assignment::{Assignment, Rules};
-use crate::execute::{RunResult, Trial};
-use crate::json::{Field, Invalid, Object};
-use crate::language::Language;
-use crate::limits::{Ceilings, Limits};
-use crate::pipeline::{self, Failure, Progress};
+use crate::check::{Check, Context, Mark, Template, TestType};
+use crate::execute::{RunRequest, RunResult};
+use crate::input::json::{Field, Invalid, Object};
+use crate::input::language::Language;
+use crate::input::limits::{Ceilings, Limits};
+use crate::pipeline;
+use crate::platform::Service;
+use crate::platform::prompt::{Answers, Prompt};
 use crate::platform::*;
-use crate::prompt::{Answers, Prompt};
+use crate::progress::Progress;
 use crate::results::Outcome;
 use crate::submission::Submission;
-use crate::template::{Check, Context, Mark, Template, TestType};
+use crate::verdict::Failure;
 
 /// Its one test gives the `score` it is told to, and shows in its metadata what it received.
 pub static STUB: Template = Template {
@@ -180,8 +182,8 @@ impl Script {
         })
     }
 
-    pub fn execute(self, trial: &Trial) -> (Vec<RunResult>, Seen) {
-        self.perform(async |stage| trial.run(stage, stage).await)
+    pub fn execute(self, request: &RunRequest) -> (Vec<RunResult>, Seen) {
+        self.perform(async |stage| request.run(stage, stage).await)
     }
 
     fn perform<T>(self, play: impl AsyncFnOnce(&Stage) -> T) -> (T, Seen) {

@@ -2,30 +2,18 @@
 
 use indexmap::IndexMap;
 
-use super::setup::Setup;
-use crate::json::{Field, Invalid, Kind, Object, quote};
-use crate::language::Language;
-use crate::limits::{Ceilings, Limits};
-use crate::results::paths::UniquePaths;
-use crate::template::{Check, Chosen, ChosenTest};
+use super::paths::UniquePaths;
+use crate::check::{Check, RUNTIME_NAMES, TEST_KEYS, target_file};
+use crate::input::json::{Field, Invalid, Kind, Object, quote};
+use crate::input::language::Language;
+use crate::input::limits::{Ceilings, Limits};
+use crate::setup::Setup;
+use crate::template::{AnyTemplate, AnyTestType};
 
 const MAX_DEPTH: usize = 32;
 const MAX_TESTS: usize = 5000;
 pub(crate) const MAX_NAME_CHARS: usize = 1000;
 const DEFAULT_TEST_WEIGHT: f64 = 100.0;
-/// The keys of a test that are not inline parameters.
-const TEST_KEYS: [&str; 7] = ["name", "type", "weight", "file", "parameters", "hidden", "limits"];
-/// What a test receives when it runs. Parameters with these names are dropped.
-const RUNTIME_NAMES: [&str; 8] = [
-    "evaluation_scope",
-    "file_metadata",
-    "submission_language",
-    "locale",
-    "files",
-    "sandbox",
-    "structural_analysis",
-    "pre_computed_results",
-];
 
 #[derive(Debug)]
 pub struct Criteria {
@@ -60,17 +48,17 @@ pub struct Test {
 }
 
 /// What the rest of the assignment gives its tests.
-pub(super) struct Vocabulary<'a> {
-    pub templates: &'a [Chosen],
+pub(super) struct CriteriaContext<'a> {
+    pub templates: &'a [AnyTemplate],
     pub languages: &'a [Language],
     pub setup: &'a Setup,
     pub ceilings: &'a Ceilings,
 }
 
 impl Criteria {
-    pub(super) fn read(field: &Field, vocabulary: &Vocabulary) -> Result<Self, Invalid> {
+    pub(super) fn read(field: &Field, context: &CriteriaContext) -> Result<Self, Invalid> {
         let root = field.object()?;
-        let mut reader = Reader { vocabulary, paths: UniquePaths::default(), tests: 0 };
+        let mut reader = Reader { context, paths: UniquePaths::default(), tests: 0 };
         let mut category =
             |name: &str, field: &Field| reader.group(&field.object()?, name.to_owned(), name, 0);
         Ok(Self {
@@ -95,7 +83,7 @@ impl Criteria {
 }
 
 struct Reader<'a> {
-    vocabulary: &'a Vocabulary<'a>,
+    context: &'a CriteriaContext<'a>,
     paths: UniquePaths,
     tests: usize,
 }
@@ -145,7 +133,7 @@ impl Reader<'_> {
         if self.tests > MAX_TESTS {
             return Err(test.whole.invalid(format!("is beyond the limit of {MAX_TESTS} tests")));
         }
-        let Vocabulary { languages, setup, ceilings, .. } = self.vocabulary;
+        let CriteriaContext { languages, setup, ceilings, .. } = self.context;
         let name = test.required("name")?.string_up_to(MAX_NAME_CHARS)?;
         let weight = test.optional("weight", |field| field.number(0.0, f64::INFINITY))?;
         let file = target_file(test)?;
@@ -174,28 +162,18 @@ impl Reader<'_> {
         })
     }
 
-    fn test_type(&self, test: &Object) -> Result<ChosenTest<'_>, Invalid> {
+    fn test_type(&self, test: &Object) -> Result<AnyTestType<'_>, Invalid> {
         let field = match test.get("type") {
             Some(field) if !field.string()?.is_empty() => field,
             _ => test.required("name")?,
         };
         let wanted = field.string()?;
-        let known = || self.vocabulary.templates.iter().flat_map(Chosen::test_types);
+        let known = || self.context.templates.iter().flat_map(AnyTemplate::test_types);
         known().find(|known| known.name() == wanted).ok_or_else(|| {
-            let names = known().map(ChosenTest::name).collect::<Vec<_>>().join(", ");
+            let names = known().map(AnyTestType::name).collect::<Vec<_>>().join(", ");
             field.invalid(format!("is {}, but the test types are: {names}", quote(&wanted)))
         })
     }
-}
-
-/// Whether a parameter of this name would not reach its test.
-pub(crate) fn is_reserved(name: &str) -> bool {
-    TEST_KEYS.contains(&name) || RUNTIME_NAMES.contains(&name)
-}
-
-/// The one file that a test is about, if it names one.
-pub(crate) fn target_file(test: &Object) -> Result<Option<String>, Invalid> {
-    Ok(test.optional("file", Field::string)?.filter(|file| !file.is_empty() && file != "all"))
 }
 
 /// A test's listed and inline parameters as one object.

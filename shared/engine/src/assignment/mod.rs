@@ -1,9 +1,8 @@
 //! An assignment, checked once and ready to grade with.
 
 pub mod criteria;
+pub(crate) mod paths;
 pub(crate) mod report_options;
-pub mod service;
-pub mod setup;
 #[cfg(test)]
 mod tests;
 
@@ -15,13 +14,15 @@ use indexmap::IndexSet;
 
 use self::criteria::Criteria;
 use self::report_options::ReportOptions;
-use self::service::Service;
-use self::setup::Setup;
-use crate::json::{Field, Invalid, Object, quote};
-use crate::language::{Language, LanguageNotOffered};
-use crate::limits::Ceilings;
+use crate::check::Template;
+use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::language::{Language, LanguageNotOffered};
+use crate::input::limits::Ceilings;
+use crate::platform::Service;
+use crate::setup::Setup;
+pub use crate::setup::{self, service};
 use crate::template::custom::CustomTemplate;
-use crate::template::{self, Chosen, Template};
+use crate::template::{self, AnyTemplate};
 
 /// What assignments may use.
 #[derive(Debug, Clone)]
@@ -41,7 +42,7 @@ pub struct Assignment {
     pub external_id: String,
     /// Never empty. The first is the default.
     pub languages: Vec<Language>,
-    pub templates: Vec<Chosen>,
+    pub templates: Vec<AnyTemplate>,
     pub criteria: Criteria,
     /// Already merged with what the templates contribute.
     pub setup: Setup,
@@ -67,10 +68,10 @@ impl Assignment {
         let templates = read_templates(&body, rules)?;
         let languages = read_languages(body.required("languages")?)?;
         let mut setup = Setup::read(body.get("setup_config"), &rules.ceilings)?;
-        templates.iter().filter_map(Chosen::setup).for_each(|blocks| setup.merge(blocks));
+        templates.iter().filter_map(AnyTemplate::setup).for_each(|blocks| setup.merge(blocks));
         let criteria = Criteria::read(
             body.required("criteria_config")?,
-            &criteria::Vocabulary {
+            &criteria::CriteriaContext {
                 templates: &templates,
                 languages: &languages,
                 setup: &setup,
@@ -99,7 +100,7 @@ impl Assignment {
 
     /// The names of the parameters that a test type takes.
     pub fn parameters_of(&self, test_type: &str) -> Option<Vec<&str>> {
-        let mut types = self.templates.iter().flat_map(Chosen::test_types);
+        let mut types = self.templates.iter().flat_map(AnyTemplate::test_types);
         types.find(|known| known.name() == test_type).map(|known| known.parameter_names())
     }
 
@@ -115,20 +116,20 @@ pub fn template_names(field: &Field) -> Result<IndexSet<String>, Invalid> {
     Ok(list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect())
 }
 
-fn read_templates(body: &Object, rules: &Rules) -> Result<Vec<Chosen>, Invalid> {
-    let mut offered = Vec::from_iter(rules.templates.iter().copied().map(Chosen::BuiltIn));
+fn read_templates(body: &Object, rules: &Rules) -> Result<Vec<AnyTemplate>, Invalid> {
+    let mut offered = Vec::from_iter(rules.templates.iter().copied().map(AnyTemplate::BuiltIn));
     let mut own_names = IndexSet::new();
     offered.extend(body.list("templates", |field| {
         let template = CustomTemplate::read(field, &rules.ceilings)?;
         match own_names.insert(template.name.clone()) {
-            true => Ok(Chosen::Custom(Arc::new(template))),
+            true => Ok(AnyTemplate::Custom(Arc::new(template))),
             false => Err(field.invalid(format!("is a second {}", quote(&template.name)))),
         }
     })?);
 
     let field = body.required("template_name")?;
-    let known = || Vec::from_iter(offered.iter().map(Chosen::name)).join(", ");
-    let mut templates: Vec<Chosen> = Vec::new();
+    let known = || Vec::from_iter(offered.iter().map(AnyTemplate::name)).join(", ");
+    let mut templates: Vec<AnyTemplate> = Vec::new();
     for name in template_names(field)? {
         // A later release may build in a name that an assignment already uses for its own.
         let template = offered.iter().rfind(|template| template.answers_to(&name));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::json::{Field, Invalid, Object};
+use crate::input::json::{Field, Invalid, Object};
 
 #[derive(Debug)]
 pub struct ReportOptions {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::limits::Limits;
+use crate::input::limits::Limits;
 use crate::testing::*;
 
 fn base(node: Value) -> Value {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::{FailedRun, sources, words};
-use crate::files::file_name;
-use crate::locale::text;
-use crate::markdown::code;
+use crate::input::files::file_name;
+use crate::text::locale::text;
+use crate::text::markdown::code;
 
 pub(super) fn hints(run: &FailedRun) -> Vec<String> {
     let said = |words: &str| run.stderr.contains(words);

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 
 use super::{FailedRun, pattern, sources, words};
-use crate::files::file_name;
-use crate::locale::text;
-use crate::markdown::code;
+use crate::input::files::file_name;
+use crate::text::locale::text;
+use crate::text::markdown::code;
 
 /// Its group is the class that `java`, or a test runner, was asked for.
 static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {

@@ -4,10 +4,10 @@
 //! neither their name nor their first line marks as one.
 
 use super::{FailedRun, MAX_FILES_READ, sources, start_of};
-use crate::files::{File, file_name};
-use crate::locale::text;
-use crate::markdown::code;
-use crate::scripts::is_script;
+use crate::input::files::{File, file_name};
+use crate::platform::scripts::is_script;
+use crate::text::locale::text;
+use crate::text::markdown::code;
 
 pub(super) fn hints(run: &FailedRun) -> Vec<String> {
     let words = Vec::from_iter(run.command.split([' ', ';', '&', '|', '\n']));

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 
 use super::near_miss::{Slip, nearest};
-use super::{FailedRun, Work, labelled, pattern};
-use crate::files::file_name;
-use crate::locale::{Locale, text};
-use crate::markdown::code;
+use super::{FailedRun, GradingFiles, labelled, pattern};
+use crate::input::files::file_name;
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::code;
 
 /// Each missing file is compared with every submitted one, so only this many get a hint.
 const MAX_EXPLAINED_FILES: usize = 20;
@@ -33,7 +33,11 @@ static NODE_MODULE_NOT_FOUND: LazyLock<Regex> =
     LazyLock::new(|| pattern(&[r"Cannot find module '([./][^']+)'"]));
 
 /// Returns a paragraph for each missing required file that has a near miss among the files.
-pub(crate) fn of_missing_files(missing: &[String], work: Work, locale: Locale) -> Vec<String> {
+pub(crate) fn of_missing_files(
+    missing: &[String],
+    work: GradingFiles,
+    locale: Locale,
+) -> Vec<String> {
     let explain = |wanted: &String| {
         let (slip, found) = nearest(wanted, spare_names(work))?;
         Some(labelled(describe(wanted, slip, &found, locale), locale))
@@ -42,7 +46,7 @@ pub(crate) fn of_missing_files(missing: &[String], work: Work, locale: Locale) -
 }
 
 /// A file that the assignment requires under its own name does not stand for another one.
-fn spare_names(work: Work<'_>) -> impl Iterator<Item = &str> {
+fn spare_names(work: GradingFiles<'_>) -> impl Iterator<Item = &str> {
     let required = HashSet::<_>::from_iter(work.required);
     let spare = work.submitted.iter().filter(move |file| !required.contains(&file.name));
     spare.map(|file| file.name.as_str())

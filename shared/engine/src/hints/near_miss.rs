@@ -1,7 +1,7 @@
 //! Finds the file that a student meant by a name that is missing.
 
-use crate::files::file_name;
-use crate::language::has_extension;
+use crate::input::files::file_name;
+use crate::input::language::has_extension;
 
 const MAX_NEAR_MISSES: usize = 3;
 /// Comparing two spellings takes the product of their lengths.

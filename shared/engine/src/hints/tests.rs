@@ -9,7 +9,7 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 fn hints(files: Files, command: &str, stderr: &str, locale: Locale) -> String {
     let file = |&(name, text): &(&str, &str)| File::new(name, text.to_owned());
     let submitted = Vec::from_iter(files.iter().map(file));
-    let work = Work { submitted: &submitted, ..Work::default() };
+    let work = GradingFiles { submitted: &submitted, ..GradingFiles::default() };
     work.hints(command, b"", stderr.as_bytes(), locale).join("\n")
 }
 

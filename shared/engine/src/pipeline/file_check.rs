@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::{Failure, Job, StepError, StepResult, counted};
-use crate::hints::Work;
-use crate::results::Fault;
+use super::{Job, StepResult, counted};
+use crate::hints::GradingFiles;
+use crate::verdict::{Failure, Fault, StepError};
 
 impl<'a> Job<'a> {
-    pub(super) fn work(&self) -> Work<'a> {
+    pub(super) fn work(&self) -> GradingFiles<'a> {
         let block = self.assignment.setup.block(self.language);
-        Work {
+        GradingFiles {
             submitted: &self.submission.files,
             provided: &block.files,
             required: &block.required_files,

@@ -8,16 +8,18 @@ use serde::Deserialize;
 use tracing::Instrument;
 use tracing::field::Empty;
 
-use super::{Failure, Job, Progress, StepError, StepResult, TestProgress, counted};
+use super::{Job, StepResult, TestProgress, counted};
 use crate::assignment::criteria::Test;
-use crate::checker::Checkers;
+use crate::check::Context;
 use crate::feedback;
+use crate::input::files::File;
 use crate::platform::PlatformError;
-use crate::prompt::{Prompt, Question};
-use crate::results::{CaseStatus, Comparison, Fault, Focus, ResultTree, Verdict};
-use crate::submission::File;
+use crate::platform::prompt::{Prompt, Question};
+use crate::progress::Progress;
+use crate::results::{Comparison, Focus, ResultTree};
+use crate::setup::checker::Checkers;
 use crate::syntax::{self, Analysis};
-use crate::template::{Context, web_dev};
+use crate::verdict::{CaseStatus, Failure, Fault, StepError, Verdict};
 
 impl<'a> Job<'a> {
     fn targets(&self, test: &Test) -> &'a [File] {
@@ -77,8 +79,8 @@ impl<'a> Job<'a> {
     pub(super) async fn run_tests(&mut self) -> StepResult {
         let submission = self.submission;
         let total = self.run_order.len();
-        let pages = web_dev::Parsed::default();
-        let mut benches = HashMap::new();
+        let mut cache = http::Extensions::new();
+        let mut checker_workspaces = HashMap::new();
         self.workspace.finish_setup();
         for (index, &test) in self.run_order.iter().enumerate() {
             let context = Context {
@@ -86,7 +88,7 @@ impl<'a> Job<'a> {
                 answer: self.answers.get(&test.path),
                 scope: submission.scope.as_ref(),
                 analysis: &self.analysis,
-                pages: &pages,
+                cache: &mut cache,
                 language: self.language,
                 locale: submission.locale,
                 limits: test.limits,
@@ -94,9 +96,10 @@ impl<'a> Job<'a> {
                 work: self.work(),
                 workspace: &mut self.workspace,
                 checkers: Checkers {
-                    assignment: self.assignment,
+                    by_name: &self.assignment.setup.checkers,
+                    time_for_each: self.assignment.time_per_submission,
                     sandboxes: self.platform.sandboxes,
-                    benches: &mut benches,
+                    workspaces: &mut checker_workspaces,
                 },
             };
             let span =

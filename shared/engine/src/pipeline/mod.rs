@@ -1,40 +1,39 @@
 //! Takes one submission through the planned steps, in order, until one does not succeed.
 
-mod blame;
-mod failure;
 mod file_check;
 mod grading;
-mod record;
+mod plan;
 mod setup;
-mod step;
 #[cfg(test)]
 mod tests;
-mod workspace;
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::FutureExt;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-pub use self::failure::{ErrorDetails, FailedCommand, Failure, StepError};
-pub use self::record::{
-    CaseProgress, PipelineExecution, PipelineStatus, Progress, StepRecord, StepStatus, TestProgress,
-};
-pub use self::step::{Category, Step};
-pub use self::workspace::Workspace;
 use crate::assignment::Assignment;
 use crate::assignment::criteria::Test;
 use crate::feedback;
-use crate::language::Language;
+use crate::input::files::File;
+use crate::input::language::Language;
 use crate::platform::Platform;
-use crate::prompt::Answers;
-use crate::results::{Fault, Marks, Outcome, Status};
-use crate::submission::{File, Submission};
+use crate::platform::prompt::Answers;
+pub use crate::progress::{
+    CaseProgress, Category, PipelineExecution, PipelineStatus, Progress, Step, StepRecord,
+    StepStatus, TestProgress,
+};
+use crate::results::{Marks, Outcome, Status};
+use crate::submission::Submission;
 use crate::syntax::Analysis;
+use crate::verdict::Fault;
+pub use crate::verdict::{ErrorDetails, FailedCommand, Failure, StepError};
+pub use crate::workspace::Workspace;
+use crate::workspace::ending::out_of_real_time;
 
 /// A step's message for the trail, or why it ended the run.
 type StepResult = Result<String, Failure>;
@@ -151,11 +150,6 @@ impl Job<'_> {
             }
         }
     }
-}
-
-/// Says why a job was ended although its programs had not used up their own time.
-pub(crate) fn out_of_real_time(allowed: Duration) -> String {
-    format!("the machine was too busy to finish within limits.job_s, {} s", allowed.as_secs())
 }
 
 /// `1 file`, `2 files`.

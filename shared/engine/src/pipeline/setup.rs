@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::{FailedCommand, Failure, Job, StepError, StepResult, counted};
-use crate::ending::limit_reached;
-use crate::files::{File, folders_of};
-use crate::json::quote;
-use crate::locale::text;
+use super::{Job, StepResult, counted};
+use crate::input::files::{File, folders_of};
+use crate::input::json::quote;
 use crate::platform::{End, PlatformError};
-use crate::results::Fault;
+use crate::text::locale::text;
+use crate::verdict::{FailedCommand, Failure, Fault, StepError};
+use crate::workspace::ending::limit_reached;
 
 const MAX_COMMAND_OUTPUT_BYTES: usize = 64 * 1024;
 
@@ -32,9 +32,11 @@ impl Job<'_> {
             fault: Fault::Platform,
             error: StepError::SandboxCreationFailed { message: error.to_string() },
         };
-        let provided = &self.assignment.setup.block(self.language).files;
-        let files = overlaid(&self.submission.files, provided);
-        self.workspace.block = self.assignment.setup.block(self.language).clone();
+        let setup = self.assignment.setup.block(self.language);
+        let files = overlaid(&self.submission.files, &setup.files);
+        self.workspace.provided_files = setup.files.clone();
+        self.workspace.setup_lines =
+            setup.commands.iter().map(|command| command.line.clone()).collect();
         let copied = counted(files.len(), "file");
         self.workspace.open(self.platform.sandboxes, self.language, files).await.map_err(failed)?;
         Ok(format!("Took a {} sandbox and copied in {copied}.", self.language))
@@ -52,7 +54,7 @@ impl Job<'_> {
                     message: format!("asset {}: {error}", quote(&asset.source)),
                 },
             };
-            self.workspace.inject(self.platform.assets, asset).await.map_err(failed)?;
+            asset.inject(self.platform.assets, &mut self.workspace).await.map_err(failed)?;
         }
         Ok(format!("Injected {}.", counted(assets.len(), "asset")))
     }

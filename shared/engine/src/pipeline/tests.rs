@@ -3,11 +3,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::limits::Limits;
+use crate::input::limits::Limits;
 use crate::platform::PlatformError::{Refused, Unavailable};
 use crate::platform::{End, Execution, Owner};
-use crate::results::{Fault, TestResult};
+use crate::results::TestResult;
 use crate::testing::*;
+use crate::verdict::Fault;
 
 fn program(name: &str) -> Value {
     json!({"name": name, "type": "dont_fail", "program_command": name})

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::paths::UniquePaths;
 use super::rounded;
 use crate::assignment::criteria::MAX_NAME_CHARS;
+use crate::assignment::paths::UniquePaths;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {

@@ -2,8 +2,6 @@
 
 mod comparison;
 mod focus;
-mod metadata;
-pub(crate) mod paths;
 mod student_view;
 #[cfg(test)]
 mod tests;
@@ -12,18 +10,30 @@ mod tree;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 pub use self::comparison::{Change, Comparison, TestDelta};
 pub use self::focus::{Focus, FocusEntry};
-pub use self::metadata::{CaseStatus, Finding, STAFF_MESSAGE, Verdict};
 pub use self::student_view::conceal_hidden_tests;
 pub(crate) use self::tree::Marks;
 pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
-use crate::locale::Locale;
-use crate::pipeline::{Failure, PipelineExecution};
+use crate::progress::PipelineExecution;
+pub use crate::verdict::{CaseStatus, Fault, Finding, STAFF_MESSAGE, Verdict};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Pending,
     Processing,
@@ -32,36 +42,10 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Self; 4] = [Self::Pending, Self::Processing, Self::Completed, Self::Failed];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Processing => "processing",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-        }
-    }
-}
-
-/// Who is to blame for a failed submission. Only a student's fault is scored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Fault {
-    Student,
-    Assignment,
-    Platform,
-}
-
-impl Fault {
-    pub const ALL: [Self; 3] = [Self::Student, Self::Assignment, Self::Platform];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Student => "student",
-            Self::Assignment => "assignment",
-            Self::Platform => "platform",
-        }
+        self.into()
     }
 }
 
@@ -95,17 +79,6 @@ impl Outcome {
             comparison: None,
             pipeline_execution: None,
             staff_message: None,
-        }
-    }
-
-    pub fn failed(failure: &Failure, execution: PipelineExecution, locale: Locale) -> Self {
-        Self {
-            fault: Some(failure.fault),
-            final_score: (failure.fault == Fault::Student).then_some(0.0),
-            feedback: Some(crate::feedback::of_failure(failure, Default::default(), locale)),
-            pipeline_execution: Some(execution),
-            staff_message: failure.staff_message(),
-            ..Self::empty(Status::Failed)
         }
     }
 }

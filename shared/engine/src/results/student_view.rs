@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::{Focus, Outcome, ResultTree, STAFF_MESSAGE, TestResult, Verdict};
-use crate::locale::{Locale, text};
+use super::{Focus, Outcome, ResultTree, TestResult};
+use crate::text::locale::{Locale, text};
+use crate::verdict::{STAFF_MESSAGE, Verdict};
 
 impl Outcome {
     /// Takes out what hidden tests must not show, and what is for staff.

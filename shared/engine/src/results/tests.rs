@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::platform::End;
 use crate::testing::*;
+use crate::text::locale::Locale;
 
 /// A category or subject of stub tests, each a name, a score and a weight.
 fn group(name: &str, weight: f64, tests: &[(&str, f64, f64)]) -> Value {

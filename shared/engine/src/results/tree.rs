@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Finding, Verdict, rounded};
+use super::rounded;
 use crate::assignment::criteria::{Criteria, Group, Test};
-use crate::template::Mark;
+use crate::check::Mark;
+use crate::verdict::{Finding, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ResultTree {

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::Source;
 use super::nodes::{first_line, is_comment, last_line, parts, visit_paths};
-use crate::language::Language;
+use crate::input::language::Language;
 
 #[derive(Debug)]
 pub struct Function<'a> {

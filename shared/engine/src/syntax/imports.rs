@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::Source;
 use super::nodes::{first_line, is_comment, parts, walk};
-use crate::language::Language;
+use crate::input::language::Language;
 
 /// A statement, call or dotted chain, and the names that it yields.
 struct Construct {

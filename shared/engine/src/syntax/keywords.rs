@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Source;
 use super::nodes::{first_line, walk};
-use crate::language::Language;
+use crate::input::language::Language;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Keyword {

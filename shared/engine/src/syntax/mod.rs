@@ -17,8 +17,8 @@ use ast_grep_language::SupportLang;
 use indexmap::IndexMap;
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
-use crate::language::{Language, has_extension};
-use crate::submission::File;
+use crate::input::files::File;
+use crate::input::language::{Language, has_extension};
 
 const NOT_CODE: [&str; 13] =
     ["png", "jpg", "jpeg", "gif", "pdf", "zip", "tar", "gz", "json", "yaml", "yml", "md", "txt"];

@@ -11,8 +11,8 @@ use ast_grep_language::SupportLang;
 use serde_json::{Value, json};
 
 use super::{MAX_DEPTH, Source};
-use crate::json::{Field, Invalid};
-use crate::language::Language;
+use crate::input::json::{Field, Invalid};
+use crate::input::language::Language;
 
 /// Matching recurses as deep as the tree. Only what is used of this takes memory.
 const STACK_BYTES_A_LEVEL: usize = 8 << 10;

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{BUILT_IN, Parameter, Shape, TestType};
-use crate::json::{Field, Invalid};
-use crate::language::Language;
+use super::BUILT_IN;
+use crate::check::{Parameter, Shape, TestType};
+use crate::input::json::{Field, Invalid};
+use crate::input::language::Language;
 
 fn example(parameter: &Parameter) -> Value {
     match parameter.shape {

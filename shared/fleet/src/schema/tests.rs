@@ -1,7 +1,7 @@
 //! Holds the declared shapes against the code that reads them.
 
 use gradefleet_engine::assignment::Rules;
-use gradefleet_engine::execute::Trial;
+use gradefleet_engine::execute::RunRequest;
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::limits::Ceilings;
 use gradefleet_engine::{assignment, submission};
@@ -80,7 +80,7 @@ fn the_request_schemas_match_their_readers() {
         submission::Submission::read(field).map(drop)
     });
     check(schema_for!(Execution), json!({"assets": [{"source": "a", "target": "/a"}]}), |field| {
-        Trial::read(field, &Ceilings::default()).map(drop)
+        RunRequest::read(field, &Ceilings::default()).map(drop)
     });
     check(schema_for!(ExternalResult), json!({}), |field| crate::external::read(field).map(drop));
 }

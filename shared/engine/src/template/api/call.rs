@@ -8,15 +8,15 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri};
 use percent_encoding::percent_encode_byte;
 use url::{Position, Url};
 
-use crate::assignment::service::Service;
-use crate::ending::limit_reached;
-use crate::hints::Work;
-use crate::json::{Field, Invalid, Kind, Object};
-use crate::locale::{Locale, text};
-use crate::markdown::{code, labelled_excerpt};
-use crate::pipeline::{Failure, Workspace};
-use crate::platform::{End, Exchange, Execution, NoReply, ServiceState};
-use crate::words::shortened;
+use crate::hints::GradingFiles;
+use crate::input::json::{Field, Invalid, Kind, Object};
+use crate::platform::{End, Exchange, Execution, NoReply, Service, ServiceState};
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::{code, labelled_excerpt};
+use crate::text::words::shortened;
+use crate::verdict::Failure;
+use crate::workspace::Workspace;
+use crate::workspace::ending::limit_reached;
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -79,7 +79,7 @@ impl Call {
         &self,
         workspace: &mut Workspace,
         follows_redirects: bool,
-        work: Work<'_>,
+        work: GradingFiles<'_>,
         locale: Locale,
     ) -> Result<Result<Response<Bytes>, String>, Failure> {
         let service = workspace.service()?.clone();

@@ -8,10 +8,10 @@ use http::{HeaderName, HeaderValue, Response, StatusCode};
 use serde_json::value::RawValue;
 
 use super::call::read_headers;
-use crate::json::{Field, Invalid, Object};
-use crate::locale::{Locale, text};
-use crate::markdown::{code, labelled_excerpt};
-use crate::words::{shortened, utf8_or_latin1};
+use crate::input::json::{Field, Invalid, Object};
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::{code, labelled_excerpt};
+use crate::text::words::{shortened, utf8_or_latin1};
 
 const MAX_SHOWN_CHARS: usize = 300;
 

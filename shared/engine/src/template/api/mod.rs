@@ -11,10 +11,10 @@ use async_trait::async_trait;
 
 use self::call::Call;
 use self::expectation::Expectation;
-use super::{Check, Context, Mark, Parameter, Shape, Template, TestType};
-use crate::json::{Invalid, Object};
-use crate::markdown;
-use crate::pipeline::Failure;
+use crate::check::{Check, Context, Mark, Parameter, Shape, Template, TestType};
+use crate::input::json::{Invalid, Object};
+use crate::text::markdown;
+use crate::verdict::Failure;
 
 /// A test's own parameters, after those of the request.
 macro_rules! request_and {

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use crate::platform::PlatformError::Unavailable;
 use crate::platform::{End, Exchange, NoReply, ServiceState};
-use crate::results::{Fault, TestResult};
+use crate::results::TestResult;
 use crate::testing::*;
+use crate::verdict::Fault;
 
 fn config(tests: Value) -> Value {
     let setup = json!({"python": {"service": {"command": "app", "port": 8000}}});

@@ -10,12 +10,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use self::script::ScriptTest;
-use super::{Check, Parameter, Shape};
-use crate::assignment::criteria::is_reserved;
-use crate::assignment::setup::{Blocks, read_blocks};
-use crate::json::{Field, Invalid, Kind, Object, quote};
-use crate::language::Language;
-use crate::limits::Ceilings;
+use crate::check::{Check, Parameter, Shape, is_reserved};
+use crate::input::json::{Field, Invalid, Kind, Object, quote};
+use crate::input::language::Language;
+use crate::input::limits::Ceilings;
+use crate::setup::{SetupByLanguage, read_blocks};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NAME_BYTES: usize = 64;
@@ -24,7 +23,7 @@ const MAX_NAME_BYTES: usize = 64;
 pub struct CustomTemplate {
     pub name: String,
     pub about: String,
-    pub setup: Blocks,
+    pub setup: SetupByLanguage,
     pub tests: Vec<Arc<ScriptType>>,
 }
 

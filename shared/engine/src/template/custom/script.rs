@@ -11,16 +11,15 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::ScriptType;
-use crate::ending::{abnormal_end, how_it_ended};
-use crate::json::{Field, Invalid, quote};
-use crate::language::Language;
-use crate::locale::Locale;
-use crate::markdown;
-use crate::pipeline::Failure;
+use crate::check::{Check, Context, Mark};
+use crate::input::json::{Field, Invalid, quote};
+use crate::input::language::Language;
+use crate::platform::scripts::with_linux_lines;
 use crate::platform::{End, Owner, PlatformError, SandboxFile};
-use crate::results::Finding;
-use crate::scripts::with_linux_lines;
-use crate::template::{Check, Context, Mark};
+use crate::text::locale::Locale;
+use crate::text::markdown;
+use crate::verdict::{Failure, Finding};
+use crate::workspace::ending::{abnormal_end, how_it_ended};
 
 const MAX_REPORT_BYTES: usize = 16 * 1024;
 const MAX_FINDINGS: usize = 100;
@@ -84,7 +83,7 @@ impl Check for ScriptTest {
             End::Exited(_) | End::Signalled(_) => Err(broken(how_it_ended(run.end))),
             end if end == End::Cutoff || self.of.runs_program => {
                 let (verdict, report) = abnormal_end(&run, limits, locale);
-                Ok(Mark { report, metadata: verdict.with_usage(&run), ..Mark::default() })
+                Ok(Mark { report, metadata: run.metadata(verdict), ..Mark::default() })
             }
             end => Err(broken(how_it_ended(end))),
         }

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use crate::platform::{End, Owner};
-use crate::results::Fault;
 use crate::testing::*;
+use crate::verdict::Fault;
 
 fn config(script_type: Value, test: Value) -> Value {
     let script_type = with(json!({"name": "count", "script": "#!/bin/sh\r\n"}), script_type);

@@ -2,7 +2,7 @@
 
 use super::pattern::Pattern;
 use super::tokens::TokenRules;
-use crate::pipeline::Failure;
+use crate::verdict::Failure;
 
 #[derive(Debug)]
 pub struct Matcher {

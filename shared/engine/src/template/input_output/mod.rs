@@ -20,16 +20,15 @@ use serde_json::{Map, Value, json};
 use self::compare::{Matcher, Mode};
 use self::mismatch::Mismatch;
 use self::report::Report;
-use super::{Check, Context, Mark, Template};
-use crate::checker::{Case, Checkers};
-use crate::ending::abnormal_end;
-use crate::language::Language;
-use crate::locale::{Locale, text};
-use crate::markdown::{self, labelled_excerpt};
-use crate::pipeline::Failure;
+use crate::check::{Check, Context, Mark, Template};
+use crate::input::language::Language;
 use crate::platform::{Artifact, End, Execution};
-use crate::results::{STAFF_MESSAGE, Verdict};
-use crate::words::utf8_or_latin1;
+use crate::setup::checker::{Case, Checkers};
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::{self, labelled_excerpt};
+use crate::text::words::utf8_or_latin1;
+use crate::verdict::{Failure, STAFF_MESSAGE, Verdict};
+use crate::workspace::ending::abnormal_end;
 
 pub static TEMPLATE: Template = Template {
     name: "input_output",
@@ -86,7 +85,7 @@ impl Check for ProgramTest {
             }
             help.extend(self.has_input.then(|| report::input(&self.stdin, locale)));
         }
-        let metadata = verdict.with_usage(&run).into_iter().chain(metadata).collect();
+        let metadata = run.metadata(verdict).into_iter().chain(metadata).collect();
         Ok(Mark { score, report: report.around(help), metadata, ..Mark::default() })
     }
 

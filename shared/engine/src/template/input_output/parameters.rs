@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::compare::{Matcher, Mode};
 use super::tokens::TokenRules;
 use super::{Expectation, ProgramTest, pattern};
-use crate::files::plain_path;
-use crate::json::{Field, Invalid, Kind, Object};
-use crate::language::Language;
-use crate::shell;
-use crate::shell::command_line;
-use crate::template::{Check, Parameter, Shape, TestType};
+use crate::check::{Check, Parameter, Shape, TestType};
+use crate::input::files::plain_path;
+use crate::input::json::{Field, Invalid, Kind, Object};
+use crate::input::language::Language;
+use crate::input::shell;
+use crate::input::shell::command_line;
 
 pub const TESTS: &[TestType] = &[
     TestType {

@@ -2,9 +2,9 @@
 
 use super::compare::{Matcher, Mode};
 use super::mismatch::common_start;
-use crate::checker::Ruling;
-use crate::locale::{Locale, text};
-use crate::markdown::{fenced, labelled_excerpt, spelled_out};
+use crate::setup::checker::CheckerResult;
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::{fenced, labelled_excerpt, spelled_out};
 
 /// How much of a long line is shown on each side of its difference.
 const CHARS_AROUND: usize = 40;
@@ -96,7 +96,7 @@ fn line_around(text: &str, offset: usize) -> Option<String> {
     (!shown.is_empty()).then(|| format!("{opening}{}{closing}", spelled_out(&shown)))
 }
 
-pub fn ruling(ruling: &Ruling, output: &str, locale: Locale) -> Report {
+pub fn ruling(ruling: &CheckerResult, output: &str, locale: Locale) -> Report {
     let headline = if ruling.is_accepted { "checker-accepts" } else { "checker-rejects" };
     let mut report = Report::from(text!(locale, headline));
     let message = Some(ruling.student_message.as_str()).filter(|it| !it.is_empty());

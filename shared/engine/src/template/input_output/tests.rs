@@ -3,8 +3,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::platform::{Artifact, End, Execution};
-use crate::results::{Fault, TestResult};
+use crate::results::TestResult;
 use crate::testing::*;
+use crate::verdict::Fault;
 
 fn config(test_type: &str, parameters: Value) -> Value {
     let test = json!({"name": test_type, "program_command": "./app", "artifact_path": "./o/a.txt"});

@@ -2,11 +2,11 @@
 
 use async_trait::async_trait;
 
-use crate::json::{Invalid, Object};
-use crate::locale::text;
-use crate::markdown;
-use crate::pipeline::Failure;
-use crate::template::{Check, Context, Mark, Parameter, Shape};
+use crate::check::{Check, Context, Mark, Parameter, Shape};
+use crate::input::json::{Invalid, Object};
+use crate::text::locale::text;
+use crate::text::markdown;
+use crate::verdict::Failure;
 
 pub const PARAMETERS: &[Parameter] =
     &[Parameter::required("algorithm_name", Shape::Text, "The algorithm, by its usual name.")];
@@ -57,8 +57,9 @@ impl Check for Algorithm {
 mod tests {
     use serde_json::{Value, json};
 
-    use crate::results::{Fault, Outcome};
+    use crate::results::Outcome;
     use crate::testing::*;
+    use crate::verdict::Fault;
 
     fn grade(model_reply: Option<Value>, scope: Value) -> (Outcome, Seen) {
         let test = |kind, file| json!({"name": kind, "algorithm_name": " Mine ", "file": file});

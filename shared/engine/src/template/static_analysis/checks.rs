@@ -4,15 +4,15 @@ use std::time::Instant;
 
 use super::report::Judgement;
 use super::{Inspection, Subject};
-use crate::json::{Field, Invalid, Object, quote};
-use crate::language::Language;
-use crate::locale::text;
-use crate::markdown;
-use crate::pipeline::Failure;
-use crate::submission::File;
+use crate::input::files::File;
+use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::language::Language;
 use crate::syntax::keywords::Keyword;
 use crate::syntax::rules::{OutOfTime, Rule};
 use crate::syntax::{Source, TIME_BUDGET, functions, imports};
+use crate::text::locale::text;
+use crate::text::markdown;
+use crate::verdict::Failure;
 
 fn changed_lines_only(parameters: &Object) -> Result<bool, Invalid> {
     parameters.flag("changed_lines_only", false)

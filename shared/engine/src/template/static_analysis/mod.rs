@@ -14,14 +14,14 @@ use async_trait::async_trait;
 
 use self::checks::{Documented, ForbiddenImport, ForbiddenKeyword, MaxChangedLines, MaxLength};
 use self::report::Judgement;
-use super::{Check, Context, Mark, Parameter, Shape, Template, TestType};
-use crate::json::{Invalid, Object};
-use crate::language::Language;
-use crate::locale::{Locale, text};
-use crate::markdown;
-use crate::pipeline::Failure;
-use crate::submission::File;
+use crate::check::{Check, Context, Mark, Parameter, Shape, Template, TestType};
+use crate::input::files::File;
+use crate::input::json::{Invalid, Object};
+use crate::input::language::Language;
 use crate::syntax::{Analysis, MAX_DEPTH, Source, Unparsed};
+use crate::text::locale::{Locale, text};
+use crate::text::markdown;
+use crate::verdict::Failure;
 
 pub static TEMPLATE: Template = Template {
     name: "static_analysis",
@@ -120,14 +120,14 @@ struct Subject {
 }
 
 #[derive(Debug)]
-struct Inspecting<T>(Arc<T>);
+struct InspectionCheck<T>(Arc<T>);
 
 fn read<T: Inspection>(given: &Object, languages: &[Language]) -> Result<Box<dyn Check>, Invalid> {
-    Ok(Box::new(Inspecting(Arc::new(T::read(given, languages)?))))
+    Ok(Box::new(InspectionCheck(Arc::new(T::read(given, languages)?))))
 }
 
 #[async_trait]
-impl<T: Inspection> Check for Inspecting<T> {
+impl<T: Inspection> Check for InspectionCheck<T> {
     fn reads_syntax(&self) -> bool {
         T::READS_SYNTAX
     }

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, json};
 
-use crate::locale::{Locale, text};
-use crate::markdown;
-use crate::results::Finding;
-use crate::template::Mark;
+use crate::check::Mark;
+use crate::text::locale::{Locale, text};
+use crate::text::markdown;
+use crate::verdict::Finding;
 
 /// A result is stored and sent whole, so it must stay small however bad the code.
 const MAX_FINDINGS: usize = 200;

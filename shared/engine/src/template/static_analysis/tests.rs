@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::checks::ForbiddenImport;
 use super::{Inspection, Subject};
-use crate::json::Field;
-use crate::language::Language;
-use crate::results::{Fault, TestResult};
+use crate::input::json::Field;
+use crate::input::language::Language;
+use crate::results::TestResult;
 use crate::syntax::rules::Rule;
 use crate::syntax::{Analysis, MAX_DEPTH, functions};
 use crate::testing::{Script, only_tests, read_assignment, rules, submission, with};
+use crate::verdict::Fault;
 
 fn config(test: Value) -> Value {
     let languages = json!({"template_name": "static_analysis", "languages": Language::ALL});

@@ -6,9 +6,8 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::reported::{Kind, Outcome, Reported};
-use crate::json::quote;
-use crate::pipeline::Failure;
-use crate::results::CaseStatus;
+use crate::input::json::quote;
+use crate::verdict::{CaseStatus, Failure};
 
 #[derive(Debug)]
 pub struct Expected {

@@ -5,10 +5,10 @@ use super::patience::Patience;
 use super::reported::{Outcome, Reported, Results, Stop};
 use super::staging::for_chores;
 use super::{Run, junit};
-use crate::limits::Limits;
-use crate::pipeline::Failure;
+use crate::input::limits::Limits;
+use crate::input::shell;
 use crate::platform::{End, Execution};
-use crate::shell;
+use crate::verdict::Failure;
 
 #[derive(Debug)]
 pub struct OwnCommand {

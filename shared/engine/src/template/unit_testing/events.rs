@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, Reported, Stop, clipped_name};
 use crate::platform::{CASE_MARK, End, Execution};
-use crate::results::CaseStatus;
+use crate::verdict::CaseStatus;
 
 /// How much of the error output explains a file that did not load.
 const MAX_ERROR_BYTES: usize = 4096;

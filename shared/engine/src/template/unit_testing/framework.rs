@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use strum::EnumString;
 
-use crate::files::{file_name, folders_of};
-use crate::language::Language;
+use crate::input::files::{file_name, folders_of};
+use crate::input::language::Language;
+use crate::input::shell;
 use crate::platform::{Owner, SandboxFile};
-use crate::shell;
 
 /// The folder of a runner and of what it makes. It lasts for one test.
 pub const SCRATCH: &str = "/tmp/.unit-tests";
@@ -27,7 +28,8 @@ pub const JAVA_RESOURCES: &str = "src/test/resources";
 pub const JAVA_RUNNER: &str = "gradefleet/RunJunit.java";
 pub const JAVA_CLOCK: &str = "gradefleet/JunitClock.java";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Framework {
     Pytest,
     Node,
@@ -36,16 +38,6 @@ pub enum Framework {
 }
 
 impl Framework {
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "pytest" => Self::Pytest,
-            "node" => Self::Node,
-            "junit5" => Self::Junit5,
-            "command" => Self::Command,
-            _ => return None,
-        })
-    }
-
     fn language(self) -> Option<Language> {
         match self {
             Self::Pytest => Some(Language::Python),

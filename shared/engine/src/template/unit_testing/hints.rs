@@ -6,12 +6,12 @@ use super::cases::Settled;
 use super::framework::Framework;
 use super::java_sources::{JavaFile, Sources};
 use super::reported::{Kind, Outcome, Results, Stop};
-use crate::files::file_name;
-use crate::hints::Work;
-use crate::locale::{Locale, text};
-use crate::markdown::code;
+use crate::hints::GradingFiles;
+use crate::input::files::file_name;
 use crate::platform::End;
-use crate::results::CaseStatus;
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::code;
+use crate::verdict::CaseStatus;
 
 /// What pytest says when the tested code reads input, and the advice that it adds.
 const PYTEST_READ_INPUT: &str = "pytest: reading from stdin while output is captured!";
@@ -31,7 +31,7 @@ pub fn for_failures(
     framework: Framework,
     Settled { cases, .. }: &Settled,
     Results { reported, run, .. }: &Results,
-    work: Work,
+    work: GradingFiles,
     locale: Locale,
 ) -> Vec<String> {
     let lacks_cases = cases.iter().any(|case| case.status == CaseStatus::Missing);

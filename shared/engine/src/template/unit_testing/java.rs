@@ -9,10 +9,10 @@ use super::java_sources::Sources;
 use super::reported::Results;
 use super::runner::cannot_start;
 use super::staging::for_chores;
-use crate::limits::Limits;
-use crate::pipeline::Failure;
+use crate::input::limits::Limits;
+use crate::input::shell;
 use crate::platform::{End, Execution};
-use crate::shell;
+use crate::verdict::Failure;
 
 /// Prints the name and the content of each source, each with a NUL after it. Setup commands may
 /// have made or moved some, so the submission's own list will not do.

@@ -9,10 +9,10 @@ use std::time::Instant;
 
 use tree_sitter::Node;
 
-use crate::files::{File, file_name};
-use crate::language::Language;
-use crate::pipeline::Failure;
+use crate::input::files::{File, file_name};
+use crate::input::language::Language;
 use crate::syntax::{self, Source, Unparsed, nodes};
+use crate::verdict::Failure;
 
 /// A student's class in one of these packages could stand in for a library's, or for the runner.
 const RESERVED_PACKAGES: [&str; 4] = ["org.junit", "org.opentest4j", "org.assertj", "gradefleet"];

@@ -6,7 +6,7 @@ use quick_xml::{Reader, escape};
 use super::junit_dialects::{self, NodeTotals, Suite};
 use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, Reported, clipped_name};
 use crate::platform::End;
-use crate::results::CaseStatus;
+use crate::verdict::CaseStatus;
 
 #[derive(Default)]
 pub struct Report {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, Reported};
 use crate::platform::End;
-use crate::results::CaseStatus;
+use crate::verdict::CaseStatus;
 
 /// Catch2 writes this in place of a host's name.
 const CATCH2_HOSTNAME: &str = "tbd";

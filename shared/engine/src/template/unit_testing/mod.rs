@@ -29,13 +29,14 @@ use self::framework::Framework;
 use self::reported::Results;
 use self::runner::Runner;
 use self::staging::Staging;
-use super::{Check, Context, Mark, Template};
-use crate::files::File;
-use crate::language::Language;
-use crate::limits::Limits;
-use crate::locale::Locale;
-use crate::pipeline::{Failure, Workspace};
+use crate::check::{Check, Context, Mark, Template};
+use crate::input::files::File;
+use crate::input::language::Language;
+use crate::input::limits::Limits;
 use crate::platform::PlatformError;
+use crate::text::locale::Locale;
+use crate::verdict::Failure;
+use crate::workspace::Workspace;
 
 pub static TEMPLATE: Template = Template {
     name: "unit_testing",

@@ -8,11 +8,11 @@ use super::framework::{Framework, node_line, pytest_line};
 use super::runner::Runner;
 use super::staging::Staging;
 use super::{Method, UnitTests};
-use crate::files::{plain_path, read_named_files};
-use crate::json::{Field, Invalid, Kind, Object, quote};
-use crate::language::Language;
-use crate::shell::{command_line, read_line};
-use crate::template::{Parameter, Shape, TestType};
+use crate::check::{Parameter, Shape, TestType};
+use crate::input::files::{plain_path, read_named_files};
+use crate::input::json::{Field, Invalid, Kind, Object, quote};
+use crate::input::language::Language;
+use crate::input::shell::{command_line, read_line};
 
 const MAX_CASES: usize = 2000;
 const MAX_NAME_CHARS: usize = 1000;
@@ -63,7 +63,10 @@ pub const LISTING_CASES: TestType = TestType {
 
 fn read(parameters: &Object, languages: &[Language]) -> Result<UnitTests, Invalid> {
     let field = parameters.required("framework")?;
-    let framework = Framework::named(&field.string()?)
+    let framework = field
+        .string()?
+        .parse::<Framework>()
+        .ok()
         .ok_or_else(|| field.mistyped("'pytest', 'node', 'junit5' or 'command'"))?;
     if !languages.iter().any(|&language| framework.suits(language)) {
         return Err(field.invalid(format!("tests none of: {}", Language::list(languages))));

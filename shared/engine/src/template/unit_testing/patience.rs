@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::limits::Limits;
+use crate::input::limits::Limits;
 use crate::platform::{End, Execution};
 
 /// So many hangs get the test's whole time. After them, each hang halves the time for a case.

@@ -6,13 +6,13 @@ use serde_json::json;
 use super::cases::{CaseResult, Settled};
 use super::hints::without_advice_on_options;
 use super::reported::{Kind, Outcome, Reported, Results, Stop};
-use crate::ending::{abnormal_end, limit_reached};
-use crate::limits::Limits;
-use crate::locale::{Locale, text};
-use crate::markdown::{code, labelled_excerpt, labelled_excerpt_of};
+use crate::check::Mark;
+use crate::input::limits::Limits;
 use crate::platform::End;
-use crate::results::{CaseStatus, Verdict};
-use crate::template::Mark;
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::{code, labelled_excerpt, labelled_excerpt_of};
+use crate::verdict::{CaseStatus, Verdict};
+use crate::workspace::ending::{abnormal_end, limit_reached};
 
 const EXPLAINED_CASES: usize = 20;
 const EXPLAINED_FILES: usize = 3;
@@ -64,7 +64,7 @@ pub fn mark(
         parts.push(labelled_excerpt(locale, &text!(locale, "label-stdout"), &output));
     }
 
-    let mut metadata = verdict.with_usage(run);
+    let mut metadata = run.metadata(verdict);
     metadata.insert(CaseStatus::KEY.into(), json!(cases));
     Mark { score, report: parts.join("\n\n"), metadata, ..Mark::default() }
 }

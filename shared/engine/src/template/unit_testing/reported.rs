@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::platform::{End, Execution};
-use crate::results::CaseStatus;
+use crate::verdict::CaseStatus;
 
 /// A forged report must not cost more than a real one.
 pub const MAX_DEPTH: usize = 16;

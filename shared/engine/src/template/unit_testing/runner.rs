@@ -8,10 +8,10 @@ use super::patience::Patience;
 use super::reported::Results;
 use super::staging::for_chores;
 use super::{Run, framework, java};
-use crate::ending::how_it_ended;
-use crate::limits::Limits;
-use crate::pipeline::Failure;
+use crate::input::limits::Limits;
 use crate::platform::{End, Execution};
+use crate::verdict::Failure;
+use crate::workspace::ending::how_it_ended;
 
 #[derive(Debug)]
 pub enum Runner {

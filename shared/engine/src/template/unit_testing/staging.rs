@@ -1,10 +1,10 @@
 //! Puts the test files in place of the student's for one test, and takes them away again.
 
 use super::framework::SCRATCH;
-use crate::files::{File, file_name, folders_of};
-use crate::limits::Limits;
-use crate::pipeline::Workspace;
+use crate::input::files::{File, file_name, folders_of};
+use crate::input::limits::Limits;
 use crate::platform::{End, PlatformError, SandboxFile};
+use crate::workspace::Workspace;
 
 /// Both read one path a line. They leave the student's folder as it was, so that no later test
 /// finds the test files.

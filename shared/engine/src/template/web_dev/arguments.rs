@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::json::{Field, Invalid, Kind, Object};
-use crate::template::{Parameter, Shape};
+use crate::check::{Parameter, Shape};
+use crate::input::json::{Field, Invalid, Kind, Object};
 
 /// It has a value of the right shape for every declared parameter.
 #[derive(Debug, Default)]

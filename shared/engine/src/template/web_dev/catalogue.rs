@@ -6,7 +6,7 @@ use super::css::queries as styles;
 use super::html::{elements, links, structure};
 use super::javascript::queries as scripts;
 use super::{Query, WebTest, project};
-use crate::template::{Parameter, Shape, TestType};
+use crate::check::{Parameter, Shape, TestType};
 
 /// A test type has the name of its query.
 macro_rules! test_types {

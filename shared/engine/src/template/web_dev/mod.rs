@@ -24,18 +24,16 @@ use self::arguments::Arguments;
 use self::css::Stylesheet;
 use self::html::Page;
 use self::javascript::Script;
-pub use self::parsed::Parsed;
-use self::parsed::{Cache, Document, Unread};
+use self::parsed::{Cache, Document, SharedCache, UnparsedFile};
 use self::project::Project;
 use self::report::Reporter;
 use self::tally::Tally;
-use super::{Check, Context, Mark, Parameter, Template};
-use crate::assignment::criteria::target_file;
-use crate::json::{Invalid, Object};
-use crate::language::has_extension;
-use crate::locale::Locale;
-use crate::pipeline::Failure;
-use crate::submission::File;
+use crate::check::{Check, Context, Mark, Parameter, Template, target_file};
+use crate::input::files::File;
+use crate::input::json::{Invalid, Object};
+use crate::input::language::has_extension;
+use crate::text::locale::Locale;
+use crate::verdict::Failure;
 
 pub static TEMPLATE: Template = Template {
     name: "webdev",
@@ -52,7 +50,7 @@ enum Query {
     Html(fn(&Page, &Arguments) -> Tally),
     Css(fn(&Stylesheet, &Arguments) -> Tally),
     JavaScript(fn(&Script, &Arguments) -> Tally),
-    Project(fn(&mut Project, &Arguments) -> Result<Tally, Unread>),
+    Project(fn(&mut Project, &Arguments) -> Result<Tally, UnparsedFile>),
 }
 
 impl Query {
@@ -114,7 +112,7 @@ impl WebTest {
         first: &Document,
         files: &[Document],
         cache: &mut Cache,
-    ) -> Result<Tally, Unread> {
+    ) -> Result<Tally, UnparsedFile> {
         let given = &self.arguments;
         Ok(match self.query {
             Query::Html(query) => query(&*cache.page(first)?, given),
@@ -128,8 +126,9 @@ impl WebTest {
 #[async_trait]
 impl Check for Arc<WebTest> {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { files, pages, locale, .. } = context;
-        let (test, files, parsed) = (self.clone(), self.select(files), pages.clone());
+        let Context { files, cache, locale, .. } = context;
+        let parsed = cache.get_or_insert_default::<SharedCache>().clone();
+        let (test, files) = (self.clone(), self.select(files));
         tokio::task::spawn_blocking(move || test.mark(&files, &mut parsed.lock(), locale)).await?
     }
 }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use super::css::Stylesheet;
 use super::html::Page;
 use super::javascript::Script;
-use crate::submission::File;
+use crate::input::files::File;
 use crate::syntax::{MAX_SOURCE_BYTES, TIME_BUDGET, Unparsed, decode};
 
 /// More than for scripts: pages and stylesheets embed images, and need no syntax tree.
@@ -17,9 +17,9 @@ pub const MAX_MARKUP_BYTES: usize = 4 << 20;
 
 /// One submission's files, each parsed when a test first reads it.
 #[derive(Default, Clone)]
-pub struct Parsed(Arc<Mutex<Cache>>);
+pub struct SharedCache(Arc<Mutex<Cache>>);
 
-impl Parsed {
+impl SharedCache {
     pub(super) fn lock(&self) -> MutexGuard<'_, Cache> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -38,7 +38,7 @@ impl Document {
 }
 
 /// A file beyond the limits. It could hide anything, so it passes no test.
-pub struct Unread {
+pub struct UnparsedFile {
     pub file: String,
     pub cause: Unparsed,
     pub max_bytes: usize,
@@ -46,10 +46,10 @@ pub struct Unread {
 
 #[derive(Default)]
 pub struct Cache {
-    pages: Shelf<Page>,
-    stylesheets: Shelf<Stylesheet>,
-    scripts: Shelf<Script>,
-    inline_scripts: Shelf<Vec<InlineScript>>,
+    pages: ParseResults<Page>,
+    stylesheets: ParseResults<Stylesheet>,
+    scripts: ParseResults<Script>,
+    inline_scripts: ParseResults<Vec<InlineScript>>,
     /// All of a submission's JavaScript shares one budget, since only its parser can be slow.
     pub time_on_scripts: Duration,
 }
@@ -60,20 +60,23 @@ pub struct InlineScript {
 }
 
 impl Cache {
-    pub fn page(&mut self, file: &Document) -> Result<Arc<Page>, Unread> {
+    pub fn page(&mut self, file: &Document) -> Result<Arc<Page>, UnparsedFile> {
         self.pages.get(file, MAX_MARKUP_BYTES, || Ok(Page::parse(&markup(file)?)))
     }
 
-    pub fn stylesheet(&mut self, file: &Document) -> Result<Arc<Stylesheet>, Unread> {
+    pub fn stylesheet(&mut self, file: &Document) -> Result<Arc<Stylesheet>, UnparsedFile> {
         self.stylesheets.get(file, MAX_MARKUP_BYTES, || Ok(Stylesheet::parse(markup(file)?)))
     }
 
-    pub fn script(&mut self, file: &Document) -> Result<Arc<Script>, Unread> {
+    pub fn script(&mut self, file: &Document) -> Result<Arc<Script>, UnparsedFile> {
         let parse = || timed(&mut self.time_on_scripts, |end| Script::parse(&file.content, end));
         self.scripts.get(file, MAX_SOURCE_BYTES, parse)
     }
 
-    pub fn inline_scripts(&mut self, file: &Document) -> Result<Arc<Vec<InlineScript>>, Unread> {
+    pub fn inline_scripts(
+        &mut self,
+        file: &Document,
+    ) -> Result<Arc<Vec<InlineScript>>, UnparsedFile> {
         let page = self.page(file)?;
         let parse_all = |deadline| {
             if page.scripts.iter().map(|(_, code)| code.len()).sum::<usize>() > MAX_SOURCE_BYTES {
@@ -106,22 +109,22 @@ fn timed<T>(spent: &mut Duration, work_until: impl FnOnce(Instant) -> T) -> T {
 }
 
 /// Results of one kind by file name, failures included.
-struct Shelf<T>(HashMap<String, Result<Arc<T>, Unparsed>>);
+struct ParseResults<T>(HashMap<String, Result<Arc<T>, Unparsed>>);
 
-impl<T> Default for Shelf<T> {
+impl<T> Default for ParseResults<T> {
     fn default() -> Self {
         Self(HashMap::new())
     }
 }
 
-impl<T> Shelf<T> {
+impl<T> ParseResults<T> {
     fn get(
         &mut self,
         file: &Document,
         max_bytes: usize,
         parse: impl FnOnce() -> Result<T, Unparsed>,
-    ) -> Result<Arc<T>, Unread> {
+    ) -> Result<Arc<T>, UnparsedFile> {
         let parsed = self.0.entry(file.name.clone()).or_insert_with(|| parse().map(Arc::new));
-        parsed.clone().map_err(|cause| Unread { file: file.name.clone(), cause, max_bytes })
+        parsed.clone().map_err(|cause| UnparsedFile { file: file.name.clone(), cause, max_bytes })
     }
 }

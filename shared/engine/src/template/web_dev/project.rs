@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::arguments::Arguments;
 use super::javascript::Script;
-use super::parsed::{Cache, Document, Unread};
+use super::parsed::{Cache, Document, UnparsedFile};
 use super::tally::{Fault, Tally};
 
 const FRAMEWORK_MARKERS: [&str; 15] = [
@@ -37,17 +37,23 @@ impl<'a> Project<'a> {
     }
 }
 
-pub fn check_project_structure(project: &mut Project, given: &Arguments) -> Result<Tally, Unread> {
+pub fn check_project_structure(
+    project: &mut Project,
+    given: &Arguments,
+) -> Result<Tally, UnparsedFile> {
     let name = given.text("expected_structure");
     Ok(Tally::any(project.files.iter().filter(|file| file.name == name)))
 }
 
-pub fn check_dir_exists(project: &mut Project, given: &Arguments) -> Result<Tally, Unread> {
+pub fn check_dir_exists(project: &mut Project, given: &Arguments) -> Result<Tally, UnparsedFile> {
     let folder = format!("{}/", given.text("dir_path").trim_end_matches('/'));
     Ok(Tally::any(project.files.iter().filter(|file| file.name.starts_with(&folder))))
 }
 
-pub fn has_no_js_framework(project: &mut Project, given: &Arguments) -> Result<Tally, Unread> {
+pub fn has_no_js_framework(
+    project: &mut Project,
+    given: &Arguments,
+) -> Result<Tally, UnparsedFile> {
     let mut faults = Vec::new();
     if let Some(file) = project.with_content(given.text("html_file")) {
         let (page, inline) = (project.cache.page(file)?, project.cache.inline_scripts(file)?);
@@ -77,7 +83,10 @@ fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     found.filter(|&(offset, _)| !text[..offset].ends_with(char::is_alphanumeric))
 }
 
-pub fn count_unused_css_classes(project: &mut Project, given: &Arguments) -> Result<Tally, Unread> {
+pub fn count_unused_css_classes(
+    project: &mut Project,
+    given: &Arguments,
+) -> Result<Tally, UnparsedFile> {
     let (html_name, css_name) = (given.text("html_file"), given.text("css_file"));
     let page = project.with_content(html_name).map(|file| project.cache.page(file)).transpose()?;
     let mut used = page.iter().flat_map(|page| page.classes());

@@ -7,12 +7,12 @@ use fluent_bundle::FluentArgs;
 use serde_json::Value;
 
 use super::WebTest;
-use super::parsed::Unread;
+use super::parsed::UnparsedFile;
 use super::tally::{Fault, Need, Tally, clipped};
-use crate::locale::{Locale, text};
-use crate::markdown;
-use crate::pipeline::Failure;
 use crate::syntax::{MAX_DEPTH, Unparsed};
+use crate::text::locale::{Locale, text};
+use crate::text::markdown;
+use crate::verdict::Failure;
 
 const MAX_SHOWN_ITEMS: usize = 10;
 
@@ -61,7 +61,10 @@ impl Reporter<'_> {
     }
 
     /// Running out of time depends on our load, so it gets no report and no score.
-    pub fn unread(&self, Unread { file, cause, max_bytes }: &Unread) -> Result<String, Failure> {
+    pub fn unread(
+        &self,
+        UnparsedFile { file, cause, max_bytes }: &UnparsedFile,
+    ) -> Result<String, Failure> {
         Ok(self.unchecked(match cause {
             Unparsed::TooLarge | Unparsed::Binary => {
                 text!(self.locale, "web-too-large", file = shown(file), megabytes = max_bytes >> 20)

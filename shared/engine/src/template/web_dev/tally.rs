@@ -1,6 +1,6 @@
 //! What a query found, against what it needs.
 
-use crate::words::shortened;
+use crate::text::words::shortened;
 
 /// A result is stored and sent whole, so it must stay small however bad the file.
 const MAX_LISTED: usize = 10;

@@ -2,8 +2,8 @@
 
 use super::super::hints::for_java;
 use super::super::java_sources::Sources;
-use crate::files::File;
-use crate::locale::Locale;
+use crate::input::files::File;
+use crate::text::locale::Locale;
 
 fn choose(test: &str, files: &[(&str, &str)]) -> Sources {
     let printed = String::from_iter(files.iter().map(|(name, text)| format!("{name}\0{text}\0")));

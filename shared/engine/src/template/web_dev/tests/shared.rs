@@ -6,13 +6,13 @@ use base64::Engine;
 use serde_json::{Map, Value, json};
 
 use super::{assert_projects, config, handed_in, result, test};
-use crate::locale::Locale;
-use crate::results::Fault;
+use crate::check::Shape;
 use crate::syntax::{MAX_DEPTH, MAX_SOURCE_BYTES, TIME_BUDGET};
-use crate::template::Shape;
 use crate::template::web_dev::parsed::{Cache, Document, MAX_MARKUP_BYTES};
 use crate::template::web_dev::{Arguments, Query, TEMPLATE, WebTest, javascript};
 use crate::testing::{assert_in_order, read_assignment, rules, with};
+use crate::text::locale::Locale;
+use crate::verdict::Fault;
 
 #[test]
 fn without_a_file_the_first_of_its_kind_is_read() {

@@ -3,22 +3,23 @@
 //! A checker has a sandbox of its own, which the student's program never enters: only that
 //! program's output does, as standard input. Whatever goes wrong there is the assignment's fault.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::assignment::Assignment;
-use crate::ending::how_it_ended;
-use crate::files::{File, read_named_files};
-use crate::json::{Field, Invalid, quote};
-use crate::language::Language;
-use crate::limits::{Ceilings, Limits, StatedLimits};
-use crate::pipeline::{Failure, Workspace};
+use crate::input::files::{File, read_named_files};
+use crate::input::json::{Field, Invalid, quote};
+use crate::input::language::Language;
+use crate::input::limits::{Ceilings, Limits, StatedLimits};
+use crate::input::shell;
+use crate::input::shell::read_line;
 use crate::platform::{End, Execution, Owner, SandboxFile, Sandboxes};
-use crate::shell;
-use crate::shell::read_line;
+use crate::verdict::Failure;
+use crate::workspace::Workspace;
+use crate::workspace::ending::how_it_ended;
 
 const ACCEPTED: End = End::Exited(42);
 const WRONG: End = End::Exited(43);
@@ -41,10 +42,12 @@ pub struct Checker {
 
 /// The checkers of one submission.
 pub(crate) struct Checkers<'a> {
-    pub assignment: &'a Assignment,
+    pub by_name: &'a BTreeMap<String, Checker>,
+    /// The time that each checker may spend on the whole submission.
+    pub time_for_each: Duration,
     pub sandboxes: &'a dyn Sandboxes,
     /// Each one's sandbox, from its first use on.
-    pub benches: &'a mut HashMap<String, Workspace>,
+    pub workspaces: &'a mut HashMap<String, Workspace>,
 }
 
 pub(crate) struct Case<'a> {
@@ -54,7 +57,7 @@ pub(crate) struct Case<'a> {
     pub output: &'a [u8],
 }
 
-pub(crate) struct Ruling {
+pub(crate) struct CheckerResult {
     pub is_accepted: bool,
     pub score: f64,
     pub student_message: String,
@@ -77,23 +80,23 @@ impl Checker {
         })
     }
 
-    async fn build_in(&self, bench: &mut Workspace, name: &str) -> Result<(), Failure> {
+    async fn build_in(&self, workspace: &mut Workspace, name: &str) -> Result<(), Failure> {
         let Some(build) = &self.build else { return Ok(()) };
         if let Some(archive) = self.built.get()
-            && bench.run("tar -xf -", archive, self.limits, None).await?.end == End::Exited(0)
+            && workspace.run("tar -xf -", archive, self.limits, None).await?.end == End::Exited(0)
         {
             return Ok(());
         }
-        let run = bench.run(build, &[], self.limits, None).await?;
+        let run = workspace.run(build, &[], self.limits, None).await?;
         if run.end != End::Exited(0) {
-            bench.require_tools(build, &run).await?;
+            workspace.require_tools(build, &run).await?;
             return Err(broken(
                 name,
                 &format!("did not build: it {}", how_it_ended(run.end)),
                 &run,
             ));
         }
-        let archive = bench.run("tar -cf - .", &[], self.limits, None).await?;
+        let archive = workspace.run("tar -cf - .", &[], self.limits, None).await?;
         if archive.end == End::Exited(0) {
             self.built.get_or_init(|| archive.stdout);
         }
@@ -118,18 +121,18 @@ impl Checker {
 }
 
 impl Checkers<'_> {
-    pub async fn judge(&mut self, name: &str, case: Case<'_>) -> Result<Ruling, Failure> {
-        let checker = &self.assignment.setup.checkers[name];
-        let bench = match self.benches.entry(name.to_owned()) {
-            Entry::Occupied(bench) => bench.into_mut(),
+    pub async fn judge(&mut self, name: &str, case: Case<'_>) -> Result<CheckerResult, Failure> {
+        let checker = &self.by_name[name];
+        let workspace = match self.workspaces.entry(name.to_owned()) {
+            Entry::Occupied(workspace) => workspace.into_mut(),
             Entry::Vacant(place) => {
-                let bench = place.insert(Workspace::new(self.assignment.time_per_submission, None));
-                bench
+                let workspace = place.insert(Workspace::new(self.time_for_each, None));
+                workspace
                     .open(self.sandboxes, checker.language, checker.files.iter().collect())
                     .await?;
-                checker.build_in(bench, name).await?;
-                bench.finish_setup();
-                bench
+                checker.build_in(workspace, name).await?;
+                workspace.finish_setup();
+                workspace
             }
         };
         let file = |name, content| SandboxFile {
@@ -138,12 +141,12 @@ impl Checkers<'_> {
             owner: Owner::Student,
             mode: 0o644,
         };
-        bench.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
+        workspace.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
         let run =
-            bench.run(&checker.line(case.arguments), case.output, checker.limits, None).await?;
+            workspace.run(&checker.line(case.arguments), case.output, checker.limits, None).await?;
 
         if !matches!(run.end, ACCEPTED | WRONG) {
-            bench.require_tools(&checker.command, &run).await?;
+            workspace.require_tools(&checker.command, &run).await?;
         }
 
         let feedback = String::from_utf8_lossy(&run.stdout);
@@ -164,7 +167,12 @@ impl Checkers<'_> {
             }
             (end, _) => return Err(broken(&how_it_ended(end))),
         };
-        Ok(Ruling { is_accepted: run.end == ACCEPTED, score, student_message, staff_message })
+        Ok(CheckerResult {
+            is_accepted: run.end == ACCEPTED,
+            score,
+            student_message,
+            staff_message,
+        })
     }
 }
 
@@ -177,8 +185,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::results::Fault;
     use crate::testing::*;
+    use crate::verdict::Fault;
 
     fn config(checker: Value, test: Value) -> Value {
         let checker =

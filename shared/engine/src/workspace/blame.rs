@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Failure, Workspace};
-use crate::assignment::setup::Block;
-use crate::json::quote;
-use crate::language::Language;
+use super::Workspace;
+use super::tools::{self, Tool};
+use crate::input::json::quote;
+use crate::input::language::Language;
+use crate::input::shell;
 use crate::platform::{End, Execution};
-use crate::shell;
-use crate::tools::{self, Tool};
+use crate::verdict::Failure;
 
 /// The shell's complaint comes before or after a program's own output, not in the middle of it.
 const SEARCHED_BYTES: usize = 64 * 1024;
@@ -29,7 +29,7 @@ impl Workspace {
         if complaints.is_empty() && !hides_errors {
             return Ok(());
         }
-        let mut suspects = tools::needed_by_files(line, &self.block.files);
+        let mut suspects = tools::needed_by_files(line, &self.provided_files);
         suspects.retain(|tool| is_named_in(&complaints, tool));
         // A line that sets its own search path may mean a program of the student's.
         if !line.split_whitespace().any(|word| word.starts_with("PATH=")) {
@@ -63,7 +63,7 @@ impl Workspace {
         let Some(language) = self.language.filter(|_| self.runs_since_setup == 1) else {
             return Ok(());
         };
-        let Some(program) = unbuilt_program(&self.block, language, line, run) else {
+        let Some(program) = unbuilt_program(&self.setup_lines, language, line, run) else {
             return Ok(());
         };
         let inquiry = format!("[ -e ./{} ] || exit 127", shell::word(&program));
@@ -103,7 +103,7 @@ impl Workspace {
 /// Returns the compiled program that `line` runs and nothing else, if its `run` did not find that
 /// program and the assignment's setup could not have built it from any submission.
 fn unbuilt_program(
-    block: &Block,
+    setup_lines: &[String],
     language: Language,
     line: &str,
     run: &Execution,
@@ -120,10 +120,10 @@ fn unbuilt_program(
             let name = program.strip_prefix("./")?;
             let is_unbuilt = run.end == End::Exited(127)
                 && (name == "a.out" || !name.contains('.'))
-                && block.commands.iter().all(|command| only_compiles(&command.line));
+                && setup_lines.iter().all(|line| only_compiles(line));
             is_unbuilt.then(|| name.to_owned())
         }
-        Language::Java if program == "java" && block.commands.is_empty() => {
+        Language::Java if program == "java" && setup_lines.is_empty() => {
             let first_line = run.stderr.split(|&byte| byte == b'\n').next()?;
             let class = str::from_utf8(first_line).ok()?.strip_prefix(MAIN_CLASS_MISSING)?;
             (!line.contains(".java")).then(|| format!("{class}.class"))

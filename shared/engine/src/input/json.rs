@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::words::shortened;
+use crate::text::words::shortened;
 
 /// Each level reads its content again, so deeper values are compared as written.
 const MAX_COMPARED_DEPTH: usize = 64;

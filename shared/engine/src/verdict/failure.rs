@@ -2,13 +2,40 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
-use super::Category;
-use crate::locale::{Locale, text};
-use crate::platform::PlatformError;
-use crate::results::Fault;
+use crate::text::locale::{Locale, text};
 
 const MAX_STAFF_MESSAGE_BYTES: usize = 4096;
+
+/// Who is to blame for a failed submission. Only a student's fault is scored.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Fault {
+    Student,
+    Assignment,
+    Platform,
+}
+
+impl Fault {
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
@@ -73,7 +100,7 @@ impl Failure {
     }
 
     pub(crate) fn not_parsed_in_time(file: &str) -> Self {
-        Self::internal(format!("{} was not parsed in time", crate::json::quote(file)))
+        Self::internal(format!("{} was not parsed in time", crate::input::json::quote(file)))
     }
 
     /// The assignment cannot be applied as written, so trying again is no use.
@@ -99,20 +126,21 @@ impl Failure {
         }
     }
 
-    pub(super) fn details(&self, category: Category) -> ErrorDetails {
+    /// An internal error has no phase of its own, so it is given `default_phase`.
+    pub(crate) fn details(&self, default_phase: &str) -> ErrorDetails {
         let phase = match self.error {
             StepError::RequiredFileMissing { .. } => "required_files",
             StepError::SetupCommandFailed { .. } => "setup_commands",
             StepError::AssetInjectionFailed { .. } => "asset_injection",
             StepError::SandboxCreationFailed { .. } => "sandbox",
             StepError::AiBatchFailed { .. } => "ai_batch",
-            StepError::InternalError { .. } => category.name(),
+            StepError::InternalError { .. } => default_phase,
         };
         ErrorDetails { error: self.error.clone(), phase: phase.to_owned() }
     }
 
     /// One line, for the trail and the log.
-    pub(super) fn summary(&self, locale: Locale) -> String {
+    pub(crate) fn summary(&self, locale: Locale) -> String {
         let with_cause = |key, cause| format!("{} ({cause})", text!(locale, key));
         let summary = match &self.error {
             StepError::RequiredFileMissing { missing_files, .. } => {
@@ -132,12 +160,6 @@ impl Failure {
             StepError::InternalError { message, .. } => with_cause("internal-error", message),
         };
         summary.replace(char::is_control, " ")
-    }
-}
-
-impl From<PlatformError> for Failure {
-    fn from(error: PlatformError) -> Self {
-        Self::internal(error.to_string())
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::json::{Field, Invalid};
+use crate::input::json::{Field, Invalid};
 
 const DEFAULT_WALL_S: f64 = 30.0;
 const CHECKER_CPU_S: f64 = 60.0;

@@ -3,26 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::json::{Field, Invalid, Object};
-use crate::language::Language;
-use crate::limits::Limits;
-use crate::shell::read_line;
+use crate::input::json::{Field, Invalid, Object};
+use crate::input::language::Language;
+use crate::input::limits::Limits;
+use crate::input::shell::read_line;
+pub use crate::platform::Service;
 
 const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_READY_TIMEOUT_S: u32 = 120;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Service {
-    /// For `/bin/sh -c`.
-    pub line: String,
-    pub port: u16,
-    pub ready_timeout: Duration,
-    /// Only the memory limit applies, since it runs until grading ends.
-    pub limits: Limits,
-}
-
 /// Reads the service that each language must have, from the whole assignment.
-pub(super) fn read_all(
+pub(crate) fn read_all(
     assignment: &Object,
     languages: &[Language],
     limits: Limits,

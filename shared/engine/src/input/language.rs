@@ -1,16 +1,31 @@
 //! The programming languages that can be graded.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use strum::{Display, IntoStaticStr, VariantArray};
 
-use crate::json::{Field, Invalid, Object, quote};
+use crate::input::json::{Field, Invalid, Object, quote};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Language {
     Python,
     Java,
@@ -27,7 +42,7 @@ pub struct LanguageNotOffered {
 }
 
 impl Language {
-    pub const ALL: [Self; 5] = [Self::Python, Self::Java, Self::Node, Self::Cpp, Self::C];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// Reads the members that are named for a language.
     pub(crate) fn read_each<'a, T>(
@@ -45,13 +60,7 @@ impl Language {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Python => "python",
-            Self::Java => "java",
-            Self::Node => "node",
-            Self::Cpp => "cpp",
-            Self::C => "c",
-        }
+        self.into()
     }
 
     /// What `CMD` stands for.
@@ -120,11 +129,5 @@ impl<'de> Deserialize<'de> for Language {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
         name.parse().map_err(|reason| de::Error::custom(format!("a language {reason}")))
-    }
-}
-
-impl fmt::Display for Language {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.name())
     }
 }

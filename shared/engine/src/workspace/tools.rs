@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tree_sitter::{Node, Parser};
 
-use crate::files::{File, file_name};
+use crate::input::files::{File, file_name};
 
 /// Longer scripts are not searched, which bounds the time that parsing takes.
 const MAX_SCRIPT_BYTES: usize = 128 * 1024;

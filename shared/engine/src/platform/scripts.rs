@@ -5,8 +5,8 @@
 
 use bytes::Bytes;
 
-use crate::files::{File, file_name};
-use crate::language::has_extension;
+use crate::input::files::{File, file_name};
+use crate::input::language::has_extension;
 use crate::platform::{Owner, SandboxFile};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -1,6 +1,6 @@
 //! Command lines: reading them, and putting users' text into them so that it stays text.
 
-use crate::json::{Field, Invalid};
+use crate::input::json::{Field, Invalid};
 
 /// Linux passes no longer argument to the shell.
 const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;

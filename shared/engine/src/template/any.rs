@@ -3,24 +3,24 @@
 use std::sync::Arc;
 
 use super::custom::{CustomTemplate, ScriptType};
-use super::{Check, Template, TestType};
-use crate::assignment::setup::Blocks;
-use crate::json::{Invalid, Object};
-use crate::language::Language;
+use crate::check::{Check, Template, TestType};
+use crate::input::json::{Invalid, Object};
+use crate::input::language::Language;
+use crate::setup::SetupByLanguage;
 
 #[derive(Debug, Clone)]
-pub enum Chosen {
+pub enum AnyTemplate {
     BuiltIn(&'static Template),
     Custom(Arc<CustomTemplate>),
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum ChosenTest<'a> {
+pub enum AnyTestType<'a> {
     BuiltIn(&'static TestType),
     Script(&'a Arc<ScriptType>),
 }
 
-impl Chosen {
+impl AnyTemplate {
     pub fn name(&self) -> &str {
         match self {
             Self::BuiltIn(template) => template.name,
@@ -42,23 +42,23 @@ impl Chosen {
         }
     }
 
-    pub fn setup(&self) -> Option<&Blocks> {
+    pub fn setup(&self) -> Option<&SetupByLanguage> {
         match self {
             Self::BuiltIn(_) => None,
             Self::Custom(template) => Some(&template.setup),
         }
     }
 
-    pub fn test_types(&self) -> impl Iterator<Item = ChosenTest<'_>> {
+    pub fn test_types(&self) -> impl Iterator<Item = AnyTestType<'_>> {
         let (built_in, scripts) = match self {
             Self::BuiltIn(template) => (template.tests, &[][..]),
             Self::Custom(template) => (&[][..], &template.tests[..]),
         };
-        built_in.iter().map(ChosenTest::BuiltIn).chain(scripts.iter().map(ChosenTest::Script))
+        built_in.iter().map(AnyTestType::BuiltIn).chain(scripts.iter().map(AnyTestType::Script))
     }
 }
 
-impl<'a> ChosenTest<'a> {
+impl<'a> AnyTestType<'a> {
     pub fn name(self) -> &'a str {
         match self {
             Self::BuiltIn(test) => test.name,

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 macro_rules! texts_of {
     ($locale:literal) => {
         concat!(
-            include_str!(concat!("../locales/", $locale, "/main.ftl")),
-            include_str!(concat!("../locales/", $locale, "/api.ftl")),
-            include_str!(concat!("../locales/", $locale, "/hints.ftl")),
-            include_str!(concat!("../locales/", $locale, "/unit_testing.ftl")),
-            include_str!(concat!("../locales/", $locale, "/web_dev.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/main.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/api.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/hints.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/unit_testing.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/web_dev.ftl")),
         )
     };
 }

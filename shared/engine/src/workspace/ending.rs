@@ -1,14 +1,15 @@
 //! Words for a run that did not end well.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use fancy_regex::Regex;
 
-use crate::limits::Limits;
-use crate::locale::{Locale, text};
-use crate::markdown::labelled_excerpt;
+use crate::input::limits::Limits;
 use crate::platform::{End, Execution};
-use crate::results::Verdict;
+use crate::text::locale::{Locale, text};
+use crate::text::markdown::labelled_excerpt;
+use crate::verdict::Verdict;
 
 /// Continues a sentence about one of the assignment's own programs.
 pub fn how_it_ended(end: End) -> String {
@@ -18,6 +19,11 @@ pub fn how_it_ended(end: End) -> String {
         End::MemoryLimit => "ran out of memory".into(),
         End::OutputLimit => "printed too much".into(),
     }
+}
+
+/// Says why a job was ended although its programs had not used up their own time.
+pub(crate) fn out_of_real_time(allowed: Duration) -> String {
+    format!("the machine was too busy to finish within limits.job_s, {} s", allowed.as_secs())
 }
 
 /// A sentence on the limit that stopped a run, if one did.

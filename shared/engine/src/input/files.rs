@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
-use crate::json::{Field, Invalid, quote};
+use crate::input::json::{Field, Invalid, quote};
 
 pub const MAX_FILES: usize = 10_000;
 const MAX_PROVIDED_FILES: usize = 500;

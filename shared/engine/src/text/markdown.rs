@@ -1,6 +1,6 @@
 //! Puts users' text into Markdown so that it stays text.
 
-use crate::locale::{Locale, text};
+use crate::text::locale::{Locale, text};
 
 /// How much of one stream a report shows.
 const EXCERPT_BYTES: usize = 4096;

@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::locale::Locale;
-use crate::markdown::fenced;
-use crate::submission::File;
+use crate::input::files::File;
 use crate::syntax::{decode, is_binary};
+use crate::text::locale::Locale;
+use crate::text::markdown::fenced;
 
 #[derive(Clone)]
 pub struct Prompt {

@@ -3,8 +3,8 @@
 //! Java and Node keep their heaps below the memory limit, so the kernel never has to kill them. Any
 //! program can print what they then print, so the message counts only beside other evidence.
 
-use crate::language::Language;
-use crate::limits::Limits;
+use crate::input::language::Language;
+use crate::input::limits::Limits;
 use crate::platform::{End, Execution};
 
 /// Only the end of the error output is searched, which is where a runtime's last words are.
