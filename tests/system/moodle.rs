@@ -79,6 +79,10 @@ async fn a_groups_id_is_never_taken_for_a_participants() {
     let alone = desk.run(&["export", "--results=results.json", "--format=moodle"], &[]).await;
     alone.assert(2, &["a group's id is no participant's"]);
     assert_eq!(alone.stdout, "");
+
+    let mixed = downloaded(&[("Lab 3", "2", 100), ("Blue Whales", "1", 0)]);
+    let alone = mixed.run(&["export", "--results=results.json", "--format=moodle"], &[]).await;
+    alone.assert(2, &["a group's id is no participant's"]);
 }
 
 #[tokio::test]

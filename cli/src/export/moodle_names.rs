@@ -8,9 +8,9 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 use super::Grade;
 
 /// Words that groups' names have, in some of Moodle's languages, and people's names do not.
-const GROUP_WORDS: [&str; 12] = [
+const GROUP_WORDS: [&str; 18] = [
     "group", "team", "pair", "grupo", "equipe", "equipo", "dupla", "gruppe", "groupe", "équipe",
-    "groep", "gruppo",
+    "groep", "gruppo", "squad", "lab", "table", "section", "project", "projeto",
 ];
 
 /// Returns what is left of a name once Moodle has made a folder's name of it. Moodle escapes it
@@ -53,7 +53,8 @@ pub fn look_like_groups(grades: &[Grade]) -> bool {
         [only] => only.contains(|it: char| it.is_lowercase() || it.is_numeric()) && !is_blind(only),
         words => words.iter().any(|word| GROUP_WORDS.contains(&word.as_str())),
     };
-    has_default_group(grades) || 2 * names.iter().filter(is_a_group).count() > names.len()
+    // Many groups choose names that could be a person's, so a third of them is enough.
+    has_default_group(grades) || 3 * names.iter().filter(is_a_group).count() > names.len()
 }
 
 #[cfg(test)]

@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
             }
             (_, None) => (Work::read(search_path(path, layout)?, layout)?, None),
         };
-        let Work { files, sources, folder, notes, has_packages } = work;
+        let Work { files, sources, folder, notes, libraries } = work;
         let mut request = json!({
             "external_assignment_id": self.assignment_id,
             "external_user_id": shortened(&handin.user_id),
@@ -190,9 +190,10 @@ impl<'a> Reader<'a> {
         }
         if let Some(change) = change {
             change.describe_in(&mut request);
-        } else if has_packages {
+        } else if !libraries.is_empty() {
             // Static tests judge only the files in scope, and a library is not the student's code.
-            request["evaluation_scope"] = json!({"scoped_files": Vec::from_iter(sources.keys())});
+            let own = files.by_name.keys().filter(|name| !libraries.contains(*name));
+            request["evaluation_scope"] = json!({"scoped_files": Vec::from_iter(own)});
         }
         let notes = notes.sentences();
         if !notes.is_empty() {

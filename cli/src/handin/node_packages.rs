@@ -18,6 +18,7 @@ use super::paths::file_name;
 use super::place::{PackageFiles, Place};
 
 const FOLDER: &str = "node_modules/";
+const MANIFEST: &str = "package.json";
 const DEPENDENCY_KEYS: [&str; 3] = ["dependencies", "optionalDependencies", "peerDependencies"];
 /// A file with one of these words in its path imports the student's own tools, which are large and
 /// which the work does not need.
@@ -33,12 +34,14 @@ pub fn name_of(folder: &str) -> Option<&str> {
     is_package.then_some(package)
 }
 
-/// Adds to `files` those of the `installed` packages that they need.
+/// Adds to `files` those of the `installed` packages that they need. Returns the names of the added
+/// files that are not the student's own code.
 pub fn add_imported(
     files: &mut Files,
     installed: Vec<Item>,
     notes: &mut Notes,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<BTreeSet<String>> {
+    let mut libraries = BTreeSet::new();
     let mut by_name = HashMap::<_, Vec<_>>::new();
     for item in &installed {
         by_name.entry(name_of(&item.name).unwrap_or_default()).or_default().push(item);
@@ -48,17 +51,21 @@ pub fn add_imported(
         for item in by_name.remove(package.as_str()).unwrap_or_default() {
             let Place::NodePackage(content) = &item.place else { continue };
             notes.add(Action::KeptPackages, &item.origin);
-            for (within, place) in list(content)?.iter() {
+            let listed = list(content)?;
+            // Every package from npm has a manifest, so the student wrote one that has none.
+            let is_library = listed.iter().any(|(within, _)| within == MANIFEST);
+            for (within, place) in listed.iter() {
                 let name = format!("{}{within}", item.name);
                 let added = place.read(|content| files.add(&name, content));
                 added.with_context(|| format!("the work needs the package {package}"))?;
-                if file_name(&name) == "package.json" {
+                if file_name(&name) == MANIFEST {
                     wanted.extend(dependencies_in(&files.by_name[&name]));
                 }
+                libraries.extend(is_library.then_some(name));
             }
         }
     }
-    Ok(())
+    Ok(libraries)
 }
 
 fn list(package: &PackageFiles) -> anyhow::Result<Arc<Vec<(String, Place)>>> {

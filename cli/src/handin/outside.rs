@@ -76,7 +76,6 @@ impl<'a> Wants<'a> {
             _ if self.goes_up && !is_source(name) && self.names_each_part_of(name) => true,
             _ if is_source(name) && self.script_words.has_path(name) => true,
             "java" => {
-                // A student's tests may share a package's name, and the work never needs those.
                 let package = file_name(folder_of(name).trim_end_matches('/'));
                 let imports = |class| self.java_imports.contains(&format!("{package}/{class}"));
                 imports(stem(name)) || imports("*") && self.words.has_name(stem(name))

@@ -23,13 +23,13 @@ const SHORTCUTS: [&str; 4] = ["url", "webloc", "lnk", "desktop"];
 
 pub struct Work {
     pub files: Files,
-    /// Where each of the student's own files came from, by its name in the submission.
+    /// Where each file outside `node_modules` came from, by its name in the submission.
     pub sources: BTreeMap<String, Item>,
     /// The origin of the work's folder.
     pub folder: String,
     pub notes: Notes,
-    /// Whether `files` also holds installed packages.
-    pub has_packages: bool,
+    /// The names of the files that belong to installed packages.
+    pub libraries: BTreeSet<String>,
 }
 
 impl Work {
@@ -40,7 +40,7 @@ impl Work {
             sources: BTreeMap::new(),
             folder,
             notes,
-            has_packages: false,
+            libraries: BTreeSet::new(),
         };
         let (mut products, mut links, mut folders) = (Vec::new(), Vec::new(), BTreeSet::new());
         let mut packages = Vec::new();
@@ -72,9 +72,7 @@ impl Work {
             |name: &String| SHORTCUTS.contains(&&*extension(name)) && !layout.names(name);
         ensure!(!names.all(is_shortcut), "it is only a link to work that is kept elsewhere");
         work.keep_folders(folders, &words, layout)?;
-        let own_count = work.files.by_name.len();
-        node_packages::add_imported(&mut work.files, packages, &mut work.notes)?;
-        work.has_packages = work.files.by_name.len() > own_count;
+        work.libraries = node_packages::add_imported(&mut work.files, packages, &mut work.notes)?;
         Ok(work)
     }
 

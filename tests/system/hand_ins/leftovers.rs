@@ -167,21 +167,31 @@ async fn the_node_packages_that_the_work_imports_stay_and_are_not_judged() {
     desk.zip("class/zipped.zip", &entries);
     entries.iter().for_each(|(name, content)| desk.write(&format!("class/plain/{name}"), content));
     desk.shell("tar cf class/tarred.tar -C class/plain lab");
+    let own = ("node_modules/own/index.js", "require('os'); console.log(3)");
+    desk.write_all("class/own", &[("index.js", "require('own')"), own]);
     desk.zip("class/large.zip", &[("lab/index.js", b"require('runner')"), entries[6]]);
 
     let files = "index.js index.test.js node_modules/@n/two/index.js node_modules/sum/index.js \
                  node_modules/sum/package.json";
     let too_large = ("large", "no score: the work needs the package runner");
-    let printed =
-        assert_read(&desk, &[too_large, ("plain", files), ("tarred", files), ("zipped", files)])
-            .await;
+    let printed = assert_read(
+        &desk,
+        &[
+            too_large,
+            ("own", "index.js node_modules/own/index.js"),
+            ("plain", files),
+            ("tarred", files),
+            ("zipped", files),
+        ],
+    )
+    .await;
     printed.assert(
         2,
         &["plain: Kept among those, since the work imports them: lab/node_modules/@n/two/,"],
     );
     let scores =
         Vec::from_iter(printed.results().iter().map(|result| result["final_score"].as_f64()));
-    assert_eq!(scores, [None, Some(100.0), Some(100.0), Some(100.0)]);
+    assert_eq!(scores, [None, Some(50.0), Some(100.0), Some(100.0), Some(100.0)]);
 }
 
 #[tokio::test]
