@@ -1,10 +1,10 @@
-//! `gradefleet dead-letters`.
+//! `gradefleet dead-letters` lists the requests that a fleet gave up, and sends them again.
 
 use std::io::{self, Write};
 
 use gradefleet_dispatcher::dead_letters::{DeadLetter, DeadLetters, RetryOutcome};
 
-use crate::report::{Ending, columns, one_line};
+use crate::report::{ExitStatus, columns, one_line};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,13 +32,13 @@ enum Command {
 pub async fn run(
     Arguments { json, command }: Arguments,
     queue: DeadLetters,
-) -> anyhow::Result<Ending> {
+) -> anyhow::Result<ExitStatus> {
     let (named, all) = match &command {
         Command::List => (&[][..], false),
         Command::Retry { request_ids, all } => (&request_ids[..], *all),
     };
     let has_id = |letter: &DeadLetter, id: &str| {
-        letter.request_id.as_ref().is_some_and(|it| it.as_str() == id)
+        letter.request_id.as_ref().is_some_and(|own| own.as_str() == id)
     };
     let mut letters = Vec::new();
     let resend = |letter: &DeadLetter| all || named.iter().any(|id| has_id(letter, id));
@@ -61,7 +61,7 @@ pub async fn run(
     }
     let any_kept =
         letters.iter().any(|letter| matches!(letter.retried, Some(RetryOutcome::KeptBecause(_))));
-    Ok(if any_kept { Ending::Trouble } else { Ending::Fine })
+    Ok(if any_kept { ExitStatus::Error } else { ExitStatus::Success })
 }
 
 fn table(letters: &[DeadLetter]) -> String {

@@ -1,4 +1,4 @@
-//! `gradefleet images`.
+//! `gradefleet images` builds the sandbox images.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,8 @@ pub enum Command {
 pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
     let Command::Build { languages, servers } = command;
     let languages = if languages.is_empty() { Language::ALL.into() } else { languages };
-    let sandboxes = languages.into_iter().map(|it| images::for_language(&settings.sandbox, it));
+    let sandboxes =
+        languages.into_iter().map(|language| images::for_language(&settings.sandbox, language));
     let docker = docker::connect().await?;
     for image in BTreeSet::from_iter(sandboxes.chain(servers.then_some(images::SERVERS))) {
         if !images::ensure(&docker, image, &announce).await? {

@@ -31,7 +31,7 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::report::Ending;
+use crate::report::ExitStatus;
 
 /// The default log filter of a service. It silences `lapin`, because the services report a lost
 /// broker themselves.
@@ -105,7 +105,7 @@ async fn main() -> ExitCode {
         if error.downcast_ref().map(std::io::Error::kind) != Some(ErrorKind::BrokenPipe) {
             eprintln!("gradefleet: {error:#}");
         }
-        Ending::Trouble.into()
+        ExitStatus::Error.into()
     })
 }
 

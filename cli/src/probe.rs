@@ -1,4 +1,4 @@
-//! `gradefleet probe`: a health check for an image that has no other HTTP client.
+//! `gradefleet probe` is the health check of a container, whose image has no other HTTP client.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::process::ExitCode;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use gradefleet_fleet::settings::Settings;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,7 +15,7 @@ pub struct Arguments {
     check: String,
 }
 
-/// Docker reserves the exit status 2.
+/// Exits with status 1 on any failure, because Docker reserves the status 2.
 pub async fn run(Arguments { check }: Arguments, settings: &Settings) -> ExitCode {
     ask(&check, settings).await.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         eprintln!("gradefleet: {error:#}");
@@ -25,7 +25,7 @@ pub async fn run(Arguments { check }: Arguments, settings: &Settings) -> ExitCod
 
 async fn ask(check: &str, settings: &Settings) -> anyhow::Result<()> {
     let listen = settings.telemetry.listen.as_deref().context("telemetry.listen is not set")?;
-    let http = reqwest::Client::builder().no_proxy().timeout(ANSWER_WITHIN).build()?;
+    let http = reqwest::Client::builder().no_proxy().timeout(TIMEOUT).build()?;
     let response = http.get(format!("http://{}/{check}", reachable(listen))).send().await?;
     let status = response.status();
     ensure!(status.is_success(), "{status}: {}", response.text().await?.trim());

@@ -1,4 +1,5 @@
-//! `gradefleet regrade`: grades again with an assignment's present version, previews and applies.
+//! `gradefleet regrade` grades submissions again with the assignment's current version, previews
+//! the changes, and applies them.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -10,10 +11,10 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::client::{Address, Client};
-use crate::report::{Ending, as_argument, changed_tests, one_line, progress_bar, table};
+use crate::report::{ExitStatus, as_argument, changed_tests, one_line, progress_bar, table};
 
-const LOOK_EVERY: Duration = Duration::from_millis(500);
-const PAGE: u64 = 100;
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const PAGE_SIZE: u64 = 100;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,7 +36,7 @@ pub struct Arguments {
     fleet: Address,
 }
 
-pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
+pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     let Arguments { assignment, attempts, show, apply, json, fleet } = arguments;
     let client = Client::new(fleet)?;
     let id = match show.or(apply) {
@@ -49,27 +50,32 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
         }
     };
     let id = &id.to_string();
-    let mut regrade = finished(&client, id, &assignment).await?;
+    let mut regrade = wait_until_finished(&client, id, &assignment).await?;
     if apply.is_some() {
         regrade = client.change(Method::POST, &["regrades", id, "apply"], String::new()).await?;
     }
 
     let mut changes = Vec::<RegradeChange>::new();
-    for offset in (0..regrade.total).step_by(PAGE as usize) {
-        let page = [("offset", offset.to_string()), ("limit", PAGE.to_string())];
+    for offset in (0..regrade.total).step_by(PAGE_SIZE as usize) {
+        let page = [("offset", offset.to_string()), ("limit", PAGE_SIZE.to_string())];
         changes.extend(client.read::<Vec<_>>(&["regrades", id, "changes"], &page).await?);
     }
     if json {
         changes.iter().try_for_each(|change| writeln!(io::stdout(), "{}", json!(change)))?;
         skipped(&regrade).for_each(|line| eprintln!("{line}"));
     } else {
-        writeln!(io::stdout(), "{}", page(&regrade, &changes))?;
+        writeln!(io::stdout(), "{}", summary(&regrade, &changes))?;
     }
-    let is_whole = regrade.skipped.is_empty() && changes.iter().all(|it| it.kept_because.is_none());
-    Ok(if is_whole { Ending::Fine } else { Ending::Trouble })
+    let is_whole =
+        regrade.skipped.is_empty() && changes.iter().all(|change| change.kept_because.is_none());
+    Ok(if is_whole { ExitStatus::Success } else { ExitStatus::Error })
 }
 
-async fn finished(client: &Client, id: &str, assignment: &str) -> anyhow::Result<Regrade> {
+async fn wait_until_finished(
+    client: &Client,
+    id: &str,
+    assignment: &str,
+) -> anyhow::Result<Regrade> {
     let bar = progress_bar("Regraded", 0);
     loop {
         let regrade: Regrade = client.read(&["regrades", id], &[]).await?;
@@ -84,33 +90,35 @@ async fn finished(client: &Client, id: &str, assignment: &str) -> anyhow::Result
         }
         bar.set_length(regrade.total);
         bar.set_position(regrade.finished);
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
-fn page(regrade: &Regrade, changes: &[RegradeChange]) -> String {
-    let (mut lines, mut moves) = (Vec::new(), [0; 4]);
+fn summary(regrade: &Regrade, changes: &[RegradeChange]) -> String {
+    let mut lines = Vec::new();
+    let (mut up, mut down, mut same, mut kept) = (0, 0, 0, 0);
     for change in changes {
         let who = one_line(&format!("{} (submission {})", change.username, change.submission_id));
         let [old, new] = [change.old_score, change.new_score].map(table::score);
-        let place = match &change.kept_because {
-            Some(reason) => {
-                lines.push(format!("{who} keeps {old}: {}", one_line(reason)));
-                3
-            }
-            None if old == new => 2,
-            None => usize::from(change.new_score < change.old_score),
-        };
-        if place < 2 || place == 2 && !change.tests.is_empty() {
+        if let Some(reason) = &change.kept_because {
+            lines.push(format!("{who} keeps {old}: {}", one_line(reason)));
+            kept += 1;
+            continue;
+        } else if old == new {
+            same += 1;
+        } else if change.new_score < change.old_score {
+            down += 1;
+        } else {
+            up += 1;
+        }
+        if old != new || !change.tests.is_empty() {
             lines.push(format!("{who}: {old} → {new}{}", changed_tests(&change.tests)));
         }
-        moves[place] += 1;
     }
     lines.extend(skipped(regrade));
     lines.extend((!lines.is_empty()).then(String::new));
 
     let Regrade { id, config_version, external_assignment_id, .. } = regrade;
-    let [up, down, same, kept] = moves;
     let left_out = Some(kept + regrade.skipped.len()).filter(|&count| count > 0);
     let left_out = left_out.map(|count| format!(", {count} not regraded")).unwrap_or_default();
     lines.push(format!(
@@ -127,10 +135,10 @@ fn page(regrade: &Regrade, changes: &[RegradeChange]) -> String {
 }
 
 fn skipped(regrade: &Regrade) -> impl Iterator<Item = String> {
-    regrade.skipped.iter().map(|it| {
+    regrade.skipped.iter().map(|skipped| {
         one_line(&format!(
             "{} (submission {}) is skipped: {}",
-            it.username, it.submission_id, it.reason
+            skipped.username, skipped.submission_id, skipped.reason
         ))
     })
 }

@@ -1,4 +1,4 @@
-//! `gradefleet status`: how a fleet is doing.
+//! `gradefleet status` shows a fleet's lanes and workers, and warns of what is wrong.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -34,7 +34,7 @@ fn page(status: &FleetStatus) -> String {
     let workers =
         columns(["Worker", "Busy", "Warm", "Lanes", "State"], status.workers.iter().map(worker));
     let workers = (!status.workers.is_empty()).then_some(workers);
-    let notes = [recent(status)].into_iter().chain(troubles(status));
+    let notes = [recent(status)].into_iter().chain(warnings(status));
     let notes = Vec::from_iter(notes.map(|note| format!(" {note}"))).join("\n");
     Vec::from_iter([lanes].into_iter().chain(workers).chain([notes])).join("\n\n")
 }
@@ -72,24 +72,27 @@ fn recent(status: &FleetStatus) -> String {
     )
 }
 
-fn troubles(status: &FleetStatus) -> Vec<String> {
+fn warnings(status: &FleetStatus) -> Vec<String> {
     let working = status.workers.iter().filter(|worker| worker.state == WorkerState::Working);
     let served = Vec::from_iter(working.flat_map(|worker| &worker.lanes));
     let unserved = status.lanes.iter().filter(|lane| !served.contains(&&lane.name));
-    let mut troubles =
+    let mut warnings =
         Vec::from_iter(unserved.map(|lane| format!("No worker takes {} work.", lane.name.name())));
-    troubles.extend((!status.rabbitmq_up).then(|| "RabbitMQ does not answer.".into()));
-    troubles.extend(status.rabbitmq_alarm.as_deref().map(one_line).map(|reason| {
+    warnings.extend((!status.rabbitmq_up).then(|| "RabbitMQ does not answer.".into()));
+    warnings.extend(status.rabbitmq_alarm.as_deref().map(one_line).map(|reason| {
         format!("RabbitMQ has an alarm: it is {reason}. Submissions wait until that is over.")
     }));
     if let Some(used) = status.redis_memory_used.filter(|&used| used >= NEARLY_FULL) {
-        troubles.push(format!("Redis is {:.0}% full, and refuses new work at 90%.", used * 100.0));
+        warnings.push(format!("Redis is {:.0}% full, and refuses new work at 90%.", used * 100.0));
     }
     if let Some(count @ 1..) = status.dead_letters.count {
-        troubles.push(format!("Dead letters: {count}. `gradefleet dead-letters list` shows them."));
+        warnings.push(format!("Dead letters: {count}. `gradefleet dead-letters list` shows them."));
     }
-    let owed = status.webhooks.iter().filter(|it| it.disabled || it.waiting + it.given_up > 0);
-    troubles
+    let owed = status
+        .webhooks
+        .iter()
+        .filter(|webhook| webhook.disabled || webhook.waiting + webhook.given_up > 0);
+    warnings
         .extend(owed.map(|webhook| format!("Webhook {}.", one_line(&webhooks::backlog(webhook)))));
-    troubles
+    warnings
 }

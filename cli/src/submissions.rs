@@ -1,4 +1,4 @@
-//! `gradefleet submissions`: what a fleet holds for an assignment.
+//! `gradefleet submissions` lists the submissions that a fleet holds for an assignment.
 
 use std::io::{self, Write};
 

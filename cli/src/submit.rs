@@ -1,4 +1,4 @@
-//! `gradefleet submit`: sends a submission or a class to a fleet, and follows it.
+//! `gradefleet submit` sends a submission or a class to a fleet, and waits for the results.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -11,10 +11,10 @@ use gradefleet_fleet::request::Lane;
 use gradefleet_fleet::trail::Entry;
 use serde_json::Value;
 
-use crate::assignment::Written;
+use crate::assignment::ParsedAssignment;
 use crate::client::{Address, Client, Refusal, Unanswered};
 use crate::handin::{self, Handin, Reader};
-use crate::report::{self, Ending, Report, progress_bar, trail};
+use crate::report::{self, ExitStatus, Report, progress_bar, trail};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,17 +37,21 @@ pub struct Arguments {
     report: report::Options,
 }
 
-pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
+pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     let (assignment, path, is_class) =
         (&arguments.assignment, arguments.submission, arguments.handin.class);
     let client = Client::new(arguments.fleet)?;
-    // With the assignment at hand, the files and their language are told better.
+    // A client that may read the assignment is better at finding the files and their language.
     let config = if arguments.dry_run { None } else { client.config(assignment).await? };
-    let is_blind = is_class && config.is_none() && !arguments.dry_run;
-    ensure!(!is_blind, "there is no assignment {}, or this is no staff token", quote(assignment));
-    let written = config.and_then(|json| Written::parse(json, Ceilings::HIGHEST).ok());
-    let mut reader = Reader::new(arguments.handin, assignment, written.as_ref())?;
-    if written.is_none() && !arguments.dry_run {
+    let lacks_config = is_class && config.is_none() && !arguments.dry_run;
+    ensure!(
+        !lacks_config,
+        "there is no assignment {}, or this is no staff token",
+        quote(assignment)
+    );
+    let parsed = config.and_then(|json| ParsedAssignment::parse(json, Ceilings::HIGHEST).ok());
+    let mut reader = Reader::new(arguments.handin, assignment, parsed.as_ref())?;
+    if parsed.is_none() && !arguments.dry_run {
         reader = reader.requiring(client.required_files(assignment).await?);
     }
     let handins = match is_class {
@@ -56,7 +60,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     };
     let request = |handin: &Handin| {
         let mut request = reader.request(handin)?;
-        report::tell_of_reading(&handin.name, &request);
+        report::print_reading_notes(&handin.name, &request);
         if is_class {
             request["lane"] = Lane::Bulk.name().into();
         }
@@ -73,8 +77,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
         let request = request(handin).with_context(|| handin.path.display().to_string())?;
         let id = client.submit(&request).await?;
         eprintln!("Submission {id} is accepted.");
-        let tell = |entry: &Entry| trail::tell(entry, &mut std::io::stderr());
-        report.add(handin, Ok(result_of(&client, id, tell).await?))?;
+        let on_entry = |entry: &Entry| trail::print_progress(entry, &mut std::io::stderr());
+        report.add(handin, Ok(result_of(&client, id, on_entry).await?))?;
     }
     Ok(report.finish()?)
 }
@@ -88,18 +92,18 @@ fn user(given: Option<String>) -> anyhow::Result<String> {
 fn print_requests(
     handins: &[Handin],
     request: impl Fn(&Handin) -> anyhow::Result<Value>,
-) -> anyhow::Result<Ending> {
-    let mut ending = Ending::Fine;
+) -> anyhow::Result<ExitStatus> {
+    let mut exit_status = ExitStatus::Success;
     for handin in handins {
         match request(handin) {
             Ok(request) => writeln!(std::io::stdout(), "{request}")?,
             Err(error) => {
                 eprintln!("{}", report::one_line(&format!("{}: {error:#}", handin.name)));
-                ending = Ending::Trouble;
+                exit_status = ExitStatus::Error;
             }
         }
     }
-    Ok(ending)
+    Ok(exit_status)
 }
 
 async fn submit_class(
@@ -155,6 +159,7 @@ async fn store_unreadable(
     }
 }
 
+/// Returns true if the error would meet every other student's submission too.
 fn concerns_everyone(error: &anyhow::Error) -> bool {
     let is_refused = |Refusal(status, _): &Refusal| ![400, 413, 422].contains(status);
     error.is::<Unanswered>() || error.downcast_ref().is_some_and(is_refused)
@@ -163,10 +168,10 @@ fn concerns_everyone(error: &anyhow::Error) -> bool {
 async fn result_of(
     client: &Client,
     id: u64,
-    tell: impl Fn(&Entry) -> std::io::Result<()>,
+    on_entry: impl Fn(&Entry) -> std::io::Result<()>,
 ) -> anyhow::Result<String> {
     let followed = async {
-        client.follow(id, tell).await?;
+        client.follow(id, on_entry).await?;
         client.get(&["submissions", &id.to_string()]).await
     };
     followed.await.with_context(|| format!("submission {id} is safe, but out of sight"))

@@ -1,4 +1,4 @@
-//! `gradefleet watch`: a fleet's submissions, or one of them, as they are graded.
+//! `gradefleet watch` follows a fleet's submissions, or one of them, as they are graded.
 
 use std::io::{self, Write};
 
@@ -22,29 +22,29 @@ pub struct Arguments {
 pub async fn run(Arguments { submission, json, fleet }: Arguments) -> anyhow::Result<()> {
     let client = Client::new(fleet)?;
     match submission {
-        Some(id) => client.follow(id, |entry| tell_of_one(entry, json)).await,
+        Some(id) => client.follow(id, |entry| print_trail_entry(entry, json)).await,
         None => {
             let opened = || eprintln!("Watching all submissions; times are UTC. Ctrl-C ends it.");
             let only = (!json).then(|| trail::HEADLINES.map(|event| event.to_string()).join(","));
             client
                 .listen(&["events"], only.as_deref(), opened, |name, data| {
-                    tell_of_all(name, data, json)
+                    print_fleet_event(name, data, json)
                 })
                 .await
         }
     }
 }
 
-fn tell_of_one(entry: &Entry, json: bool) -> io::Result<()> {
+fn print_trail_entry(entry: &Entry, json: bool) -> io::Result<()> {
     let mut out = io::stdout();
     match entry.event {
         _ if json => writeln!(out, "{}", serde_json::to_string(entry)?),
         Event::Finished => writeln!(out, "{}", trail::conclusion(entry)),
-        _ => trail::tell(entry, &mut out),
+        _ => trail::print_progress(entry, &mut out),
     }
 }
 
-fn tell_of_all(name: &str, data: &str, json: bool) -> anyhow::Result<bool> {
+fn print_fleet_event(name: &str, data: &str, json: bool) -> anyhow::Result<bool> {
     let line = match name {
         _ if json => data.to_owned(),
         "gap" => "Some events were missed while the fleet was out of reach.".to_owned(),

@@ -1,4 +1,4 @@
-//! `gradefleet webhooks`: the calls that a fleet still owes.
+//! `gradefleet webhooks` shows and retries the webhook calls that have not been delivered yet.
 
 use std::io::Write;
 

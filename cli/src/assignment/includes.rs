@@ -1,4 +1,4 @@
-//! Puts the files beside an assignment into it.
+//! Expands `from_file`, `from_folder` and `pairs`, which include the files beside an assignment.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -67,9 +67,11 @@ impl Includer {
         Ok(())
     }
 
-    /// One test for each pair of files, if it is an entry with `pairs`.
+    /// Expands an entry with `pairs` into one test for each pair of files. Any other entry is
+    /// returned as it is.
     fn tests_of(&mut self, mut entry: Value, folder: &Path) -> anyhow::Result<Vec<Value>> {
-        let Some(pairs) = entry.as_object_mut().and_then(|it| it.shift_remove("pairs")) else {
+        let Some(pairs) = entry.as_object_mut().and_then(|members| members.shift_remove("pairs"))
+        else {
             return Ok(vec![entry]);
         };
         let name = portable(pairs.as_str().context("pairs must name a folder")?);
@@ -90,12 +92,12 @@ impl Includer {
             test["name"] = format!("{prefix}/{stem}").into();
             Ok(test)
         };
-        let tests =
-            find_pairs(&folder.join(&name)).and_then(|it| it.into_iter().map(&mut test).collect());
+        let tests = find_pairs(&folder.join(&name))
+            .and_then(|found| found.into_iter().map(&mut test).collect());
         tests.with_context(|| format!("the pairs in {name}"))
     }
 
-    /// As it would be if it had been saved on Linux.
+    /// Reads a text file, and turns Windows line endings into Unix ones.
     fn text(&mut self, file: &Path) -> anyhow::Result<String> {
         self.files += 1;
         self.bytes += std::fs::metadata(file)?.len();
@@ -132,7 +134,10 @@ fn find_pairs(folder: &Path) -> anyhow::Result<BTreeMap<String, Pair>> {
         let place = match extension.to_ascii_lowercase().as_str() {
             "in" => &mut pairs.entry(stem.to_owned()).or_default().input,
             "out" | "ans" => &mut pairs.entry(stem.to_owned()).or_default().answer,
-            _ if [".in.txt", ".out.txt", ".ans.txt"].iter().any(|it| name.ends_with(it)) => {
+            _ if [".in.txt", ".out.txt", ".ans.txt"]
+                .iter()
+                .any(|ending| name.ends_with(ending)) =>
+            {
                 bail!("{name} ends in .txt: rename it to {stem}")
             }
             _ => continue,
@@ -143,7 +148,7 @@ fn find_pairs(folder: &Path) -> anyhow::Result<BTreeMap<String, Pair>> {
     Ok(pairs)
 }
 
-/// By their names within it.
+/// Lists the files under a folder, by their names relative to it.
 fn files_in(folder: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
     ensure!(folder.is_dir(), "there is no such folder");
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();

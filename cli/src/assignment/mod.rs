@@ -1,4 +1,4 @@
-//! An assignment as an instructor wrote it.
+//! Reads an assignment from the JSON or YAML file that an instructor wrote.
 
 mod includes;
 mod integers;
@@ -24,7 +24,7 @@ const NAMES: [&str; 3] = ["assignment.json", "assignment.yaml", "assignment.yml"
 const TEXT_KEYS: [&str; 6] =
     ["expected_output", "expected_content", "stdin", "inputs", "input", "user_input"];
 
-/// A file, with the files that it refers to put in.
+/// An assignment's file as JSON, with the files that it refers to included.
 pub struct Document {
     pub file: PathBuf,
     pub json: String,
@@ -32,19 +32,21 @@ pub struct Document {
     pub solutions: Option<Value>,
 }
 
-pub struct Written {
+/// A valid assignment, together with the JSON that it was parsed from.
+pub struct ParsedAssignment {
     pub parsed: Assignment,
     /// The body of `POST /configs`.
     pub json: String,
 }
 
 impl Document {
-    /// `path` is the file, or the folder of an assignment.
+    /// Reads an assignment from its file, or from the folder that holds the file.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let file = if path.is_dir() { find_in(path)? } else { path.to_owned() };
         let read = || {
             let (text, mut value) = read_value(&file)?;
-            let solutions = value.as_object_mut().and_then(|it| it.shift_remove("solutions"));
+            let solutions =
+                value.as_object_mut().and_then(|members| members.shift_remove("solutions"));
             let mut includer = Includer::default();
             includer.expand_document(&mut value, &folder_of(&file)?)?;
             // JSON that needs no change is passed on as it was, with its spelling of numbers.
@@ -62,12 +64,13 @@ impl Document {
         folder_of(&self.file)
     }
 
-    pub fn parse(&self, ceilings: Ceilings) -> anyhow::Result<Written> {
-        Written::parse(self.json.clone(), ceilings).with_context(|| self.file.display().to_string())
+    pub fn parse(&self, ceilings: Ceilings) -> anyhow::Result<ParsedAssignment> {
+        ParsedAssignment::parse(self.json.clone(), ceilings)
+            .with_context(|| self.file.display().to_string())
     }
 }
 
-impl Written {
+impl ParsedAssignment {
     pub fn parse(json: String, ceilings: Ceilings) -> anyhow::Result<Self> {
         let parsed = Assignment::read(&Field::parse(json.as_bytes())?, &Rules::new(ceilings))?;
         Ok(Self { parsed, json })
@@ -104,7 +107,7 @@ fn read_value(file: &Path) -> anyhow::Result<(String, Value)> {
 }
 
 fn is_json(file: &Path) -> bool {
-    file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
 fn folder_of(file: &Path) -> std::io::Result<PathBuf> {

@@ -6,7 +6,7 @@ use gradefleet_engine::language::Language;
 use gradefleet_fleet::schema;
 use serde_json::{Map, Value, json};
 
-use super::Written;
+use super::ParsedAssignment;
 use crate::report::one_line;
 
 /// Below this, two names have too little in common to suggest one for the other.
@@ -21,7 +21,7 @@ struct Search<'a> {
     found: Vec<(String, String, usize)>,
 }
 
-pub fn warnings(written: &Written) -> Vec<String> {
+pub fn warnings(written: &ParsedAssignment) -> Vec<String> {
     let schema = &json!(schema::named("assignment"));
     let mut search = Search { schema, assignment: &written.parsed, found: Vec::new() };
     search.visit(&serde_json::from_str(&written.json).unwrap_or_default(), schema, "");
@@ -112,7 +112,7 @@ mod tests {
             "setup_config": {"c": {"setup_comands": [], "files": {"any.h": ""}}, "limits": {"wall_s": 1}},
             "criteria_config": {"base": {"weight": 1, "tests": [test, test]}},
         });
-        let written = Written::parse(json.to_string(), Default::default()).unwrap();
+        let written = ParsedAssignment::parse(json.to_string(), Default::default()).unwrap();
         assert_eq!(
             warnings(&written),
             [

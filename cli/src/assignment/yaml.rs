@@ -1,4 +1,4 @@
-//! YAML, without the conversions that would change what a program is to print.
+//! Parses YAML, and avoids or reports the conversions that would change what a program is to print.
 
 use std::ops::Range;
 
@@ -190,7 +190,9 @@ impl Scalar<'_> {
 fn loses_its_spelling(scalar: &str) -> bool {
     let unsigned = scalar.trim_start_matches(['+', '-']).to_ascii_lowercase();
     let in_base = |(prefix, radix)| {
-        unsigned.strip_prefix(prefix).is_some_and(|it| u128::from_str_radix(it, radix).is_ok())
+        unsigned
+            .strip_prefix(prefix)
+            .is_some_and(|digits| u128::from_str_radix(digits, radix).is_ok())
     };
     let signed_for_nothing =
         scalar == "-0" || scalar.starts_with('+') && scalar.parse::<u128>().is_ok();

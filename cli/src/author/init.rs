@@ -1,4 +1,4 @@
-//! `gradefleet init`: a small assignment that works, to be changed into one's own.
+//! `gradefleet init` writes a small working assignment for an instructor to start from.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

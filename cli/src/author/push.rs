@@ -1,4 +1,4 @@
-//! `gradefleet push`: stores an assignment or a custom template in a fleet.
+//! `gradefleet push` stores an assignment or a custom template in a fleet.
 
 use std::io::{self, Write};
 use std::path::PathBuf;

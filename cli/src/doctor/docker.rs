@@ -1,4 +1,4 @@
-//! The checks on Docker, its cgroups and the sandbox images.
+//! Checks Docker, its cgroups and the sandbox images.
 
 use std::collections::BTreeMap;
 
@@ -23,10 +23,11 @@ pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
         Ok(connected) => connected,
         Err(error) => return vec![Finding::failure(error)],
     };
-    let mut findings = of_host(&daemon, settings);
-    // Each image would only repeat what is wrong with the host.
+    let mut findings = check_host(&daemon, settings);
+    // If the host is unfit, trying each image would only repeat the same failure.
     let host_is_fit = !findings.iter().any(|finding| matches!(finding, Finding::Failure(_)));
-    let used = Language::ALL.map(|it| (images::for_language(&settings.sandbox, it), it));
+    let used =
+        Language::ALL.map(|language| (images::for_language(&settings.sandbox, language), language));
     for (image, language) in BTreeMap::from(used) {
         if !images::exists(&docker, image).await.unwrap_or(false) {
             findings.push(Finding::warning(format!(
@@ -45,12 +46,12 @@ pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-fn of_host(daemon: &Daemon, settings: &Settings) -> Vec<Finding> {
+fn check_host(daemon: &Daemon, settings: &Settings) -> Vec<Finding> {
     let info = &daemon.info;
     let version = info.server_version.as_deref().unwrap_or_default();
     let mut findings = vec![Finding::fine(format!("Docker {version} answers"))];
     let ours = std::env::consts::ARCH;
-    // Podman gives Go's name for it.
+    // Podman reports the architecture by the name that Go has for it.
     let theirs = info.architecture.as_deref().map(|name| match name {
         "amd64" => "x86_64",
         "arm64" => "aarch64",
@@ -68,13 +69,14 @@ fn of_host(daemon: &Daemon, settings: &Settings) -> Vec<Finding> {
             "Docker has no runtime '{name}': add it to `runtimes` in daemon.json, or unset sandbox.runtime"
         )));
     }
-    findings.extend(of_cgroups(daemon));
-    findings.extend(of_capacity(info, settings));
+    findings.extend(check_cgroups(daemon));
+    findings.extend(check_capacity(info, settings));
     findings
 }
 
-fn of_cgroups(daemon: &Daemon) -> Vec<Finding> {
-    let version = daemon.info.cgroup_version.map(|it| format!(" v{it}")).unwrap_or_default();
+fn check_cgroups(daemon: &Daemon) -> Vec<Finding> {
+    let version =
+        daemon.info.cgroup_version.map(|version| format!(" v{version}")).unwrap_or_default();
     let mut findings = vec![match daemon.require_limits() {
         Ok(()) => Finding::fine(format!("cgroup{version} limits memory, processes and CPU")),
         Err(unfit) => Finding::failure(unfit),
@@ -88,21 +90,21 @@ fn of_cgroups(daemon: &Daemon) -> Vec<Finding> {
     findings
 }
 
-fn of_capacity(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
+fn check_capacity(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
     let slots = settings.worker.slots.get() as i64;
     let (cores, memory_mb) = (info.ncpu.unwrap_or(0), info.mem_total.unwrap_or(0) >> 20);
     let (cpus, needed_mb) = (settings.sandbox.cpus, slots * Limits::default().memory_mb as i64);
-    let too_wide = (cpus > cores as f64).then(|| {
+    let too_few_cores = (cpus > cores as f64).then(|| {
         Finding::failure(format!(
             "Docker has {cores} cores, and a sandbox asks for {cpus}: lower sandbox.cpus"
         ))
     });
-    let too_many = (needed_mb > memory_mb).then(|| {
+    let too_little_memory = (needed_mb > memory_mb).then(|| {
         Finding::warning(format!(
             "{slots} slots can use {needed_mb} MiB, and Docker's machine has {memory_mb}: lower worker.slots"
         ))
     });
-    too_wide.into_iter().chain(too_many).collect()
+    too_few_cores.into_iter().chain(too_little_memory).collect()
 }
 
 async fn try_sandbox(
@@ -139,7 +141,7 @@ mod tests {
         };
 
         let daemon = Daemon { info, is_podman: false };
-        let findings = of_host(&daemon, &Settings::from_sources(None, variables).unwrap());
+        let findings = check_host(&daemon, &Settings::from_sources(None, variables).unwrap());
 
         let expected = [
             ("Fine", "answers"),

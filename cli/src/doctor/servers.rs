@@ -1,4 +1,4 @@
-//! The checks on RabbitMQ and Redis.
+//! Checks that RabbitMQ and Redis answer, and that they are set up to lose nothing.
 
 use gradefleet_fleet::broker::{Broker, BrokerError};
 use gradefleet_fleet::settings::Settings;

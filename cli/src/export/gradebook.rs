@@ -1,9 +1,10 @@
-//! Gradebooks as CSV.
+//! Writes gradebooks as CSV: a plain one for spreadsheets, and those that Canvas and Moodle import.
 
 use anyhow::ensure;
 
 use super::moodle_names::look_like_groups;
 use super::{Export, Grade, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
+use crate::handin::Lms;
 use crate::report::to_the_second;
 
 /// Canvas drops a column whose heading holds one of these.
@@ -18,7 +19,8 @@ const CANVAS_TOTALS: [&str; 8] = [
     "Override Grade",
 ];
 
-pub fn plain(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Result<Export> {
+/// Writes the plain gradebook. A score of 100 is worth `full_points`.
+pub fn plain(grades: &[Grade], full_points: f64, column: Option<&str>) -> anyhow::Result<Export> {
     let header = ["User ID", "Name", column.unwrap_or("Score"), "Submitted (UTC)", "Notes"];
     csv(
         header,
@@ -29,7 +31,7 @@ pub fn plain(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Resul
             [
                 grade.external_user_id.clone(),
                 grade.username.clone(),
-                cell(grade, full),
+                cell(grade, full_points),
                 submitted,
                 notes,
             ]
@@ -52,10 +54,16 @@ pub fn canvas(
         "Canvas ignores \"Points Possible\" for an assignment that it has: give --points what \
          {column} is worth there"
     );
-    let full = points.unwrap_or(100.0);
-    let possible = ["Points Possible".into(), String::new(), String::new(), full.to_string()];
+    let full_points = points.unwrap_or(100.0);
+    let possible =
+        ["Points Possible".into(), String::new(), String::new(), full_points.to_string()];
     let rows = grades.iter().filter(|grade| grade.final_score.is_some()).map(|grade| {
-        [grade.username.clone(), canvas_id(grade).to_owned(), String::new(), cell(grade, full)]
+        [
+            grade.username.clone(),
+            canvas_id(grade).to_owned(),
+            String::new(),
+            cell(grade, full_points),
+        ]
     });
     let mut export = csv(["Student", "ID", "Section", column], [possible].into_iter().chain(rows))?;
     if grades.iter().any(|grade| grade.final_score.is_none()) {
@@ -90,11 +98,13 @@ fn canvas_id(grade: &Grade) -> &str {
 
 /// An anonymous download has five letters or digits in place of both the name and the id.
 fn is_anonymous(grade: &Grade) -> bool {
-    grade.is_from("canvas") && grade.username == grade.external_user_id && grade.username.len() == 5
+    grade.is_from(Lms::Canvas)
+        && grade.username == grade.external_user_id
+        && grade.username.len() == 5
 }
 
-/// With the columns that a worksheet needs, it serves as either of Moodle's imports.
-pub fn moodle(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Result<Export> {
+/// Writes a file that Moodle takes both as a grading worksheet and as a gradebook import.
+pub fn moodle(grades: &[Grade], full_points: f64, column: Option<&str>) -> anyhow::Result<Export> {
     ensure!(
         !look_like_groups(grades),
         "these look like the submissions of groups, and a group's id is no participant's: give \
@@ -102,20 +112,20 @@ pub fn moodle(grades: &[Grade], full: f64, column: Option<&str>) -> anyhow::Resu
     );
     let header = ["Identifier", "Full name", column.unwrap_or("Grade"), "Last modified (grade)"];
     let rows = grades.iter().map(|grade| {
-        let kind = if grade.is_from("moodle") { "Participant " } else { "" };
+        let kind = if grade.is_from(Lms::Moodle) { "Participant " } else { "" };
         let identifier = format!("{kind}{}", grade.external_user_id);
-        [identifier, grade.username.clone(), cell(grade, full), String::new()]
+        [identifier, grade.username.clone(), cell(grade, full_points), String::new()]
     });
     let mut export = csv(header, rows)?;
-    if grades.iter().any(|grade| grade.is_from("moodle")) {
+    if grades.iter().any(|grade| grade.is_from(Lms::Moodle)) {
         export.advice.push(MOODLE_UNCHECKED_IDS.into());
     }
     export.advice.push(MOODLE_OVERWRITING.into());
     Ok(export)
 }
 
-fn cell(grade: &Grade, full: f64) -> String {
-    grade.points(full).map(|points| points.to_string()).unwrap_or_default()
+fn cell(grade: &Grade, full_points: f64) -> String {
+    grade.points(full_points).map(|points| points.to_string()).unwrap_or_default()
 }
 
 fn csv<const N: usize>(
@@ -124,13 +134,14 @@ fn csv<const N: usize>(
 ) -> anyhow::Result<Export> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in [header.map(str::to_owned)].into_iter().chain(rows) {
-        writer.write_record(row.map(|cell| as_text(&cell)))?;
+        writer.write_record(row.map(|cell| escape_formulas(&cell)))?;
     }
     Ok(Export { content: writer.into_inner()?, ..Export::default() })
 }
 
-/// A spreadsheet that splits at semicolons starts a cell after each one too.
-fn as_text(cell: &str) -> String {
+/// Keeps a spreadsheet from running a cell as a formula. The text after each semicolon is guarded
+/// too, since some spreadsheets start a new cell there.
+fn escape_formulas(cell: &str) -> String {
     let guarded =
         |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
             true => format!("'{part}"),
@@ -153,7 +164,7 @@ mod tests {
             ("87.5", "87.5"),
             ("a-b, ação", "a-b, ação"),
         ] {
-            assert_eq!(as_text(cell), expected);
+            assert_eq!(escape_formulas(cell), expected);
         }
     }
 }

@@ -12,13 +12,15 @@ use serde_json::{Deserializer, Value};
 
 use crate::assignment::read_text;
 use crate::client::Client;
+use crate::handin::Lms;
 use crate::report::{one_line, progress_bar};
 
-const AT_ONCE: usize = 8;
+const CONCURRENT_REQUESTS: usize = 8;
 
+/// The fields of a submission's result that the exports use.
 #[derive(Deserialize)]
 pub(super) struct Grade {
-    /// A student whose files could not be read has none.
+    /// This is `None` for a student whose files could not be read.
     pub external_assignment_id: Option<String>,
     pub external_user_id: String,
     pub username: String,
@@ -29,7 +31,7 @@ pub(super) struct Grade {
     pub fault: Option<Fault>,
     pub final_score: Option<f64>,
     pub feedback: Option<String>,
-    /// One that was graded elsewhere may have any shape.
+    /// This stays untyped, because a result that was graded elsewhere may have any shape.
     #[serde(default)]
     pub result_tree: Value,
     #[serde(default)]
@@ -38,8 +40,8 @@ pub(super) struct Grade {
     pub submission_metadata: Value,
 }
 
-/// What counts, and the users who have any attempt without a score.
-type Found = (Vec<Grade>, HashSet<String>);
+/// The grades that count, and the ids of the users who have any attempt without a score.
+type Selection = (Vec<Grade>, HashSet<String>);
 
 fn choose<T>(
     attempts: Attempts,
@@ -51,39 +53,41 @@ fn choose<T>(
     (attempts.select(newest_first, describe), unscored)
 }
 
-pub(super) fn saved(file: &Path, attempts: Attempts) -> anyhow::Result<Found> {
+/// Reads the results that `grade --json` printed.
+pub(super) fn read_file(file: &Path, attempts: Attempts) -> anyhow::Result<Selection> {
     let text = read_text(file)?;
     let all: Result<Vec<Grade>, _> = Deserializer::from_str(&text).into_iter().collect();
     let mut all = all.context("it is not what --json prints")?;
-    let assignments = HashSet::<_>::from_iter(all.iter().flat_map(|it| &it.external_assignment_id));
+    let assignments =
+        HashSet::<_>::from_iter(all.iter().flat_map(|grade| &grade.external_assignment_id));
     ensure!(assignments.len() == 1, "it must hold the results of one assignment");
     all.reverse();
     Ok(choose(attempts, all, |grade| (&grade.external_user_id, grade.final_score)))
 }
 
-pub(super) async fn fetched(
+pub(super) async fn fetch(
     client: &Client,
     assignment: &str,
     attempts: Attempts,
-) -> anyhow::Result<Found> {
+) -> anyhow::Result<Selection> {
     let all = client.submissions(assignment).await?;
     let (rows, unscored) =
         choose(attempts, all, |row| (&row.info.external_user_id, row.final_score));
     let bar = progress_bar("Read", rows.len() as u64);
     let read = async |id: u64| client.read(&["submissions", &id.to_string()], &[]).await;
-    let grades = stream::iter(rows).map(|row| read(row.id)).buffered(AT_ONCE);
+    let grades = stream::iter(rows).map(|row| read(row.id)).buffered(CONCURRENT_REQUESTS);
     Ok((grades.inspect(|_| bar.inc(1)).try_collect().await?, unscored))
 }
 
 impl Grade {
-    /// Out of `full`, to two decimals.
-    pub fn points(&self, full: f64) -> Option<f64> {
-        self.final_score.map(|score| (score * full).round() / 100.0)
+    /// Returns the score out of `full_points`, rounded to two decimals.
+    pub fn points(&self, full_points: f64) -> Option<f64> {
+        self.final_score.map(|score| (score * full_points).round() / 100.0)
     }
 
-    /// Returns true if it was read from a download of the LMS with this name.
-    pub fn is_from(&self, lms: &str) -> bool {
-        self.submission_metadata["lms"] == lms
+    /// Returns true if it was read from a download of this LMS.
+    pub fn is_from(&self, lms: Lms) -> bool {
+        self.submission_metadata["lms"] == lms.to_string()
     }
 
     /// A hand-in that could not be read has no feedback, but its student needs the reason.

@@ -1,4 +1,4 @@
-//! Gradescope's `results.json`, which students read.
+//! Writes Gradescope's `results.json`. Students read it, so hidden tests show no output.
 
 use gradefleet_engine::results::{GroupResult, ResultTree, TestResult};
 use serde::Deserialize;
@@ -13,20 +13,20 @@ enum Category {
     Penalty,
 }
 
-/// `None` without a score, since Gradescope would record a zero.
-pub fn results(grade: &Grade, full: f64) -> Option<String> {
-    let mut results = json!({"score": grade.points(full)?});
+/// Returns `None` for a submission without a score, since Gradescope would record a zero.
+pub fn results(grade: &Grade, full_points: f64) -> Option<String> {
+    let mut results = json!({"score": grade.points(full_points)?});
     if let Some(milliseconds) = grade.pipeline_execution["execution_time_ms"].as_f64() {
         results["execution_time"] = (milliseconds / 1000.0).into();
     }
     let mut tests = Vec::new();
     if let Ok(ResultTree { children: root, .. }) = ResultTree::deserialize(&grade.result_tree) {
-        collect(&root.base, Category::Base, full, "", &mut tests);
+        collect(&root.base, Category::Base, full_points, "", &mut tests);
         for (category, group) in [(Category::Bonus, root.bonus), (Category::Penalty, root.penalty)]
         {
             let Some(group) = group else { continue };
             let prefix = format!("{} / ", group.name);
-            collect(&group, category, full * group.weight / 100.0, &prefix, &mut tests);
+            collect(&group, category, full_points * group.weight / 100.0, &prefix, &mut tests);
         }
     } else {
         results["output"] = grade.feedback.as_deref().unwrap_or_default().into();
@@ -48,7 +48,7 @@ fn collect(
         collect(subject, category, worth * subject.weight / 100.0, &prefix, tests);
     }
     tests.extend(
-        group.tests.iter().map(|it| entry(it, category, worth * it.weight / 100.0, prefix)),
+        group.tests.iter().map(|test| entry(test, category, worth * test.weight / 100.0, prefix)),
     );
 }
 

@@ -1,4 +1,4 @@
-//! `gradefleet export`: gradebooks and feedback, from a fleet or from saved results.
+//! `gradefleet export` writes gradebooks and feedback, from a fleet or from saved results.
 
 mod gradebook;
 mod grades;
@@ -14,11 +14,11 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use gradefleet_fleet::regrade::Attempts;
 
-use self::grades::{Grade, fetched, saved};
+use self::grades::{Grade, fetch, read_file};
 use self::output::{write_each, write_file};
 use crate::assignment::read_text;
 use crate::client::{Address, Client};
-use crate::report::{Ending, one_line};
+use crate::report::{ExitStatus, one_line};
 
 const MOODLE_OVERWRITING: &str = "Moodle skips a row that was graded before, unless the file has \
     the time of that grade. To replace such grades, tick \"Allow updating records that have been \
@@ -84,23 +84,28 @@ enum Format {
 }
 
 fn points(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&it: &f64| it > 0.0 && it <= 1e9).ok_or("it must be above 0")
+    text.parse()
+        .ok()
+        .filter(|&points: &f64| points > 0.0 && points <= 1e9)
+        .ok_or("it must be above 0")
 }
 
-pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
+pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     let Arguments { format, points, ref output, ref column, ref worksheet, .. } = arguments;
     ensure!(worksheet.is_none() || format == Format::Moodle, "--worksheet needs --format moodle");
     let attempts = if arguments.attempt == "best" { Attempts::Best } else { Attempts::Latest };
     let (mut grades, unscored) = match &arguments.results {
-        Some(file) => saved(file, attempts).with_context(|| file.display().to_string())?,
+        Some(file) => read_file(file, attempts).with_context(|| file.display().to_string())?,
         None => {
             let assignment = arguments.assignment.as_deref().unwrap_or_default();
-            fetched(&Client::new(arguments.fleet)?, assignment, attempts).await?
+            fetch(&Client::new(arguments.fleet)?, assignment, attempts).await?
         }
     };
-    grades.sort_by_cached_key(|it| (it.username.to_lowercase(), it.external_user_id.clone()));
+    grades.sort_by_cached_key(|grade| {
+        (grade.username.to_lowercase(), grade.external_user_id.clone())
+    });
 
-    let (full, column) = (points.unwrap_or(100.0), column.as_deref());
+    let (full_points, column) = (points.unwrap_or(100.0), column.as_deref());
     let mut notes = Vec::from_iter(grades.iter().filter_map(|grade| {
         Some(format!("{} has no score: {}.", grade.username, grade.why_unscored()?))
     }));
@@ -114,13 +119,13 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     }));
     let output = output.as_deref();
     let book = match (format, worksheet) {
-        (Format::Csv, _) => Some(gradebook::plain(&grades, full, column)?),
+        (Format::Csv, _) => Some(gradebook::plain(&grades, full_points, column)?),
         (Format::Canvas, _) => Some(gradebook::canvas(&grades, points, column)?),
-        (Format::Moodle, None) => Some(gradebook::moodle(&grades, full, column)?),
+        (Format::Moodle, None) => Some(gradebook::moodle(&grades, full_points, column)?),
         (Format::Moodle, Some(file)) => {
             let group_column = arguments.group_column.as_deref();
             let filled = read_text(file)
-                .and_then(|it| worksheet::fill(&it, &grades, points, column, group_column));
+                .and_then(|text| worksheet::fill(&text, &grades, points, column, group_column));
             Some(filled.with_context(|| file.display().to_string())?)
         }
         (Format::Feedback, _) => {
@@ -128,7 +133,9 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
             None
         }
         (Format::Gradescope, _) => {
-            write_each(output, &grades, "/results.json", |it| gradescope::results(it, full))?;
+            write_each(output, &grades, "/results.json", |grade| {
+                gradescope::results(grade, full_points)
+            })?;
             None
         }
     };
@@ -138,5 +145,5 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Ending> {
     let Export { problems, advice, .. } = book.unwrap_or_default();
     notes.extend(problems);
     notes.iter().chain(&advice).for_each(|note| eprintln!("{}", one_line(note)));
-    Ok(if notes.is_empty() { Ending::Fine } else { Ending::Trouble })
+    Ok(if notes.is_empty() { ExitStatus::Success } else { ExitStatus::Error })
 }

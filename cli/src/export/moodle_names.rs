@@ -6,6 +6,7 @@
 use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::Grade;
+use crate::handin::Lms;
 
 /// Words that groups' names have, in some of Moodle's languages, and people's names do not.
 const GROUP_WORDS: [&str; 18] = [
@@ -17,7 +18,8 @@ const GROUP_WORDS: [&str; 18] = [
 /// for HTML, and then drops the `&` with the other characters that a file's name may not have.
 pub fn cleaned(name: &str) -> String {
     let name = ComposingNormalizerBorrowed::new_nfc().normalize(name);
-    let name = name.replace(|it: char| it.is_control() || "&<>\"`|':\\/".contains(it), "");
+    let name =
+        name.replace(|letter: char| letter.is_control() || "&<>\"`|':\\/".contains(letter), "");
     let name = ["amp;", "lt;", "gt;"].iter().fold(name, |name, escape| name.replace(escape, ""));
     Vec::from_iter(name.replace(['_', '*', '?'], " ").split_whitespace()).join(" ")
 }
@@ -29,7 +31,8 @@ pub fn words(name: &str) -> Vec<String> {
 
 fn split(name: &str) -> Vec<String> {
     let name = name.to_lowercase();
-    let words = name.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words =
+        name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
     let mut words = Vec::from_iter(words.map(str::to_owned));
     words.sort();
     words
@@ -37,20 +40,23 @@ fn split(name: &str) -> Vec<String> {
 
 /// Only the default group has a folder without an id.
 fn has_default_group(grades: &[Grade]) -> bool {
-    let has_id = |grade: &Grade| grade.external_user_id.bytes().all(|it| it.is_ascii_digit());
-    grades.iter().any(|grade| grade.is_from("moodle") && !has_id(grade))
+    let has_id = |grade: &Grade| grade.external_user_id.bytes().all(|byte| byte.is_ascii_digit());
+    grades.iter().any(|grade| grade.is_from(Lms::Moodle) && !has_id(grade))
 }
 
 /// Guesses whether the grades are of groups, for when no worksheet has names to compare.
 pub fn look_like_groups(grades: &[Grade]) -> bool {
-    let downloaded = grades.iter().filter(|grade| grade.is_from("moodle"));
+    let downloaded = grades.iter().filter(|grade| grade.is_from(Lms::Moodle));
     let names = Vec::from_iter(downloaded.map(|grade| split(&grade.username)));
     // With blind marking, everybody is called "Participant" in the site's language.
     let is_blind =
         |word: &str| word.starts_with("participant") || names.len() > 1 && names[0] == names[1];
     let is_a_group = |name: &&Vec<String>| match &name[..] {
         // Moodle gives each person two names, but some scripts put no space between them.
-        [only] => only.contains(|it: char| it.is_lowercase() || it.is_numeric()) && !is_blind(only),
+        [only] => {
+            only.contains(|letter: char| letter.is_lowercase() || letter.is_numeric())
+                && !is_blind(only)
+        }
         words => words.iter().any(|word| GROUP_WORDS.contains(&word.as_str())),
     };
     // Many groups choose names that could be a person's, so a third of them is enough.

@@ -18,11 +18,12 @@ pub(super) fn write_file(output: Option<&Path>, content: &[u8]) -> anyhow::Resul
     }
 }
 
-/// One student's alone may go to standard output.
+/// Writes a file for each student. If there is only one student and no folder, it goes to standard
+/// output.
 pub(super) fn write_each(
     folder: Option<&Path>,
     grades: &[Grade],
-    ending: &str,
+    suffix: &str,
     content: impl Fn(&Grade) -> Option<String>,
 ) -> anyhow::Result<()> {
     let folder = match (folder, grades) {
@@ -36,7 +37,7 @@ pub(super) fn write_each(
         let count = uses.entry(name.to_lowercase()).and_modify(|count| *count += 1).or_insert(1);
         name.extend((*count > 1).then(|| format!(" ({count})")));
         let Some(content) = content(grade) else { continue };
-        let file = folder.join(name + ending);
+        let file = folder.join(name + suffix);
         fs::create_dir_all(file.parent().unwrap_or(folder))
             .context(folder.display().to_string())?;
         write_file(Some(&file), content.as_bytes())?;
@@ -44,11 +45,12 @@ pub(super) fn write_each(
     Ok(())
 }
 
-/// Safe on any file system, whatever the student is called.
+/// Returns a name that is safe on any file system, whatever the student is called.
 fn file_name(grade: &Grade) -> String {
     let (name, id) = (&grade.username, &grade.external_user_id);
     let whole = if name == id { name.clone() } else { format!("{name}_{id}") };
-    let safe = whole.replace(|it: char| !it.is_alphanumeric() && !" -_.@".contains(it), "_");
+    let safe =
+        whole.replace(|letter: char| !letter.is_alphanumeric() && !" -_.@".contains(letter), "_");
     let safe = safe[..safe.floor_char_boundary(MAX_FILE_NAME_BYTES)].trim_matches([' ', '.', '-']);
     if safe.is_empty() { "_".into() } else { safe.into() }
 }

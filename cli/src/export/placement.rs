@@ -10,13 +10,16 @@ use anyhow::{Context, bail, ensure};
 use super::Grade;
 use super::moodle_names::{cleaned, look_like_groups, words};
 use super::sheet::Sheet;
+use crate::handin::Lms;
 
 const GROUP_HEADINGS: [&str; 6] = ["Group", "Grupo", "Gruppe", "Groupe", "Groep", "Gruppo"];
 
+/// The positions of the worksheet's columns.
 #[derive(Clone, Copy)]
 pub struct Columns {
     pub id: usize,
-    /// It is `None` in another language, where any cell of a row may hold the name.
+    /// This is `None` for a worksheet in another language, where any cell of a row may hold the
+    /// name.
     name: Option<usize>,
     pub grade: usize,
     pub group: Option<usize>,
@@ -32,6 +35,7 @@ pub struct Placement<'a> {
     pub is_unchecked: bool,
 }
 
+/// The worksheet's rows, indexed by participant id and by group name.
 struct Roster<'a> {
     sheet: &'a Sheet,
     columns: Columns,
@@ -74,7 +78,7 @@ pub fn place<'a>(
     grades: &'a [Grade],
 ) -> anyhow::Result<Placement<'a>> {
     let roster = Roster::new(sheet, columns);
-    let downloaded = Vec::from_iter(grades.iter().filter(|grade| grade.is_from("moodle")));
+    let downloaded = Vec::from_iter(grades.iter().filter(|grade| grade.is_from(Lms::Moodle)));
     let named = downloaded.iter().filter(|grade| roster.has_id_and_name_of(grade)).count();
     let is_of_students = 2 * named > downloaded.len();
     // Moodle always has a column between these two, so this sheet was cut down by hand.
@@ -84,7 +88,7 @@ pub fn place<'a>(
     let mut placement = Placement { is_unchecked, ..Placement::default() };
     let mut claims = Vec::new();
     for grade in grades {
-        let is_own_id = !grade.is_from("moodle")
+        let is_own_id = !grade.is_from(Lms::Moodle)
             || is_unchecked
             || roster.has_id_and_name_of(grade)
             || is_of_students && roster.has_id_and_part_of_name_of(grade);
@@ -127,13 +131,14 @@ impl<'a> Roster<'a> {
     fn new(sheet: &'a Sheet, columns: Columns) -> Self {
         let mut roster = Self { sheet, columns, by_id: HashMap::new(), by_group: HashMap::new() };
         for row in 0..sheet.rows.len() {
-            let id =
-                sheet.cell(row, columns.id).trim_start_matches(|it: char| !it.is_ascii_digit());
+            let id = sheet
+                .cell(row, columns.id)
+                .trim_start_matches(|letter: char| !letter.is_ascii_digit());
             if id.is_empty() {
                 continue;
             }
             roster.by_id.entry(id).or_default().push(row);
-            let group = columns.group.map(|at| sheet.cell(row, at)).filter(|it| !it.is_empty());
+            let group = columns.group.map(|at| sheet.cell(row, at)).filter(|cell| !cell.is_empty());
             if let Some(group) = group {
                 roster.by_group.entry(cleaned(group)).or_default().push(row);
             }
@@ -150,7 +155,7 @@ impl<'a> Roster<'a> {
             (Some(rows), _) if rows.iter().any(|row| group(row) != group(&rows[0])) => {
                 Err("is left out: Moodle gives that name to the folders of two groups".into())
             }
-            (Some(rows), Some(own)) if !grade.is_from("moodle") && rows != own => {
+            (Some(rows), Some(own)) if !grade.is_from(Lms::Moodle) && rows != own => {
                 Err(format!("is left out: it may be a group, or the participant {id}"))
             }
             (Some(rows), _) => Ok(rows),
@@ -169,23 +174,26 @@ impl<'a> Roster<'a> {
 
     /// Returns the ways in which a download may name the participant who has the grade's id.
     fn names_at_id_of(&self, grade: &Grade) -> Vec<Vec<String>> {
-        let Some(&[row, ..]) = self.by_id.get(grade.external_user_id.as_str()).map(|it| &it[..])
+        let Some(&[row, ..]) =
+            self.by_id.get(grade.external_user_id.as_str()).map(|rows| &rows[..])
         else {
             return Vec::new();
         };
         let cell = |column| self.sheet.cell(row, column);
         // With blind marking, the name is the identifier without its number.
-        let blind = cell(self.columns.id).trim_end_matches(|it: char| it.is_ascii_digit());
+        let blind = cell(self.columns.id).trim_end_matches(|letter: char| letter.is_ascii_digit());
         let Columns { id, name, .. } = self.columns;
-        let may_be_name = |&column: &usize| column != id && name.is_none_or(|it| it == column);
+        let may_be_name =
+            |&column: &usize| column != id && name.is_none_or(|name_at| name_at == column);
         let cells = (0..self.sheet.header.len()).filter(may_be_name).map(cell);
         let names = Vec::from_iter(cells.filter(|name| !name.is_empty()).chain([blind]));
         // An older Moodle gives each member of a group a folder of their own: `GROUP-NAME_ID`.
         let groups = (0..self.columns.grade).map(cell);
-        let groups = groups
-            .filter(|it| !it.is_empty() && cleaned(&grade.username).starts_with(&cleaned(it)));
+        let groups = groups.filter(|cell| {
+            !cell.is_empty() && cleaned(&grade.username).starts_with(&cleaned(cell))
+        });
         let in_groups =
-            groups.flat_map(|group| names.iter().map(move |it| format!("{group}-{it}")));
+            groups.flat_map(|group| names.iter().map(move |name| format!("{group}-{name}")));
         names.iter().map(|name| words(name)).chain(in_groups.map(|name| words(&name))).collect()
     }
 

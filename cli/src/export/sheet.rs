@@ -16,15 +16,18 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// The header is the fullest row that has a cell with `heading`.
+    /// Reads the table. Its header is the row with the most filled cells among those that have
+    /// `heading`.
     pub fn read(text: &str, heading: &str) -> anyhow::Result<Self> {
         let stated =
-            text.trim_start_matches('"').strip_prefix("sep=").and_then(|it| it.bytes().next());
+            text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
         let mut candidates = Vec::new();
         for delimiter in DELIMITERS.into_iter().chain(stated) {
             let top = records(text, delimiter).take(MAX_TITLE_ROWS + 1).map_while(Result::ok);
-            let headers = top.enumerate().filter(|(_, row)| row.iter().any(|it| is(it, heading)));
-            let filled = |row: StringRecord| row.iter().filter(|it| !it.trim().is_empty()).count();
+            let headers =
+                top.enumerate().filter(|(_, row)| row.iter().any(|cell| is_heading(cell, heading)));
+            let filled =
+                |row: StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
             candidates
                 .extend(headers.map(|(at, row)| (filled(row), std::cmp::Reverse(at), delimiter)));
         }
@@ -37,7 +40,7 @@ impl Sheet {
             })?;
         let mut table = records(text, delimiter).skip(header_at);
         let header = table.next().transpose()?.unwrap_or_default();
-        let count = header.iter().filter(|cell| is(cell, heading)).count();
+        let count = header.iter().filter(|cell| is_heading(cell, heading)).count();
         ensure!(count == 1, "it has {count} columns called {heading}: keep only one");
         Ok(Self {
             delimiter,
@@ -49,7 +52,7 @@ impl Sheet {
 
     /// Returns the place of the first column that has one of the headings.
     pub fn column(&self, headings: &[&str]) -> Option<usize> {
-        self.header.iter().position(|cell| headings.iter().any(|heading| is(cell, heading)))
+        self.header.iter().position(|cell| headings.iter().any(|heading| is_heading(cell, heading)))
     }
 
     pub fn cell(&self, row: usize, column: usize) -> &str {
@@ -80,6 +83,6 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = csv::Result<String
     builder.from_reader(text.as_bytes()).into_records()
 }
 
-fn is(cell: &str, heading: &str) -> bool {
+fn is_heading(cell: &str, heading: &str) -> bool {
     cell.trim().to_lowercase() == heading.trim().to_lowercase()
 }

@@ -18,15 +18,15 @@ use super::local::Local;
 use super::solutions;
 use crate::assignment::Document;
 use crate::handin::Handin;
-use crate::report::{Shown, many_lines, one_line};
+use crate::report::{SubmissionView, many_lines, one_line};
 
-/// How many names a message gives.
+/// A message names at most this many cases.
 const NAMED_CASES: usize = 5;
 /// No valid assignment has subjects this deep.
 const MAX_DEPTH: usize = 100;
 
 /// A unit test without `cases`.
-struct Gap {
+struct UnlistedTest {
     /// Its place among all tests, in the order of the result tree.
     position: usize,
     /// Where its closing brace stands in the assignment's JSON.
@@ -40,8 +40,8 @@ struct Case {
     status: CaseStatus,
 }
 
-/// What one solution made of one test.
-struct Trial<'a> {
+/// The result of one test for one sample solution.
+struct SolutionRun<'a> {
     solution: &'a str,
     result: &'a TestResult,
     cases: Vec<Case>,
@@ -52,7 +52,7 @@ pub async fn fill_in(document: Document, settings: &Settings) -> anyhow::Result<
     if !document.json.contains("unit_tests") {
         return Ok(document);
     }
-    // What is malformed gets its message when the assignment is parsed.
+    // Errors are ignored here, because parsing the assignment reports them.
     let gaps = gaps_in(&document.json).unwrap_or_default();
     // A custom template may have a test type of the same name.
     if gaps.is_empty() || document.parse(settings.limits).is_ok() {
@@ -65,13 +65,13 @@ pub async fn fill_in(document: Document, settings: &Settings) -> anyhow::Result<
     Ok(with_cases(&document, lists))
 }
 
-fn gaps_in(json: &str) -> Result<Vec<Gap>, Invalid> {
+fn gaps_in(json: &str) -> Result<Vec<UnlistedTest>, Invalid> {
     fn tests_of<'a>(group: &Field<'a>, depth: usize) -> Result<Vec<Field<'a>>, Invalid> {
         if depth > MAX_DEPTH {
             return Ok(Vec::new());
         }
         let group = group.object()?;
-        let mut tests = group.list("subjects", |it| tests_of(it, depth + 1))?.concat();
+        let mut tests = group.list("subjects", |subject| tests_of(subject, depth + 1))?.concat();
         tests.extend(group.list("tests", |test| Ok(test.clone()))?);
         Ok(tests)
     }
@@ -79,11 +79,11 @@ fn gaps_in(json: &str) -> Result<Vec<Gap>, Invalid> {
         Field::parse(json.as_bytes())?.object()?.required("criteria_config")?.object()?;
     let (mut gaps, mut position) = (Vec::new(), 0);
     for category in ["base", "bonus", "penalty"] {
-        for test in criteria.optional(category, |it| tests_of(it, 0))?.unwrap_or_default() {
+        for test in criteria.optional(category, |group| tests_of(group, 0))?.unwrap_or_default() {
             if lacks_cases(&test.object()?)? {
                 let text = test.raw().get();
                 let end = text.as_ptr().addr() - json.as_ptr().addr() + text.len() - 1;
-                gaps.push(Gap { position, end, is_bonus: category == "bonus" });
+                gaps.push(UnlistedTest { position, end, is_bonus: category == "bonus" });
             }
             position += 1;
         }
@@ -92,11 +92,12 @@ fn gaps_in(json: &str) -> Result<Vec<Gap>, Invalid> {
 }
 
 fn lacks_cases(test: &Object) -> Result<bool, Invalid> {
-    let test_type = test.optional("type", Field::string)?.filter(|it| !it.is_empty());
+    let test_type = test.optional("type", Field::string)?.filter(|name| !name.is_empty());
     if test_type.or(test.optional("name", Field::string)?).as_deref() != Some("unit_tests") {
         return Ok(false);
     }
-    let parameters: Value = test.optional("parameters", |it| it.typed("JSON"))?.unwrap_or_default();
+    let parameters: Value =
+        test.optional("parameters", |json| json.typed("JSON"))?.unwrap_or_default();
     let mut listed = parameters.as_array().into_iter().flatten();
     Ok(test.get("cases").is_none()
         && parameters["cases"].is_null()
@@ -104,7 +105,7 @@ fn lacks_cases(test: &Object) -> Result<bool, Invalid> {
 }
 
 /// The text is edited in place, because integers of any length must stay as they are.
-fn with_cases(document: &Document, mut lists: Vec<(&Gap, Value)>) -> Document {
+fn with_cases(document: &Document, mut lists: Vec<(&UnlistedTest, Value)>) -> Document {
     let mut json = document.json.clone();
     lists.sort_by_key(|(gap, _)| Reverse(gap.end));
     lists.iter().for_each(|(gap, list)| json.insert_str(gap.end, &format!(r#","cases":{list}"#)));
@@ -114,7 +115,7 @@ fn with_cases(document: &Document, mut lists: Vec<(&Gap, Value)>) -> Document {
 /// Grades the solutions that should score 100, with tests that list every case that they find.
 async fn grade_solutions(
     document: &Document,
-    gaps: &[Gap],
+    gaps: &[UnlistedTest],
     settings: &Settings,
 ) -> anyhow::Result<Vec<(String, Vec<TestResult>)>> {
     let mut rules = Rules::new(settings.limits);
@@ -123,7 +124,8 @@ async fn grade_solutions(
     listing.webhooks.clear();
 
     let folder = document.folder()?;
-    let full = solutions::of(document)?.into_iter().filter(|(_, it)| it.is_full_score());
+    let full =
+        solutions::of(document)?.into_iter().filter(|(_, expected)| expected.is_full_score());
     let handins = Vec::from_iter(full.map(|(name, _)| Handin::at(folder.join(&name), name)));
     let first = listing.criteria.tests_in_tree_order()[gaps[0].position];
     ensure!(
@@ -136,16 +138,16 @@ async fn grade_solutions(
     // Only a complete assignment can be opened, so each gap holds a name until it is replaced.
     let complete = with_cases(document, gaps.iter().map(|gap| (gap, json!(["any"]))).collect());
     let mut local = Local::new(&complete, settings.clone())?;
-    local.written.parsed = listing;
+    local.assignment.parsed = listing;
 
     let mut results = Vec::new();
     let keep = |handin: &Handin, detail: anyhow::Result<String>| {
         let unusable = || format!("`cases` cannot be taken from {}", one_line(&handin.name));
-        let shown: Shown = serde_json::from_str(&detail.with_context(unusable)?)?;
-        let Some(tree) = &shown.result_tree else {
-            let said = shown.staff_message.as_ref().or(shown.feedback.as_ref());
+        let view: SubmissionView = serde_json::from_str(&detail.with_context(unusable)?)?;
+        let Some(tree) = &view.result_tree else {
+            let said = view.staff_message.as_ref().or(view.feedback.as_ref());
             let said = many_lines(said.map_or("", String::as_str));
-            bail!("{}: {}\n\n{said}", unusable(), one_line(shown.failure()));
+            bail!("{}: {}\n\n{said}", unusable(), one_line(view.failure()));
         };
         results.push((handin.name.clone(), tree.tests().into_iter().cloned().collect()));
         Ok(())
@@ -154,8 +156,11 @@ async fn grade_solutions(
     Ok(results)
 }
 
-fn names_for(gap: &Gap, results: &[(String, Vec<TestResult>)]) -> anyhow::Result<Vec<String>> {
-    let trials = results.iter().map(|(name, tests)| Trial::of(name, &tests[gap.position]));
+fn names_for(
+    gap: &UnlistedTest,
+    results: &[(String, Vec<TestResult>)],
+) -> anyhow::Result<Vec<String>> {
+    let trials = results.iter().map(|(name, tests)| SolutionRun::of(name, &tests[gap.position]));
     let (right, wrong): (Vec<_>, Vec<_>) = trials.partition(|trial| trial.complaint().is_none());
     // A solution can score 100 without the bonus.
     let is_excused = gap.is_bonus && !right.is_empty();
@@ -171,7 +176,8 @@ fn names_for(gap: &Gap, results: &[(String, Vec<TestResult>)]) -> anyhow::Result
     let first = &right[0];
     let (test, names) = (quote(&first.result.name), first.named(CaseStatus::Passed));
     for other in &right[1..] {
-        let [one, two] = [first, other].map(|it| BTreeSet::from_iter(it.named(CaseStatus::Passed)));
+        let [one, two] =
+            [first, other].map(|trial| BTreeSet::from_iter(trial.named(CaseStatus::Passed)));
         ensure!(
             one == two,
             "{} and {} do not pass the same cases of the test {test}, so list its `cases`: only one \
@@ -191,14 +197,19 @@ fn names_for(gap: &Gap, results: &[(String, Vec<TestResult>)]) -> anyhow::Result
     Ok(names.into_iter().map(str::to_owned).collect())
 }
 
-impl<'a> Trial<'a> {
+impl<'a> SolutionRun<'a> {
     fn of(solution: &'a str, result: &'a TestResult) -> Self {
-        let cases = result.metadata.get(CaseStatus::KEY).and_then(|it| Vec::deserialize(it).ok());
+        let cases =
+            result.metadata.get(CaseStatus::KEY).and_then(|cases| Vec::deserialize(cases).ok());
         Self { solution, result, cases: cases.unwrap_or_default() }
     }
 
     fn named(&self, status: CaseStatus) -> Vec<&str> {
-        self.cases.iter().filter(|it| it.status == status).map(|it| it.name.as_str()).collect()
+        self.cases
+            .iter()
+            .filter(|case| case.status == status)
+            .map(|case| case.name.as_str())
+            .collect()
     }
 
     /// Continues a sentence about the solution, if its cases will not do as the list.

@@ -1,4 +1,5 @@
-//! Each submission's steps as they happen. Nothing is drawn unless standard error is a terminal.
+//! Shows each submission's steps as they happen. Nothing is drawn unless standard error is a
+//! terminal.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -19,7 +20,7 @@ pub struct Line<'a> {
     board: &'a Board,
     bar: ProgressBar,
     name: String,
-    /// One for each step that has ended.
+    /// A tick or a cross for each step that has ended.
     marks: Mutex<String>,
 }
 

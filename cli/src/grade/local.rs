@@ -1,4 +1,4 @@
-//! The workers' engine and sandboxes, in one process.
+//! Grades submissions in this process, with the same engine and sandboxes that a worker uses.
 
 use std::collections::BTreeSet;
 
@@ -22,12 +22,12 @@ use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
 use super::live::Board;
-use crate::assignment::{Document, Written};
+use crate::assignment::{Document, ParsedAssignment};
 use crate::handin::{self, Handin, Reader};
-use crate::report::tell_of_reading;
+use crate::report::print_reading_notes;
 
 pub struct Local {
-    pub written: Written,
+    pub assignment: ParsedAssignment,
     settings: Settings,
     assets: AssetStore,
     model: ModelClient,
@@ -43,28 +43,29 @@ struct Grader<'a> {
 
 impl Local {
     pub fn new(document: &Document, mut settings: Settings) -> anyhow::Result<Self> {
-        let mut written = document.parse(settings.limits)?;
-        // Only a dispatcher calls them.
-        written.parsed.webhooks.clear();
+        let mut assignment = document.parse(settings.limits)?;
+        // Only a dispatcher calls webhooks.
+        assignment.parsed.webhooks.clear();
         if settings.assets.s3.is_none() {
             settings.assets.dir.get_or_insert(document.folder()?);
         }
         let (assets, model) = (AssetStore::new(&settings.assets)?, ModelClient::new(&settings.ai));
-        Ok(Self { written, settings, assets, model })
+        Ok(Self { assignment, settings, assets, model })
     }
 
     pub fn reader(&self, options: handin::Options) -> anyhow::Result<Reader<'_>> {
-        Reader::new(options, &self.written.parsed.external_id, Some(&self.written))
+        Reader::new(options, &self.assignment.parsed.external_id, Some(&self.assignment))
     }
 
-    /// Hands over, in order, what `GET /submissions/{id}` would give for each.
+    /// Grades the hand-ins, and calls `take` in their order with what `GET /submissions/{id}` would
+    /// return for each.
     pub async fn grade(
         &self,
         reader: &Reader<'_>,
         handins: &[Handin],
         mut take: impl FnMut(&Handin, anyhow::Result<String>) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let plan = Step::plan(&self.written.parsed);
+        let plan = Step::plan(&self.assignment.parsed);
         let mut grade_in = async |sandboxes: &dyn Sandboxes| {
             let slots = Semaphore::new(self.settings.worker.slots.get());
             let board = Board::new(plan.len(), handins.len());
@@ -93,18 +94,21 @@ impl Local {
     /// Images are built first, so that no build slows a program that is being timed.
     async fn open_pool(&self, reader: &Reader<'_>, handins: &[Handin]) -> anyhow::Result<Pool> {
         let docker = docker::connect_for_grading().await?;
-        let of_checkers = self.written.parsed.setup.checkers.values().map(|it| it.language);
+        let of_checkers =
+            self.assignment.parsed.setup.checkers.values().map(|checker| checker.language);
         let image = |language| images::for_language(&self.settings.sandbox, language);
-        let mut of_students = self.written.parsed.languages.clone();
-        of_students.retain(|&it| reader.language().is_none_or(|asked| asked == it));
+        let mut of_students = self.assignment.parsed.languages.clone();
+        of_students.retain(|&offered| reader.language().is_none_or(|asked| asked == offered));
         let mut lacks_any = false;
         for &language in &of_students {
             lacks_any |= !images::exists(&docker, image(language)).await?;
         }
         // Reading every hand-in twice is worth it only to spare a build that nobody needs.
         if lacks_any {
-            of_students =
-                handins.iter().filter_map(|it| Some(self.read(reader, it).ok()?.1)).collect();
+            of_students = handins
+                .iter()
+                .filter_map(|handin| Some(self.read(reader, handin).ok()?.1))
+                .collect();
         }
         for image in BTreeSet::from_iter(of_students.into_iter().chain(of_checkers).map(image)) {
             images::ensure(&docker, image, &crate::images::announce).await?;
@@ -113,7 +117,8 @@ impl Local {
         Pool::open(docker, &self.settings, 0).await
     }
 
-    /// Also gives the request that the submission was read from.
+    /// Reads a hand-in as a submission. It also returns the language, and the request that it was
+    /// read from.
     fn read(
         &self,
         reader: &Reader,
@@ -122,7 +127,7 @@ impl Local {
         block_in_place(|| {
             let request = reader.request(handin)?;
             let submission = Submission::read(&Field::parse(request.to_string().as_bytes())?)?;
-            let language = self.written.parsed.language_for(submission.language)?;
+            let language = self.assignment.parsed.language_for(submission.language)?;
             Ok((submission, language, request))
         })
     }
@@ -141,13 +146,13 @@ impl Grader<'_> {
     async fn grade(&self, id: u64, handin: &Handin) -> anyhow::Result<String> {
         let _slot = self.slots.acquire().await?;
         let trail = &self.board.line_for(&handin.name);
-        let Local { written, assets, model, .. } = self.local;
+        let Local { assignment, assets, model, .. } = self.local;
         let (submission, language, request) = self.local.read(self.reader, handin)?;
-        self.board.aside(|| tell_of_reading(&handin.name, &request));
+        self.board.aside(|| print_reading_notes(&handin.name, &request));
         let files = request["files"].to_string();
         let info = SubmissionInfo::of(&submission, language, None);
         let platform = Platform { sandboxes: self.sandboxes, assets, model, trail };
-        let outcome = pipeline::grade(&written.parsed, &submission, language, platform).await;
+        let outcome = pipeline::grade(&assignment.parsed, &submission, language, platform).await;
         let graded = SubmissionState {
             metadata: submission.metadata,
             ..SubmissionState::finished_now(id, info, outcome)

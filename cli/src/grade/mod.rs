@@ -1,4 +1,4 @@
-//! `gradefleet grade`: grades submissions on this machine, and prints their scores.
+//! `gradefleet grade` grades submissions on this machine, and prints their scores.
 
 pub mod cases;
 mod live;
@@ -12,7 +12,7 @@ use gradefleet_fleet::settings::Settings;
 use self::local::Local;
 use crate::assignment::Document;
 use crate::handin;
-use crate::report::{self, Ending, Report};
+use crate::report::{self, ExitStatus, Report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,12 +27,12 @@ pub struct Arguments {
     report: report::Options,
 }
 
-pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<Ending> {
+pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<ExitStatus> {
     let document = cases::fill_in(Document::read(&arguments.assignment)?, &settings).await?;
     let local = Local::new(&document, settings)?;
     let reader = local.reader(arguments.handin)?;
     let handins = reader.handins(arguments.submissions)?;
-    let mut report = Report::new(arguments.report, &local.written.parsed.external_id);
-    local.grade(&reader, &handins, |it, detail| report.add(it, detail)).await?;
+    let mut report = Report::new(arguments.report, &local.assignment.parsed.external_id);
+    local.grade(&reader, &handins, |handin, detail| report.add(handin, detail)).await?;
     Ok(report.finish()?)
 }

@@ -1,24 +1,24 @@
-//! An assignment's sample solutions, and what each of them should get.
+//! Reads an assignment's sample solutions, and checks that each gets the result that it should.
 
 use anyhow::Context;
 use gradefleet_engine::json::{Field, Invalid, Kind};
 use gradefleet_engine::results::Verdict;
 
 use crate::assignment::Document;
-use crate::report::{Ending, Shown, table};
+use crate::report::{ExitStatus, SubmissionView, table};
 
 /// What a solution should get.
 #[derive(Default)]
 pub struct Expected {
     score: Option<f64>,
     below: Option<f64>,
-    /// Verdicts of which at least one test must have one.
+    /// At least one test must end with one of these verdicts.
     some: Vec<String>,
-    /// Verdicts beyond which no test may have any.
+    /// Every test must end with one of these verdicts.
     only: Vec<String>,
 }
 
-/// Gives each solution's path, from the assignment's folder, with what it should get.
+/// Returns each solution's path, from the assignment's folder, with what it should get.
 pub fn of(document: &Document) -> anyhow::Result<Vec<(String, Expected)>> {
     read(document).with_context(|| document.file.display().to_string())
 }
@@ -60,17 +60,17 @@ impl Expected {
         self.score == Some(100.0)
     }
 
-    pub fn judge(&self, shown: &Shown) -> Ending {
-        let Some(score) = shown.final_score else { return Ending::Trouble };
-        let tests = shown.result_tree.iter().flat_map(|tree| tree.tests());
+    pub fn judge(&self, view: &SubmissionView) -> ExitStatus {
+        let Some(score) = view.final_score else { return ExitStatus::Error };
+        let tests = view.result_tree.iter().flat_map(|tree| tree.tests());
         let verdicts = Vec::from_iter(tests.filter_map(|test| test.verdict().map(str::to_owned)));
-        let is_met = self.score.is_none_or(|it| table::score(Some(it)) == table::score(Some(score)))
+        let is_met = self.score.is_none_or(|expected| table::score(Some(expected)) == table::score(Some(score)))
             && self.below.is_none_or(|limit| score < limit)
-            && (self.some.is_empty() || verdicts.iter().any(|it| self.some.contains(it)))
-            && (self.only.is_empty() || verdicts.iter().all(|it| self.only.contains(it)))
+            && (self.some.is_empty() || verdicts.iter().any(|verdict| self.some.contains(verdict)))
+            && (self.only.is_empty() || verdicts.iter().all(|verdict| self.only.contains(verdict)))
             // Only a score can say that a solution should not compile.
-            && (shown.result_tree.is_some() || self.score.is_some());
-        if is_met { Ending::Fine } else { Ending::BelowThreshold }
+            && (view.result_tree.is_some() || self.score.is_some());
+        if is_met { ExitStatus::Success } else { ExitStatus::BelowThreshold }
     }
 
     pub fn in_words(&self) -> String {

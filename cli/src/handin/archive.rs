@@ -1,5 +1,5 @@
-//! Which files are archives, and the names of their entries. No entry is ever written to the path
-//! that it names.
+//! Tells which files are archives, and reads the names of their entries. No entry is ever written
+//! to the path that it names.
 
 use std::io::{Read, Seek};
 

@@ -1,4 +1,4 @@
-//! Earlier results to compare with.
+//! Reads the earlier results that `--baseline` compares with.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::assignment::read_text;
 pub struct Baselines(HashMap<String, Option<Value>>);
 
 impl Baselines {
-    /// The file holds what `--json` prints, or one `result_tree`.
+    /// Reads a file that holds what `--json` prints, or one `result_tree`.
     pub fn read(file: &Path) -> anyhow::Result<Self> {
         let read = || {
             let mut trees = HashMap::new();
@@ -30,7 +30,7 @@ impl Baselines {
         read().with_context(|| format!("the baseline {}", file.display()))
     }
 
-    /// A lone result is everyone's baseline.
+    /// Returns a user's baseline. If the file has only one result, that is everyone's.
     pub fn tree_for(&self, user: &str) -> Option<&Value> {
         let found = if self.0.len() == 1 { self.0.values().next() } else { self.0.get(user) };
         found?.as_ref()

@@ -13,17 +13,18 @@ use super::item::Item;
 use super::layout::Layout;
 use super::listing::{self, Entries};
 use super::lms::{self, Download, Entry, Upload};
+use super::location::{Location, UnpackBudget};
 use super::paths::is_source;
-use super::place::{Allowance, Place};
 use super::search::Search;
 use super::{Handin, Source};
 
 const MAX_UNPACKED_GIBIBYTES: u64 = 8;
 const FINGERPRINT_BYTES: u64 = 16 << 10;
 
+/// One student's share of a class's folder or download.
 #[derive(Default)]
-pub struct Member {
-    files: Vec<(String, Place)>,
+pub struct StudentFiles {
+    files: Vec<(String, Location)>,
     has_typed_text: bool,
     /// Why it is not known whose files these are.
     doubt: Option<String>,
@@ -32,27 +33,29 @@ pub struct Member {
 }
 
 pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
-    let entries = unwrapped(list(path, layout)?, layout);
-    let mut class = BTreeMap::<String, (String, Member)>::new();
+    let entries = strip_wrapping_folders(list(path, layout)?, layout);
+    let mut class = BTreeMap::<String, (String, StudentFiles)>::new();
     let mut strays = BTreeSet::new();
-    let mut lms = recognise(&entries);
+    let mut lms = recognise_download(&entries);
     let owners = plain_owners(&entries);
-    for (name, place) in &entries {
+    for (name, location) in &entries {
         let entry = match &mut lms {
             Some(download) => download.entries.remove(name.as_str()),
-            None => plain(name, &owners, layout).map(Entry::from),
+            None => plain_upload(name, &owners, layout).map(Entry::from),
         };
         let Some(Entry { upload, doubt }) = entry else {
             strays.insert(top_of(name));
             continue;
         };
-        let new = || (upload.student.to_owned(), Member::default());
+        let new = || (upload.student.to_owned(), StudentFiles::default());
         let (_, member) = class.entry(upload.id.to_owned()).or_insert_with(new);
-        member.metadata = lms.as_ref().map(|it| json!({"lms": it.lms, "late": upload.is_late}));
+        member.metadata = lms
+            .as_ref()
+            .map(|download| json!({"lms": download.lms.to_string(), "late": upload.is_late}));
         member.doubt = member.doubt.take().or(doubt);
         member.has_typed_text |= upload.file.is_none();
         let file = upload.file.filter(|file| !file.is_empty());
-        member.files.extend(file.map(|file| (file.to_owned(), place.clone())));
+        member.files.extend(file.map(|file| (file.to_owned(), location.clone())));
     }
     for stray in strays {
         eprintln!("{} is no student's, and is left out.", crate::report::one_line(stray));
@@ -69,7 +72,7 @@ pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
     Ok(handins)
 }
 
-impl Member {
+impl StudentFiles {
     pub(super) fn items(&self) -> anyhow::Result<Vec<Item>> {
         if let Some(doubt) = &self.doubt {
             bail!("{doubt}");
@@ -81,8 +84,8 @@ impl Member {
 
     /// Describes the student's files well enough to tell one upload from the next.
     pub(super) fn fingerprint(&self) -> String {
-        let describe = |(name, place): &(String, Place)| {
-            let start = place.head(FINGERPRINT_BYTES).unwrap_or_default();
+        let describe = |(name, location): &(String, Location)| {
+            let start = location.head(FINGERPRINT_BYTES).unwrap_or_default();
             format!("{name}\n{}\n", digest::of_text(&BASE64_STANDARD.encode(start)))
         };
         self.files.iter().map(describe).collect()
@@ -93,9 +96,9 @@ fn list(path: &Path, layout: &Layout) -> anyhow::Result<Entries> {
     if path.is_dir() {
         return listing::of_folder(path, layout, |_| true);
     }
-    let (name, place) = (path.to_string_lossy(), Place::Disk(path.to_owned()));
-    let allowance = Allowance::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
-    let entries = listing::of_archive(&name, &place, layout, &allowance);
+    let (name, location) = (path.to_string_lossy(), Location::Disk(path.to_owned()));
+    let budget = UnpackBudget::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
+    let entries = listing::of_archive(&name, &location, layout, &budget);
     entries.context("a class must be a folder, a zip or a tar archive")
 }
 
@@ -107,7 +110,8 @@ fn tops_of_work(entries: &Entries) -> BTreeSet<&str> {
     entries.keys().map(|name| top_of(name)).filter(|top| may_be_work(top)).collect()
 }
 
-/// A class list, a note or the hidden folder of an editor does not count.
+/// Tells whether a top-level entry may be a student's work. A class list, a note or an editor's
+/// hidden folder is not.
 fn may_be_work(top: &str) -> bool {
     let is_code = is_source(top) && top != "index.html";
     top.ends_with('/') && !top.starts_with('.')
@@ -117,14 +121,14 @@ fn may_be_work(top: &str) -> bool {
         || lms::moodle(top).is_some()
 }
 
-/// Drops the folders around the class, but not that of its only student.
-fn unwrapped(entries: Entries, layout: &Layout) -> Entries {
+/// Strips the folders that wrap the whole class. The folder of a class's only student stays.
+fn strip_wrapping_folders(entries: Entries, layout: &Layout) -> Entries {
     let tops = tops_of_work(&entries);
     let Some(top) = tops.first().filter(|top| tops.len() == 1 && top.ends_with('/')) else {
         return entries;
     };
-    let within = |(name, place): (&String, &Place)| {
-        Some((name.strip_prefix(top).filter(|rest| !rest.is_empty())?.to_owned(), place.clone()))
+    let within = |(name, location): (&String, &Location)| {
+        Some((name.strip_prefix(top).filter(|rest| !rest.is_empty())?.to_owned(), location.clone()))
     };
     let inside = Entries::from_iter(entries.iter().filter_map(within));
     let is_one_source = inside.len() <= 1 && inside.keys().all(|name| is_source(top_of(name)));
@@ -133,27 +137,31 @@ fn unwrapped(entries: Entries, layout: &Layout) -> Entries {
     // Starter code may lie beside the students' own folders.
     let is_a_students = |top: &str| match inside.get(top).filter(|_| is_archive(top)) {
         // An archive without work in it is the data of the one student.
-        Some(place) => {
-            let found = Search::new(layout).in_file(Item::new("", (top.into(), place.clone())));
+        Some(location) => {
+            let found = Search::new(layout).in_file(Item::new("", (top.into(), location.clone())));
             found.ok().is_none_or(|found| found.is_work)
         }
         None => top.ends_with('/') && is_complete(top),
     };
-    let holds_students =
-        || recognise(&inside).is_some() || tops_of_work(&inside).into_iter().any(is_a_students);
+    let holds_students = || {
+        recognise_download(&inside).is_some()
+            || tops_of_work(&inside).into_iter().any(is_a_students)
+    };
     let is_a_student =
         lms::moodle(top).is_some() || (is_complete("") || is_one_source) && !holds_students();
-    if is_a_student { entries } else { unwrapped(inside, layout) }
+    if is_a_student { entries } else { strip_wrapping_folders(inside, layout) }
 }
 
-fn recognise(entries: &Entries) -> Option<Download<'_>> {
+fn recognise_download(entries: &Entries) -> Option<Download<'_>> {
     let names = || entries.keys().map(String::as_str);
     Download::of_moodle(names()).or_else(|| {
-        Download::of_canvas(names()).filter(|it| 2 * it.entries.len() > tops_of_work(entries).len())
+        Download::of_canvas(names())
+            .filter(|download| 2 * download.entries.len() > tops_of_work(entries).len())
     })
 }
 
-/// Each folder's or file's student: its name less any extension, unless another has that too.
+/// Maps each top-level folder or file to its student. The student's name is the entry's without its
+/// extension, unless two entries would then have the same student.
 fn plain_owners(entries: &Entries) -> HashMap<&str, &str> {
     let mut by_stem = HashMap::<_, BTreeSet<_>>::new();
     for top in tops_of_work(entries) {
@@ -169,7 +177,7 @@ fn plain_owners(entries: &Entries) -> HashMap<&str, &str> {
     owners
 }
 
-fn plain<'a>(
+fn plain_upload<'a>(
     name: &'a str,
     owners: &HashMap<&str, &'a str>,
     layout: &'a Layout,

@@ -41,7 +41,11 @@ impl<R: BufRead> Read for Gzip<R> {
                 return Ok(count);
             }
             let has_more = member.get_mut().fill_buf()?.starts_with(&[0x1f]);
-            self.0 = self.0.take().filter(|_| has_more).map(|it| GzDecoder::new(it.into_inner()));
+            self.0 = self
+                .0
+                .take()
+                .filter(|_| has_more)
+                .map(|member| GzDecoder::new(member.into_inner()));
         }
         Ok(0)
     }

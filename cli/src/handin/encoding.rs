@@ -11,7 +11,7 @@ pub fn has_byte_order_mark(content: &[u8]) -> bool {
 pub fn as_utf8(source: &[u8]) -> Option<Vec<u8>> {
     let head = source.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
     let declares_encoding = { head }.any(|line| {
-        line.starts_with('#') && ["coding:", "coding="].iter().any(|it| line.contains(it))
+        line.starts_with('#') && ["coding:", "coding="].iter().any(|mark| line.contains(mark))
     });
     let encoding = match str::from_utf8(source) {
         Err(_) if declares_encoding => return None,

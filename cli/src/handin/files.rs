@@ -1,4 +1,4 @@
-//! The files of a submission, within the limits of a request.
+//! Collects the files of a submission, and refuses more than a request may hold.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -16,8 +16,8 @@ pub struct Files {
 impl Files {
     pub fn add(&mut self, name: &str, source: impl Read) -> anyhow::Result<()> {
         let mut content = Vec::new();
-        let allowance = (MAX_REQUEST_BYTES - self.bytes + 1) as u64;
-        self.bytes += source.take(allowance).read_to_end(&mut content).context(name.to_owned())?;
+        let budget = (MAX_REQUEST_BYTES - self.bytes + 1) as u64;
+        self.bytes += source.take(budget).read_to_end(&mut content).context(name.to_owned())?;
         ensure!(self.bytes <= MAX_REQUEST_BYTES, "with {name}, its files are larger than 15 MiB");
         let is_new = self.by_name.get(name).is_none_or(|other| *other == content);
         ensure!(is_new, "it has two different files called {name}");

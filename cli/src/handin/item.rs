@@ -1,6 +1,6 @@
-//! One entry of a hand-in, on its way to becoming a file of the submission.
+//! Defines one entry of a hand-in, which may become a file of the submission.
 
-use super::place::Place;
+use super::location::Location;
 
 #[derive(Clone)]
 pub struct Item {
@@ -8,13 +8,13 @@ pub struct Item {
     pub name: String,
     /// Its path as it was handed in, through any archives, which is how messages call it.
     pub origin: String,
-    pub place: Place,
+    pub location: Location,
 }
 
 impl Item {
     /// `around` is the origin of the archive that holds the entry, with a slash, or empty.
-    pub fn new(around: &str, (name, place): (String, Place)) -> Self {
-        Self { origin: format!("{around}{name}"), name, place }
+    pub fn new(around: &str, (name, location): (String, Location)) -> Self {
+        Self { origin: format!("{around}{name}"), name, location }
     }
 
     /// Returns the origin of one of the folders around the item.

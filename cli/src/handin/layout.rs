@@ -1,13 +1,13 @@
-//! What an assignment says of a submission's files, as far as the client may see it.
+//! Answers what an assignment says about a submission's files, as far as the client may see it.
 
 use std::collections::{BTreeMap, HashSet};
 
 use gradefleet_engine::language::Language;
 use serde_json::Value;
 
+use super::mentions::Mentions;
 use super::paths::{extension, is_build_file, is_program_source, is_source, stem};
-use super::words::Words;
-use crate::assignment::Written;
+use crate::assignment::ParsedAssignment;
 
 /// The values of these keys are prose or answers, so a word in them names no file of the student's.
 const NOT_ABOUT_FILES: [&str; 13] = [
@@ -33,11 +33,11 @@ const ENTRY_FILES: [&str; 7] =
 
 #[derive(Default)]
 pub struct Layout<'a> {
-    assignment: Option<&'a Written>,
+    assignment: Option<&'a ParsedAssignment>,
     /// The required files of each language that has any.
     required: Vec<Vec<String>>,
-    words: Words,
-    commands: Words,
+    words: Mentions,
+    commands: Mentions,
     /// The first part of each path in a command.
     command_tops: HashSet<String>,
     /// The first part of each path that the assignment names.
@@ -49,7 +49,7 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn of(assignment: &'a Written, language: Option<Language>) -> Self {
+    pub fn of(assignment: &'a ParsedAssignment, language: Option<Language>) -> Self {
         let blocks = assignment.parsed.setup.blocks.iter();
         let required = blocks.map(|(&language, block)| (language, block.required_files.clone()));
         let mut layout =
@@ -83,7 +83,8 @@ impl<'a> Layout<'a> {
     }
 
     fn is_in_a_language(&self, path: &str) -> bool {
-        let mut languages = self.assignment.iter().flat_map(|written| &written.parsed.languages);
+        let mut languages =
+            self.assignment.iter().flat_map(|assignment| &assignment.parsed.languages);
         languages.any(|language| language.is_source(path))
     }
 
@@ -111,12 +112,15 @@ impl<'a> Layout<'a> {
             .all(|name| is_kind_run(&name))
     }
 
-    /// This is for a client that may not read the assignment.
+    /// Builds a layout from the required files alone, for a client that may not read the
+    /// assignment.
     pub fn requiring(
         mut required: BTreeMap<Language, Vec<String>>,
         language: Option<Language>,
     ) -> Self {
-        required.retain(|&it, names| !names.is_empty() && language.is_none_or(|asked| asked == it));
+        required.retain(|&offered, names| {
+            !names.is_empty() && language.is_none_or(|asked| asked == offered)
+        });
         let parts = required.values().flatten().flat_map(|name| name.split('/'));
         let folders = parts.map(str::to_owned).collect();
         Self { required: required.into_values().collect(), folders, ..Self::default() }
@@ -183,7 +187,7 @@ impl<'a> Layout<'a> {
     /// Whether a path in the assignment starts with `folder`, which ends in a slash.
     pub fn has_path_in(&self, folder: &str) -> bool {
         self.required.iter().flatten().any(|name| name.starts_with(folder))
-            || self.assignment.is_some_and(|it| it.mentions(folder))
+            || self.assignment.is_some_and(|assignment| assignment.mentions(folder))
     }
 
     /// Whether a command has this word, alone or at the start of a path, as `gcc src/*.c` has `src`.
@@ -215,25 +219,26 @@ impl<'a> Layout<'a> {
 
     /// Whether one of the assignment's commands may build a program and run it as `path`.
     pub fn builds(&self, path: &str) -> bool {
-        self.assignment.is_some_and(|it| {
-            ["./", "-o "].iter().any(|before| it.json.contains(&format!("{before}{path}")))
+        self.assignment.is_some_and(|assignment| {
+            ["./", "-o "].iter().any(|before| assignment.json.contains(&format!("{before}{path}")))
         })
     }
 
     pub fn has_setup_commands(&self) -> bool {
-        self.assignment.is_some_and(|it| it.parsed.setup.has_commands())
+        self.assignment.is_some_and(|assignment| assignment.parsed.setup.has_commands())
     }
 
     /// Whether a sandbox may run the work as JavaScript.
     pub fn may_run_node(&self) -> bool {
-        self.assignment.is_none_or(|written| {
-            let mut templates = written.parsed.templates.iter();
-            written.parsed.languages.contains(&Language::Node)
+        self.assignment.is_none_or(|assignment| {
+            let mut templates = assignment.parsed.templates.iter();
+            assignment.parsed.languages.contains(&Language::Node)
                 && (self.has_setup_commands() || templates.any(|template| template.needs_sandbox()))
         })
     }
 
-    /// Whether the assignment is out of sight, so that only custom says where a program starts.
+    /// Whether the client cannot read the assignment, so that only convention says where a program
+    /// starts.
     pub fn is_unseen(&self) -> bool {
         self.assignment.is_none()
     }
@@ -245,9 +250,10 @@ impl<'a> Layout<'a> {
     /// Whether the file is source for this assignment. Unless that is about web pages, an HTML
     /// file is a report or data.
     pub fn is_source(&self, path: &str) -> bool {
-        let grades_pages = |written: &Written| {
-            let mut templates = written.parsed.templates.iter().map(|template| template.name());
-            !templates.all(|it| ["input_output", "static_analysis", "unit_testing"].contains(&it))
+        let grades_pages = |assignment: &ParsedAssignment| {
+            let mut templates = assignment.parsed.templates.iter().map(|template| template.name());
+            !templates
+                .all(|name| ["input_output", "static_analysis", "unit_testing"].contains(&name))
         };
         is_program_source(path)
             || is_source(path) && (self.assignment.is_none_or(grades_pages) || self.requires(path))

@@ -6,11 +6,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::item::Item;
 use super::layout::Layout;
+use super::location::Location;
 use super::node_packages;
 use super::notes::Action::{self, *};
 use super::notes::Notes;
 use super::paths::{extension, folders_around, is_build_file, is_source, split};
-use super::place::Place;
 
 /// Only their tools use these names.
 const EDITOR_FOLDERS: [&str; 14] = [
@@ -58,7 +58,7 @@ const BUILD_FOLDER_ENDINGS: [&str; 3] = [".dSYM/", ".egg-info/", ".tlog/"];
 /// These are the folders of a virtual environment, on Unix and on Windows.
 const ENVIRONMENT_FOLDERS: [&str; 9] =
     ["bin/", "Scripts/", "lib/", "Lib/", "lib64/", "include/", "Include/", "share/", "etc/"];
-/// These go even where the work shares its folder with an environment.
+/// These are left out even where the work shares its folder with an environment.
 const ENVIRONMENT_PARTS: [&str; 8] = [
     "pyvenv.cfg",
     "conda-meta/",
@@ -69,7 +69,7 @@ const ENVIRONMENT_PARTS: [&str; 8] = [
     "share/",
     "etc/jupyter/",
 ];
-/// These go even where the work shares its folder with a build.
+/// These are left out even where the work shares its folder with a build.
 const CMAKE_PARTS: [&str; 4] =
     ["CMakeCache.txt", "cmake_install.cmake", "CTestTestfile.cmake", "build.ninja"];
 
@@ -78,14 +78,15 @@ pub fn holds_packages(folder: &str, layout: &Layout) -> bool {
     let mut upwards = folder.rsplit('/').skip(1);
     let (name, parent) = (upwards.next().unwrap_or_default(), upwards.next().unwrap_or_default());
     let is_version =
-        |text: &str| text.starts_with(|it: char| it.is_ascii_digit()) && text.contains('.');
+        |text: &str| text.starts_with(|letter: char| letter.is_ascii_digit()) && text.contains('.');
     if node_packages::name_of(folder).is_some() {
         return !layout.has_path_in("node_modules/");
     }
     let is_pythons = ["site-packages", "dist-packages"].contains(&name)
         || ["lib", "lib64", "include"].contains(&parent)
             && name.strip_prefix("python").is_some_and(is_version);
-    is_pythons && !layout.required_files().flatten().any(|it| it.split('/').any(|it| it == name))
+    is_pythons
+        && !layout.required_files().flatten().any(|path| path.split('/').any(|part| part == name))
 }
 
 /// Returns the items that are not leftovers, and the Node packages that the work may import.
@@ -99,11 +100,13 @@ pub fn remove(items: Vec<Item>, layout: &Layout, notes: &mut Notes) -> Vec<Item>
         match found.filter(|&(path, action)| !is_asked_for(&item.name, path, action, layout)) {
             Some((path, action)) => {
                 notes.add(action, item.origin_of(path));
-                if matches!(item.place, Place::NodePackage(_)) && path.ends_with("node_modules/") {
+                if matches!(item.location, Location::NodePackage(_))
+                    && path.ends_with("node_modules/")
+                {
                     kept.push(item);
                 }
             }
-            None if matches!(item.place, Place::Packages) => {
+            None if matches!(item.location, Location::Packages) => {
                 notes.add(LeftDependencies, item.origin)
             }
             None => kept.push(item),
@@ -138,7 +141,8 @@ impl<'a> Tree<'a> {
                 tree.children.entry(folder).or_default().insert(child);
             }
             if tree.is_work(name) {
-                folders_around(name).for_each(|it| *tree.with_work.entry(it).or_default() += 1);
+                folders_around(name)
+                    .for_each(|folder| *tree.with_work.entry(folder).or_default() += 1);
             }
         }
         tree
@@ -194,7 +198,9 @@ impl<'a> Tree<'a> {
     fn kind_of_folder(&self, parent: &str, name: &str) -> Option<Action> {
         let folder = &format!("{parent}{name}");
         let is_installed = name == "node_modules/"
-            && self.names_in(folder).any(|it| it.ends_with('/') || it == ".package-lock.json")
+            && self
+                .names_in(folder)
+                .any(|child| child.ends_with('/') || child == ".package-lock.json")
             && !self.layout.has_path_in(name);
         if EDITOR_FOLDERS.contains(&name) {
             Some(LeftEditorFiles)
@@ -226,7 +232,9 @@ impl<'a> Tree<'a> {
                 beside(&["build.gradle", "build.gradle.kts", "build.xml"])
                     && inside(&["classes/", "libs/", "tmp/", "reports/"])
                     || beside(&["setup.py", "pyproject.toml"])
-                        && self.names_in(folder).any(|it| it == "lib/" || it.starts_with("bdist."))
+                        && self
+                            .names_in(folder)
+                            .any(|child| child == "lib/" || child.starts_with("bdist."))
             }
             "out/" => inside(&["production/"]) && !self.with_work.contains_key(folder),
             "coverage/" => inside(&["lcov-report/"]),
@@ -292,11 +300,14 @@ impl<'a> Tree<'a> {
             name.starts_with('.') && ["swp", "swo", "swn", "un~"].contains(&&*extension(name));
         let is_lock =
             name.starts_with(".#") || name.starts_with("~$") || name.starts_with(".~lock.");
-        let of_any_file =
-            name.strip_suffix('~').or(name.strip_prefix('#').and_then(|it| it.strip_suffix('#')));
+        let of_any_file = name
+            .strip_suffix('~')
+            .or(name.strip_prefix('#').and_then(|rest| rest.strip_suffix('#')));
         let endings = [".bak", ".orig", ".rej", ".save"];
-        let of_source =
-            endings.iter().find_map(|it| name.strip_suffix(it)).filter(|it| is_source(it));
+        let of_source = endings
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending))
+            .filter(|original| is_source(original));
         // VS Code's Code Runner saves the lines that were selected in a file of this name.
         let is_selection = |name: &str| name.starts_with("tempCodeRunnerFile.");
         let is_beside_source =

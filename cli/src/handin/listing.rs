@@ -14,8 +14,8 @@ use zip::ZipArchive;
 
 use super::archive::{MAX_ENTRIES, composed, is_archive, is_litter};
 use super::layout::Layout;
+use super::location::{Location, PackageFiles, Source, UnpackBudget, scratch};
 use super::paths::{extension, folders_around, stem};
-use super::place::{Allowance, PackageFiles, Place, Source, scratch};
 use super::{compression, leftovers, node_packages};
 
 const TAR_BLOCK: u64 = 512;
@@ -25,14 +25,14 @@ const MAX_NAME_BYTES: usize = 4096;
 const CUT_SHORT: &str = "it is cut short, so it must be packed or uploaded again";
 
 /// The entries by name. A folder's name ends in a slash.
-pub type Entries = BTreeMap<String, Place>;
+pub type Entries = BTreeMap<String, Location>;
 
 /// A file is no archive at all, or one of a kind that cannot be opened.
 #[derive(Debug, thiserror::Error)]
 #[error("it is not a zip or a tar archive: unpack it first")]
 pub struct UnknownFormat;
 
-/// `keep` is asked about each file and folder, by its path within `folder`.
+/// Lists a folder. `keep` is asked about each file and folder, by its path within `folder`.
 pub fn of_folder(
     folder: &Path,
     layout: &Layout,
@@ -41,14 +41,16 @@ pub fn of_folder(
     let mut listing = Listing { entries: Entries::new(), layout };
     let mut walk = WalkDir::new(folder).min_depth(1).into_iter();
     while let Some(entry) = walk.next() {
-        let (path, ending, place) = match &entry {
-            Ok(it) if it.file_type().is_dir() => (it.path(), "/", Place::Folder),
-            Ok(it) if it.file_type().is_file() => (it.path(), "", Place::Disk(it.path().into())),
-            Ok(it) => (it.path(), "", Place::Link),
+        let (path, ending, location) = match &entry {
+            Ok(found) if found.file_type().is_dir() => (found.path(), "/", Location::Folder),
+            Ok(found) if found.file_type().is_file() => {
+                (found.path(), "", Location::Disk(found.path().into()))
+            }
+            Ok(found) => (found.path(), "", Location::Link),
             // Opening the folder fails again later, and then for its own student alone.
             Err(error) => {
                 let path = error.path().filter(|_| error.depth() > 0).context(error.to_string())?;
-                (path, "/.", Place::Disk(path.into()))
+                (path, "/.", Location::Disk(path.into()))
             }
         };
         let within = path.strip_prefix(folder)?;
@@ -58,36 +60,39 @@ pub fn of_folder(
                 walk.skip_current_dir();
             }
         } else if listing.node_package_around(&name) == Some(&name) {
-            listing.entries.insert(name, Place::NodePackage(PackageFiles::InFolder(path.into())));
+            listing
+                .entries
+                .insert(name, Location::NodePackage(PackageFiles::InFolder(path.into())));
             walk.skip_current_dir();
         } else {
-            listing.insert(name, place);
+            listing.insert(name, location);
         }
     }
     Ok(listing.entries)
 }
 
-/// The content decides how the archive is read. Its `name` only helps to say what is wrong.
+/// Lists an archive. Its content decides how it is read, and `name` only helps to say what is
+/// wrong.
 pub fn of_archive(
     name: &str,
-    place: &Place,
+    location: &Location,
     layout: &Layout,
-    allowance: &Allowance,
+    budget: &UnpackBudget,
 ) -> anyhow::Result<Entries> {
     let mut listing = Listing { entries: Entries::new(), layout };
-    let mut source = place.open(allowance)?;
+    let mut source = location.open(budget)?;
     let (mut content, is_compressed) = compression::decoded(&mut source)?;
     let mut head = Vec::new();
     content.by_ref().take(TAR_BLOCK).read_to_end(&mut head).context("it is damaged")?;
     let mut content = Cursor::new(&head).chain(content);
     if is_tar(&head) {
-        listing.add_tar(content, allowance)?;
+        listing.add_tar(content, budget)?;
     } else if is_compressed {
         let mut copy = scratch();
-        let size = io::copy(&mut content.by_ref().take(allowance.left() + 1), &mut copy)?;
-        allowance.spend(size)?;
-        let place = Place::Copied(Arc::new(Mutex::new(copy)), 0..size);
-        listing.entries.insert(stem(name).to_owned(), place);
+        let size = io::copy(&mut content.by_ref().take(budget.left() + 1), &mut copy)?;
+        budget.spend(size)?;
+        let location = Location::Copied(Arc::new(Mutex::new(copy)), 0..size);
+        listing.entries.insert(stem(name).to_owned(), location);
     } else {
         drop(content);
         let is_other_kind = head.starts_with(b"Rar!") || head.starts_with(b"7z\xbc\xaf");
@@ -129,14 +134,15 @@ impl Listing<'_> {
     fn admits(&mut self, name: &str) -> anyhow::Result<bool> {
         ensure!(self.entries.len() < MAX_ENTRIES, "it has more than {MAX_ENTRIES} entries");
         ensure!(name.len() <= MAX_NAME_BYTES, "it has a name of more than {MAX_NAME_BYTES} bytes");
-        let packages = folders_around(name).find(|it| leftovers::holds_packages(it, self.layout));
+        let packages =
+            folders_around(name).find(|folder| leftovers::holds_packages(folder, self.layout));
         if name.is_empty() || packages.unwrap_or(name).split('/').any(is_silently_dropped) {
             return Ok(false);
         }
         if self.node_package_around(name).is_some() {
             return Ok(!name.split('/').any(is_litter));
         } else if let Some(folder) = packages {
-            self.entries.insert(folder.to_owned(), Place::Packages);
+            self.entries.insert(folder.to_owned(), Location::Packages);
         }
         Ok(packages.is_none())
     }
@@ -148,17 +154,17 @@ impl Listing<'_> {
         (self.layout.may_run_node() && node_packages::name_of(folder).is_some()).then_some(folder)
     }
 
-    fn insert(&mut self, name: String, place: Place) {
+    fn insert(&mut self, name: String, location: Location) {
         let Some(folder) = self.node_package_around(&name) else {
-            self.entries.insert(name, place);
+            self.entries.insert(name, location);
             return;
         };
-        let empty = || Place::NodePackage(PackageFiles::Listed(Arc::default()));
+        let empty = || Location::NodePackage(PackageFiles::Listed(Arc::default()));
         let package = self.entries.entry(folder.to_owned()).or_insert_with(empty);
-        if let Place::NodePackage(PackageFiles::Listed(files)) = package
-            && place.is_file()
+        if let Location::NodePackage(PackageFiles::Listed(files)) = package
+            && location.is_file()
         {
-            Arc::make_mut(files).push((name[folder.len()..].to_owned(), place));
+            Arc::make_mut(files).push((name[folder.len()..].to_owned(), location));
         }
     }
 
@@ -169,18 +175,18 @@ impl Listing<'_> {
             let entry = zip.by_index_data(index)?;
             let name = plain_name(&entry.name()?);
             if self.admits(&name)? {
-                let place = match (name.ends_with('/'), entry.is_symlink()) {
-                    (true, _) => Place::Folder,
-                    (_, true) => Place::Link,
-                    _ => Place::Zipped(shared.clone(), index),
+                let location = match (name.ends_with('/'), entry.is_symlink()) {
+                    (true, _) => Location::Folder,
+                    (_, true) => Location::Link,
+                    _ => Location::Zipped(shared.clone(), index),
                 };
-                self.insert(name, place);
+                self.insert(name, location);
             }
         }
         Ok(())
     }
 
-    fn add_tar(&mut self, content: impl Read, allowance: &Allowance) -> anyhow::Result<()> {
+    fn add_tar(&mut self, content: impl Read, budget: &UnpackBudget) -> anyhow::Result<()> {
         let meter = Meter { left: Cell::new(MAX_TAR_HEADER_BYTES), has_ended: Cell::new(false) };
         let mut archive = tar::Archive::new(Metered(content, &meter));
         let shared = Arc::new(Mutex::new(scratch()));
@@ -196,15 +202,15 @@ impl Listing<'_> {
         for entry in archive.entries()? {
             let mut entry = entry.map_err(explain)?;
             let header_bytes = MAX_TAR_HEADER_BYTES - meter.left.replace(entry.size());
-            allowance.spend(header_bytes.saturating_add(entry.size()))?;
+            budget.spend(header_bytes.saturating_add(entry.size()))?;
             let mut name = plain_name(&String::from_utf8_lossy(&entry.path_bytes()));
             let kind = entry.header().entry_type();
             if kind.is_dir() && !name.is_empty() && !name.ends_with('/') {
                 name.push('/');
             }
             if !kind.is_pax_global_extensions() && self.admits(&name)? {
-                let place = match kind {
-                    _ if name.ends_with('/') => Place::Folder,
+                let location = match kind {
+                    _ if name.ends_with('/') => Location::Folder,
                     EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                         // One byte past the limit is enough to refuse a file that is too large.
                         let wanted = match is_archive(&name) {
@@ -214,18 +220,21 @@ impl Listing<'_> {
                         let start = end;
                         end += io::copy(&mut entry.by_ref().take(wanted), &mut *copy)
                             .map_err(explain)?;
-                        Place::Copied(shared.clone(), start..end)
+                        Location::Copied(shared.clone(), start..end)
                     }
                     // A hard link is a second name for an earlier file of the same archive.
                     EntryType::Link => {
                         let target = entry.link_name_bytes().unwrap_or_default();
                         let target =
                             self.entries.get(&plain_name(&String::from_utf8_lossy(&target)));
-                        target.filter(|it| it.is_file()).cloned().unwrap_or(Place::Link)
+                        target
+                            .filter(|location| location.is_file())
+                            .cloned()
+                            .unwrap_or(Location::Link)
                     }
-                    _ => Place::Link,
+                    _ => Location::Link,
                 };
-                self.insert(name, place);
+                self.insert(name, location);
             }
             io::copy(&mut entry, &mut io::sink()).map_err(explain)?;
             meter.left.set(MAX_TAR_HEADER_BYTES);

@@ -1,6 +1,6 @@
-//! A student's files, turned into the body of `POST /submissions`.
+//! Turns a student's files into the body of `POST /submissions`.
 //!
-//! Every hand-in takes the same way. `listing` names its entries without reading them, `search`
+//! Every hand-in follows the same path. `listing` names its entries without reading them, `search`
 //! drops the leftovers of tools and finds the work among folders and archives, and `work` reads
 //! the files that remain. An error from any of them means that the student gets no score.
 
@@ -16,16 +16,16 @@ mod layout;
 mod leftovers;
 mod listing;
 mod lms;
+mod location;
+mod mentions;
 mod names;
 mod node_packages;
 pub mod notes;
 mod outside;
 mod paths;
-mod place;
 mod products;
 mod renamed;
 mod search;
-mod words;
 mod work;
 mod work_folder;
 
@@ -42,11 +42,12 @@ pub use self::archive::is_litter;
 use self::baseline::Baselines;
 use self::item::Item;
 use self::layout::Layout;
+pub use self::lms::Lms;
+use self::location::Location;
 use self::notes::{METADATA_KEY, Summary};
-use self::place::Place;
-use self::search::{Found, Search};
+use self::search::{Search, SearchResult};
 use self::work::Work;
-use crate::assignment::Written;
+use crate::assignment::ParsedAssignment;
 
 #[derive(clap::Args, Default)]
 #[group(skip)]
@@ -78,7 +79,7 @@ pub struct Handin {
 
 enum Source {
     Path,
-    Class(class::Member),
+    Class(class::StudentFiles),
 }
 
 impl Handin {
@@ -118,12 +119,13 @@ impl Handin {
     }
 }
 
+/// Turns hand-ins into requests for one assignment.
 pub struct Reader<'a> {
     options: Options,
     baselines: Option<Baselines>,
     assignment_id: &'a str,
-    /// A client may not be allowed to see it.
-    assignment: Option<&'a Written>,
+    /// This is `None` if the client may not read the assignment.
+    assignment: Option<&'a ParsedAssignment>,
     layout: Layout<'a>,
 }
 
@@ -131,10 +133,12 @@ impl<'a> Reader<'a> {
     pub fn new(
         options: Options,
         assignment_id: &'a str,
-        assignment: Option<&'a Written>,
+        assignment: Option<&'a ParsedAssignment>,
     ) -> anyhow::Result<Self> {
         let baselines = options.baseline.as_deref().map(Baselines::read).transpose()?;
-        let layout = assignment.map(|it| Layout::of(it, options.language)).unwrap_or_default();
+        let layout = assignment
+            .map(|assignment| Layout::of(assignment, options.language))
+            .unwrap_or_default();
         Ok(Self { options, baselines, assignment_id, assignment, layout })
     }
 
@@ -154,7 +158,7 @@ impl<'a> Reader<'a> {
             return Ok(paths
                 .into_iter()
                 .zip(names)
-                .map(|(path, it)| Handin::at(path, it))
+                .map(|(path, name)| Handin::at(path, name))
                 .collect());
         }
         let mut all = Vec::new();
@@ -172,7 +176,7 @@ impl<'a> Reader<'a> {
                 (Work::read(Search::new(layout).among(member.items()?)?, layout)?, None)
             }
             (_, Some(revision)) => {
-                git::read(path, revision, layout).map(|(work, it)| (work, Some(it)))?
+                git::read(path, revision, layout).map(|(work, change)| (work, Some(change)))?
             }
             (_, None) => (Work::read(search_path(path, layout)?, layout)?, None),
         };
@@ -211,11 +215,13 @@ impl<'a> Reader<'a> {
             return Ok(self.options.language);
         }
         let assignment = self.assignment.map(|written| &written.parsed);
-        let mut candidates = assignment.map_or(Language::ALL.into(), |it| it.languages.clone());
+        let mut candidates =
+            assignment.map_or(Language::ALL.into(), |assignment| assignment.languages.clone());
         candidates.retain(|language| files.keys().any(|name| language.is_source(name)));
         let has_required_files = |language: &&Language| {
-            let required =
-                assignment.iter().flat_map(|it| &it.setup.block(**language).required_files);
+            let required = assignment
+                .iter()
+                .flat_map(|assignment| &assignment.setup.block(**language).required_files);
             { required }.all(|name| files.contains_key(name))
         };
         match Vec::from_iter(candidates.iter().filter(has_required_files))[..] {
@@ -227,14 +233,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn search_path(path: &Path, layout: &Layout) -> anyhow::Result<Found> {
+fn search_path(path: &Path, layout: &Layout) -> anyhow::Result<SearchResult> {
     let search = Search::new(layout);
     if std::fs::metadata(path)?.is_dir() {
         let entries = listing::of_folder(path, layout, |_| true)?;
         return search.among(entries.into_iter().map(|entry| Item::new("", entry)).collect());
     }
     let name = archive::composed(&path.file_name().unwrap_or_default().to_string_lossy());
-    search.in_file(Item::new("", (name, Place::Disk(path.to_owned()))))
+    search.in_file(Item::new("", (name, Location::Disk(path.to_owned()))))
 }
 
 fn shortened(name: &str) -> &str {

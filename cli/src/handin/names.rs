@@ -1,13 +1,14 @@
-//! What to call each submission.
+//! Chooses the names under which submissions are shown.
 
 use std::path::{Path, PathBuf};
 
-/// The paths, less the folders that all of them are in.
+/// Returns the paths without the folders that all of them share.
 pub fn distinguishing(paths: &[PathBuf]) -> Vec<String> {
     let whole = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
     let paths = Vec::from_iter(paths.iter().map(whole));
     let mut parents = paths.first().into_iter().flat_map(|first| first.ancestors().skip(1));
-    let holds_all = |parent: &&Path| paths.iter().all(|it| it != parent && it.starts_with(parent));
+    let holds_all =
+        |parent: &&Path| paths.iter().all(|path| path != parent && path.starts_with(parent));
     let shared = parents.find(holds_all).unwrap_or(Path::new(""));
     let name = |path: &PathBuf| path.strip_prefix(shared).unwrap_or(path).display().to_string();
     paths.iter().map(name).collect()

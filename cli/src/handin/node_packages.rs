@@ -13,9 +13,9 @@ use walkdir::WalkDir;
 use super::archive::{composed, is_litter};
 use super::files::Files;
 use super::item::Item;
+use super::location::{Location, PackageFiles};
 use super::notes::{Action, Notes};
 use super::paths::file_name;
-use super::place::{PackageFiles, Place};
 
 const FOLDER: &str = "node_modules/";
 const MANIFEST: &str = "package.json";
@@ -49,14 +49,14 @@ pub fn add_imported(
     let mut wanted = if by_name.is_empty() { BTreeSet::new() } else { imported_by(files) };
     while let Some(package) = wanted.pop_first() {
         for item in by_name.remove(package.as_str()).unwrap_or_default() {
-            let Place::NodePackage(content) = &item.place else { continue };
+            let Location::NodePackage(content) = &item.location else { continue };
             notes.add(Action::KeptPackages, &item.origin);
             let listed = list(content)?;
             // Every package from npm has a manifest, so the student wrote one that has none.
             let is_library = listed.iter().any(|(within, _)| within == MANIFEST);
-            for (within, place) in listed.iter() {
+            for (within, location) in listed.iter() {
                 let name = format!("{}{within}", item.name);
-                let added = place.read(|content| files.add(&name, content));
+                let added = location.read(|content| files.add(&name, content));
                 added.with_context(|| format!("the work needs the package {package}"))?;
                 if file_name(&name) == MANIFEST {
                     wanted.extend(dependencies_in(&files.by_name[&name]));
@@ -68,7 +68,7 @@ pub fn add_imported(
     Ok(libraries)
 }
 
-fn list(package: &PackageFiles) -> anyhow::Result<Arc<Vec<(String, Place)>>> {
+fn list(package: &PackageFiles) -> anyhow::Result<Arc<Vec<(String, Location)>>> {
     let folder = match package {
         PackageFiles::Listed(files) => return Ok(files.clone()),
         PackageFiles::InFolder(folder) => folder,
@@ -79,7 +79,7 @@ fn list(package: &PackageFiles) -> anyhow::Result<Arc<Vec<(String, Place)>>> {
         let entry = entry?;
         if entry.file_type().is_file() {
             let name = composed(&entry.path().strip_prefix(folder)?.to_string_lossy());
-            files.push((name, Place::Disk(PathBuf::from(entry.path()))));
+            files.push((name, Location::Disk(PathBuf::from(entry.path()))));
         }
     }
     Ok(Arc::new(files))

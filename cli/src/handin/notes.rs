@@ -1,4 +1,5 @@
-//! What reading a hand-in changed or left out, for whoever runs the command or looks at the result.
+//! Records what reading a hand-in changed or left out, for whoever runs the command or looks at the
+//! result.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,43 +10,37 @@ use serde_json::Value;
 pub const METADATA_KEY: &str = "reading";
 const MAX_NAMES_SHOWN: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// What was done with an entry. It is displayed as the start of the note's sentence.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Action {
+    #[strum(to_string = "Opened")]
     Opened,
+    #[strum(to_string = "Took the work from")]
     Entered,
+    #[strum(to_string = "Took along, since the work or the assignment names it")]
     TookAlong,
+    #[strum(to_string = "Renamed")]
     Renamed,
+    #[strum(to_string = "Turned into plain UTF-8")]
     Decoded,
+    #[strum(to_string = "Kept with an empty .keep file, since the code expects the folder")]
     KeptFolder,
+    #[strum(to_string = "Left out, as outside the work")]
     LeftOutside,
+    #[strum(to_string = "Left out, as a Python environment")]
     LeftEnvironment,
+    #[strum(to_string = "Left out, as installed dependencies")]
     LeftDependencies,
+    #[strum(to_string = "Kept among those, since the work imports them")]
     KeptPackages,
+    #[strum(to_string = "Left out, as settings, history or backups")]
     LeftEditorFiles,
+    #[strum(to_string = "Left out, as build products")]
     LeftBuildProducts,
+    #[strum(to_string = "Left out, as links")]
     LeftLinks,
+    #[strum(to_string = "Left out, as submodules that are not checked out")]
     LeftSubmodules,
-}
-
-impl Action {
-    fn label(self) -> &'static str {
-        match self {
-            Self::Opened => "Opened",
-            Self::Entered => "Took the work from",
-            Self::TookAlong => "Took along, since the work or the assignment names it",
-            Self::Renamed => "Renamed",
-            Self::Decoded => "Turned into plain UTF-8",
-            Self::KeptFolder => "Kept with an empty .keep file, since the code expects the folder",
-            Self::LeftOutside => "Left out, as outside the work",
-            Self::LeftEnvironment => "Left out, as a Python environment",
-            Self::LeftDependencies => "Left out, as installed dependencies",
-            Self::KeptPackages => "Kept among those, since the work imports them",
-            Self::LeftEditorFiles => "Left out, as settings, history or backups",
-            Self::LeftBuildProducts => "Left out, as build products",
-            Self::LeftLinks => "Left out, as links",
-            Self::LeftSubmodules => "Left out, as submodules that are not checked out",
-        }
-    }
 }
 
 #[derive(Default)]
@@ -62,10 +57,10 @@ impl Notes {
         }
     }
 
-    /// Gives one sentence for each kind of action.
+    /// Returns one sentence for each kind of action.
     pub fn sentences(&self) -> Vec<String> {
         let sentence = |(action, names): (&Action, &BTreeSet<String>)| {
-            format!("{}: {}.", action.label(), listed(names.iter().map(String::as_str)))
+            format!("{action}: {}.", listed(names.iter().map(String::as_str)))
         };
         self.0.iter().map(sentence).collect()
     }
@@ -91,7 +86,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Finds it in a submission's metadata. It is empty where reading changed nothing.
+    /// Reads the summary from a submission's metadata. It is empty if reading changed nothing.
     pub fn within(metadata: &Value) -> Self {
         Self::deserialize(&metadata[METADATA_KEY]).unwrap_or_default()
     }

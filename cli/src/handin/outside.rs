@@ -7,17 +7,17 @@ use anyhow::ensure;
 use super::files::Files;
 use super::item::Item;
 use super::layout::Layout;
+use super::mentions::{self, Mentions};
 use super::paths::{extension, file_name, folder_of, is_shell_script, is_source, stem};
-use super::words::{self, Words};
 
 /// Programs name the folder above theirs in these ways when they put a path together.
 const WAYS_UP: [&str; 5] =
     ["\"..\"", "'..'", ".parent.parent", ".parents[", "dirname(os.path.dirname("];
 
-/// What the work may want from outside its folder.
-pub struct Wants<'a> {
+/// Tells which files outside the work's folder the work needs.
+pub struct OutsideNeeds<'a> {
     layout: &'a Layout<'a>,
-    words: &'a Words,
+    words: &'a Mentions,
     /// The names of the work's own files, in any of its folders.
     own_names: HashSet<String>,
     /// The Python modules that the work imports and does not hold.
@@ -25,19 +25,19 @@ pub struct Wants<'a> {
     /// The neighbouring parts of the work's Java imports, such as `util/Stack` or `util/*`.
     java_imports: HashSet<String>,
     /// The words of the student's scripts that the assignment runs.
-    script_words: Words,
+    script_words: Mentions,
     /// Whether the source builds a path that leads out of its folder.
     goes_up: bool,
 }
 
-impl<'a> Wants<'a> {
-    pub fn of(files: &Files, words: &'a Words, layout: &'a Layout) -> Self {
+impl<'a> OutsideNeeds<'a> {
+    pub fn of(files: &Files, words: &'a Mentions, layout: &'a Layout) -> Self {
         let own_names = files.by_name.keys().map(|name| file_name(name).to_owned()).collect();
-        let mut foreign_modules = words::imported_modules(files);
+        let mut foreign_modules = mentions::imported_modules(files);
         for name in files.by_name.keys() {
             foreign_modules.remove(module_of(name));
         }
-        let mut script_words = Words::default();
+        let mut script_words = Mentions::default();
         for (name, content) in &files.by_name {
             if is_shell_script(name) && layout.names(name) {
                 script_words.add(&String::from_utf8_lossy(content));

@@ -1,4 +1,4 @@
-//! The parts of a file's path within a hand-in, and what its name says of the file.
+//! Splits a path within a hand-in into its parts, and tells the kind of a file from its name.
 
 use gradefleet_engine::language::Language;
 

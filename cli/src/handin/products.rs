@@ -7,8 +7,8 @@ use gradefleet_engine::language::Language;
 
 use super::files::Files;
 use super::layout::Layout;
+use super::mentions::Mentions;
 use super::paths::{extension, file_name, is_build_file, is_source, stem};
-use super::words::Words;
 
 /// This many bytes are enough to recognise a product.
 pub const HEAD_BYTES: u64 = 256;
@@ -33,7 +33,7 @@ impl Product {
         let is_linkable = ["o", "obj", "a", "lib", "so", "dylib", "dll"].contains(&&*ending)
             || file_name(name).contains(".so.");
         let machine_code = if is_linkable { Self::Linkable } else { Self::Program };
-        let starts = |marks: &[&str]| marks.iter().any(|it| head.starts_with(it.as_bytes()));
+        let starts = |marks: &[&str]| marks.iter().any(|mark| head.starts_with(mark.as_bytes()));
         let first_word = head.split(u8::is_ascii_whitespace).next().unwrap_or_default();
         match (head, &*ending) {
             _ if is_source(name) => None,
@@ -67,12 +67,12 @@ impl Product {
     }
 }
 
-/// What the rest of the work says about its products.
-pub struct Sources<'a> {
+/// What the work's source and build files say about its compiled files.
+pub struct BuildEvidence<'a> {
     layout: &'a Layout<'a>,
     /// The words of the source and of the build files.
-    words: &'a Words,
-    build_words: Words,
+    words: &'a Mentions,
+    build_words: Mentions,
     /// The names of the source files, without their extensions.
     stems: HashSet<String>,
     /// The types that Java source declares, and the files that a build file makes.
@@ -80,8 +80,8 @@ pub struct Sources<'a> {
     has_c: bool,
 }
 
-impl<'a> Sources<'a> {
-    pub fn of(files: &Files, words: &'a Words, layout: &'a Layout) -> Self {
+impl<'a> BuildEvidence<'a> {
+    pub fn of(files: &Files, words: &'a Mentions, layout: &'a Layout) -> Self {
         let (build_words, stems, made) = Default::default();
         let mut sources = Self { layout, words, build_words, stems, made, has_c: false };
         for (name, content) in &files.by_name {
@@ -100,8 +100,9 @@ impl<'a> Sources<'a> {
                 continue;
             };
             let text = String::from_utf8_lossy(content);
-            let words =
-                Vec::from_iter(text.split(|it: char| it.is_whitespace() || "{(<;".contains(it)));
+            let words = Vec::from_iter(
+                text.split(|letter: char| letter.is_whitespace() || "{(<;".contains(letter)),
+            );
             let words = Vec::from_iter(words.into_iter().filter(|word| !word.is_empty()));
             let introduced = words.windows(2).filter(|pair| introducers.contains(&pair[0]));
             sources.made.extend(introduced.map(|pair| file_name(pair[1]).to_owned()));

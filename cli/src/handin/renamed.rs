@@ -10,14 +10,14 @@ use gradefleet_engine::language::Language;
 
 use super::files::Files;
 use super::layout::Layout;
+use super::mentions::{Mentions, imported_modules};
 use super::paths::{extension, file_name, is_build_file, is_shell_script, is_source, split, stem};
-use super::words::{Words, imported_modules};
 
 const UUID_BYTES: usize = 36;
 
 /// A name that may be a renamed upload.
 #[derive(Debug, PartialEq)]
-pub struct Numbered {
+pub struct NumberedName {
     pub original: String,
     /// The file's name up to and with the hyphen, which the files of a series share.
     series: String,
@@ -25,7 +25,7 @@ pub struct Numbered {
     number: u32,
 }
 
-impl Numbered {
+impl NumberedName {
     /// Older versions of Canvas put the suffix before the last extension, and newer ones before all.
     pub fn read(path: &str) -> Option<Self> {
         let (folder, name) = split(path);
@@ -47,15 +47,15 @@ impl Numbered {
 
 /// Code loses its suffixes up to the first name that anything uses. Data loses only one, since its
 /// other numbers are likely the student's own.
-fn likeliest_reading(name: &str, words: &Words, layout: &Layout) -> Option<Numbered> {
-    let is_final = |Numbered { original, .. }: &Numbered| {
+fn likeliest_reading(name: &str, words: &Mentions, layout: &Layout) -> Option<NumberedName> {
+    let is_final = |NumberedName { original, .. }: &NumberedName| {
         layout.names(original)
             || words.has_name(file_name(original))
             || words.has_name(stem(original))
             || layout.has_word(stem(original))
             || !is_source(original) && !is_shell_script(original) && original.contains('.')
     };
-    Numbered::read_each(name).find(is_final).or_else(|| Numbered::read_each(name).last())
+    NumberedName::read_each(name).find(is_final).or_else(|| NumberedName::read_each(name).last())
 }
 
 fn without_uuid(text: &str) -> Option<(&str, u32)> {
@@ -72,13 +72,17 @@ fn without_number(text: &str) -> Option<(&str, u32)> {
 }
 
 /// Returns each file that is to be renamed, with its new name. `words` are those of the work's code.
-pub fn restorations(files: &Files, words: &Words, layout: &Layout) -> Vec<(String, String)> {
+pub fn restorations(files: &Files, words: &Mentions, layout: &Layout) -> Vec<(String, String)> {
     let mut by_original = BTreeMap::<_, Vec<_>>::new();
     for name in files.by_name.keys().filter(|name| !layout.names(name)) {
-        if let Some(it) = likeliest_reading(name, words, layout)
-            .filter(|it| !files.by_name.contains_key(&it.original))
+        if let Some(numbered) = likeliest_reading(name, words, layout)
+            .filter(|numbered| !files.by_name.contains_key(&numbered.original))
         {
-            by_original.entry(it.original.clone()).or_default().push((it.number, name, it.series));
+            by_original.entry(numbered.original.clone()).or_default().push((
+                numbered.number,
+                name,
+                numbered.series,
+            ));
         }
     }
     if by_original.is_empty() {
@@ -115,7 +119,7 @@ pub fn restorations(files: &Files, words: &Words, layout: &Layout) -> Vec<(Strin
 }
 
 /// Whether anything expects a file by the name `original`.
-fn is_meant(original: &str, words: &Words, layout: &Layout) -> bool {
+fn is_meant(original: &str, words: &Mentions, layout: &Layout) -> bool {
     let stem = stem(original);
     let is_named_without_extension = match &*extension(original) {
         // The name of a class cannot have a hyphen.
@@ -149,7 +153,11 @@ mod tests {
             ("calc-+1.py", None),
             ("-1.py", None),
         ] {
-            assert_eq!(Numbered::read(name).map(|it| it.original).as_deref(), expected, "{name}");
+            assert_eq!(
+                NumberedName::read(name).map(|numbered| numbered.original).as_deref(),
+                expected,
+                "{name}"
+            );
         }
     }
 }

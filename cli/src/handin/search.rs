@@ -10,10 +10,10 @@ use super::files::Files;
 use super::item::Item;
 use super::layout::Layout;
 use super::listing::{self, UnknownFormat};
+use super::location::{Location, UnpackBudget};
 use super::notes::{Action, Notes, listed};
 use super::paths::{extension, folder_of, folders_around, is_source};
-use super::place::{Allowance, Place};
-use super::renamed::Numbered;
+use super::renamed::NumberedName;
 use super::{leftovers, work_folder};
 
 const MAX_DEPTH: usize = 3;
@@ -23,7 +23,7 @@ const MAX_UNPACKED_GIBIBYTES: u64 = 1;
 const HEAD_BYTES: u64 = 512;
 
 #[derive(Default)]
-pub struct Found {
+pub struct SearchResult {
     /// The files, links, folders and Node packages of the work, named as the submission will have them.
     pub inside: Vec<Item>,
     /// The other files, each named from the nearest folder that also holds the work.
@@ -39,38 +39,48 @@ pub struct Found {
 
 pub struct Search<'a> {
     layout: &'a Layout<'a>,
-    allowance: Allowance,
+    budget: UnpackBudget,
     archives: Cell<usize>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(layout: &'a Layout) -> Self {
-        let allowance = Allowance::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
-        Self { layout, allowance, archives: Cell::new(0) }
+        let budget = UnpackBudget::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
+        Self { layout, budget, archives: Cell::new(0) }
     }
 
-    pub fn among(&self, items: Vec<Item>) -> anyhow::Result<Found> {
+    pub fn among(&self, items: Vec<Item>) -> anyhow::Result<SearchResult> {
         self.find(items, 0, false)
     }
 
     /// Searches a hand-in that is one file, which may be an archive.
-    pub fn in_file(&self, file: Item) -> anyhow::Result<Found> {
+    pub fn in_file(&self, file: Item) -> anyhow::Result<SearchResult> {
         match is_archive(&file.name) && !self.is_wanted_whole(&file) {
             true => self.in_archive(&file, "", 0),
             false => self.among(vec![file]),
         }
     }
 
-    fn in_archive(&self, archive: &Item, around: &str, depth: usize) -> anyhow::Result<Found> {
+    fn in_archive(
+        &self,
+        archive: &Item,
+        around: &str,
+        depth: usize,
+    ) -> anyhow::Result<SearchResult> {
         ensure!(depth <= MAX_DEPTH, "its archives nest more than {MAX_DEPTH} deep");
         self.archives.set(self.archives.get() + 1);
         ensure!(self.archives.get() <= MAX_ARCHIVES, "it has more than {MAX_ARCHIVES} archives");
         let entries =
-            listing::of_archive(&archive.name, &archive.place, self.layout, &self.allowance)?;
+            listing::of_archive(&archive.name, &archive.location, self.layout, &self.budget)?;
         self.find(entries.into_iter().map(|entry| Item::new(around, entry)).collect(), depth, true)
     }
 
-    fn find(&self, items: Vec<Item>, depth: usize, is_packed: bool) -> anyhow::Result<Found> {
+    fn find(
+        &self,
+        items: Vec<Item>,
+        depth: usize,
+        is_packed: bool,
+    ) -> anyhow::Result<SearchResult> {
         let (layout, mut notes) = (self.layout, Notes::default());
         let items = leftovers::remove(items, layout, &mut notes);
         let names = file_names(&items);
@@ -91,7 +101,7 @@ impl<'a> Search<'a> {
         items: &[Item],
         depth: usize,
         is_packed: bool,
-    ) -> anyhow::Result<Found> {
+    ) -> anyhow::Result<SearchResult> {
         let (layout, names) = (self.layout, file_names(items));
         if names.iter().any(|name| is_archive(name))
             && work_folder::lacks_run_sources(&names, layout)
@@ -101,7 +111,7 @@ impl<'a> Search<'a> {
             return Ok(found);
         }
         let folder = work_folder::likeliest(&names, layout, is_packed)?;
-        Ok(Found { is_work: true, ..enter(items, folder, is_packed) })
+        Ok(SearchResult { is_work: true, ..enter(items, folder, is_packed) })
     }
 
     /// An archive in the work's folder is data or a backup. One outside it may be another version.
@@ -111,10 +121,12 @@ impl<'a> Search<'a> {
         folder: &str,
         depth: usize,
         is_packed: bool,
-    ) -> anyhow::Result<Found> {
-        let found = Found { is_work: true, ..enter(items, folder, is_packed) };
-        for archive in
-            found.outside.iter().filter(|it| is_archive(&it.name) && !self.is_wanted_whole(it))
+    ) -> anyhow::Result<SearchResult> {
+        let found = SearchResult { is_work: true, ..enter(items, folder, is_packed) };
+        for archive in found
+            .outside
+            .iter()
+            .filter(|item| is_archive(&item.name) && !self.is_wanted_whole(item))
         {
             let other = self.open(archive, depth)?;
             if other.is_work {
@@ -130,10 +142,10 @@ impl<'a> Search<'a> {
         items: Vec<Item>,
         depth: usize,
         is_packed: bool,
-    ) -> anyhow::Result<Found> {
+    ) -> anyhow::Result<SearchResult> {
         let (mut loose, mut opened, mut unknown) = (Vec::new(), Vec::new(), None);
         for item in items {
-            if !item.place.is_file() || self.is_wanted_whole(&item) {
+            if !item.location.is_file() || self.is_wanted_whole(&item) {
                 loose.push(item);
             } else if is_archive(&item.name) {
                 match self.open(&item, depth) {
@@ -156,12 +168,15 @@ impl<'a> Search<'a> {
             }
         }
         let holders = opened.iter().filter(|(_, content)| content.is_work);
-        let holders = Vec::from_iter(holders.map(|(it, content)| (it.origin.as_str(), content)));
+        let holders =
+            Vec::from_iter(holders.map(|(archive, content)| (archive.origin.as_str(), content)));
         ensure_agreement(&holders)?;
-        let home =
-            opened.iter().find(|(_, it)| it.is_work).map(|(it, _)| folder_of(&it.name).to_owned());
+        let home = opened
+            .iter()
+            .find(|(_, found)| found.is_work)
+            .map(|(archive, _)| folder_of(&archive.name).to_owned());
 
-        let (mut all, mut merged, mut empty) = (Vec::new(), Found::default(), None);
+        let (mut all, mut merged, mut empty) = (Vec::new(), SearchResult::default(), None);
         let has_opened = !opened.is_empty();
         // A student's only upload is opened as a matter of course, which is not worth a note.
         let is_routine = opened.len() == 1 && loose.is_empty();
@@ -172,7 +187,7 @@ impl<'a> Search<'a> {
             if content
                 .inside
                 .iter()
-                .all(|item| matches!(item.place, Place::Folder | Place::NodePackage(_)))
+                .all(|item| matches!(item.location, Location::Folder | Location::NodePackage(_)))
             {
                 empty.get_or_insert(archive.origin.clone());
             }
@@ -209,7 +224,7 @@ impl<'a> Search<'a> {
             Some(folder) => folder,
             None => work_folder::likeliest(&names, self.layout, is_packed)?,
         };
-        let mut found = Found {
+        let mut found = SearchResult {
             is_work,
             packed: merged.packed,
             ..enter(&all, folder, is_packed || has_opened)
@@ -219,14 +234,14 @@ impl<'a> Search<'a> {
         Ok(found)
     }
 
-    fn open(&self, archive: &Item, depth: usize) -> anyhow::Result<Found> {
+    fn open(&self, archive: &Item, depth: usize) -> anyhow::Result<SearchResult> {
         let around = format!("{}/", archive.origin);
         self.in_archive(archive, &around, depth + 1).with_context(|| archive.name.clone())
     }
 
     /// Whether the assignment asks for the archive itself.
     fn is_wanted_whole(&self, item: &Item) -> bool {
-        let original = Numbered::read(&item.name).map(|it| it.original);
+        let original = NumberedName::read(&item.name).map(|numbered| numbered.original);
         [Some(&item.name), original.as_ref()]
             .into_iter()
             .flatten()
@@ -235,25 +250,25 @@ impl<'a> Search<'a> {
 }
 
 fn file_names(items: &[Item]) -> Vec<&str> {
-    items.iter().filter(|item| item.place.is_file()).map(|item| item.name.as_str()).collect()
+    items.iter().filter(|item| item.location.is_file()).map(|item| item.name.as_str()).collect()
 }
 
 /// An editor may export a project as a jar, and `tar czf lab1 ...` writes a name with no ending.
 fn may_be_archive(item: &Item) -> bool {
     let is_library = item.name.split('/').any(|part| ["lib", "libs", "wrapper"].contains(&part));
     // A pipe can be read only once.
-    let is_pipe = matches!(&item.place, Place::Disk(path) if !path.is_file());
+    let is_pipe = matches!(&item.location, Location::Disk(path) if !path.is_file());
     !is_library
         && !is_pipe
         && ["", "jar"].contains(&&*extension(&item.name))
-        && item.place.head(HEAD_BYTES).is_ok_and(|head| listing::starts_like_archive(&head))
+        && item.location.head(HEAD_BYTES).is_ok_and(|head| listing::starts_like_archive(&head))
 }
 
 /// Splits the items into those in `folder` and the rest.
-fn enter(items: &[Item], folder: &str, is_packed: bool) -> Found {
-    let (mut found, mut packages_around) = (Found::default(), Vec::new());
+fn enter(items: &[Item], folder: &str, is_packed: bool) -> SearchResult {
+    let (mut found, mut packages_around) = (SearchResult::default(), Vec::new());
     for item in items {
-        let shared = folders_around(folder).filter(|it| item.name.starts_with(it)).last();
+        let shared = folders_around(folder).filter(|around| item.name.starts_with(around)).last();
         let shared = shared.unwrap_or_default();
         let renamed = Item { name: item.name[shared.len()..].to_owned(), ..item.clone() };
         if shared == folder {
@@ -261,9 +276,9 @@ fn enter(items: &[Item], folder: &str, is_packed: bool) -> Found {
                 found.folder = item.origin_of(folder).to_owned();
             }
             found.inside.push(renamed);
-        } else if item.place.is_file() {
+        } else if item.location.is_file() {
             found.outside.push(renamed);
-        } else if matches!(item.place, Place::NodePackage(_))
+        } else if matches!(item.location, Location::NodePackage(_))
             && renamed.name.starts_with("node_modules/")
         {
             // Node also looks for packages in the folders around a program.
@@ -282,14 +297,14 @@ fn enter(items: &[Item], folder: &str, is_packed: bool) -> Found {
 }
 
 /// Several places may hold the work, as long as no two have different code under one name.
-fn ensure_agreement(holders: &[(&str, &Found)]) -> anyhow::Result<()> {
+fn ensure_agreement(holders: &[(&str, &SearchResult)]) -> anyhow::Result<()> {
     if holders.len() < 2 {
         return Ok(());
     }
     let mut files = Files::default();
     for item in holders.iter().flat_map(|(_, found)| &found.inside) {
-        if item.place.is_file() && is_source(&item.name) {
-            item.place.read(|content| files.add(&item.name, content)).with_context(|| {
+        if item.location.is_file() && is_source(&item.name) {
+            item.location.read(|content| files.add(&item.name, content)).with_context(|| {
                 let places = listed(holders.iter().map(|(origin, _)| *origin));
                 format!("it is not clear which holds the work, of {places}")
             })?;

@@ -8,14 +8,14 @@ use anyhow::{Context, bail, ensure};
 use super::files::Files;
 use super::item::Item;
 use super::layout::Layout;
+use super::location::Location;
+use super::mentions::Mentions;
 use super::notes::{Action, Notes};
-use super::outside::Wants;
+use super::outside::OutsideNeeds;
 use super::paths::{extension, folder_of, is_build_file, is_shell_script, is_source};
-use super::place::Place;
-use super::products::{HEAD_BYTES, Product, Sources};
-use super::renamed::{self, Numbered};
-use super::search::Found;
-use super::words::Words;
+use super::products::{BuildEvidence, HEAD_BYTES, Product};
+use super::renamed::{self, NumberedName};
+use super::search::SearchResult;
 use super::{encoding, node_packages};
 
 /// A browser saves a link to a page as one of these.
@@ -33,8 +33,8 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn read(found: Found, layout: &Layout) -> anyhow::Result<Self> {
-        let Found { inside, outside, packed, folder, notes, .. } = found;
+    pub fn read(found: SearchResult, layout: &Layout) -> anyhow::Result<Self> {
+        let SearchResult { inside, outside, packed, folder, notes, .. } = found;
         let mut work = Self {
             files: Files::default(),
             sources: BTreeMap::new(),
@@ -45,11 +45,13 @@ impl Work {
         let (mut products, mut links, mut folders) = (Vec::new(), Vec::new(), BTreeSet::new());
         let mut packages = Vec::new();
         for item in inside {
-            match item.place {
-                Place::Folder => drop(folders.insert(item.name)),
-                Place::Link => links.push(item),
-                Place::NodePackage(_) => packages.push(item),
-                _ => products.extend(work.add_unless_product(&item)?.map(|it| (item, it))),
+            match item.location {
+                Location::Folder => drop(folders.insert(item.name)),
+                Location::Link => links.push(item),
+                Location::NodePackage(_) => packages.push(item),
+                _ => {
+                    products.extend(work.add_unless_product(&item)?.map(|product| (item, product)))
+                }
             }
         }
         folders.extend(products.iter().map(|(item, _)| folder_of(&item.name).to_owned()));
@@ -58,14 +60,14 @@ impl Work {
         let words = work.words();
         work.restore_names(&words, layout);
         work.add_needed_products(products, &words, layout)?;
-        let wants = Wants::of(&work.files, &words, layout);
+        let wants = OutsideNeeds::of(&work.files, &words, layout);
         work.take_along(outside, packed, &wants)?;
         work.leave_links(&links, layout)?;
 
         let mut names = work.files.by_name.keys();
         if work.files.by_name.is_empty() {
             let notes =
-                String::from_iter(work.notes.sentences().iter().map(|it| format!(". {it}")));
+                String::from_iter(work.notes.sentences().iter().map(|note| format!(". {note}")));
             bail!("it holds no file to grade{}", notes.trim_end_matches('.'));
         }
         let is_shortcut =
@@ -76,10 +78,11 @@ impl Work {
         Ok(work)
     }
 
-    /// Of a build product, only the first bytes are read.
+    /// Adds a file to the work, unless its first bytes show it to be a build product. That is then
+    /// returned.
     fn add_unless_product(&mut self, item: &Item) -> anyhow::Result<Option<Product>> {
         let mut outcome = Ok(());
-        let product = item.place.read(|content| {
+        let product = item.location.read(|content| {
             let mut head = Vec::new();
             content.take(HEAD_BYTES).read_to_end(&mut head)?;
             let product = Product::recognise(&item.name, &head);
@@ -111,8 +114,8 @@ impl Work {
     }
 
     /// Collects the words of the source, the scripts and the build files.
-    fn words(&self) -> Words {
-        let mut words = Words::default();
+    fn words(&self) -> Mentions {
+        let mut words = Mentions::default();
         for (name, content) in &self.files.by_name {
             if is_source(name) || is_script_or_build_file(name) || content.starts_with(b"#!") {
                 words.add(&String::from_utf8_lossy(content));
@@ -121,7 +124,7 @@ impl Work {
         words
     }
 
-    fn restore_names(&mut self, words: &Words, layout: &Layout) {
+    fn restore_names(&mut self, words: &Mentions, layout: &Layout) {
         for (name, original) in renamed::restorations(&self.files, words, layout) {
             self.notes.add(Action::Renamed, format!("{name} to {original}"));
             let (content, source) = (self.files.by_name.remove(&name), self.sources.remove(&name));
@@ -133,21 +136,21 @@ impl Work {
     fn add_needed_products(
         &mut self,
         products: Vec<(Item, Product)>,
-        words: &Words,
+        words: &Mentions,
         layout: &Layout,
     ) -> anyhow::Result<()> {
         if products.is_empty() {
             return Ok(());
         }
-        let sources = Sources::of(&self.files, words, layout);
+        let sources = BuildEvidence::of(&self.files, words, layout);
         for (item, product) in products {
-            let original = Numbered::read(&item.name).map(|it| it.original);
+            let original = NumberedName::read(&item.name).map(|numbered| numbered.original);
             let names = [Some(item.name.clone()), original].into_iter().flatten();
             let is_free = |name: &String| !self.files.by_name.contains_key(name);
             match names.filter(is_free).find(|name| sources.need(name, product)) {
                 Some(name) => {
                     let item = Item { name, ..item };
-                    item.place.read(|content| self.add(&item, content))?;
+                    item.location.read(|content| self.add(&item, content))?;
                 }
                 None => self.notes.add(Action::LeftBuildProducts, item.origin),
             }
@@ -159,16 +162,16 @@ impl Work {
         &mut self,
         outside: Vec<Item>,
         packed: Vec<Item>,
-        wants: &Wants,
+        wants: &OutsideNeeds,
     ) -> anyhow::Result<()> {
         let loose = outside.into_iter().map(|item| (item, true));
         for (item, is_loose) in loose.chain(packed.into_iter().map(|item| (item, false))) {
             if wants.takes_along(&item.name) && !self.files.by_name.contains_key(&item.name) {
                 let product = self.add_unless_product(&item)?;
                 if product == Some(Product::Jar) {
-                    item.place.read(|content| self.add(&item, content))?;
+                    item.location.read(|content| self.add(&item, content))?;
                 }
-                if product.is_none_or(|it| it == Product::Jar) {
+                if product.is_none_or(|product| product == Product::Jar) {
                     self.notes.add(Action::TookAlong, item.origin);
                     continue;
                 }
@@ -188,17 +191,18 @@ impl Work {
     fn keep_folders(
         &mut self,
         folders: BTreeSet<String>,
-        words: &Words,
+        words: &Mentions,
         layout: &Layout,
     ) -> anyhow::Result<()> {
-        let makes_folders = |it| words.has_name(it) || layout.has_command_word(it);
+        let makes_folders = |word| words.has_name(word) || layout.has_command_word(word);
         if folders.is_empty() || ["mkdir", "os.mkdir"].into_iter().any(makes_folders) {
             return Ok(());
         }
         let paths = words.paths().chain(layout.command_words());
         let named = HashSet::<_>::from_iter(paths.flat_map(|path| path.split('/')));
-        for folder in
-            folders.iter().filter(|it| it.split_terminator('/').all(|it| named.contains(it)))
+        for folder in folders
+            .iter()
+            .filter(|folder| folder.split_terminator('/').all(|part| named.contains(part)))
         {
             let next = self.files.by_name.range(folder.clone()..).next();
             if !next.is_some_and(|(name, _)| name.starts_with(folder)) {
@@ -224,5 +228,5 @@ impl Work {
 fn is_script_or_build_file(name: &str) -> bool {
     is_shell_script(name)
         || is_build_file(name)
-        || Numbered::read_each(name).any(|numbered| is_build_file(&numbered.original))
+        || NumberedName::read_each(name).any(|numbered| is_build_file(&numbered.original))
 }

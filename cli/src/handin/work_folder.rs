@@ -8,7 +8,7 @@ use anyhow::{bail, ensure};
 use super::layout::Layout;
 use super::notes::listed;
 use super::paths::{extension, file_name, folder_of, folders_around, is_source, split, stem};
-use super::renamed::Numbered;
+use super::renamed::NumberedName;
 
 /// A folder of one of these names is a part of a project, and not a wrapping around it.
 const PROJECT_FOLDERS: [&str; 5] = ["src", "source", "lib", "app", "public"];
@@ -73,7 +73,7 @@ pub fn likeliest<'a>(
     let mut named = matches(&code, |path| layout.names(path) || layout.needs_build_file(path));
     named.retain(|folder, _| {
         !folder.split_terminator('/').any(|part| layout.has_command_folder(part))
-            && folders_around(folder).all(|it| it == *folder || !with_code.contains(it))
+            && folders_around(folder).all(|around| around == *folder || !with_code.contains(around))
     });
     if let Some(folder) = best(&named)? {
         return Ok(folder);
@@ -112,8 +112,9 @@ fn around_all_code<'a>(
     // The code cannot be taken out of a package, or out of a folder that the assignment names.
     let is_fixed = |folder: &'a str| {
         let name = file_name(folder.trim_end_matches('/'));
-        let is_module_of_its_name = within(folder).any(|it| !it.contains('/') && stem(it) == name);
-        within(folder).any(|it| it == "__init__.py")
+        let is_module_of_its_name =
+            within(folder).any(|path| !path.contains('/') && stem(path) == name);
+        within(folder).any(|path| path == "__init__.py")
             || layout.has_path_in(&format!("{name}/"))
             || layout.has_word(name) && !is_module_of_its_name && !layout.builds(name)
     };
@@ -124,14 +125,21 @@ fn around_all_code<'a>(
     let free = around.iter().take_while(|&&folder| {
         folder.is_empty() || !(is_fixed(folder) || layout.is_unseen() && is_project_folder(folder))
     });
-    if let Some(folder) = free.copied().find(|&it| is_start(it)).filter(|it| !it.is_empty()) {
+    if let Some(folder) =
+        free.copied().find(|&folder| is_start(folder)).filter(|start| !start.is_empty())
+    {
         return folder;
     }
-    let is_from_packing = |folder: &'a str| match names.iter().all(|it| it.starts_with(folder)) {
-        true => !within(folder).any(|it| it == "__init__.py") && !layout.has_path_in(folder),
+    let is_from_packing = |folder: &'a str| match names.iter().all(|name| name.starts_with(folder))
+    {
+        true => !within(folder).any(|path| path == "__init__.py") && !layout.has_path_in(folder),
         false => !is_fixed(folder) && !is_project_folder(folder),
     };
-    around.get(1).copied().filter(|&it| is_archive && is_from_packing(it)).unwrap_or_default()
+    around
+        .get(1)
+        .copied()
+        .filter(|&folder| is_archive && is_from_packing(folder))
+        .unwrap_or_default()
 }
 
 /// Whether anything suggests that the assignment looks for code at `path`.
@@ -154,7 +162,8 @@ fn is_expected(path: &str, layout: &Layout, is_archive: bool) -> bool {
 fn matches<'a>(names: &[&'a str], is_wanted: impl Fn(&str) -> bool) -> Matches<'a> {
     let mut matches = Matches::new();
     for name in names {
-        let originals = Vec::from_iter(Numbered::read_each(name).map(|numbered| numbered.original));
+        let originals =
+            Vec::from_iter(NumberedName::read_each(name).map(|numbered| numbered.original));
         for folder in folders_around(split(name).0) {
             for path in originals.iter().map(String::as_str).chain([*name]) {
                 if is_wanted(&path[folder.len()..]) {
@@ -167,8 +176,9 @@ fn matches<'a>(names: &[&'a str], is_wanted: impl Fn(&str) -> bool) -> Matches<'
 }
 
 fn outermost<'a>(matches: &Matches<'a>) -> Vec<&'a str> {
-    let is_outermost =
-        |folder: &&str| folders_around(folder).all(|it| it == *folder || !matches.contains_key(it));
+    let is_outermost = |folder: &&str| {
+        folders_around(folder).all(|around| around == *folder || !matches.contains_key(around))
+    };
     matches.keys().copied().filter(is_outermost).collect()
 }
 

@@ -1,32 +1,33 @@
-//! Findings as the workflow commands of GitHub Actions.
+//! Formats findings as the workflow commands with which GitHub Actions annotates a pull request.
 
 use std::path::Path;
 
 use gradefleet_engine::results::{Finding, TestResult};
 use gradefleet_fleet::request::RequestId;
 
-use super::Shown;
+use super::SubmissionView;
 use crate::handin::git;
 use crate::handin::notes::Summary;
 
-pub fn annotations(name: &str, path: &Path, shown: &Shown) -> Vec<String> {
-    let Some(tree) = &shown.result_tree else {
-        return vec![general(name, shown.feedback.as_deref().unwrap_or(shown.failure()))];
+pub fn annotations(name: &str, path: &Path, view: &SubmissionView) -> Vec<String> {
+    let Some(tree) = &view.result_tree else {
+        return vec![general(name, view.feedback.as_deref().unwrap_or(view.failure()))];
     };
     // GitHub places a file by its path from the top of the repository.
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
     let prefix = git::prefix(&Path::new(".").join(folder)).unwrap_or_default()
-        + &Summary::within(&shown.submission_metadata).folder;
+        + &Summary::within(&view.submission_metadata).folder;
     let of_test = |test: &TestResult| {
-        // Whoever opened the pull request reads these.
+        // A hidden test shows no findings, because whoever opened the pull request reads them.
         let findings = if test.hidden { Vec::new() } else { test.findings() };
         if findings.is_empty() {
             let report = if test.hidden { "A hidden test failed." } else { &test.report };
             return vec![general(&test.name, report)];
         }
         let placed = |Finding { file, line, message }| {
-            let (file, title) = (property(&format!("{prefix}{file}")), property(&test.name));
-            format!("::error file={file},line={line},title={title}::{}", data(&message))
+            let (file, title) =
+                (escape_property(&format!("{prefix}{file}")), escape_property(&test.name));
+            format!("::error file={file},line={line},title={title}::{}", escape_data(&message))
         };
         findings.into_iter().map(placed).collect()
     };
@@ -34,10 +35,11 @@ pub fn annotations(name: &str, path: &Path, shown: &Shown) -> Vec<String> {
 }
 
 pub fn general(title: &str, message: &str) -> String {
-    format!("::error title={}::{}", property(title), data(message.trim_end()))
+    format!("::error title={}::{}", escape_property(title), escape_data(message.trim_end()))
 }
 
-/// The runner obeys commands anywhere in a log, and this text is partly a student's.
+/// Turns workflow commands off around a text. The runner obeys commands anywhere in a log, and the
+/// text is partly a student's.
 pub fn as_plain_text(text: &str) -> String {
     let unguessable = RequestId::random();
     format!("::stop-commands::{unguessable}\n{text}\n::{unguessable}::")
@@ -48,10 +50,10 @@ pub fn defused(line: &str) -> String {
     line.replace("::", ": :").replace("##[", "## [")
 }
 
-fn data(text: &str) -> String {
+fn escape_data(text: &str) -> String {
     super::one_line(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -1,4 +1,4 @@
-//! What `grade` and `submit` print, and how they end.
+//! Prints the results of `grade` and `submit`, and decides their exit status.
 
 mod github;
 pub mod table;
@@ -48,23 +48,25 @@ fn score(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|score| (0.0..=100.0).contains(score)).ok_or("it must be 0 to 100")
 }
 
-/// The worst that happened. A script can tell a low score from a failure to grade.
+/// A command's exit status, from best to worst. It lets a script tell a low score from a failure to
+/// grade.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ending {
-    Fine = 0,
+pub enum ExitStatus {
+    Success = 0,
     BelowThreshold = 1,
-    Trouble = 2,
+    Error = 2,
 }
 
-impl From<Ending> for ExitCode {
-    fn from(ending: Ending) -> Self {
-        Self::from(ending as u8)
+impl From<ExitStatus> for ExitCode {
+    fn from(exit_status: ExitStatus) -> Self {
+        Self::from(exit_status as u8)
     }
 }
 
-/// No more of a submission's detail than is shown, so that a newer fleet's can be read.
+/// The part of a submission's detail that commands show. Other fields are ignored, so that a newer
+/// fleet's reply can still be read.
 #[derive(Deserialize)]
-pub struct Shown {
+pub struct SubmissionView {
     pub language: Option<String>,
     pub final_score: Option<f64>,
     pub feedback: Option<String>,
@@ -86,9 +88,10 @@ struct Step {
     message: String,
 }
 
-impl Shown {
+impl SubmissionView {
     pub fn failure(&self) -> &str {
-        let last_step = self.pipeline_execution.as_ref().and_then(|it| it.steps.last());
+        let last_step =
+            self.pipeline_execution.as_ref().and_then(|execution| execution.steps.last());
         last_step.map_or("Grading could not be completed.", |step| &step.message)
     }
 }
@@ -97,10 +100,10 @@ pub struct Report {
     options: Options,
     assignment_id: String,
     scores: Scores,
-    /// What follows the table.
+    /// Paragraphs that are printed after the table.
     remarks: Vec<String>,
     annotations: Vec<String>,
-    ending: Ending,
+    exit_status: ExitStatus,
 }
 
 impl Report {
@@ -116,11 +119,12 @@ impl Report {
             scores: Scores::new(),
             remarks,
             annotations,
-            ending: Ending::Fine,
+            exit_status: ExitStatus::Success,
         }
     }
 
-    /// `detail` is the reply of `GET /submissions/{id}`, or why there is none.
+    /// Adds one student's result. `detail` is the reply of `GET /submissions/{id}`, or the reason
+    /// why there is none.
     pub fn add(&mut self, handin: &Handin, detail: anyhow::Result<String>) -> anyhow::Result<()> {
         let (name, path, format) = (one_line(&handin.name), &handin.path, self.options.format);
         let detail = match detail {
@@ -140,49 +144,51 @@ impl Report {
                     writeln!(io::stdout(), "{unread}")?;
                 }
                 self.scores.add_unread(&name, &reason);
-                self.ending = Ending::Trouble;
+                self.exit_status = ExitStatus::Error;
                 return Ok(());
             }
         };
-        let shown: Shown = serde_json::from_str(&detail)?;
-        self.scores.add(&name, &shown);
-        self.remarks.extend(shown.comparison.as_ref().map(|it| compared(&name, it)));
-        let for_staff =
-            shown.staff_message.as_deref().map(|it| format!("For staff:\n{}", many_lines(it)));
+        let view: SubmissionView = serde_json::from_str(&detail)?;
+        self.scores.add(&name, &view);
+        self.remarks.extend(view.comparison.as_ref().map(|comparison| compared(&name, comparison)));
+        let for_staff = view
+            .staff_message
+            .as_deref()
+            .map(|message| format!("For staff:\n{}", many_lines(message)));
         self.remarks.extend(for_staff.filter(|remark| !self.remarks.contains(remark)));
-        self.judge(&name, shown.final_score);
+        self.judge(&name, view.final_score);
         if format == Format::Github {
-            self.annotations.extend(github::annotations(&name, path, &shown));
+            self.annotations.extend(github::annotations(&name, path, &view));
         }
         if format == Format::Json {
             writeln!(io::stdout(), "{}", detail.replace(['\r', '\n'], " "))?;
-        } else if let (true, Some(feedback)) = (self.options.feedback, &shown.feedback) {
+        } else if let (true, Some(feedback)) = (self.options.feedback, &view.feedback) {
             self.print(&format!("==> {name} <==\n\n{}\n", many_lines(feedback)))?;
         }
         Ok(())
     }
 
-    pub fn finish(self) -> io::Result<Ending> {
+    pub fn finish(self) -> io::Result<ExitStatus> {
         if self.options.format != Format::Json {
             let parts = [self.scores.to_string()].into_iter().chain(self.remarks.iter().cloned());
             self.print(&format!("\n{}", Vec::from_iter(parts).join("\n\n")))?;
         }
         self.annotations.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
-        Ok(self.ending)
+        Ok(self.exit_status)
     }
 
     fn judge(&mut self, name: &str, score: Option<f64>) {
-        // The score counts as it is shown.
-        let shown = score.and_then(|score| format!("{score:.2}").parse::<f64>().ok());
-        let ending = match (shown, self.options.fail_under) {
-            (None, _) => Ending::Trouble,
+        // The rounded score is compared, so that the exit status agrees with what is shown.
+        let rounded = score.and_then(|score| format!("{score:.2}").parse::<f64>().ok());
+        let exit_status = match (rounded, self.options.fail_under) {
+            (None, _) => ExitStatus::Error,
             (Some(score), Some(threshold)) if score < threshold => {
                 self.remarks.push(format!("{name}: {score:.2} is below {threshold}."));
-                Ending::BelowThreshold
+                ExitStatus::BelowThreshold
             }
-            _ => Ending::Fine,
+            _ => ExitStatus::Success,
         };
-        self.ending = self.ending.max(ending);
+        self.exit_status = self.exit_status.max(exit_status);
     }
 
     fn print(&self, text: &str) -> io::Result<()> {
@@ -195,7 +201,7 @@ impl Report {
 
 /// Says what reading a hand-in changed. It goes to standard error, so that the table and `--json`
 /// keep their form.
-pub fn tell_of_reading(name: &str, request: &Value) {
+pub fn print_reading_notes(name: &str, request: &Value) {
     for note in Summary::within(&request["metadata"]).notes {
         eprintln!("{}", github::defused(&one_line(&format!("{name}: {note}"))));
     }
@@ -206,7 +212,7 @@ fn compared(name: &str, comparison: &Comparison) -> String {
     format!("{name}: {:+.2} against the baseline.{changes}", comparison.score_delta)
 }
 
-/// Each on a new line.
+/// Lists the tests whose result changed, each on a new line.
 pub fn changed_tests(deltas: &[TestDelta]) -> String {
     let line = |test: &TestDelta| {
         let [old, new] = [test.baseline_score, test.head_score].map(table::score);

@@ -1,4 +1,4 @@
-//! The table of scores.
+//! Builds the table of scores that `grade` and `submit` print.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,7 +6,7 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table, presets};
 use gradefleet_engine::results::ResultTree;
 
-use super::{Shown, one_line};
+use super::{SubmissionView, one_line};
 
 const NONE: &str = "-";
 
@@ -23,11 +23,10 @@ impl Scores {
         Self(table)
     }
 
-    pub fn add(&mut self, name: &str, shown: &Shown) {
-        let (passed, notes) =
-            (shown.result_tree.as_ref().map_or(NONE.into(), passed), notes(shown));
-        let language = shown.language.as_deref().unwrap_or(NONE);
-        self.0.add_row([name, language, &score(shown.final_score), &passed, &notes]);
+    pub fn add(&mut self, name: &str, view: &SubmissionView) {
+        let (passed, notes) = (view.result_tree.as_ref().map_or(NONE.into(), passed), notes(view));
+        let language = view.language.as_deref().unwrap_or(NONE);
+        self.0.add_row([name, language, &score(view.final_score), &passed, &notes]);
     }
 
     pub fn add_unread(&mut self, name: &str, reason: &str) {
@@ -50,12 +49,15 @@ fn passed(tree: &ResultTree) -> String {
     format!("{}/{}", tests.iter().filter(|test| test.passed()).count(), tests.len())
 }
 
-/// Failed programs by their verdict, and other failed tests by name.
-pub fn notes(shown: &Shown) -> String {
-    let Some(tree) = &shown.result_tree else { return one_line(shown.failure()) };
+/// Sums up what failed. Failed programs are counted by their verdict, and other failed tests by
+/// name.
+pub fn notes(view: &SubmissionView) -> String {
+    let Some(tree) = &view.result_tree else { return one_line(view.failure()) };
     let mut counts = BTreeMap::<_, usize>::new();
     for test in tree.tests().into_iter().filter(|test| !test.passed()) {
-        let label = test.verdict().map_or_else(|| one_line(&test.name), |it| it.replace('_', " "));
+        let label = test
+            .verdict()
+            .map_or_else(|| one_line(&test.name), |verdict| verdict.replace('_', " "));
         *counts.entry(label).or_default() += test.findings().len().max(1);
     }
     Vec::from_iter(counts.iter().map(|(label, count)| format!("{label} ×{count}"))).join(", ")

@@ -1,4 +1,4 @@
-//! Text as a terminal should show it.
+//! Formats text for a terminal: tables, progress bars, and text that must not hold control codes.
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -22,18 +22,19 @@ pub fn many_lines(text: &str) -> String {
     Vec::from_iter(text.lines().map(one_line)).join("\n")
 }
 
-/// As it must be typed in a shell.
+/// Quotes a text as it must be typed in a shell.
 pub fn as_argument(text: &str) -> String {
     let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter));
     one_line(&if is_plain { text.to_owned() } else { gradefleet_engine::shell::word(text) })
 }
 
-/// A student's text must not steer the terminal.
+/// Replaces line breaks and other control characters, so that a student's text cannot control the
+/// terminal.
 pub fn one_line(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")
 }
 
-/// One of the fleet's times, without the fraction of a second.
+/// Formats one of the fleet's timestamps without the fraction of a second.
 pub fn to_the_second(time: &str) -> String {
     time.get(..19).unwrap_or_default().replace('T', " ")
 }

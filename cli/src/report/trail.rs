@@ -1,4 +1,4 @@
-//! A trail's entries as lines of text.
+//! Formats the entries of a submission's trail as lines of text.
 
 use std::io::{self, Write};
 
@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{one_line, table};
 
-/// One submission's steps and tests.
-pub fn tell(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
+/// Prints an entry that tells of a step, a test or a retry, for someone who follows one submission.
+pub fn print_progress(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
     let data = Data::of(entry);
     let mark = |good: bool| if good { '✓' } else { '✗' };
     match entry.event {
@@ -28,11 +28,11 @@ pub fn tell(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
     }
 }
 
-/// The entries that [`headline`] words.
+/// The events that [`headline`] can format.
 pub const HEADLINES: [Event; 4] =
     [Event::Queued, Event::AttemptStarted, Event::Retrying, Event::Finished];
 
-/// One line, among those of other submissions.
+/// Formats an entry as one line, for a list in which many submissions are mixed.
 pub fn headline(entry: &Entry) -> String {
     let data = Data::of(entry);
     let who = format!("{}, {}", data.text("username"), data.text("external_assignment_id"));
@@ -46,7 +46,7 @@ pub fn headline(entry: &Entry) -> String {
     format!("{time}  {:>6}  {what:<9}  {more}", entry.submission_id)
 }
 
-/// How a `finished` entry ends its trail.
+/// Formats a `finished` entry as a sentence with the submission's status and score.
 pub fn conclusion(entry: &Entry) -> String {
     let data = Data::of(entry);
     format!("Submission {} {}: {}.", entry.submission_id, data.text("status"), data.score())

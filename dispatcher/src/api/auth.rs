@@ -1,4 +1,4 @@
-//! Tokens, and what their holders may see.
+//! Tells a caller's role from the request's token, and limits what each role may do and see.
 
 use axum::Extension;
 use axum::extract::{Request, State};
@@ -19,6 +19,7 @@ pub(super) enum Role {
 }
 
 impl Role {
+    /// Hides what a student must not see, unless the caller is staff.
     pub fn view_of(self, state: SubmissionState) -> SubmissionState {
         match self {
             Self::Staff => state,
@@ -26,26 +27,28 @@ impl Role {
         }
     }
 
-    fn of(headers: &HeaderMap, auth: &Auth) -> Option<Self> {
+    fn from_headers(headers: &HeaderMap, auth: &Auth) -> Option<Self> {
         if !auth.has_tokens() {
             return Some(Self::Staff);
         }
         let credentials = str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()?;
         let (scheme, token) = credentials.split_once(' ')?;
-        let is_given =
+        let matches_token =
             |known: &Secret| known.expose().as_bytes().ct_eq(token.trim().as_bytes()).into();
         let roles = [(Self::Staff, &auth.staff_tokens), (Self::Submitter, &auth.submit_tokens)];
-        let (role, _) = roles.into_iter().find(|(_, tokens)| tokens.iter().any(is_given))?;
+        let (role, _) = roles.into_iter().find(|(_, tokens)| tokens.iter().any(matches_token))?;
         scheme.eq_ignore_ascii_case("bearer").then_some(role)
     }
 }
 
+/// This middleware refuses a request without a valid token, and adds the caller's [`Role`] to any
+/// other.
 pub(super) async fn identify(
     State(app): App,
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    let role = Role::of(request.headers(), &app.settings.auth).ok_or_else(|| {
+    let role = Role::from_headers(request.headers(), &app.settings.auth).ok_or_else(|| {
         ApiError::new(StatusCode::UNAUTHORIZED, "send a valid token as 'Authorization: Bearer …'")
     })?;
     request.extensions_mut().insert(role);

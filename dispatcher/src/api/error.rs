@@ -1,4 +1,4 @@
-//! Replies that are not 200.
+//! Defines the API's error reply, and the HTTP status that each kind of failure gets.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -45,7 +45,7 @@ impl ApiError {
         Self::new(StatusCode::NOT_FOUND, format!("there is no such {thing}"))
     }
 
-    /// A path, query or header value that cannot be used.
+    /// Refuses a value in the path, the query or a header. `place` says which of those it is in.
     pub fn unusable(place: &str, name: &str, expected: &str) -> Self {
         Self::unprocessable(
             "value_error",
@@ -91,13 +91,13 @@ impl From<StoreError> for ApiError {
 
 impl From<&StoreError> for ApiError {
     fn from(error: &StoreError) -> Self {
-        let trouble = match error {
+        let message = match error {
             StoreError::Damaged(_) => return Self::internal(error),
             StoreError::Full { .. } => "the store is too full for new work; try again later",
             _ => "the store is not available; try again shortly",
         };
         tracing::warn!("{error}");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, trouble)
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
     }
 }
 
@@ -107,9 +107,9 @@ impl From<AdmissionError> for ApiError {
             AdmissionError::Store(error) => error.into(),
             AdmissionError::Incompatible(_) => Self::internal(error),
             AdmissionError::Refused(refusal) => match refusal {
-                Refusal::Message(it) | Refusal::Submission(it) | Refusal::Assignment(it) => {
-                    it.into()
-                }
+                Refusal::Message(invalid)
+                | Refusal::Submission(invalid)
+                | Refusal::Assignment(invalid) => invalid.into(),
                 Refusal::UnknownAssignment(_) => Self::new(StatusCode::NOT_FOUND, refusal),
                 Refusal::Language(_) => Self::new(StatusCode::BAD_REQUEST, refusal),
             },

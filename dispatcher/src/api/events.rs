@@ -1,4 +1,4 @@
-//! A submission's trail, as server-sent events.
+//! Streams one submission's trail as server-sent events, until the submission has finished.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,8 +17,9 @@ use super::{ApiError, App, sse};
 use crate::Dispatcher;
 use crate::event_hub::TrailWatcher;
 
-/// The stream of all events is capped, so a wake-up can be missed.
-const LOOK_ANYWAY_AFTER: Duration = Duration::from_secs(5);
+/// A viewer reads the trail this often even without a wake-up, because the stream of all events is
+/// capped and a wake-up can be lost.
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) async fn follow(
@@ -34,12 +35,13 @@ pub(super) async fn follow(
     let pages = stream::unfold(Some(viewer), async |viewer| {
         let mut viewer = viewer?;
         let page = viewer.next_page().await;
-        let goes_on = page.last().is_some_and(|entry| entry.event != Event::Finished);
-        Some((stream::iter(page), goes_on.then_some(viewer)))
+        let has_more = page.last().is_some_and(|entry| entry.event != Event::Finished);
+        Some((stream::iter(page), has_more.then_some(viewer)))
     });
     Ok(sse::respond(&app, pages.flatten().map(|entry| sse::event(&entry))))
 }
 
+/// One client's position in a trail.
 struct Viewer {
     app: Arc<Dispatcher>,
     watcher: TrailWatcher,
@@ -48,10 +50,10 @@ struct Viewer {
 }
 
 impl Viewer {
-    /// Waits for entries. There are none only when none will come.
+    /// Waits for the next entries. An empty page means that no more will come.
     async fn next_page(&mut self) -> Vec<Entry> {
         loop {
-            match self.look().await {
+            match self.poll().await {
                 Ok(Some(page)) => return page,
                 Ok(None) => {}
                 Err(StoreError::Damaged(_)) => return Vec::new(),
@@ -60,7 +62,8 @@ impl Viewer {
         }
     }
 
-    async fn look(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
+    /// Reads the trail once. Without new entries, it waits for a wake-up and returns `None`.
+    async fn poll(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
         let request_id = &self.run.submission.request_id;
         let page = self.app.coordinator.trail(request_id, self.after).await?;
         if let Some(last) = page.last() {
@@ -71,7 +74,7 @@ impl Viewer {
             let expired = !self.app.coordinator.has_trail(request_id).await?;
             return Ok(Some(Vec::from_iter(expired.then(|| self.run.final_trail_entry()))));
         }
-        if timeout(LOOK_ANYWAY_AFTER, self.watcher.changed()).await.is_err() {
+        if timeout(POLL_INTERVAL, self.watcher.changed()).await.is_err() {
             self.run = self.app.records.run(request_id).await?.ok_or(StoreError::Damaged("run"))?;
         }
         Ok(None)

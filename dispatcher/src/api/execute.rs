@@ -1,4 +1,4 @@
-//! Running code on a worker while the client waits.
+//! Handles `POST /execute`, which runs code on a worker while the client waits.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use serde::Serialize;
 use super::extract::Body;
 use super::{ApiError, App};
 
-/// For starting a sandbox and fetching assets.
+/// A worker gets this long to start a sandbox and fetch assets.
 const SETUP_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, JsonSchema)]
@@ -34,9 +34,9 @@ pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>
     let route = Route { traceparent: telemetry::traceparent(), ..Route::default() };
 
     let results = async {
-        let _turn = app.executions.try_acquire().map_err(|_| "too many programs are waiting")?;
-        let patience = Duration::from_secs(wait_s) + SETUP_TIME + runs.longest();
-        let reply = tokio::time::timeout(patience, app.broker.call(route, &message)).await;
+        let _permit = app.executions.try_acquire().map_err(|_| "too many programs are waiting")?;
+        let time_limit = Duration::from_secs(wait_s) + SETUP_TIME + runs.longest();
+        let reply = tokio::time::timeout(time_limit, app.broker.call(route, &message)).await;
         let reply = reply.map_err(|_| "no worker answered in time")?.map_err(|error| {
             tracing::warn!("a program was not executed: {error}");
             "the queue is not available"

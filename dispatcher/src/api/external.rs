@@ -1,4 +1,4 @@
-//! Results that were graded elsewhere.
+//! Stores results that were graded elsewhere.
 
 use axum::Json;
 use axum::extract::State;

@@ -1,4 +1,5 @@
-//! Parts of a request, refused in the API's own error format.
+//! Extracts the parts of a request. Unlike axum's own extractors, these refuse bad input in the
+//! API's error format.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -28,7 +29,7 @@ impl<S: Send + Sync> FromRequest<S> for Body {
     }
 }
 
-/// A route's one variable part.
+/// The text of the one variable in a route's path.
 pub(super) struct Name(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for Name {
@@ -40,6 +41,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Name {
     }
 }
 
+/// The variable in a route's path, as a numeric id.
 pub(super) struct Id(pub u64);
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {
@@ -65,7 +67,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Query {
 }
 
 impl Query {
-    /// A form's empty field selects nothing.
+    /// Returns a parameter's text. An empty one counts as absent, since forms send their empty
+    /// fields.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|text| !text.is_empty())
     }
@@ -80,6 +83,7 @@ impl Query {
     }
 }
 
+/// The `offset` and `limit` of a list.
 pub(super) struct Paged(pub Page);
 
 impl Paged {
@@ -98,7 +102,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Paged {
     }
 }
 
-/// `read` gives `None` for a value that is not what is `expected`.
+/// Reads an optional header. If `read` returns `None`, the request is refused with a message that
+/// says what is `expected`.
 pub(super) fn header<T>(
     headers: &HeaderMap,
     name: &str,

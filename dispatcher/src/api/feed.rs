@@ -1,4 +1,7 @@
-//! The entries of all trails, as server-sent events. A viewer that keeps up costs Redis nothing.
+//! Streams the entries of all trails as server-sent events.
+//!
+//! A viewer that keeps up shares the pages that this dispatcher reads anyway, and costs Redis
+//! nothing. Only a viewer that falls behind reads from Redis itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +26,7 @@ pub(super) async fn follow(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let only =
-        query.text("only").map(|names| names.split(',').map(|it| it.trim().into()).collect());
+        query.text("only").map(|names| names.split(',').map(|name| name.trim().into()).collect());
     let after = sse::last_event_id(&headers)?;
     let pages = app.event_hub.subscribe();
     let position = match after {
@@ -41,6 +44,7 @@ pub(super) async fn follow(
     Ok(sse::respond(&app, start.chain(batches.flatten())))
 }
 
+/// One client's position in the stream of all events.
 struct Viewer {
     coordinator: Coordinator,
     pages: Receiver<Arc<EventPage>>,
@@ -58,7 +62,7 @@ impl Viewer {
             }
         }
         match self.pages.recv().await {
-            Ok(page) if page.after <= self.position => self.take(&page.entries),
+            Ok(page) if page.after <= self.position => self.advance_over(&page.entries),
             _ => {
                 self.is_behind = true;
                 Vec::new()
@@ -73,14 +77,15 @@ impl Viewer {
             return Ok(vec![gap.data(r#"{"event":"gap"}"#)]);
         };
         self.is_behind = !entries.is_empty();
-        Ok(self.take(&entries))
+        Ok(self.advance_over(&entries))
     }
 
-    fn take(&mut self, entries: &[Entry]) -> Vec<Event> {
+    /// Moves past the entries, and returns as events those that are new and wanted.
+    fn advance_over(&mut self, entries: &[Entry]) -> Vec<Event> {
         let new = &entries[entries.partition_point(|entry| entry.id <= Some(self.position))..];
         self.position = new.last().and_then(|last| last.id).unwrap_or(self.position);
         let is_wanted =
-            |entry: &&Entry| self.only.as_ref().is_none_or(|it| it.contains(&entry.event));
+            |entry: &&Entry| self.only.as_ref().is_none_or(|only| only.contains(&entry.event));
         new.iter().filter(is_wanted).map(sse::event).collect()
     }
 }

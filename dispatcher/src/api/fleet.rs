@@ -1,4 +1,4 @@
-//! The fleet as a whole.
+//! Serves the fleet's status, and an assignment's statistics.
 
 use std::sync::Arc;
 

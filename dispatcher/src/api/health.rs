@@ -1,4 +1,4 @@
-//! Probes.
+//! Answers the liveness, readiness and startup probes.
 
 use axum::Json;
 use axum::extract::State;
@@ -26,7 +26,8 @@ pub(super) async fn health() -> Json<Health> {
     Json(Health { status: "healthy", timestamp: now(), version: env!("CARGO_PKG_VERSION") })
 }
 
-/// A submission is accepted once it is stored, so the broker has no say in this.
+/// Readiness does not depend on the broker, because a submission is accepted as soon as it is
+/// stored.
 pub(super) async fn ready(State(app): App) -> (StatusCode, Json<Readiness>) {
     let ready = app.records.has_room().await.unwrap_or(false);
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };

@@ -1,4 +1,5 @@
-//! The API's description of itself. It holds no data, so it needs no token.
+//! Serves the API's documentation: the OpenAPI document, the JSON Schemas and Swagger UI. They hold
+//! no data, so they need no token.
 
 use std::sync::Arc;
 

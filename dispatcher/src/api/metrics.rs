@@ -1,4 +1,5 @@
-//! A dispatcher's metrics. All but its count of requests describe the whole fleet.
+//! Answers a Prometheus scrape of a dispatcher. Every metric but the count of requests describes
+//! the whole fleet.
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -16,17 +17,17 @@ pub(super) async fn scrape(State(app): App) -> impl IntoResponse {
     let mut scrape = Scrape::default();
     scrape.add("http_requests", "Requests that this dispatcher answered", &app.requests);
     let status = app.status().await.ok();
-    // Without Redis there is no status, and so no word on the broker.
+    // Without Redis there is no status, so the broker's state is unknown and is left out.
     let rabbitmq = status.as_ref().map(|status| (["rabbitmq"], status.rabbitmq_up.into()));
     let servers = rabbitmq.into_iter().chain([(["redis"], status.is_some().into())]);
     scrape.gauges("server_up", "Whether the server answers", ["server"], servers);
     if let Some(status) = status {
-        describe(&status, &mut scrape);
+        add_fleet_gauges(&status, &mut scrape);
     }
     ([(CONTENT_TYPE, Scrape::CONTENT_TYPE)], scrape.into_text())
 }
 
-fn describe(status: &FleetStatus, scrape: &mut Scrape) {
+fn add_fleet_gauges(status: &FleetStatus, scrape: &mut Scrape) {
     let FleetStatus { lanes, workers, webhooks, .. } = status;
     let depths = lanes.iter().map(|lane| ([lane.name.name()], lane.waiting as f64));
     scrape.gauges("queue_depth", "Submissions that wait for a worker", ["lane"], depths);
@@ -50,11 +51,14 @@ fn describe(status: &FleetStatus, scrape: &mut Scrape) {
     let in_state = |state| workers.iter().filter(|worker| worker.state == state).count() as f64;
     let states = WorkerState::ALL.map(|state| ([state.name()], in_state(state)));
     scrape.gauges("workers", "Workers that have reported lately", ["state"], states);
-    let backlog = webhooks.iter().flat_map(|it| {
-        [([&*it.name, "waiting"], it.waiting as f64), ([&it.name, "given_up"], it.given_up as f64)]
+    let backlog = webhooks.iter().flat_map(|webhook| {
+        [
+            ([&*webhook.name, "waiting"], webhook.waiting as f64),
+            ([&webhook.name, "given_up"], webhook.given_up as f64),
+        ]
     });
     scrape.gauges("webhook_backlog", "Calls that a webhook is owed", ["webhook", "state"], backlog);
-    let disabled = webhooks.iter().map(|it| ([&*it.name], it.disabled.into()));
+    let disabled = webhooks.iter().map(|webhook| ([&*webhook.name], webhook.disabled.into()));
     scrape.gauges("webhook_disabled", "Whether its receiver answered 410", ["webhook"], disabled);
     let used = status.redis_memory_used.unwrap_or(0.0);
     scrape.gauge("redis_memory_used_ratio", "The share of maxmemory, or 0 without one", used);

@@ -1,4 +1,5 @@
-//! The HTTP API.
+//! Builds the dispatcher's HTTP API from the table in `routes`, and adds the checks of tokens, CORS
+//! and logging.
 
 mod auth;
 mod configs;
@@ -70,7 +71,7 @@ pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
     router.layer(middleware::from_fn_with_state(dispatcher.clone(), observe)).with_state(dispatcher)
 }
 
-/// What `telemetry.listen` serves, to anyone.
+/// Builds the routes that `telemetry.listen` serves. They need no token.
 pub(crate) fn monitor(dispatcher: Arc<Dispatcher>) -> Router {
     Router::new()
         .route("/metrics", get(metrics::scrape))

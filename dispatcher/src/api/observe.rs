@@ -1,4 +1,4 @@
-//! A span, an id and a count for every request.
+//! Gives every request an id and a tracing span, and counts it for the metrics.
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::HeaderValue;
@@ -13,12 +13,13 @@ use super::{App, METHODS};
 pub(super) const REQUEST_ID: &str = "x-request-id";
 
 pub(super) async fn observe(State(app): App, request: Request, next: Next) -> Response {
-    let made_up = || HeaderValue::try_from(uuid::Uuid::new_v4().to_string()).expect("it is ASCII");
-    let id = request.headers().get(REQUEST_ID).cloned().unwrap_or_else(made_up);
-    // A caller must not be able to make new series or span names.
+    let new_id = || HeaderValue::try_from(uuid::Uuid::new_v4().to_string()).expect("it is ASCII");
+    let id = request.headers().get(REQUEST_ID).cloned().unwrap_or_else(new_id);
+    // Unknown routes and methods count as "other", so that a caller cannot create new metric series
+    // or span names.
     let route = request.extensions().get().map_or("other", MatchedPath::as_str).to_owned();
-    let is_ours = METHODS.contains(request.method());
-    let method = if is_ours { request.method().as_str() } else { "other" }.to_owned();
+    let is_known_method = METHODS.contains(request.method());
+    let method = if is_known_method { request.method().as_str() } else { "other" }.to_owned();
     let span = tracing::info_span!(
         "http",
         method = %request.method(),

@@ -1,4 +1,4 @@
-//! The OpenAPI document, made from the table of routes.
+//! Generates the OpenAPI document from the table of routes.
 
 use gradefleet_fleet::trail::Entry;
 use schemars::SchemaGenerator;
@@ -9,7 +9,8 @@ use super::route::{Access, Route};
 use super::routes;
 use super::{ApiError, PREFIX};
 
-/// A reply has every field, and a request may leave some out.
+/// Requests and replies need separate schema generators, because a reply has every field and a
+/// request may leave some out.
 struct Generators {
     bodies: SchemaGenerator,
     replies: SchemaGenerator,
@@ -18,18 +19,18 @@ struct Generators {
 pub(super) fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
-    let mut shapes = Generators {
+    let mut generators = Generators {
         bodies: settings.clone().for_deserialize().into(),
         replies: settings.for_serialize().into(),
     };
     let mut paths = json!({});
     for route in routes::all() {
         let method = route.method.as_str().to_lowercase();
-        paths[format!("{PREFIX}{}", route.path)][method] = operation(&route, &mut shapes);
+        paths[format!("{PREFIX}{}", route.path)][method] = operation(&route, &mut generators);
     }
-    shapes.replies.subschema_for::<Entry>();
-    let mut schemas = shapes.bodies.take_definitions(true);
-    schemas.extend(shapes.replies.take_definitions(true));
+    generators.replies.subschema_for::<Entry>();
+    let mut schemas = generators.bodies.take_definitions(true);
+    schemas.extend(generators.replies.take_definitions(true));
     schemas.sort_keys();
     json!({
         "openapi": "3.1.0",
@@ -42,18 +43,18 @@ pub(super) fn document() -> Value {
     })
 }
 
-fn operation(route: &Route, shapes: &mut Generators) -> Value {
+fn operation(route: &Route, generators: &mut Generators) -> Value {
     let needs_token = route.access != Access::Open;
     let mut operation = json!({
         "operationId": route.name,
         "summary": route.summary,
         "tags": [if needs_token { route.path.split('/').nth(1) } else { Some("probes") }],
         "parameters": parameters(route),
-        "responses": responses(route, &mut shapes.replies),
+        "responses": responses(route, &mut generators.replies),
         "security": Vec::from_iter(needs_token.then(|| json!({"token": []}))),
     });
     if let Some(body) = route.body {
-        let content = json!({"application/json": {"schema": body(&mut shapes.bodies)}});
+        let content = json!({"application/json": {"schema": body(&mut generators.bodies)}});
         operation["requestBody"] = json!({"required": true, "content": content});
     }
     operation
@@ -74,10 +75,10 @@ fn parameters(route: &Route) -> Vec<Value> {
     variable.into_iter().chain(header).chain(query).collect()
 }
 
-fn responses(route: &Route, shapes: &mut SchemaGenerator) -> Value {
+fn responses(route: &Route, generators: &mut SchemaGenerator) -> Value {
     let of_json = |schema| json!({"application/json": {"schema": schema}});
     let (description, content) = match route.reply {
-        Some(reply) => ("Success.", of_json(reply(shapes))),
+        Some(reply) => ("Success.", of_json(reply(generators))),
         None => ("Each event's data is a TrailEntry.", json!({"text/event-stream": {}})),
     };
     let needs_token = route.access != Access::Open;
@@ -97,7 +98,7 @@ fn responses(route: &Route, shapes: &mut SchemaGenerator) -> Value {
     for (status, cause) in route.errors.iter().copied().chain(common) {
         // A probe answers in one form whatever its status.
         let content =
-            if needs_token { &of_json(shapes.subschema_for::<ApiError>()) } else { &content };
+            if needs_token { &of_json(generators.subschema_for::<ApiError>()) } else { &content };
         responses[status.to_string()] = json!({"description": cause, "content": content});
     }
     responses.sort_all_objects();

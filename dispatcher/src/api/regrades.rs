@@ -1,4 +1,4 @@
-//! Starting, previewing and applying regrades.
+//! Handles the routes that start, preview and apply regrades.
 
 use axum::Json;
 use axum::extract::State;
@@ -14,7 +14,7 @@ type Answer = Result<Json<Regrade>, ApiError>;
 pub(super) async fn start(State(app): App, Name(assignment): Name, Body(body): Body) -> Answer {
     let body = Field::parse(&body)?.object()?;
     let attempts = body.required("attempts")?.typed("'all', 'latest' or 'best'")?;
-    // A client that hangs up must not leave it half done.
+    // The work runs in a task of its own, so that a client that hangs up cannot leave it half done.
     let started = app.background.spawn(app.clone().start_regrade(assignment, attempts));
     let id = started.await.map_err(ApiError::internal)??;
     read(State(app), Id(id)).await

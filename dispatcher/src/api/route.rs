@@ -1,4 +1,4 @@
-//! What the router and the OpenAPI document know of one route.
+//! Describes one route, for both the router and the OpenAPI document.
 
 use std::sync::Arc;
 
@@ -12,24 +12,25 @@ use serde_json::{Value, json};
 use super::extract::Paged;
 use crate::Dispatcher;
 
-type Shape = fn(&mut SchemaGenerator) -> Schema;
+type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
 pub(super) struct Route {
     pub method: Method,
-    /// Under `/api/v1`. The variable `{id}` is an integer, and any other is text.
+    /// The path under `/api/v1`. The variable `{id}` is an integer, and any other is text.
     pub path: &'static str,
     pub name: &'static str,
     pub summary: &'static str,
     pub handler: MethodRouter<Arc<Dispatcher>>,
     pub access: Access,
-    pub body: Option<Shape>,
-    /// `None` for server-sent events.
-    pub reply: Option<Shape>,
-    /// Names and their schemas.
+    pub body: Option<SchemaFn>,
+    /// The schema of a successful reply. It is `None` for a stream of server-sent events.
+    pub reply: Option<SchemaFn>,
+    /// The name and the schema of each query parameter.
     pub query: Vec<(&'static str, Value)>,
-    /// A name, and what it does.
+    /// The name and the description of a header that the route reads.
     pub header: Option<(&'static str, &'static str)>,
-    /// Those that are particular to it.
+    /// The error statuses of this route alone, each with its cause. Common ones, such as 401, are
+    /// added when the document is generated.
     pub errors: Vec<(u16, &'static str)>,
 }
 
@@ -40,10 +41,12 @@ pub(super) enum Access {
     Staff,
 }
 
+/// Returns the schema of a query parameter that is a count.
 pub(super) fn count(default: u64) -> Value {
     json!({"type": "integer", "minimum": 0, "default": default})
 }
 
+/// Starts a route that any valid token may call.
 pub(super) fn route<T: 'static>(
     method: Method,
     path: &'static str,
@@ -65,11 +68,12 @@ pub(super) fn route<T: 'static>(
 }
 
 impl Route {
+    /// Returns the name of the variable in the path, if there is one.
     pub fn variable(&self) -> Option<&'static str> {
         Some(self.path.split_once('{')?.1.split_once('}')?.0)
     }
 
-    pub fn called(self, name: &'static str, summary: &'static str) -> Self {
+    pub fn named(self, name: &'static str, summary: &'static str) -> Self {
         Self { name, summary, ..self }
     }
 
@@ -77,29 +81,30 @@ impl Route {
         Self { access, ..self }
     }
 
-    pub fn reads(self, header: &'static str, effect: &'static str) -> Self {
+    pub fn header(self, header: &'static str, effect: &'static str) -> Self {
         Self { header: Some((header, effect)), ..self }
     }
 
-    pub fn asks(mut self, name: &'static str, schema: Value) -> Self {
+    pub fn query(mut self, name: &'static str, schema: Value) -> Self {
         self.query.push((name, schema));
         self
     }
 
-    pub fn takes<T: JsonSchema>(self) -> Self {
+    pub fn body<T: JsonSchema>(self) -> Self {
         Self { body: Some(SchemaGenerator::subschema_for::<T>), ..self }
     }
 
-    pub fn gives<T: JsonSchema>(self) -> Self {
+    pub fn reply<T: JsonSchema>(self) -> Self {
         Self { reply: Some(SchemaGenerator::subschema_for::<T>), ..self }
     }
 
-    pub fn lists<T: JsonSchema>(self) -> Self {
+    /// Declares that the route returns one page of a list of `T`.
+    pub fn paged_reply<T: JsonSchema>(self) -> Self {
         let Page { offset, limit } = Paged::DEFAULT;
-        self.asks("limit", count(limit)).asks("offset", count(offset)).gives::<Vec<T>>()
+        self.query("limit", count(limit)).query("offset", count(offset)).reply::<Vec<T>>()
     }
 
-    pub fn fails(mut self, status: u16, cause: &'static str) -> Self {
+    pub fn error(mut self, status: u16, cause: &'static str) -> Self {
         self.errors.push((status, cause));
         self
     }

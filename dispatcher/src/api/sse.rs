@@ -1,4 +1,4 @@
-//! Stream entries as server-sent events.
+//! Turns trail entries into a response of server-sent events.
 
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -18,7 +18,8 @@ pub(super) fn event(entry: &Entry) -> Event {
     let data = serde_json::to_string(entry).expect("an entry holds only JSON");
     let event = Event::default().event(entry.event.name());
     let event = entry.id.iter().fold(event, |event, id| event.id(id.to_string()));
-    // A caller's metadata keeps its spacing, and simple clients read only one `data` line.
+    // The data is put on one line, because simple clients read only one `data` line and a caller's
+    // metadata may contain line breaks.
     event.data(data.replace(['\r', '\n'], " "))
 }
 
@@ -26,7 +27,7 @@ pub(super) fn respond(
     app: &Dispatcher,
     events: impl Stream<Item = Event> + Send + 'static,
 ) -> Response {
-    // A client that is cut off by a restart comes back with its last id.
+    // The stream ends when the dispatcher stops. The client then reconnects with its last id.
     let events = events.take_until(app.stop.clone().cancelled_owned());
     let events = Sse::new(events.map(Ok::<_, std::convert::Infallible>));
     let unbuffered_by_proxies = [("x-accel-buffering", "no")];

@@ -1,4 +1,4 @@
-//! Accepting submissions, and reading their results.
+//! Handles the routes that accept submissions and read their results.
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};

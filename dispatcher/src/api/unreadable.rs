@@ -1,4 +1,5 @@
-//! Hand-ins that a client could not read.
+//! Records a hand-in that the client could not read, so that its student still has a row in the
+//! gradebook.
 
 use axum::Json;
 use axum::extract::State;

@@ -1,4 +1,5 @@
-//! A package's test data as a rubric: each case is a test, and each scored group a subject.
+//! Turns a package's test data into a rubric: each case becomes a test, and each scored group a
+//! subject.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +21,8 @@ struct Reader<'a> {
     import: &'a mut Import,
 }
 
-/// Also returns the points of a full solution, if the problem is a scoring one.
+/// Returns the rubric's base category. For a scoring problem, it also returns the points of a full
+/// solution.
 pub fn rubric(
     package: &Package,
     problem: &Problem,
@@ -33,7 +35,7 @@ pub fn rubric(
     if !problem.is_scored {
         return Ok((json!({"weight": 100, "tests": root.flattened().tests}), None));
     }
-    let base = subjects::of_data(root, problem, import)?;
+    let base = subjects::base_category(root, problem, import)?;
     Ok((base.subject, Some(base.points)))
 }
 
@@ -45,7 +47,7 @@ impl Reader<'_> {
         let own = own.or(self.settings_in(&format!("{folder}/testdata.yaml"))?);
         let is_plain_folder = own.is_none() && path.contains('/') && self.problem.has_plain_folders;
         let mut settings = inherited.clone();
-        // Later formats pass on only how a case is run.
+        // In the later formats, a group inherits only the settings that say how a case is run.
         settings.retain(|key, _| {
             self.problem.has_legacy_scoring
                 || key.ends_with("args")
@@ -109,11 +111,11 @@ impl Reader<'_> {
         }
         group.cases = cases.len();
         let with = |mut start: Value, parameters: &Map<String, Value>| {
-            start.as_object_mut().into_iter().for_each(|it| it.extend(parameters.clone()));
+            start.as_object_mut().into_iter().for_each(|test| test.extend(parameters.clone()));
             start
         };
         group.tests = match cases.first() {
-            Some(first) if group.groups.is_empty() && cases.iter().all(|it| it == first) => {
+            Some(first) if group.groups.is_empty() && cases.iter().all(|case| case == first) => {
                 vec![with(json!({"pairs": format!("tests/{path}"), "name": path}), first)]
             }
             _ => Vec::from_iter(stems.iter().zip(&cases).map(|(stem, parameters)| {
@@ -174,7 +176,7 @@ impl Reader<'_> {
                 }
                 _ => bail!("the default validator has no flag '{flag}'"),
             };
-            let tolerance = flags.next().and_then(|it| it.parse::<f64>().ok());
+            let tolerance = flags.next().and_then(|word| word.parse::<f64>().ok());
             let tolerance = tolerance.with_context(|| format!("{flag} needs a number"))?;
             tolerances.iter().for_each(|key| set(key, tolerance.into()));
         }

@@ -1,4 +1,5 @@
-//! What a package says of each example solution: its folder's rule, and `submissions.yaml`.
+//! Reads the result that a package expects of each example solution, from the name of its folder
+//! and from `submissions.yaml`.
 
 use std::collections::BTreeSet;
 
@@ -26,19 +27,19 @@ struct Rule {
     keys: Map<String, Value>,
 }
 
-/// All that holds for one solution.
+/// Everything that the package says of one solution.
 #[derive(Default)]
 pub struct Expectation {
     pub language: Option<String>,
     pub entrypoint: Option<String>,
     /// Whether its running time goes into the time limit.
     pub is_timed: bool,
-    /// The keys that a sample solution cannot be held to.
+    /// The keys of `submissions.yaml` that gradefleet cannot check.
     pub unchecked: BTreeSet<String>,
     permitted: Option<Verdicts>,
-    /// Each set must have the verdict of some test.
+    /// For each of these sets, at least one test must end with a verdict in it.
     required: Vec<Verdicts>,
-    /// The least and the most, in the package's own points.
+    /// The lowest and the highest allowed score, in the package's own points.
     score: Option<(f64, f64)>,
     is_partial: bool,
 }
@@ -62,10 +63,11 @@ impl Expectations {
         Ok(Self { rules, is_legacy })
     }
 
-    /// `name` is the solution's file or folder within `folder`.
+    /// Returns what is expected of the solution `name`, which is a file or a folder within
+    /// `folder`.
     pub fn of(&self, folder: &str, name: &str) -> anyhow::Result<Expectation> {
         let path = format!("{folder}/{name}");
-        let applies = |it: &&Rule| it.matcher.is_match(folder) || it.matcher.is_match(&path);
+        let applies = |rule: &&Rule| rule.matcher.is_match(folder) || rule.matcher.is_match(&path);
         // The folder's own name replaces its defaults, and any other pattern adds to them.
         let (own, added): (Vec<_>, Vec<_>) =
             self.rules.iter().filter(applies).partition(|rule| rule.pattern == folder);
@@ -85,7 +87,8 @@ impl Expectations {
             }
         }
         let is_accepted = expectation.permitted == Some(BTreeSet::from(["accepted"]));
-        let may_be_slow = expectation.required.iter().any(|it| it.contains("time_limit"));
+        let may_be_slow =
+            expectation.required.iter().any(|verdicts| verdicts.contains("time_limit"));
         expectation.is_timed = asks_for_timing.unwrap_or(is_accepted) && !may_be_slow;
         Ok(expectation)
     }
@@ -98,13 +101,18 @@ impl Expectation {
             "entrypoint" => self.entrypoint = words(value).pop(),
             "permitted" => {
                 let permitted = verdicts(value)?;
-                self.permitted =
-                    Some(self.permitted.as_ref().map_or(permitted.clone(), |it| it & &permitted));
+                self.permitted = Some(
+                    self.permitted
+                        .as_ref()
+                        .map_or(permitted.clone(), |earlier| earlier & &permitted),
+                );
             }
             "required" => self.required.push(verdicts(value)?),
             "score" => {
-                let bounds =
-                    words(value).iter().map(|it| it.parse()).collect::<Result<Vec<f64>, _>>()?;
+                let bounds = words(value)
+                    .iter()
+                    .map(|word| word.parse())
+                    .collect::<Result<Vec<f64>, _>>()?;
                 let (&[least @ most] | &[least, most]) = &bounds[..] else {
                     bail!("it must be one number or two");
                 };
@@ -132,16 +140,16 @@ impl Expectation {
             (None, _) => {}
         }
         let within = |required: &Verdicts| {
-            self.permitted.as_ref().map_or(required.clone(), |it| it & required)
+            self.permitted.as_ref().map_or(required.clone(), |permitted| permitted & required)
         };
         let required = Vec::from_iter(self.required.iter().map(within));
         if required.iter().chain(&self.permitted).any(BTreeSet::is_empty) {
             bail!("its 'permitted' and 'required' verdicts contradict each other");
         }
         // An entry has room for one such set, and the smallest says the most.
-        if let Some(smallest) = required.iter().min_by_key(|it| it.len()) {
+        if let Some(smallest) = required.iter().min_by_key(|verdicts| verdicts.len()) {
             entry.insert("some".into(), json!(smallest));
-            if !required.iter().all(|it| it.is_superset(smallest)) {
+            if !required.iter().all(|verdicts| verdicts.is_superset(smallest)) {
                 self.unchecked.insert("required".into());
             }
         }
@@ -165,8 +173,8 @@ fn defaults(folder: &str, is_legacy: bool) -> Map<String, Value> {
     };
     let keys = [("permitted", permitted), ("required", required)];
     keys.into_iter()
-        .filter(|(_, it)| !it.is_empty())
-        .map(|(key, it)| (key.into(), it.into()))
+        .filter(|(_, codes)| !codes.is_empty())
+        .map(|(key, codes)| (key.into(), codes.into()))
         .collect()
 }
 

@@ -1,4 +1,4 @@
-//! A folder of test data, and the keys that its settings may have.
+//! Represents a folder of test data, and checks the keys of its settings.
 
 use anyhow::bail;
 use serde_json::{Map, Value};
@@ -23,7 +23,7 @@ const LATER_SCORING_KEYS: &[&str] = &["scoring", "max_score", "score_aggregation
 /// A folder under `data`.
 #[derive(Default)]
 pub struct Group {
-    /// Such as `secret/large`, or empty for `data` itself.
+    /// The path under `data`, such as `secret/large`. It is empty for `data` itself.
     pub path: String,
     pub settings: Map<String, Value>,
     /// Whether the folder only keeps cases in order, so that they are scored as its parent's.
@@ -41,7 +41,7 @@ impl Group {
         self
     }
 
-    /// Takes all cases of a folder as its own.
+    /// Moves all cases of an inner folder into this group.
     pub fn absorb(&mut self, inner: Self) {
         let inner = inner.flattened();
         self.cases += inner.cases;

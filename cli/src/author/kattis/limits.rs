@@ -1,4 +1,4 @@
-//! The `limits` of `problem.yaml` that are for compilers and validators.
+//! Reads the `limits` of `problem.yaml`, above all those for compilers and validators.
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::limits::Ceilings;

@@ -1,4 +1,4 @@
-//! `gradefleet import`: turns a Kattis problem package into an assignment folder.
+//! `gradefleet import` turns a Kattis problem package into an assignment folder.
 
 mod data;
 mod expectations;
@@ -24,10 +24,10 @@ use self::problem::Problem;
 use crate::assignment::Document;
 use crate::grade::local::Local;
 use crate::handin::Handin;
-use crate::report::{Shown, as_argument, one_line};
+use crate::report::{SubmissionView, as_argument, one_line};
 
-/// What an accepted solution may take while it is being timed.
-const GENEROUS_CPU_S: f64 = 60.0;
+/// The processor time that an accepted solution gets while it is being timed.
+const TIMING_CPU_S: f64 = 60.0;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,11 +40,11 @@ pub struct Arguments {
     time_limit: Option<f64>,
 }
 
-/// The folder in the making.
+/// The assignment folder that is being built. It stays in memory until the import has succeeded.
 #[derive(Default)]
 struct Import {
     files: BTreeMap<String, Vec<u8>>,
-    /// What the instructor should know was left out or changed.
+    /// Sentences that tell the instructor what was left out or changed.
     notes: BTreeSet<String>,
 }
 
@@ -86,7 +86,7 @@ impl Import {
         });
 
         let stated = arguments.time_limit.or(problem.time_limit_s);
-        self.write_assignment(&mut assignment, stated.unwrap_or(GENEROUS_CPU_S))?;
+        self.write_assignment(&mut assignment, stated.unwrap_or(TIMING_CPU_S))?;
         let trial = tempfile::tempdir()?;
         super::write_new(trial.path(), &self.files)?;
         let local = Local::new(&Document::read(trial.path())?, settings)?;
@@ -124,16 +124,16 @@ async fn slowest_accepted(local: &Local, folder: &Path, paths: &[String]) -> any
         Vec::from_iter(paths.iter().map(|path| Handin::at(folder.join(path), path.clone())));
     let (mut slowest_ms, mut failure) = (None, String::new());
     let time = |handin: &Handin, detail: anyhow::Result<String>| {
-        let shown: Shown = serde_json::from_str(&detail.context(handin.name.clone())?)?;
-        let tests = Vec::from_iter(shown.result_tree.iter().flat_map(|tree| tree.tests()));
+        let view: SubmissionView = serde_json::from_str(&detail.context(handin.name.clone())?)?;
+        let tests = Vec::from_iter(view.result_tree.iter().flat_map(|tree| tree.tests()));
         // A solution that is meant to pass and fails here says nothing of the time it would need.
         let is_meant_to_pass = handin.name.starts_with("solutions/accepted/");
         let is_slow = tests.iter().any(|test| test.verdict() == Some("time_limit"));
-        if shown.final_score == Some(100.0) || !is_meant_to_pass && !is_slow {
+        if view.final_score == Some(100.0) || !is_meant_to_pass && !is_slow {
             let times = tests.iter().map(|test| test.metadata["cpu_ms"].as_u64());
             slowest_ms = times.fold(slowest_ms, Option::max);
         } else {
-            failure = format!(" ({}: {})", handin.name, crate::report::table::notes(&shown));
+            failure = format!(" ({}: {})", handin.name, crate::report::table::notes(&view));
         }
         Ok(())
     };

@@ -1,4 +1,4 @@
-//! The files of a problem package, with its links followed.
+//! Reads the files of a problem package from a folder or a zip, following its links.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -15,8 +15,8 @@ use crate::handin::archive::{self, MAX_ENTRIES, is_litter};
 
 /// A link may point at a link, or at a folder with links.
 const LINK_DEPTH: usize = 4;
-/// The one hidden file that matters.
-const TIME_LIMIT: &str = ".timelimit";
+/// This is the only hidden file that an import needs.
+const TIME_LIMIT_FILE: &str = ".timelimit";
 
 #[derive(Default)]
 pub struct Package {
@@ -49,14 +49,16 @@ impl Package {
         self.files.get(name).map(Vec::as_slice)
     }
 
-    /// By their names within the folder.
+    /// Returns the files under a folder, with their names relative to it.
     pub fn under(&self, folder: &str) -> Vec<(&str, &[u8])> {
         let folder = format!("{folder}/");
         let from_there = self.files.range(folder.clone()..);
-        from_there.map_while(|(name, it)| Some((name.strip_prefix(&folder)?, &it[..]))).collect()
+        from_there
+            .map_while(|(name, content)| Some((name.strip_prefix(&folder)?, &content[..])))
+            .collect()
     }
 
-    /// An empty file is `null`.
+    /// Parses a YAML file, if the package has it. An empty file gives `null`.
     pub fn yaml(&self, name: &str) -> anyhow::Result<Option<Value>> {
         let parse =
             |text| serde_saphyr::from_slice::<Option<Value>>(text).map(Option::unwrap_or_default);
@@ -65,7 +67,7 @@ impl Package {
 
     fn add_folder(&mut self, folder: &Path) -> anyhow::Result<()> {
         let root = folder.canonicalize()?;
-        let is_wanted = |entry: &DirEntry| is_present(&entry.file_name().to_string_lossy());
+        let is_wanted = |entry: &DirEntry| is_needed(&entry.file_name().to_string_lossy());
         for entry in
             WalkDir::new(&root).min_depth(1).follow_links(true).into_iter().filter_entry(is_wanted)
         {
@@ -91,7 +93,7 @@ impl Package {
                 resolved("", name).as_deref() == Some(name.trim_end_matches('/')),
                 "{name} is no plain path"
             );
-            if name.ends_with('/') || !name.split('/').all(is_present) {
+            if name.ends_with('/') || !name.split('/').all(is_needed) {
                 continue;
             }
             let content = zip.by_index(entry.index).context(name.clone())?;
@@ -105,11 +107,16 @@ impl Package {
             }
         }
         for (name, target) in (0..LINK_DEPTH).flat_map(|_| &links) {
-            let within =
-                self.under(target).into_iter().map(|(inner, it)| (format!("{name}/{inner}"), it));
-            let copies = self.file(target).map(|it| (name.clone(), it)).into_iter().chain(within);
+            let within = self
+                .under(target)
+                .into_iter()
+                .map(|(inner, content)| (format!("{name}/{inner}"), content));
+            let copies =
+                self.file(target).map(|content| (name.clone(), content)).into_iter().chain(within);
             let new = copies.filter(|(name, _)| !self.files.contains_key(name));
-            for (name, content) in Vec::from_iter(new.map(|(name, it)| (name, it.to_vec()))) {
+            for (name, content) in
+                Vec::from_iter(new.map(|(name, content)| (name, content.to_vec())))
+            {
                 self.add(&name, &content[..])?;
             }
         }
@@ -128,13 +135,13 @@ impl Package {
 }
 
 /// The format counts hidden names as absent, and the problem setter's tools are not needed.
-fn is_present(name: &str) -> bool {
+fn is_needed(name: &str) -> bool {
     let unused = ["input_validators", "input_format_validators", "answer_validators", "generators"];
-    name == TIME_LIMIT
+    name == TIME_LIMIT_FILE
         || !name.starts_with(['.', '-']) && !is_litter(name) && !unused.contains(&name)
 }
 
-/// Where a link points, unless that is outside.
+/// Returns the path that a link points to, or `None` if that is outside the package.
 fn resolved(link: &str, target: &str) -> Option<String> {
     let mut parts = Vec::from_iter(link.split('/'));
     parts.pop();

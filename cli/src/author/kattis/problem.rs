@@ -1,4 +1,4 @@
-//! `problem.yaml`, in the legacy format or a later one.
+//! Reads `problem.yaml`, in the legacy format or a later one.
 
 use anyhow::{bail, ensure};
 use gradefleet_engine::language::Language;
@@ -47,7 +47,7 @@ impl Problem {
         {
             bail!("problems of type '{kind}' are not supported");
         } else if let Some(kind) =
-            validation.iter().find(|it| !["default", "custom"].contains(&it.as_str()))
+            validation.iter().find(|word| !["default", "custom"].contains(&word.as_str()))
         {
             bail!("problems with the validation '{kind}' are not supported");
         }
@@ -76,7 +76,7 @@ impl Problem {
         let named = words(&yaml["languages"]);
         let is_allowed = |language: &Language| {
             named.is_empty()
-                || named.iter().any(|it| it == "all" || codes(*language).contains(&&**it))
+                || named.iter().any(|code| code == "all" || codes(*language).contains(&&**code))
         };
         let languages = Vec::from_iter(Language::ALL.into_iter().filter(is_allowed));
         ensure!(!languages.is_empty(), "none of its languages is supported: {}", named.join(", "));
@@ -90,7 +90,7 @@ impl Problem {
             is_scored: kinds.iter().any(|kind| kind == "scoring"),
             has_legacy_scoring,
             has_plain_folders,
-            may_have_checker: !is_legacy || validation.iter().any(|it| it == "custom"),
+            may_have_checker: !is_legacy || validation.iter().any(|word| word == "custom"),
             validator_flags: words(&yaml["validator_flags"]),
             languages,
             memory_mb: limits::stated(limits, "memory", max.max_memory_mb)?.unwrap_or(2048),
@@ -98,7 +98,7 @@ impl Problem {
             compiler_limits: limits::for_compiling(limits, max)?,
             checker_limits: limits::for_validating(limits, max)?,
             limits_code_size: !limits["code"].is_null(),
-            time_limit_s: limits["time_limit"].as_f64().or_else(|| time_limit_beside(package)),
+            time_limit_s: limits["time_limit"].as_f64().or_else(|| contest_time_limit(package)),
             time_multiplier: multiplier.unwrap_or(if is_legacy { 5.0 } else { 2.0 }),
             time_resolution_s: limits["time_resolution"].as_f64().unwrap_or(1.0),
         })
@@ -110,7 +110,7 @@ impl Problem {
     }
 }
 
-/// What the format calls a language.
+/// Returns the names that the package format has for a language.
 pub fn codes(language: Language) -> &'static [&'static str] {
     match language {
         Language::Python => &["python3", "python"],
@@ -121,20 +121,21 @@ pub fn codes(language: Language) -> &'static [&'static str] {
     }
 }
 
-/// The format has lists both as such and as one string.
+/// Reads a list, which the format allows as a YAML list or as one string with spaces.
 pub fn words(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
         Value::String(text) => text.split_whitespace().map(Into::into).collect(),
-        Value::Array(items) => {
-            items.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), Into::into)).collect()
-        }
+        Value::Array(items) => items
+            .iter()
+            .map(|item| item.as_str().map_or_else(|| item.to_string(), Into::into))
+            .collect(),
         other => vec![other.to_string()],
     }
 }
 
-/// Contest systems keep it in files of their own.
-fn time_limit_beside(package: &Package) -> Option<f64> {
+/// Reads the time limit from the extra files in which contest systems keep it.
+fn contest_time_limit(package: &Package) -> Option<f64> {
     let text = |name| package.file(name).map(String::from_utf8_lossy).unwrap_or_default();
     let (own_file, settings) = (text(".timelimit"), text("domjudge-problem.ini"));
     let setting =

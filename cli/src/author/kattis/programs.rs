@@ -1,4 +1,4 @@
-//! Builds and runs programs whose files may have any name, as solutions and validators do.
+//! Writes the commands that build and run a package's programs, whose files may have any name.
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::language::Language;
@@ -10,7 +10,7 @@ use super::problem::{Problem, codes};
 
 pub const CHECKER: &str = "validator";
 
-/// It leaves a script called `.run`, which [`RUN`] starts.
+/// Returns a command that builds a program and writes the script `.run`, which [`RUN`] starts.
 fn build_command(language: Language) -> &'static str {
     match language {
         Language::Python => concat!(
@@ -37,14 +37,15 @@ fn build_command(language: Language) -> &'static str {
 
 pub const RUN: &str = "sh .run";
 
-/// The `setup_config`, less its limits.
+/// Returns the assignment's `setup_config`, without its limits.
 pub fn setup(package: &Package, problem: &Problem, import: &mut Import) -> anyhow::Result<Value> {
     let mut setup = json!({});
     for &language in &problem.languages {
         let block = &mut setup[language.name()];
         let folders = codes(language).iter().chain(&["default"]);
-        if let Some(included) =
-            folders.map(|it| package.under(&format!("include/{it}"))).find(|it| !it.is_empty())
+        if let Some(included) = folders
+            .map(|code| package.under(&format!("include/{code}")))
+            .find(|files| !files.is_empty())
         {
             let folder = format!("include/{language}");
             import.copy(included, &folder);
@@ -62,11 +63,12 @@ pub fn setup(package: &Package, problem: &Problem, import: &mut Import) -> anyho
     Ok(setup)
 }
 
-/// `None` if its files are in no language of ours, or in several.
+/// Returns a program's language, or `None` if its files are in no supported language or in several.
 pub fn language_of(files: &[(&str, &[u8])]) -> Option<Language> {
     let is_python_2 = |(_, content): &(_, &[u8])| {
-        let first_line =
-            String::from_utf8_lossy(content.split(|&it| it == b'\n').next().unwrap_or_default());
+        let first_line = String::from_utf8_lossy(
+            content.split(|&byte| byte == b'\n').next().unwrap_or_default(),
+        );
         first_line.starts_with("#!")
             && (first_line.contains("python2") || first_line.contains("pypy2"))
     };
@@ -107,7 +109,7 @@ fn checker(
         !name.ends_with(".h")
             && ["score.txt", "score_multiplier", "accept_with_score"]
                 .iter()
-                .any(|it| text.contains(it))
+                .any(|word| text.contains(word))
     });
     ensure!(!(problem.is_scored && gives_scores), "validators that give a score are not supported");
 

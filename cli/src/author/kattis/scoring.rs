@@ -1,4 +1,4 @@
-//! How a group of a scored problem turns its cases into points.
+//! Reads how a group of a scoring problem turns its cases into points.
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value};
@@ -14,18 +14,18 @@ pub enum Aggregation {
     PassFail,
 }
 
-pub struct Rule {
+pub struct ScoringRule {
     pub aggregation: Aggregation,
-    /// Only the legacy format states this.
+    /// The points of one accepted case. Only the legacy format states them.
     pub case_points: f64,
-    /// Only later formats state this, and a group may leave it out.
+    /// The most that the group can score. Only later formats state it, and it is optional.
     pub max_score: Option<f64>,
     pub counts_samples: bool,
     /// Whether a failed case would cost more than its own points on Kattis.
     pub is_stricter_on_kattis: bool,
 }
 
-impl Rule {
+impl ScoringRule {
     pub fn of(group: &Group, problem: &Problem) -> anyhow::Result<Self> {
         let rule = match problem.has_legacy_scoring {
             true => Self::legacy(&group.settings, group.cases > 0),
@@ -36,7 +36,7 @@ impl Rule {
 
     fn legacy(settings: &Map<String, Value>, has_cases: bool) -> anyhow::Result<Self> {
         let get = |key: &str| settings.get(key).unwrap_or(&Value::Null);
-        let number = |key| words(get(key)).first().and_then(|it| it.parse::<f64>().ok());
+        let number = |key| words(get(key)).first().and_then(|word| word.parse::<f64>().ok());
         ensure!(get("grading") != "custom", "custom graders are not supported");
         ensure!(
             number("reject_score").unwrap_or(0.0) == 0.0,
@@ -53,7 +53,7 @@ impl Rule {
             };
         }
         let accepts_a_part =
-            flags.iter().any(|it| ["always_accept", "accept_if_any_accepted"].contains(&&**it));
+            flags.iter().any(|flag| ["always_accept", "accept_if_any_accepted"].contains(&&**flag));
         let case_points = number("accept_score").unwrap_or(1.0);
         Ok(Self {
             aggregation,
@@ -67,7 +67,7 @@ impl Rule {
     }
 
     fn later(settings: &Map<String, Value>, path: &str) -> anyhow::Result<Self> {
-        // The draft had these under `scoring`.
+        // The format's draft version had these keys under `scoring`.
         let get = |key: &str, in_draft: &str| {
             settings
                 .get(key)
@@ -75,7 +75,8 @@ impl Rule {
                 .unwrap_or(&Value::Null)
         };
         let points = |word: String| {
-            let points = word.parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0);
+            let points =
+                word.parse().ok().filter(|points: &f64| points.is_finite() && *points >= 0.0);
             points.with_context(|| format!("the max_score '{word}' is not supported"))
         };
         let max_score = words(get("max_score", "score")).pop().map(points).transpose()?;

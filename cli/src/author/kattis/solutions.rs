@@ -1,4 +1,4 @@
-//! A package's example solutions as sample solutions.
+//! Copies a package's example solutions into the assignment as sample solutions.
 
 use std::collections::BTreeMap;
 
@@ -16,11 +16,12 @@ use super::programs::language_of;
 pub struct Solutions {
     /// The assignment's `solutions`.
     pub entries: Map<String, Value>,
-    /// The paths of those that a time limit must leave room for.
+    /// The paths of the solutions that the time limit must leave room for.
     pub timed: Vec<String>,
 }
 
-/// A full solution of a scoring problem gets `full_points`.
+/// Copies each solution that can be run and checked. `full_points` is the top score of a scoring
+/// problem.
 pub fn copy(
     package: &Package,
     problem: &Problem,
@@ -41,7 +42,8 @@ pub fn copy(
         let mut expectation = expectations.of(folder, name)?;
         let entry = expectation.entry(full_points).with_context(|| format!("{FILE}: {path}"))?;
         let entry = entry.ok_or("its folder names no result");
-        let entry = entry.and_then(|it| check_runnable(&files, &expectation, problem).map(|()| it));
+        let entry =
+            entry.and_then(|entry| check_runnable(&files, &expectation, problem).map(|()| entry));
         match entry {
             Ok(entry) => {
                 solutions.entries.insert(format!("solutions/{path}"), entry);
@@ -65,10 +67,10 @@ fn check_runnable(
     expectation: &Expectation,
     problem: &Problem,
 ) -> Result<(), &'static str> {
-    let is_as_stated = |it: &Language| {
-        expectation.language.as_deref().is_none_or(|code| codes(*it).contains(&code))
+    let is_as_stated = |language: &Language| {
+        expectation.language.as_deref().is_none_or(|code| codes(*language).contains(&code))
     };
-    let language = language_of(files).filter(|it| problem.languages.contains(it));
+    let language = language_of(files).filter(|language| problem.languages.contains(language));
     let language = language.filter(is_as_stated).ok_or("its language is not supported")?;
     let sources = files.iter().filter(|(name, _)| language.is_source(name)).count();
     let usual = ["__main__.py", "main.py", "main.js", "Main"];

@@ -1,4 +1,4 @@
-//! A scoring problem's groups as subjects, each weighted by the most that it can score.
+//! Turns a scoring problem's groups into subjects, each weighted by the most that it can score.
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
@@ -6,45 +6,50 @@ use serde_json::{Value, json};
 use super::Import;
 use super::group::Group;
 use super::problem::Problem;
-use super::scoring::{Aggregation, Rule};
+use super::scoring::{Aggregation, ScoringRule};
 
 const SECRET_POINTS: f64 = 100.0;
-const GOES_ON: &str = "Every case counts, also where Kattis would stop at a failed one or reject \
+const EVERY_CASE_COUNTS: &str = "Every case counts, also where Kattis would stop at a failed one or reject \
                        the submission for it.";
 
-pub struct Scored {
+pub struct ScoredSubject {
     pub subject: Value,
     /// The most that it can score, in the package's own points.
     pub points: f64,
     is_all_or_nothing: bool,
 }
 
-pub fn of_data(root: Group, problem: &Problem, import: &mut Import) -> anyhow::Result<Scored> {
-    let rule = Rule::of(&root, problem)?;
-    let mut base = scored(root, &rule, None, problem, import)?;
+pub fn base_category(
+    root: Group,
+    problem: &Problem,
+    import: &mut Import,
+) -> anyhow::Result<ScoredSubject> {
+    let rule = ScoringRule::of(&root, problem)?;
+    let mut base = to_subject(root, &rule, None, problem, import)?;
     if let Some(subject) = base.subject.as_object_mut() {
         subject.shift_remove("subject_name");
     }
     Ok(base)
 }
 
-/// Later formats hand `budget` down to a group, where the legacy one adds up the points of cases.
-fn scored(
+/// Converts a group and those inside it. Later formats hand a `budget` of points down to each
+/// group, while the legacy format adds up the points of its cases.
+fn to_subject(
     mut group: Group,
-    rule: &Rule,
+    rule: &ScoringRule,
     budget: Option<f64>,
     problem: &Problem,
     import: &mut Import,
-) -> anyhow::Result<Scored> {
+) -> anyhow::Result<ScoredSubject> {
     if rule.is_stricter_on_kattis {
-        import.note(GOES_ON);
+        import.note(EVERY_CASE_COUNTS);
     }
     let mut inner_groups = Vec::new();
     for inner in std::mem::take(&mut group.groups) {
         if inner.is_plain_folder {
             group.absorb(inner);
         } else {
-            inner_groups.push((Rule::of(&inner, problem)?, inner));
+            inner_groups.push((ScoringRule::of(&inner, problem)?, inner));
         }
     }
     let stated = Vec::from_iter(inner_groups.iter().map(|(rule, _)| rule.max_score));
@@ -64,8 +69,8 @@ fn scored(
         }
         let budget = inner_rule.max_score.or(share).unwrap_or(SECRET_POINTS);
         let budget = (!problem.has_legacy_scoring).then_some(budget);
-        let part = scored(inner, &inner_rule, budget, problem, import)?;
-        parts.push(Scored { points: if counts { part.points } else { 0.0 }, ..part });
+        let part = to_subject(inner, &inner_rule, budget, problem, import)?;
+        parts.push(ScoredSubject { points: if counts { part.points } else { 0.0 }, ..part });
     }
     let case_points = share.unwrap_or(rule.case_points);
     let each_case = std::iter::repeat_n(case_points, group.cases);
@@ -80,7 +85,7 @@ fn scored(
     ensure!(
         aggregation != Aggregation::Min
             || parts_are_all_or_nothing
-            || maxima.iter().all(|&it| it == maxima[0]),
+            || maxima.iter().all(|&maximum| maximum == maxima[0]),
         "data/{}: 'min' over groups that give partial credit out of different scores is not supported",
         group.path
     );
@@ -111,11 +116,16 @@ fn scored(
         Aggregation::PassFail => budget,
     };
     let is_all_or_nothing = parts_are_all_or_nothing && (takes_minimum || maxima.len() == 1);
-    Ok(Scored { subject, points, is_all_or_nothing })
+    Ok(ScoredSubject { subject, points, is_all_or_nothing })
 }
 
 /// Returns the points of each case, and of each inner group that states none.
-fn share_of(budget: f64, rule: &Rule, stated: &[Option<f64>], cases: usize) -> anyhow::Result<f64> {
+fn share_of(
+    budget: f64,
+    rule: &ScoringRule,
+    stated: &[Option<f64>],
+    cases: usize,
+) -> anyhow::Result<f64> {
     let sharers = cases + stated.iter().filter(|score| score.is_none()).count();
     if rule.aggregation != Aggregation::Sum || sharers == 0 {
         return Ok(budget);

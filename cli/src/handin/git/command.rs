@@ -1,4 +1,4 @@
-//! Running git.
+//! Runs git, and turns its failures into errors.
 
 use std::io::{Seek, Write};
 use std::path::Path;
@@ -6,8 +6,9 @@ use std::process::Command;
 
 use anyhow::{Context, ensure};
 
-/// Addresses the folder's own repository, with no file monitor to start and no way to fetch.
-pub fn ask(folder: &Path) -> Command {
+/// Prepares a git command for the repository of `folder`. It can neither start a file monitor nor
+/// fetch, since the repository may be a student's.
+pub fn git_in(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).env("GIT_ALLOW_PROTOCOL", "none").args(["-c", "core.fsmonitor="]);
     git
@@ -21,7 +22,8 @@ pub fn output(git: &mut Command) -> anyhow::Result<Vec<u8>> {
     Ok(ended.stdout)
 }
 
-/// The input comes from a file, so that git never waits for its output to be read.
+/// Runs git with `input` on its standard input. That goes through a file, because two full pipes
+/// would deadlock.
 pub fn output_for(git: &mut Command, input: &[u8]) -> anyhow::Result<Vec<u8>> {
     let mut file = tempfile::tempfile()?;
     file.write_all(input)?;

@@ -1,4 +1,5 @@
-//! A scratch repository that borrows a working tree's objects, and makes the comparison.
+//! Compares two versions of the files in a scratch repository, which borrows the working tree's
+//! objects.
 
 use std::collections::HashMap;
 use std::fs;
@@ -9,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, bail};
 
 use super::command::{line, output, output_for};
-use super::tree::{Recorded, Tree};
+use super::tree::{Tree, TreeEntry};
 
 /// `--text` is here because a student's .gitattributes could otherwise hide a file's changes.
 const PATCH: [&str; 4] = ["-U0", "--full-index", "--text", "--ignore-cr-at-eol"];
@@ -21,7 +22,8 @@ pub struct Difference {
     pub path: String,
     pub previous_path: Option<String>,
     pub old_blob: String,
-    /// Its new and edited lines. It is `None` if no line was added, edited or removed.
+    /// The numbers of the new and edited lines. This is `None` if no line was added, edited or
+    /// removed.
     pub lines: Option<Vec<u64>>,
 }
 
@@ -33,11 +35,11 @@ pub struct Scratch<'a> {
 impl<'a> Scratch<'a> {
     pub fn beside(tree: &Tree<'a>) -> anyhow::Result<Self> {
         let scratch = Self { repository: tempfile::tempdir()?, work_tree: tree.top };
-        let format = line(tree.ask(Path::new("")).args(["rev-parse", "--show-object-format"]))?;
+        let format = line(tree.git_in(Path::new("")).args(["rev-parse", "--show-object-format"]))?;
         output(scratch.git().args(["init", "--quiet", "--template=", "--object-format", &format]))?;
         let mut alternates = Vec::new();
         for folder in &tree.repositories {
-            let objects = line(tree.ask(folder).args(["rev-parse", "--git-path", "objects"]))?;
+            let objects = line(tree.git_in(folder).args(["rev-parse", "--git-path", "objects"]))?;
             let objects = tree.top.join(folder).join(objects).canonicalize()?;
             alternates.extend([objects.as_os_str().as_bytes(), b"\n"].concat());
         }
@@ -45,12 +47,13 @@ impl<'a> Scratch<'a> {
         Ok(scratch)
     }
 
-    /// With no configuration at all, every machine finds the same lines.
+    /// Prepares a git command that reads no configuration, so that every machine finds the same
+    /// lines.
     fn git(&self) -> Command {
         let mut git = Command::new("git");
         git.current_dir(self.work_tree)
             .env_clear()
-            .envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         git.env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_DIR", self.repository.path())
             .env("GIT_WORK_TREE", ".");
@@ -60,17 +63,18 @@ impl<'a> Scratch<'a> {
     /// Compares the `old` files with the files at the `new` paths.
     pub fn compare<'p>(
         &self,
-        old: &[Recorded],
+        old: &[TreeEntry],
         new: impl Iterator<Item = &'p Path>,
     ) -> anyhow::Result<Vec<Difference>> {
-        let record = |Recorded { mode, id, path }: &Recorded| {
+        let record = |TreeEntry { mode, id, path }: &TreeEntry| {
             [format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
         };
         let records = Vec::from_iter(old.iter().flat_map(record));
         output_for(self.git().args(["update-index", "-z", "--index-info"]), &records)?;
         let old_tree = line(self.git().args(["write-tree", "--missing-ok"]))?;
         output(self.git().args(["read-tree", "--empty"]))?;
-        let paths = Vec::from_iter(new.flat_map(|it| [it.as_os_str().as_bytes(), b"\0"])).concat();
+        let paths =
+            Vec::from_iter(new.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"])).concat();
         output_for(
             self.git().args(["update-index", "--add", "--remove", "-z", "--stdin"]),
             &paths,
@@ -130,8 +134,8 @@ impl<'a> Scratch<'a> {
     }
 }
 
-/// The new lines of each edit in a patch without context, by the `old..new` ids of its blobs.
-/// The ids need no unquoting, as names would.
+/// Returns the new lines of each edit in a patch without context. Edits are keyed by the `old..new`
+/// ids of their blobs, because file names would need unquoting.
 fn added_lines(patch: &str) -> HashMap<&str, Vec<u64>> {
     let (mut edits, mut blobs) = (HashMap::<_, Vec<u64>>::new(), "");
     for line in patch.split('\n') {

@@ -17,7 +17,7 @@ const CLEARLY_NEARER: f64 = 0.7;
 #[derive(Clone, Copy)]
 struct Reading<'a> {
     upload: Upload<'a>,
-    /// Text or a link that was typed into Canvas has none.
+    /// This is `None` for text or a link that was typed into Canvas.
     file_id: Option<&'a str>,
 }
 
@@ -41,7 +41,7 @@ pub fn canvas(entry: &str) -> Option<Upload<'_>> {
 
 /// Reads every name that is one of Canvas's.
 pub fn read_all<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Entry<'a>> {
-    let all = names.map(|name| (name, readings(name))).filter(|(_, it)| !it.is_empty());
+    let all = names.map(|name| (name, readings(name))).filter(|(_, found)| !found.is_empty());
     let all = Vec::from_iter(all);
     let evidence = Evidence::gather(&all);
     let entry = |(name, readings): (&'a str, Vec<Reading<'a>>)| {
@@ -73,7 +73,7 @@ fn readings(entry: &str) -> Vec<Reading<'_>> {
     }
     // With anonymous grading the entry starts with `[LATE_]anon_ID`.
     let on_time = entry.strip_prefix("LATE_").unwrap_or(entry);
-    if let Some((id, rest)) = on_time.strip_prefix("anon_").and_then(|it| it.split_once('_')) {
+    if let Some((id, rest)) = on_time.strip_prefix("anon_").and_then(|rest| rest.split_once('_')) {
         return Vec::from_iter(Reading::new(id, id, on_time != entry, rest));
     }
     let split_at = |(end, _): (usize, &str)| {
@@ -87,12 +87,13 @@ fn readings(entry: &str) -> Vec<Reading<'_>> {
     let mut all = Vec::from_iter(entry.match_indices('_').filter_map(split_at));
     // Only numbers can be taken for a part of the name, so the first word ends the readings.
     let name_length = all.first().map_or(0, |first| first.upload.student.len());
-    all.retain(|it| it.upload.student[name_length..].split('_').skip(1).all(is_number));
+    all.retain(|reading| reading.upload.student[name_length..].split('_').skip(1).all(is_number));
     // A date is no pair of ids, and its other readings would hide that this is not Canvas's.
-    let is_date =
-        |it: &Reading| is_year(it.upload.id) && it.file_id.is_some_and(|id| id.len() <= 2);
+    let is_date = |reading: &Reading| {
+        is_year(reading.upload.id) && reading.file_id.is_some_and(|id| id.len() <= 2)
+    };
     all.truncate(if all.first().is_some_and(is_date) { 1 } else { MAX_READINGS });
-    all.iter().find(|it| it.upload.is_late).map(|late| vec![*late]).unwrap_or(all)
+    all.iter().find(|reading| reading.upload.is_late).map(|late| vec![*late]).unwrap_or(all)
 }
 
 impl<'a> Reading<'a> {
@@ -145,26 +146,31 @@ impl<'a> Evidence<'a> {
                 readings.retain(rule);
             }
         }
-        let has_namesakes = |it: &Reading| self.users_by_name[it.upload.student].len() > 1;
+        let has_namesakes =
+            |reading: &Reading| self.users_by_name[reading.upload.student].len() > 1;
         let all = &mut readings;
-        prefer(all, |it| it.ids().all(|id| !id.starts_with('0')));
-        prefer(all, |it| self.known_users.contains(&(it.upload.student, it.upload.id)));
-        // Each file has an id of its own, and each group has one user who stands for it.
-        prefer(all, |it| it.file_id.is_none_or(|id| self.file_ids[id] == 1));
-        prefer(all, |it| it.group_number().is_none() || !has_namesakes(it));
-        // The ids of one class, and of one assignment's files, are of about one size.
-        let least = all.iter().map(|it| self.distance(it)).fold(f64::INFINITY, f64::min);
-        prefer(all, |it| self.distance(it) < least + CLEARLY_NEARER);
-        // Groups are numbered from 1, and a site has more files than users.
-        prefer(all, |it| {
-            let is_small = |number: &str| it.ids().all(|id| id.len() > number.len());
-            it.group_number().is_some_and(|number| number.len() <= 2 && is_small(number))
+        prefer(all, |reading| reading.ids().all(|id| !id.starts_with('0')));
+        prefer(all, |reading| {
+            self.known_users.contains(&(reading.upload.student, reading.upload.id))
         });
-        prefer(all, |it| it.file_id.is_none_or(|id| magnitude(id) > magnitude(it.upload.id)));
+        // Each file has an id of its own, and each group has one user who stands for it.
+        prefer(all, |reading| reading.file_id.is_none_or(|id| self.file_ids[id] == 1));
+        prefer(all, |reading| reading.group_number().is_none() || !has_namesakes(reading));
+        // The ids of one class, and of one assignment's files, are of about one size.
+        let least = all.iter().map(|reading| self.distance(reading)).fold(f64::INFINITY, f64::min);
+        prefer(all, |reading| self.distance(reading) < least + CLEARLY_NEARER);
+        // Groups are numbered from 1, and a site has more files than users.
+        prefer(all, |reading| {
+            let is_small = |number: &str| reading.ids().all(|id| id.len() > number.len());
+            reading.group_number().is_some_and(|number| number.len() <= 2 && is_small(number))
+        });
+        prefer(all, |reading| {
+            reading.file_id.is_none_or(|id| magnitude(id) > magnitude(reading.upload.id))
+        });
         // Many groups share the start of their names, and few students share a whole name.
-        prefer(all, |it| !has_namesakes(it));
-        prefer(all, |it| {
-            it.group_number().is_none_or(|number| number.len() <= 3 || is_year(number))
+        prefer(all, |reading| !has_namesakes(reading));
+        prefer(all, |reading| {
+            reading.group_number().is_none_or(|number| number.len() <= 3 || is_year(number))
         });
         readings
     }

@@ -1,5 +1,5 @@
-//! The files and modules that a text may be naming. It is searched once, so that asking about
-//! thousands of files stays cheap.
+//! Indexes the files and modules that a text may be naming. The text is searched once, so that
+//! asking about thousands of files stays cheap.
 
 use std::collections::HashSet;
 
@@ -11,19 +11,20 @@ use super::paths::file_name;
 const MAX_WORD_BYTES: usize = 255;
 
 #[derive(Default)]
-pub struct Words {
+pub struct Mentions {
     /// Each word or quoted text that could be a path, without a leading `./`.
     paths: HashSet<String>,
     /// The last part of each of those paths, and the package in a name such as `shapes.Circle`.
     names: HashSet<String>,
 }
 
-impl Words {
+impl Mentions {
     pub fn add(&mut self, text: &str) {
-        let words = text.split(|it: char| !it.is_alphanumeric() && !"_-+./".contains(it));
+        let words =
+            text.split(|letter: char| !letter.is_alphanumeric() && !"_-+./".contains(letter));
         // Only quotes show where a name with spaces starts and ends.
         let quoted = text.lines().flat_map(|line| line.split(['"', '\'', '`']).skip(1));
-        for word in words.chain(quoted).chain([text]).filter(|it| it.len() <= MAX_WORD_BYTES) {
+        for word in words.chain(quoted).chain([text]).filter(|word| word.len() <= MAX_WORD_BYTES) {
             // The sandbox's working directory is `/app`.
             let path = word.trim_start_matches("/app/").trim_start_matches("./");
             let path = path.trim_end_matches(['.', '/']);
@@ -53,13 +54,19 @@ impl Words {
 pub fn imported_modules(files: &Files) -> HashSet<String> {
     let mut modules = HashSet::new();
     for (_, content) in files.by_name.iter().filter(|(name, _)| Language::Python.is_source(name)) {
-        for line in String::from_utf8_lossy(content).lines().filter(|it| it.contains("import")) {
+        for line in String::from_utf8_lossy(content).lines().filter(|line| line.contains("import"))
+        {
             let code = line.split('#').next().unwrap_or_default();
             for statement in code.split([';', ':']).map(str::trim_start) {
-                let words = statement.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it));
-                let is_import = ["import ", "from "].iter().any(|it| statement.starts_with(it))
-                    || ["import_module(", "__import__("].iter().any(|it| statement.contains(it));
-                modules.extend(words.filter(|it| is_import && !it.is_empty()).map(str::to_owned));
+                let words = statement
+                    .split(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter));
+                let is_import =
+                    ["import ", "from "].iter().any(|start| statement.starts_with(start))
+                        || ["import_module(", "__import__("]
+                            .iter()
+                            .any(|call| statement.contains(call));
+                modules
+                    .extend(words.filter(|word| is_import && !word.is_empty()).map(str::to_owned));
             }
         }
     }
@@ -89,7 +96,7 @@ mod tests {
 
     #[test]
     fn paths_are_found_in_commands_and_in_quotes() {
-        let mut words = Words::default();
+        let mut words = Mentions::default();
         words.add(
             "gcc -o ./out/sum src/*.c && cat 'my data.txt' /app/in.txt\nimport shapes.Circle;",
         );

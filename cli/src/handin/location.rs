@@ -1,4 +1,5 @@
-//! Where the content of a listed file is. It is read only once it is known to be wanted.
+//! Says where the content of a listed file is, so that it is read only once it is known to be
+//! wanted.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -21,7 +22,7 @@ impl<T: Read + Seek + Send> Seekable for T {}
 pub type Source = BufReader<Box<dyn Seekable>>;
 
 #[derive(Clone)]
-pub enum Place {
+pub enum Location {
     Disk(PathBuf),
     Zipped(Arc<Mutex<ZipArchive<Source>>>, usize),
     /// A tar archive can be read only from its start, so its files are copied as it is listed.
@@ -39,10 +40,10 @@ pub enum Place {
 pub enum PackageFiles {
     InFolder(PathBuf),
     /// An archive's files, by their paths within the package.
-    Listed(Arc<Vec<(String, Place)>>),
+    Listed(Arc<Vec<(String, Location)>>),
 }
 
-impl Place {
+impl Location {
     pub fn is_file(&self) -> bool {
         matches!(self, Self::Disk(_) | Self::Zipped(..) | Self::Copied(..))
     }
@@ -75,14 +76,14 @@ impl Place {
     }
 
     /// Opens the file so that it can be listed as an archive.
-    pub fn open(&self, allowance: &Allowance) -> anyhow::Result<Source> {
+    pub fn open(&self, budget: &UnpackBudget) -> anyhow::Result<Source> {
         if let Self::Disk(path) = self {
             return Ok(BufReader::new(Box::new(File::open(path)?)));
         }
         let mut copy = scratch();
         let mut copy_all =
-            |content: &mut dyn Read| io::copy(&mut content.take(allowance.left() + 1), &mut copy);
-        allowance.spend(self.read(|content| Ok(copy_all(content)?))?)?;
+            |content: &mut dyn Read| io::copy(&mut content.take(budget.left() + 1), &mut copy);
+        budget.spend(self.read(|content| Ok(copy_all(content)?))?)?;
         copy.rewind()?;
         Ok(BufReader::new(Box::new(copy)))
     }
@@ -94,12 +95,12 @@ pub fn scratch() -> SpooledTempFile {
 
 /// How much may still be decompressed in order to list archives. All archives of a hand-in share
 /// one allowance, so that nesting them gains nothing.
-pub struct Allowance {
+pub struct UnpackBudget {
     gibibytes: u64,
     spent: Cell<u64>,
 }
 
-impl Allowance {
+impl UnpackBudget {
     pub fn of_gibibytes(gibibytes: u64) -> Self {
         Self { gibibytes, spent: Cell::new(0) }
     }
