@@ -1,4 +1,4 @@
-//! How long a step's event takes from the worker to a client, while every core grades.
+//! Measures how long a step's event takes from the worker to a client, while every core grades.
 
 use std::time::SystemTime;
 

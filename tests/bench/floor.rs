@@ -1,4 +1,5 @@
-//! A job's runs as bare processes: no queue, no store, no limits and no filter of system calls.
+//! Times a job's programs as bare processes, with no queue, store, limits or filter of system
+//! calls. This is the floor that the fleet's times are compared with.
 
 use std::process::Command;
 
@@ -6,8 +7,8 @@ use crate::jobs::Job;
 
 const TRIALS: usize = 5;
 
-/// It takes the threads, the jobs for each, the file and its text, and the two commands. It
-/// times itself, so that its own start does not count.
+/// This script takes the number of threads, the jobs for each, the file's name and text, and the
+/// commands to compile and to run. It times itself, so that its own start does not count.
 const BARE: &str = r#"
 job() {
     mkdir "$1" && cd "$1" && printf %s "$program" > "$file" && $compile || exit
@@ -30,13 +31,14 @@ echo $(($(date +%s%N) - started))
 
 pub struct Floor<'a> {
     job: &'a Job,
-    /// With this machine's own tools, or else with the image's in one container for all jobs.
+    /// Whether the jobs use this machine's own tools. If not, they all run in one container of the
+    /// sandbox's image.
     pub is_on_host: bool,
     user_in_container: &'static str,
 }
 
 impl<'a> Floor<'a> {
-    /// Takes the place where the job is faster.
+    /// Chooses the host or the image, whichever runs the job faster.
     pub fn of(job: &'a Job) -> Self {
         let [host, image] =
             [true, false].map(|is_on_host| Self { job, is_on_host, user_in_container: "root" });
@@ -50,12 +52,13 @@ impl<'a> Floor<'a> {
         if on_host < in_image { host } else { image }
     }
 
-    /// What Docker's storage costs a program that is not root's, before a grader does anything.
+    /// Runs the job in a container as a user other than root. That shows what Docker's storage
+    /// costs before a grader does anything.
     pub fn in_container(job: &'a Job) -> Self {
         Self { job, is_on_host: false, user_in_container: "nobody" }
     }
 
-    /// In seconds.
+    /// Returns the seconds that all the jobs take.
     pub fn time(&self, threads: usize, jobs_each: usize) -> f64 {
         self.try_time(threads, jobs_each).expect("the bare programs give the right answers")
     }

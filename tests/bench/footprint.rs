@@ -1,4 +1,4 @@
-//! What jobs take of memory and of the processor, for sizing.
+//! Measures the memory and the processor time that jobs take, for sizing a fleet.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,17 +8,18 @@ use redis::{AsyncCommands, InfoDict};
 use crate::support::fleet::{Fleet, redis};
 use crate::support::service::Service;
 
-/// `/proc` counts processor time in these.
+/// `/proc` counts processor time in ticks of this length.
 const TICK_MS: f64 = 10.0;
 
-/// Redis's memory, less the stream of all events, which is capped; and what it has been asked.
-pub struct Stored {
+/// The memory that a fleet uses in Redis, and the number of scripts that Redis has run. The stream
+/// of all events is left out, because it is capped.
+pub struct RedisUsage {
     trail_bytes: f64,
     other_bytes: f64,
     scripts: f64,
 }
 
-impl Stored {
+impl RedisUsage {
     pub async fn now(fleet: &Fleet) -> Self {
         let mut redis = redis().await.unwrap();
         let mut bytes_of = async |pattern: &str| {
@@ -46,18 +47,19 @@ impl Stored {
         let each = |of: fn(&Self) -> f64| (of(self) - of(before)) / jobs as f64;
         format!(
             "{:.1} KiB of trail, {:.1} KiB more, {:.1} scripts",
-            each(|it| it.trail_bytes) / 1024.0,
-            each(|it| it.other_bytes) / 1024.0,
-            each(|it| it.scripts),
+            each(|usage| usage.trail_bytes) / 1024.0,
+            each(|usage| usage.other_bytes) / 1024.0,
+            each(|usage| usage.scripts),
         )
     }
 }
 
-/// Ticks by who spent them. The rest is the programs, and the short processes of Docker's runtime.
+/// Processor ticks by the process that spent them. "The rest" is the students' programs and the
+/// short processes of Docker's runtime.
 #[derive(Default)]
-pub struct Processor(BTreeMap<&'static str, f64>);
+pub struct ProcessorTime(BTreeMap<&'static str, f64>);
 
-impl Processor {
+impl ProcessorTime {
     pub fn now(fleet: &Fleet, worker: &Service) -> Self {
         let mut ticks = BTreeMap::<_, f64>::new();
         let ours = [(fleet.dispatcher.process.id(), "dispatcher"), (worker.process.id(), "worker")];
@@ -69,7 +71,11 @@ impl Processor {
                 "beam.smp" => "RabbitMQ",
                 "redis-server" => "Redis",
                 "dockerd" | "containerd" | "docker-proxy" => "Docker's daemons",
-                _ if let Some((_, own)) = ours.iter().find(|it| it.0 == pid.parse().ok()) => own,
+                _ if let Some((_, own)) =
+                    ours.iter().find(|service| service.0 == pid.parse().ok()) =>
+                {
+                    own
+                }
                 _ => continue,
             };
             *ticks.entry(owner).or_default() += sum(fields, &[11, 12]);
@@ -99,7 +105,8 @@ fn sum(fields: &str, places: &[usize]) -> f64 {
     places.iter().map(field).sum()
 }
 
-/// `kind` is `VmRSS` for the present, or `VmHWM` for the peak.
+/// Returns a service's memory in MiB. `kind` is `VmRSS` for the present use, or `VmHWM` for the
+/// peak.
 pub fn mib(kind: &str, service: &Service) -> f64 {
     let status =
         fs::read_to_string(format!("/proc/{}/status", service.process.id().unwrap())).unwrap();

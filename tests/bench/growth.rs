@@ -1,4 +1,4 @@
-//! What ten times the work costs, and what more workers bring.
+//! Measures what ten times the work costs, and how much more workers speed it up.
 
 use std::time::Instant;
 
@@ -10,12 +10,12 @@ use crate::spread::Spread;
 use crate::support::{assignment, prints, submission};
 use crate::without_sandbox::{SLOTS, static_assignment};
 
-/// A container's start would hide the growth.
+/// Sandboxes are recycled, because the time to start a container would hide the growth.
 const RECYCLED: (&str, &str) = ("SANDBOX__ISOLATION", "recycled");
 const ROUNDS: usize = 3;
 const JOBS_A_WORKER: usize = 3;
 
-/// Seconds, and the worker's peak in MiB.
+/// The time in seconds, and the worker's peak memory in MiB.
 type Cost = (f64, f64);
 
 pub async fn run() {
@@ -62,7 +62,7 @@ async fn one_job((assignment, submission): (Value, Value)) -> Cost {
     (load.time(&submission, 1).await, footprint::mib("VmHWM", &worker))
 }
 
-/// All of it waits before a worker starts.
+/// Times a backlog that is queued in full before a worker starts.
 async fn backlog(jobs: usize) -> Cost {
     let (mut load, started) = (Load::new(&static_assignment(), &[]).await, Instant::now());
     load.send(&submission(""), jobs).await;

@@ -1,4 +1,4 @@
-//! The standard job in each language: a program that adds two numbers, with ten tests.
+//! Defines the standard job in each language: a program that adds two numbers, with ten tests.
 
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ pub struct Job {
     pub program: &'static str,
     pub compile: Option<&'static str>,
     pub run: &'static str,
-    /// How many make a round of some seconds.
+    /// How many of these jobs make a round that lasts a few seconds.
     pub round: usize,
 }
 

@@ -21,7 +21,8 @@ impl Load {
         Self { results: fleet.stream("results").await, fleet }
     }
 
-    /// Seconds from the first request to the last result.
+    /// Grades `jobs` submissions, and returns the seconds from the first request to the last
+    /// result.
     pub async fn time(&mut self, submission: &Value, jobs: usize) -> f64 {
         let started = Instant::now();
         self.send(submission, jobs).await;
@@ -43,7 +44,7 @@ impl Load {
         stream::iter(0..jobs).for_each_concurrent(SENDERS, post).await;
     }
 
-    /// Each must have full marks.
+    /// Waits for `jobs` results, each of which must have full marks.
     pub async fn collect(&mut self, mut jobs: usize) {
         while jobs > 0 {
             for entry in self.results.up_to(jobs.min(500)).await {

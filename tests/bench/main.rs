@@ -1,4 +1,5 @@
-//! `make bench`. Each part sets things side by side that were measured in one run.
+//! The benchmark that `make bench` runs. Each part compares only things that were measured in the
+//! same run.
 
 mod events;
 mod floor;

@@ -1,4 +1,4 @@
-//! What the engine spends on one changed file among many, beside that file alone.
+//! Measures what the engine spends on one changed file among many, compared with that file alone.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -66,7 +66,7 @@ fn request(files: usize, scope: Value) -> String {
     request.to_string()
 }
 
-/// The structural analysis step, and everything.
+/// Returns the time of the structural analysis step, and the time of the whole grading.
 async fn time(assignment: &Assignment, request: &str) -> (Duration, Duration) {
     let (watch, assets) = (&Stopwatch::default(), &AssetStore::new(&Default::default()).unwrap());
     let model = &ModelClient::new(&Default::default());

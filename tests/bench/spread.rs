@@ -1,4 +1,4 @@
-//! Several measurements of one thing.
+//! Sums up several measurements of one thing by their median and their range.
 
 use std::fmt;
 
@@ -22,7 +22,7 @@ impl FromIterator<f64> for Spread {
     }
 }
 
-/// The median, and then the least and the most.
+/// Shows the median, and then the range in brackets.
 impl fmt::Display for Spread {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let decimals = out.precision().unwrap_or(2);

@@ -1,16 +1,17 @@
-//! The standard job through the whole fleet, beside the same runs as bare processes.
+//! Measures the standard job through the whole fleet, compared with the same runs as bare
+//! processes.
 
 use std::time::Duration;
 
 use crate::floor::Floor;
-use crate::footprint::{self, Processor, Stored};
+use crate::footprint::{self, ProcessorTime, RedisUsage};
 use crate::jobs::Job;
 use crate::load::Load;
 use crate::spread::Spread;
 
 const ROUNDS: usize = 3;
 const LONE_JOBS: usize = 7;
-/// Long enough for a container to be removed and another to be started.
+/// This pause is long enough for a container to be removed and another to be started.
 const IDLE: Duration = Duration::from_secs(1);
 
 pub async fn run(job: &Job) {
@@ -38,15 +39,15 @@ pub async fn run(job: &Job) {
         let mut load = Load::new(&job.assignment(), &[("SANDBOX__ISOLATION", isolation)]).await;
         let mut worker = load.fleet.worker(&[]).await;
         load.time(&submission, cores).await;
-        let stored = Stored::now(&load.fleet).await;
-        let (mut rounds, mut spent) = (Vec::new(), Processor::default());
+        let stored = RedisUsage::now(&load.fleet).await;
+        let (mut rounds, mut spent) = (Vec::new(), ProcessorTime::default());
         for _ in 0..ROUNDS {
             tokio::time::sleep(IDLE).await;
-            let (floor, before) = (rate_of(&bare), Processor::now(&load.fleet, &worker));
+            let (floor, before) = (rate_of(&bare), ProcessorTime::now(&load.fleet, &worker));
             rounds.push((jobs as f64 / load.time(&submission, jobs).await, floor));
             spent.add_since(&before, &load.fleet, &worker);
         }
-        let stored = Stored::now(&load.fleet).await.since(&stored, ROUNDS * jobs);
+        let stored = RedisUsage::now(&load.fleet).await.since(&stored, ROUNDS * jobs);
         let mut alone = Vec::new();
         for _ in 0..LONE_JOBS.min(job.round / 2) {
             // A shared machine's speed drifts, so each job has a bare one beside it.
@@ -65,7 +66,8 @@ pub async fn run(job: &Job) {
     }
 }
 
-/// Each round is a rate and the floor beside it.
+/// Prints one row of the table. Each round holds a rate, and the bare rate that was measured beside
+/// it.
 fn print_row(name: &str, rounds: &[(f64, f64)], alone: &[f64]) {
     println!(
         "{name:<20}{:22}{:22}{:22}",

@@ -1,17 +1,18 @@
-//! Jobs that only read source, which leaves the cost of the fleet itself.
+//! Measures jobs that only read source and need no sandbox, which shows the cost of the fleet
+//! itself.
 
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::footprint::{self, Processor, Stored};
+use crate::footprint::{self, ProcessorTime, RedisUsage};
 use crate::load::Load;
 use crate::spread::Spread;
 use crate::support::{assignment, submission};
 
 const ROUNDS: usize = 10;
 const JOBS: usize = 1000;
-/// Such jobs mostly wait for the servers.
+/// The worker gets many slots, because such jobs mostly wait for the servers.
 pub const SLOTS: (&str, &str) = ("WORKER__SLOTS", "16");
 
 pub fn static_assignment() -> Value {
@@ -25,10 +26,10 @@ pub async fn run() {
     let mut load = Load::new(&static_assignment(), &[]).await;
     let mut worker = load.fleet.worker(&[SLOTS]).await;
     let mut memory = vec![format!("idle: {}", footprint::memory("VmRSS", &load.fleet, &worker))];
-    let (stored, mut spent) = (Stored::now(&load.fleet).await, Processor::default());
+    let (stored, mut spent) = (RedisUsage::now(&load.fleet).await, ProcessorTime::default());
     let (mut rates, mut lists) = (Vec::new(), Vec::new());
     for round in 1..=ROUNDS {
-        let before = Processor::now(&load.fleet, &worker);
+        let before = ProcessorTime::now(&load.fleet, &worker);
         rates.push(JOBS as f64 / load.time(&submission("import re\n"), JOBS).await);
         spent.add_since(&before, &load.fleet, &worker);
         worker.forget_log();
@@ -45,7 +46,7 @@ pub async fn run() {
         Spread::from_iter(rates)
     );
     println!("  processor ms a job: {}", spent.for_each_of(ROUNDS * JOBS));
-    println!("  Redis a job: {}", Stored::now(&load.fleet).await.since(&stored, ROUNDS * JOBS));
+    println!("  Redis a job: {}", RedisUsage::now(&load.fleet).await.since(&stored, ROUNDS * JOBS));
     println!("  resident MiB {}", memory.join("; "));
     println!("  ms for a page of each list: {}", lists.join("; "));
 }

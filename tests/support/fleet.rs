@@ -1,4 +1,5 @@
-//! A dispatcher in a namespace of its own, and the means to add workers and watch streams.
+//! Starts a dispatcher in a namespace of its own, to which a test can add workers and whose Redis
+//! streams it can read.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,10 +12,12 @@ use tokio::sync::RwLock;
 use super::service::{Service, gradefleet};
 use super::{eventually, server_variable};
 
-/// Settings, named as their variables are after `GRADEFLEET_`, and `DOCKER_*` or `SSL_*` variables.
+/// Settings to override, named as their variables are without `GRADEFLEET_`. Names that start with
+/// `DOCKER_` or `SSL_` are passed on as they are.
 pub type Overrides<'a> = &'a [(&'a str, &'a str)];
 
-/// All fleets share the servers, except those that upset them.
+/// Fleets hold this lock to share the servers. A test that kills or reconfigures a server holds it
+/// alone.
 static SERVERS: RwLock<()> = RwLock::const_new(());
 
 pub struct Fleet {
@@ -23,12 +26,12 @@ pub struct Fleet {
     pub dispatcher: Service,
     settings: BTreeMap<String, String>,
     http: reqwest::Client,
-    _turn: Box<dyn Send + Sync>,
+    _servers: Box<dyn Send + Sync>,
 }
 
 impl Fleet {
     pub async fn start(overrides: Overrides<'_>) -> Self {
-        Self::during(Box::new(Self::share_servers().await), overrides).await
+        Self::start_holding(Box::new(Self::share_servers().await), overrides).await
     }
 
     /// Keeps the tests that upset the servers waiting until the result is dropped.
@@ -36,16 +39,16 @@ impl Fleet {
         SERVERS.read().await
     }
 
-    /// No other fleet runs until this one is dropped.
+    /// Starts a fleet that has the servers to itself until it is dropped.
     pub async fn start_alone(overrides: Overrides<'_>) -> Self {
-        Self::during(Box::new(SERVERS.write().await), overrides).await
+        Self::start_holding(Box::new(SERVERS.write().await), overrides).await
     }
 
     pub fn new_namespace() -> String {
         format!("{}-{}", server_variable("TEST_NAMESPACE_PREFIX"), uuid::Uuid::new_v4().simple())
     }
 
-    async fn during(turn: Box<dyn Send + Sync>, overrides: Overrides<'_>) -> Self {
+    async fn start_holding(servers: Box<dyn Send + Sync>, overrides: Overrides<'_>) -> Self {
         let mut settings = BTreeMap::from([
             ("GRADEFLEET_NAMESPACE".to_owned(), Self::new_namespace()),
             ("GRADEFLEET_HTTP__LISTEN".to_owned(), "127.0.0.1:0".to_owned()),
@@ -62,7 +65,7 @@ impl Fleet {
             http: reqwest::Client::builder().no_proxy().build().unwrap(),
             dispatcher,
             settings,
-            _turn: turn,
+            _servers: servers,
         }
     }
 
@@ -108,11 +111,12 @@ impl Fleet {
 
 pub async fn redis() -> RedisResult<MultiplexedConnection> {
     let client = redis::Client::open(server_variable("GRADEFLEET_REDIS__URL"))?;
-    let patient =
+    let without_timeouts =
         AsyncConnectionConfig::new().set_response_timeout(None).set_connection_timeout(None);
-    client.get_multiplexed_async_connection_with_config(&patient).await
+    client.get_multiplexed_async_connection_with_config(&without_timeouts).await
 }
 
+/// Sends a request, and returns the status and the JSON body of its reply.
 pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = eventually("an HTTP reply", request.send()).await.unwrap();
     (response.status().as_u16(), eventually("its body", response.json()).await.unwrap())
@@ -132,12 +136,12 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// The next entry as an object, with its `data` parsed.
+    /// Waits for the next entry, and returns it as an object with its `data` parsed.
     pub async fn next(&mut self) -> Value {
         self.up_to(1).await.remove(0)
     }
 
-    /// Waits for at least one.
+    /// Returns the next entries, at most `count` of them. It waits until there is at least one.
     pub async fn up_to(&mut self, count: usize) -> Vec<Value> {
         type Reply = Vec<(String, Vec<(String, HashMap<String, String>)>)>;
         let mut read = redis::cmd("XREAD");

@@ -1,4 +1,4 @@
-//! Real services on real servers, for the system tests and the benchmark.
+//! Starts real services on real servers, for the system tests and the benchmark.
 
 pub mod fleet;
 pub mod service;
@@ -8,10 +8,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
+/// Waits for `event`, and fails the test with a message about `what` if it does not come.
 pub async fn eventually<T>(what: &str, event: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, event)
+    tokio::time::timeout(TIMEOUT, event)
         .await
         .unwrap_or_else(|_| panic!("waited in vain for {what}"))
 }
@@ -21,7 +22,7 @@ pub fn server_variable(name: &str) -> String {
         .unwrap_or_else(|_| panic!("{name} is not set: use `make test` or `make bench`"))
 }
 
-/// A Python assignment called `task`.
+/// Returns a Python assignment whose external id is `task`.
 pub fn assignment(tests: Value, setup: Value) -> Value {
     json!({
         "external_assignment_id": "task",
@@ -32,7 +33,7 @@ pub fn assignment(tests: Value, setup: Value) -> Value {
     })
 }
 
-/// A submission to `task`.
+/// Returns a submission to `task` with one file, `main.py`.
 pub fn submission(main_py: &str) -> Value {
     json!({
         "external_assignment_id": "task",
@@ -42,7 +43,7 @@ pub fn submission(main_py: &str) -> Value {
     })
 }
 
-/// A test that `command` prints `expected`.
+/// Returns a test that passes if `command` prints `expected`.
 pub fn prints(command: &str, expected: &str) -> Value {
     json!({"name": "test", "type": "expect_output", "program_command": command, "expected_output": expected})
 }

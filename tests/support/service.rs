@@ -1,4 +1,4 @@
-//! A `gradefleet` process and its log.
+//! Runs the `gradefleet` binary as a service, and reads its log.
 
 use std::process::Stdio;
 
@@ -14,12 +14,12 @@ pub fn gradefleet() -> Command {
     isolated(std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_gradefleet").into()))
 }
 
-/// A program with none of the caller's own settings or cloud credentials.
+/// Prepares a command that inherits none of the caller's settings or cloud credentials.
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     let names = std::env::vars().map(|(name, _)| name);
     for name in names.filter(|name| {
-        ["GRADEFLEET_", "AWS_", "OPENAI_", "OTEL_"].iter().any(|it| name.starts_with(it))
+        ["GRADEFLEET_", "AWS_", "OPENAI_", "OTEL_"].iter().any(|prefix| name.starts_with(prefix))
     }) {
         command.env_remove(name);
     }
@@ -27,7 +27,7 @@ pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
     command
 }
 
-/// Dropping it kills the process.
+/// A running dispatcher or worker. Dropping this kills the process.
 pub struct Service {
     pub process: Child,
     pub log: UnboundedReceiver<Value>,
@@ -50,7 +50,7 @@ impl Service {
         Self { process, log }
     }
 
-    /// A dispatcher's address, once it listens.
+    /// Waits until a dispatcher listens, and returns the URL of its API.
     pub async fn api(&mut self) -> String {
         format!("http://{}/api/v1", self.logs("listening").await["address"].as_str().unwrap())
     }
@@ -59,7 +59,7 @@ impl Service {
         while self.log.try_recv().is_ok() {}
     }
 
-    /// The next log entry whose message holds `words`.
+    /// Waits for the next log entry whose message contains `words`.
     pub async fn logs(&mut self, words: &str) -> Value {
         eventually(words, async {
             loop {

@@ -1,4 +1,5 @@
-//! An upstream service that knows only the public names.
+//! Plays an upstream service, which publishes requests to RabbitMQ and knows only the documented
+//! names.
 
 use futures::StreamExt;
 use gradefleet_fleet::broker::Broker;
@@ -23,7 +24,7 @@ pub fn request(id: &str, submission: Value, assignment: Value) -> Value {
 }
 
 impl Upstream {
-    /// A worker must have started, so that the queues exist.
+    /// Connects to the fleet's broker. A worker must have started, so that the queues exist.
     pub async fn of(fleet: &Fleet) -> Self {
         Self::at(&server_variable("GRADEFLEET_AMQP__URL"), fleet).await
     }
@@ -82,7 +83,7 @@ impl Upstream {
         Broker::depth(&self.channel, &format!("{}.{lane}", self.namespace)).await.unwrap()
     }
 
-    /// Gives the number of messages that are lost.
+    /// Empties the interactive queue, and returns how many messages it held.
     pub async fn purge(&self) -> u32 {
         let queue = format!("{}.interactive", self.namespace);
         self.channel.queue_purge(queue.into(), Default::default()).await.unwrap()
@@ -93,7 +94,7 @@ impl Upstream {
         self.channel.queue_delete(queue.into(), Default::default()).await.unwrap();
     }
 
-    /// The reason, and the message.
+    /// Waits for the next dead letter, and returns its reason and its body.
     pub async fn dead_letter(&mut self) -> (String, String) {
         if self.dead_letters.is_none() {
             self.dead_letters =

@@ -1,4 +1,4 @@
-//! Headless Chromium in a container, driven over WebDriver.
+//! Drives a headless Chromium in a container over WebDriver.
 //!
 //! The container has no network, and both the driver and the dispatcher are reached through Unix
 //! sockets. On the host's network, Chromium would abort its requests whenever any container came
@@ -15,9 +15,9 @@ use super::gate::Gate;
 use super::{docker, retrying};
 use crate::support::fleet::{Fleet, answer};
 
-/// `make test` builds it.
+/// `make test` builds this image.
 const IMAGE: &str = "gradefleet/browser:latest";
-/// It ends when its input closes, so not even a killed test leaves the container behind.
+/// This script ends when its input closes, so not even a killed test leaves the container behind.
 const SCRIPT: &str = "
     socat TCP-LISTEN:8000,fork,nodelay,backlog=64 UNIX-CONNECT:/sockets/dispatcher 2>/dev/null &
     socat UNIX-LISTEN:/sockets/driver,fork,mode=666 TCP:127.0.0.1:9515,nodelay 2>/dev/null &
@@ -29,7 +29,7 @@ const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
 
 pub struct Browser {
-    /// Its connections to the dispatcher.
+    /// The proxy through which the browser reaches the dispatcher.
     pub link: Gate,
     http: reqwest::Client,
     session: String,
@@ -58,7 +58,7 @@ impl Browser {
         let mut browser = Self { link, http, session, _container: container, _sockets: sockets };
         let switches = [
             "--headless",
-            // Its own sandbox needs rights that a container lacks.
+            // Chromium's own sandbox needs rights that a container lacks.
             "--no-sandbox",
             "--disable-dev-shm-usage",
             "--disable-gpu",
@@ -98,7 +98,7 @@ impl Browser {
             .await
     }
 
-    /// The text of everything that `selector` matches now.
+    /// Returns the text of every element that `selector` matches.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
         let found = format!("document.querySelectorAll({})", json!(selector));
         let texts = self.evaluate(&format!("Array.from({found}, (it) => it.textContent)")).await;
@@ -160,8 +160,8 @@ impl Browser {
         self.command("/goog/cdp/execute", call).await;
     }
 
-    /// Uncaught errors and violations of the security policy since the last call. A request that
-    /// failed is not among them.
+    /// Returns the uncaught errors and the violations of the security policy since the last call.
+    /// Failed requests are not among them.
     pub async fn complaints(&self) -> Vec<Value> {
         let log = self.command("/se/log", json!({"type": "browser"})).await;
         log.as_array()

@@ -1,4 +1,4 @@
-//! The sandboxes of one namespace.
+//! Looks at the sandbox containers of one fleet's namespace.
 
 use std::collections::HashMap;
 
@@ -32,7 +32,7 @@ impl Containers {
         }
     }
 
-    /// The ids of the containers to which `action` has happened or happens.
+    /// Streams the ids of the containers to which `action` has happened or will happen.
     pub fn events(&self, action: &str) -> BoxStream<'static, String> {
         let filters = HashMap::from([self.label.clone(), ("event".into(), vec![action.into()])]);
         let since = Some(self.since.clone());
@@ -65,7 +65,7 @@ impl Containers {
         eventually("a removal", async { while removed.next().await.unwrap() != id {} }).await;
     }
 
-    /// Ends the [`HOLD`] in the one running sandbox, and gives its id.
+    /// Ends the [`HOLD`] in the one running sandbox, and returns its id.
     pub async fn release(&self) -> String {
         let [id] = self.running().await.try_into().unwrap();
         self.release_in(&id).await;

@@ -1,4 +1,5 @@
-//! The image, and the tools that `deploy/scripts/install-deploy-tools` installs.
+//! Builds the services' image, and runs the tools that `deploy/scripts/install-deploy-tools`
+//! installs.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -17,7 +18,8 @@ pub fn in_checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
 }
 
-/// It knows nothing of the caller's own clusters or Compose projects.
+/// Prepares a command for one of the tools. It cannot see the caller's own clusters or Compose
+/// projects.
 pub fn tool(name: &str) -> Command {
     let path = in_checkout(".local/deploy-tools/bin").join(name);
     assert!(path.exists(), "{name} is not installed: use `make test`");
@@ -28,10 +30,11 @@ pub fn tool(name: &str) -> Command {
     command
 }
 
-/// What a command printed, or all that it said if it failed.
+/// Returns a command's standard output, or both of its streams as the error if it failed.
 pub async fn outcome(command: &mut Command) -> Result<String, String> {
     let ended = command.output().await.unwrap();
-    let [stdout, stderr] = [ended.stdout, ended.stderr].map(|it| String::from_utf8(it).unwrap());
+    let [stdout, stderr] =
+        [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     if ended.status.success() { Ok(stdout) } else { Err(stdout + &stderr) }
 }
 
@@ -39,12 +42,13 @@ pub async fn printed(command: &mut Command) -> String {
     outcome(command).await.unwrap_or_else(|said| panic!("{said}"))
 }
 
-/// For cleaning up in `drop`, where a failure must not hide the test's own.
+/// Runs a command and ignores its result. It is for cleaning up in `drop`, where a failure must not
+/// hide the test's own.
 pub fn run_quietly(command: &mut Command) {
     let _ = command.as_std_mut().stdout(Stdio::null()).stderr(Stdio::null()).status();
 }
 
-/// `deploy/Dockerfile`, built around the binary under test.
+/// Builds `deploy/Dockerfile` around the binary under test, and returns the image's tag.
 pub async fn image() -> &'static str {
     const TAG: &str = "gradefleet:under-test";
     static BUILT: OnceCell<String> = OnceCell::const_new();

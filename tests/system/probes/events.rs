@@ -1,4 +1,4 @@
-//! The live trail, as a client reads it.
+//! Reads server-sent events from a dispatcher, as a client does.
 
 use std::sync::LazyLock;
 
@@ -28,7 +28,7 @@ impl Events {
         Ok(Self { response, unread: Vec::new() })
     }
 
-    /// An event's id and data.
+    /// Returns the next event's id and data, or `None` when the stream has ended.
     pub async fn next(&mut self) -> Option<(String, Value)> {
         loop {
             let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") else {

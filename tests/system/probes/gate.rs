@@ -1,4 +1,5 @@
-//! A local proxy to one of the test's servers, or to Docker.
+//! A local proxy with which a test holds or cuts the connections to one of its servers, or to
+//! Docker.
 
 use std::io;
 
@@ -33,17 +34,17 @@ impl Gate {
         let server = server_url.split('/').nth(2).unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = server_url.replace(&server, &listener.local_addr().unwrap().to_string());
-        let prompt = |socket: TcpStream| socket.set_nodelay(true).map(|()| socket);
+        let without_delay = |socket: TcpStream| socket.set_nodelay(true).map(|()| socket);
         let clients = stream::unfold(listener, move |listener| async move {
-            Some((prompt(listener.accept().await.ok()?.0).ok()?, listener))
+            Some((without_delay(listener.accept().await.ok()?.0).ok()?, listener))
         });
         Self::between(url, position, clients, move || {
             let connected = TcpStream::connect(server.clone());
-            async move { prompt(connected.await?) }
+            async move { without_delay(connected.await?) }
         })
     }
 
-    /// Its socket is in a folder that only this user can enter.
+    /// Starts a proxy to Docker. Its socket is in a folder that only this user can enter.
     pub fn before_docker() -> Self {
         let host = std::env::var("DOCKER_HOST").unwrap_or("unix:///var/run/docker.sock".into());
         let daemon = host.strip_prefix("unix://").expect("Docker is on a local socket").to_owned();
@@ -51,7 +52,8 @@ impl Gate {
         let folder = tempfile::Builder::new().permissions(private).tempdir().unwrap();
         let socket = folder.path().join("docker.sock");
         let listening = (UnixListener::bind(&socket).unwrap(), folder);
-        let clients = stream::unfold(listening, async |it| Some((it.0.accept().await.ok()?.0, it)));
+        let clients =
+            stream::unfold(listening, async |kept| Some((kept.0.accept().await.ok()?.0, kept)));
         let url = format!("unix://{}", socket.display());
         Self::between(url, Position::Open, clients, move || UnixStream::connect(daemon.clone()))
     }
@@ -60,7 +62,9 @@ impl Gate {
     pub fn on_socket(socket: &std::path::Path, server_url: &str) -> Self {
         let server = server_url.split('/').nth(2).unwrap().to_owned();
         let listener = UnixListener::bind(socket).unwrap();
-        let clients = stream::unfold(listener, async |it| Some((it.accept().await.ok()?.0, it)));
+        let clients = stream::unfold(listener, async |listener| {
+            Some((listener.accept().await.ok()?.0, listener))
+        });
         let url = format!("unix://{}", socket.display());
         Self::between(url, Position::Open, clients, move || TcpStream::connect(server.clone()))
     }

@@ -1,4 +1,4 @@
-//! The command line, in a folder of the test's own.
+//! Runs the command line in a temporary folder, and checks what it printed.
 
 use std::fs;
 use std::io::Write;
@@ -9,8 +9,10 @@ use zip::write::{SimpleFileOptions, ZipWriter};
 use crate::support::eventually;
 use crate::support::service::gradefleet;
 
+/// A temporary folder with a test's files, in which commands run.
 pub struct Desk(pub tempfile::TempDir);
 
+/// The exit status and the output of a command that has ended.
 pub struct Printed {
     pub status: i32,
     pub stdout: String,
@@ -55,7 +57,7 @@ impl Desk {
         self.write(name, zipped(files));
     }
 
-    /// Runs shell commands, with a git that has nobody's settings.
+    /// Runs shell commands in the folder. Their git reads no user's or system's settings.
     pub fn shell(&self, script: &str) -> String {
         let identity =
             "git() { command git -c user.name=test -c user.email=test@example.org \"$@\"; }";
@@ -98,7 +100,7 @@ impl Printed {
         parts.iter().for_each(|part| assert!(squeezed.contains(part), "no {part:?} in:\n{all}"));
     }
 
-    /// The table, with single spaces between its words.
+    /// Returns the rows of the printed table, with single spaces between their words.
     pub fn rows(&self) -> Vec<String> {
         let squeezed = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
         self.stdout.trim().lines().skip(1).map(squeezed).collect()

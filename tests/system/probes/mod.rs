@@ -1,4 +1,4 @@
-//! Ways for a test to look at a running fleet, and to hold it still meanwhile.
+//! Helpers with which a test looks at a running fleet, or holds a part of it still.
 
 pub mod broker;
 pub mod browser;
@@ -18,7 +18,7 @@ use crate::support::eventually;
 use crate::support::fleet::{Fleet, Overrides, Stream, answer};
 use crate::support::service::Service;
 
-/// With no spare containers, the only one in a namespace is the running job's.
+/// These settings allow no spare containers, so the only one in the namespace is the running job's.
 pub const ONE_AT_A_TIME: Overrides = &[("WORKER__SLOTS", "1"), ("SANDBOX__WARM", "0")];
 
 /// A submission that was accepted over HTTP.
@@ -50,7 +50,7 @@ impl Job<'_> {
 }
 
 impl Stream {
-    /// The entries up to and including the first whose [`label`] starts with `last`.
+    /// Reads the entries up to and including the first whose [`label`] starts with `last`.
     pub async fn until(&mut self, last: &str) -> Vec<Value> {
         let mut entries = Vec::new();
         loop {
@@ -65,7 +65,7 @@ impl Stream {
     }
 }
 
-/// `queued`, `GradeStep running`, `finished completed`.
+/// Names a trail entry in brief, such as `queued`, `GradeStep running` or `finished completed`.
 pub fn label(entry: &Value) -> String {
     let subject = entry["step"].as_str().or(entry["event"].as_str());
     Vec::from_iter(subject.into_iter().chain(entry["status"].as_str())).join(" ")
@@ -80,12 +80,14 @@ impl Service {
         signal(&self.process, name);
     }
 
-    /// The message of the next log entry about a request that holds any of `words`.
+    /// Waits for a log entry about the request that contains any of `words`, and returns its
+    /// message.
     pub async fn logs_about(&mut self, request_id: &str, words: &[&str]) -> String {
         loop {
             let entry = self.log.recv().await.expect("the service runs");
             let message = entry["message"].as_str().unwrap_or_default();
-            if entry["request_id"] == request_id && words.iter().any(|it| message.contains(it)) {
+            if entry["request_id"] == request_id && words.iter().any(|word| message.contains(word))
+            {
                 return message.to_owned();
             }
         }
@@ -98,7 +100,7 @@ pub fn signal(process: &tokio::process::Child, name: &str) {
 }
 
 impl Fleet {
-    /// The first status that `is_wanted`.
+    /// Polls `GET /fleet` until its reply satisfies `is_wanted`, and returns that reply.
     pub async fn status_when(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         retrying("a status", async || Some(self.get("/fleet").await).filter(&is_wanted)).await
     }
@@ -122,7 +124,7 @@ pub async fn docker(arguments: &[&str]) -> String {
     String::from_utf8(ended.stdout).unwrap().trim().to_owned()
 }
 
-/// Asks again, as a client does, for what gives no sign when it is ready.
+/// Polls until `attempt` returns a value. It is for things that give no sign when they are ready.
 pub async fn retrying<T>(what: &str, attempt: impl AsyncFn() -> Option<T>) -> T {
     eventually(what, async {
         loop {

@@ -1,4 +1,5 @@
-//! An HTTP server that a test answers by hand: a model's endpoint, or a webhook's receiver.
+//! An HTTP server whose requests a test answers one by one. It plays a model's endpoint or a
+//! webhook's receiver.
 
 use axum::body::Bytes;
 use axum::extract::DefaultBodyLimit;
@@ -18,7 +19,7 @@ pub struct Peer {
     _server: AbortOnDropHandle<std::io::Result<()>>,
 }
 
-/// The caller waits for as long as this is kept.
+/// One request to the server. Its sender waits until this is answered or dropped.
 pub struct Call {
     pub uri: Uri,
     pub headers: HeaderMap,
@@ -49,6 +50,7 @@ impl Peer {
         eventually("a call", self.any_time()).await
     }
 
+    /// Waits for the next call, with no time limit.
     pub async fn any_time(&mut self) -> Call {
         self.calls.recv().await.unwrap()
     }

@@ -1,4 +1,4 @@
-//! A Redis that one test has to itself.
+//! Starts a Redis container that one test has to itself.
 
 use super::{docker, retrying};
 
