@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn attempts(word: &str) -> Result<Attempts, &'static str> {
-    serde_json::from_value(word.into()).map_err(|_| "it must be all, latest or best")
+    word.parse().map_err(|_| "it must be all, latest or best")
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {

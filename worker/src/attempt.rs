@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backon::{ConstantBuilder, Retryable};
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::pipeline::{self, Failure, PipelineExecution, Progress, Step};
 use gradefleet_engine::platform::{Platform, Trail};
@@ -174,13 +175,10 @@ async fn commit(
 ) -> Result<DeliveryOutcome, StoreError> {
     let run = lease.finished(outcome, given_up);
     let deadline = Instant::now() + COMMIT_RETRY_LEASES * worker.settings.delivery.lease();
-    loop {
-        match lease.commit(&run).await {
-            Ok(true) => break,
-            Ok(false) => return Ok(replaced(worker)),
-            Err(error) if Instant::now() > deadline => return Err(error),
-            Err(_) => sleep(REDIS_RETRY).await,
-        }
+    let backoff = ConstantBuilder::new().with_delay(REDIS_RETRY).without_max_times();
+    let commit = (|| lease.commit(&run)).retry(backoff).when(|_| Instant::now() <= deadline);
+    if !commit.await? {
+        return Ok(replaced(worker));
     }
     let Outcome { status, fault, final_score, .. } = run.submission.outcome;
     let (status, fault) = (status.name(), fault.map(Fault::name));

@@ -18,6 +18,7 @@ mod status;
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{ConstantBuilder, Retryable};
 use bollard::Docker;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_engine::language::Language;
@@ -120,14 +121,14 @@ async fn open_pool(
     settings: &Settings,
     reporter: &StatusReporter,
 ) -> anyhow::Result<(Docker, Pool)> {
-    let docker = loop {
-        match docker::connect_for_grading().await {
-            Ok(docker) => break docker,
-            Err(error) if reporter.pause(&error.to_string()) => tracing::warn!("{error}"),
-            Err(_) => {}
-        }
-        tokio::time::sleep(DOCKER_RETRY).await;
-    };
+    let docker = docker::connect_for_grading
+        .retry(ConstantBuilder::new().with_delay(DOCKER_RETRY).without_max_times())
+        .notify(|error, _| {
+            if reporter.pause(&error.to_string()) {
+                tracing::warn!("{error}");
+            }
+        })
+        .await?;
     let announce = |news: &str| {
         tracing::info!("{news}");
         reporter.pause(news);

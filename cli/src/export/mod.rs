@@ -93,7 +93,7 @@ fn points(text: &str) -> Result<f64, &'static str> {
 pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     let Arguments { format, points, ref output, ref column, ref worksheet, .. } = arguments;
     ensure!(worksheet.is_none() || format == Format::Moodle, "--worksheet needs --format moodle");
-    let attempts = if arguments.attempt == "best" { Attempts::Best } else { Attempts::Latest };
+    let attempts = arguments.attempt.parse::<Attempts>()?;
     let (mut grades, unscored) = match &arguments.results {
         Some(file) => read_file(file, attempts).with_context(|| file.display().to_string())?,
         None => {

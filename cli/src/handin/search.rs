@@ -24,7 +24,8 @@ const HEAD_BYTES: u64 = 512;
 
 #[derive(Default)]
 pub struct SearchResult {
-    /// The files, links, folders and Node packages of the work, named as the submission will have them.
+    /// The files, links, folders and Node packages of the work, named as the submission will have
+    /// them.
     pub inside: Vec<Item>,
     /// The other files, each named from the nearest folder that also holds the work.
     pub outside: Vec<Item>,

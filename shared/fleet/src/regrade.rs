@@ -9,8 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::listing::SubmissionRow;
 
 /// Which of each user's submissions to select.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Attempts {
     All,
     Latest,
