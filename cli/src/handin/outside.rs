@@ -43,7 +43,7 @@ impl<'a> OutsideNeeds<'a> {
                 script_words.add(&String::from_utf8_lossy(content));
             }
         }
-        let java_imports = words::java_imports(files);
+        let java_imports = mentions::java_imports(files);
         let goes_up =
             files.by_name.iter().filter(|(name, _)| is_source(name)).any(|(_, source)| {
                 let source = String::from_utf8_lossy(source);
