@@ -216,7 +216,7 @@ fn compared(name: &str, comparison: &Comparison) -> String {
 pub fn changed_tests(deltas: &[TestDelta]) -> String {
     let line = |test: &TestDelta| {
         let [old, new] = [test.baseline_score, test.head_score].map(table::score);
-        let status = format!("{:?}", test.status).to_lowercase();
+        let status = test.status.to_string();
         format!("\n  {status:<10} {}: {old} → {new}", one_line(&test.path))
     };
     deltas.iter().filter(|test| test.status != Change::Unchanged).map(line).collect()
