@@ -50,4 +50,5 @@ mod terminal;
 mod trail_events;
 mod tutorial;
 mod unit_tests;
+mod warnings;
 mod webhooks;

@@ -47,7 +47,10 @@ async fn a_version_rises_only_with_a_change_and_a_refused_update_changes_nothing
         let (status, refusal) = put(&fleet, "/configs/1", changes).await;
         assert_eq!((status, &refusal["detail"][0]["loc"][1]), (422, &json!(field)));
     }
-    assert_eq!(get(&fleet, "/configs/task").await.1, created);
+    let (_, mut unchanged) = get(&fleet, "/configs/task").await;
+    // Only the replies to saving and updating have this field.
+    unchanged["warnings"] = json!([]);
+    assert_eq!(unchanged, created);
 
     let changes = [
         json!({"setup_config": null}),

@@ -2,7 +2,6 @@
 
 mod includes;
 mod integers;
-pub mod unknown_keys;
 mod yaml;
 
 use std::fs;
@@ -10,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use gradefleet_engine::assignment::{Assignment, Rules};
+use gradefleet_engine::input::warnings::Warning;
 use gradefleet_engine::json::Field;
 use gradefleet_engine::limits::Ceilings;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
@@ -80,6 +80,11 @@ impl ParsedAssignment {
     pub fn mentions(&self, folder: &str) -> bool {
         mentions(&self.json, folder)
     }
+}
+
+/// Prints warnings to standard error, so that standard output holds only the command's result.
+pub fn print_warnings(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| eprintln!("Warning: {}", one_line(&warning.message)));
 }
 
 pub fn read_text(file: &Path) -> anyhow::Result<String> {

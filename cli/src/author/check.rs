@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Settings;
 
-use crate::assignment::{Document, unknown_keys};
+use crate::assignment::Document;
 use crate::grade::local::Local;
 use crate::grade::{cases, solutions};
 use crate::handin::Handin;
@@ -35,7 +35,8 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<Exi
         "{} is valid, with {tests} test{plural}.",
         one_line(&assignment.external_id)
     )?;
-    let mut warnings = unknown_keys::warnings(&local.assignment);
+    let mut warnings =
+        Vec::from_iter(assignment.warnings.iter().map(|warning| one_line(&warning.message)));
     let too_large = "With its files it is larger than 15 MiB, so a fleet will not take it.";
     warnings.extend((document.json.len() > MAX_REQUEST_BYTES).then(|| too_large.into()));
     warnings.extend(

@@ -1,17 +1,23 @@
 //! `gradefleet push` stores an assignment or a custom template in a fleet.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use gradefleet_engine::json::Field;
+use gradefleet_engine::assignment::update::AssignmentUpdate;
+use gradefleet_engine::input::warnings::{Warning, Warnings};
+use gradefleet_engine::json::{Field, Object};
+use gradefleet_engine::limits::Ceilings;
+use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Settings;
 use reqwest::Method;
+use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use crate::assignment::{Document, unknown_keys};
+use crate::assignment::{Document, print_warnings};
 use crate::client::{Address, Client};
 use crate::grade::cases;
 use crate::report::{as_argument, one_line};
@@ -40,9 +46,32 @@ pub async fn run(arguments: Arguments, settings: &Settings) -> anyhow::Result<()
     Ok(writeln!(io::stdout(), "{}", pushed.with_context(|| document.file.display().to_string())?)?)
 }
 
+/// What `push` needs of the fleet's reply.
+#[derive(Deserialize)]
+struct Stored {
+    /// A template has no version.
+    #[serde(default)]
+    version: u64,
+    /// An older fleet sends none.
+    warnings: Option<Vec<Warning>>,
+}
+
+/// Prints the fleet's warnings, or those that were found here if the fleet gave no list. A warning
+/// often explains a refusal, so they are printed in that case too.
+fn print_fleet_or_own_warnings(reply: Option<&Stored>, own: &[Warning]) {
+    print_warnings(reply.and_then(|stored| stored.warnings.as_deref()).unwrap_or(own));
+}
+
 async fn push_template(client: &Client, document: &Document) -> anyhow::Result<String> {
-    let name = Field::parse(document.json.as_bytes())?.object()?.required("name")?.string()?;
-    client.change::<Value>(Method::PUT, &["templates", &name], document.json.clone()).await?;
+    let own_warnings = Warnings::default();
+    let template = Field::parse(document.json.as_bytes())?.reporting_to(&own_warnings);
+    let name = template.object()?.required("name")?.string()?;
+    // The template is read here only for its warnings. The fleet decides whether it is valid.
+    CustomTemplate::read(&template, &Ceilings::HIGHEST).ok();
+
+    let reply = client.change(Method::PUT, &["templates", &name], document.json.clone()).await;
+    print_fleet_or_own_warnings(reply.as_ref().ok(), &own_warnings.take());
+    reply?;
     Ok(format!("Stored the template {name}. An assignment takes it up when it is pushed."))
 }
 
@@ -54,33 +83,41 @@ async fn push_assignment(
     ensure!(document.json.len() <= MAX_REQUEST_BYTES, "with its files it is larger than 15 MiB");
     let body = Field::parse(document.json.as_bytes())?.object()?;
     let id = body.required("external_assignment_id")?.string()?;
-    // The fleet judges it: its limits and stored templates are not known here.
-    if let Ok(written) = document.parse(settings.limits) {
-        unknown_keys::warnings(&written).iter().for_each(|warning| eprintln!("Warning: {warning}"));
-        if !written.parsed.setup.assets.is_empty() {
-            eprintln!("Warning: Assets are not pushed. They must be in the fleet's asset store.");
-        }
+    // The fleet decides whether it is valid, since its limits and stored templates are unknown here.
+    let parsed = document.parse(settings.limits).ok().map(|assignment| assignment.parsed);
+    if parsed.as_ref().is_some_and(|parsed| !parsed.setup.assets.is_empty()) {
+        eprintln!("Warning: Assets are not pushed. They must be in the fleet's asset store.");
     }
 
-    let name = one_line(&id);
-    let Some(old) = client.config(&id).await? else {
-        client.change::<Value>(Method::POST, &["configs"], document.json.clone()).await?;
-        return Ok(format!("Stored {name} as version 1."));
+    let old = client.config(&id).await?;
+    let reply = match old {
+        None => client.change(Method::POST, &["configs"], document.json.clone()).await,
+        Some(_) => {
+            client.change(Method::PUT, &["configs", "external", &id], whole_update(&body)?).await
+        }
     };
-    // An update keeps what it does not name, and a file that drops a key means its default.
-    let defaults = json!({"setup_config": null, "feedback_config": null, "templates": null,
-                          "include_feedback": true, "webhooks": []})
-    .to_string();
-    let mut whole: std::collections::BTreeMap<&str, &RawValue> = serde_json::from_str(&defaults)?;
-    whole.extend(body.members.keys().filter_map(|key| Some((key.as_str(), body.get(key)?.raw()))));
-    let path = ["configs", "external", &id];
-    let new: Value = client.change(Method::PUT, &path, serde_json::to_string(&whole)?).await?;
-    let version = &new["version"];
-    Ok(match *version == serde_json::from_str::<Value>(&old)?["version"] {
-        true => format!("{name} is unchanged, at version {version}."),
-        false => format!(
+    let own_warnings = parsed.map(|parsed| parsed.warnings).unwrap_or_default();
+    print_fleet_or_own_warnings(reply.as_ref().ok(), &own_warnings);
+
+    let (name, version) = (one_line(&id), reply?.version);
+    Ok(match old {
+        None => format!("Stored {name} as version 1."),
+        Some(old) if serde_json::from_str::<Value>(&old)?["version"] == version => {
+            format!("{name} is unchanged, at version {version}.")
+        }
+        Some(_) => format!(
             "Stored {name} as version {version}. To grade earlier submissions with it: gradefleet regrade {}",
             as_argument(&id)
         ),
     })
+}
+
+/// Returns an update that names every key. An update keeps what it does not name, whereas a key
+/// that was dropped from the file must go back to its default.
+fn whole_update(assignment: &Object) -> serde_json::Result<String> {
+    let defaults = serde_json::to_string(&AssignmentUpdate::resetting_optional_keys())?;
+    let mut whole: BTreeMap<&str, &RawValue> = serde_json::from_str(&defaults)?;
+    let given = assignment.members.keys();
+    whole.extend(given.filter_map(|key| Some((key.as_str(), assignment.get(key)?.raw()))));
+    serde_json::to_string(&whole)
 }

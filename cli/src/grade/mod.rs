@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use gradefleet_fleet::settings::Settings;
 
 use self::local::Local;
-use crate::assignment::Document;
+use crate::assignment::{Document, print_warnings};
 use crate::handin;
 use crate::report::{self, ExitStatus, Report};
 
@@ -30,6 +30,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<ExitStatus> {
     let document = cases::fill_in(Document::read(&arguments.assignment)?, &settings).await?;
     let local = Local::new(&document, settings)?;
+    print_warnings(&local.assignment.parsed.warnings);
     let reader = local.reader(arguments.handin)?;
     let handins = reader.handins(arguments.submissions)?;
     let mut report = Report::new(arguments.report, &local.assignment.parsed.external_id);

@@ -1,10 +1,12 @@
-//! Assignments, which the API calls configs.
+//! Handles the routes that save, update and read assignments, which the API calls configs.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use futures::{StreamExt, TryStreamExt, stream};
 use gradefleet_engine::assignment::Assignment;
+use gradefleet_engine::assignment::update::AssignmentUpdate;
+use gradefleet_engine::input::warnings::Warning;
 use gradefleet_engine::json::{Field, quote};
 use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::store::Config;
@@ -12,10 +14,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::extract::{Body, Id, Name, Paged};
-use super::saved::{Saved, means_the_same, updated, with_stored_copies};
+use super::saved::{SavedAssignment, means_the_same, unreadable, with_stored_copies};
 use super::{ApiError, App};
 use crate::Dispatcher;
 
+/// An update that names one of these keys takes fresh copies of the stored templates.
 const TEMPLATE_KEYS: [&str; 2] = ["template_name", "templates"];
 
 #[derive(Serialize, JsonSchema)]
@@ -23,25 +26,35 @@ const TEMPLATE_KEYS: [&str; 2] = ["template_name", "templates"];
 pub(super) struct Reply {
     id: u64,
     #[serde(flatten)]
-    pub saved: Saved,
+    pub saved: SavedAssignment,
     is_active: bool,
-    /// It starts at 1, and rises with each update that changes something.
+    /// The version starts at 1, and rises with each update that changes something.
     version: u64,
     created_at: String,
     updated_at: String,
 }
 
-type Answer = Result<Json<Reply>, ApiError>;
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ConfigWithWarnings")]
+pub(super) struct ReplyWithWarnings {
+    #[serde(flatten)]
+    config: Reply,
+    /// Likely mistakes in the assignment, such as misspelled keys. There are at most 100.
+    warnings: Vec<Warning>,
+}
 
-pub(super) async fn create(State(app): App, Body(body): Body) -> Answer {
+type Answer<T = Reply> = Result<Json<T>, ApiError>;
+
+pub(super) async fn create(State(app): App, Body(body): Body) -> Answer<ReplyWithWarnings> {
     let text = with_stored_copies(&app, Field::parse(&body)?.raw()).await?;
-    let Assignment { external_id, .. } = app.admission.check(&text).await?;
+    let Assignment { external_id, warnings, .. } = app.admission.check(&text).await?;
     let id = app.records.create_config(&external_id, &text).await?.ok_or_else(|| {
         let taken = format!("external_assignment_id {} is taken", quote(&external_id));
         ApiError::new(StatusCode::BAD_REQUEST, taken)
     })?;
     tracing::info!(id, external_id, "saved an assignment");
-    reply(&app, app.records.config(id).await?).await.map(Json)
+    let config = reply(&app, app.records.config(id).await?).await?;
+    Ok(Json(ReplyWithWarnings { config, warnings }))
 }
 
 pub(super) async fn list(
@@ -63,8 +76,10 @@ pub(super) async fn required_files(
 ) -> Result<Json<RequiredFiles>, ApiError> {
     let config = found(app.records.active_config(&id).await?)?;
     let assignment = app.admission.assignment(&config.assignment_hash).await?;
-    let of = |&language| (language, assignment.setup.block(language).required_files.clone());
-    let required = assignment.languages.iter().map(of).filter(|(_, names)| !names.is_empty());
+    let of_language =
+        |&language| (language, assignment.setup.block(language).required_files.clone());
+    let required =
+        assignment.languages.iter().map(of_language).filter(|(_, names)| !names.is_empty());
     Ok(Json(RequiredFiles { required_files: required.collect() }))
 }
 
@@ -72,43 +87,56 @@ pub(super) async fn by_id(State(app): App, Id(id): Id) -> Answer {
     reply(&app, app.records.config(id).await?).await.map(Json)
 }
 
-pub(super) async fn update_by_external_id(app: App, Name(id): Name, body: Body) -> Answer {
+pub(super) async fn update_by_external_id(
+    app: App,
+    Name(id): Name,
+    body: Body,
+) -> Answer<ReplyWithWarnings> {
     let config = found(app.records.active_config(&id).await?)?;
     update(app, Id(config.id), body).await
 }
 
 /// Starts again if another update lands meanwhile, so that neither is lost.
-pub(super) async fn update(State(app): App, Id(id): Id, Body(body): Body) -> Answer {
-    let changes = Field::parse(&body)?.object()?;
-    loop {
+pub(super) async fn update(
+    State(app): App,
+    Id(id): Id,
+    Body(body): Body,
+) -> Answer<ReplyWithWarnings> {
+    let changes = AssignmentUpdate::new(&Field::parse(&body)?)?;
+    let (config, warnings) = loop {
         let old = found(app.records.config(id).await?)?;
-        let is_active = changes.members.get("is_active").map(Field::boolean).transpose()?;
-        let is_active = is_active.unwrap_or(old.is_active);
+        let is_active = changes.is_active()?.unwrap_or(old.is_active);
         let old_text = app.records.assignment(&old.assignment_hash).await?;
-        let names_templates = TEMPLATE_KEYS.iter().any(|&key| changes.members.contains_key(key));
-        let text = match updated(&old_text, &changes)? {
+        let new_text = changes.apply_to(&Field::root(&old_text).object().map_err(unreadable)?)?;
+        let names_templates = TEMPLATE_KEYS.iter().any(|key| changes.names(key));
+        let new_text = match new_text {
             Some(text) if names_templates => Some(with_stored_copies(&app, &text).await?),
             text => text,
         };
-        // An assignment that no longer fits the settings can still be taken out of use.
-        if is_active || text.is_some() {
-            app.admission.check(text.as_ref().unwrap_or(&old_text)).await?;
-        }
-        let text = match text {
-            Some(text) if !means_the_same(&old_text, &text)? => text,
-            _ if is_active == old.is_active => return reply(&app, Some(old)).await.map(Json),
-            _ => old_text,
+
+        let resulting = Field::root(new_text.as_ref().unwrap_or(&old_text)).object()?;
+        let warnings = match app.admission.check(&changes.with_unknown_keys(&resulting)).await {
+            Ok(assignment) => assignment.warnings,
+            // An assignment that no longer fits the settings can still be taken out of use.
+            Err(_) if !is_active && new_text.is_none() => Vec::new(),
+            Err(refusal) => return Err(refusal.into()),
         };
-        if app.records.update_config(&old, &text, is_active).await? {
+        let text = match &new_text {
+            Some(text) if !means_the_same(&old_text, text)? => text,
+            _ if is_active == old.is_active => break (Some(old), warnings),
+            _ => &old_text,
+        };
+        if app.records.update_config(&old, text, is_active).await? {
             tracing::info!(id, version = old.version + 1, "updated an assignment");
-            return reply(&app, app.records.config(id).await?).await.map(Json);
+            break (app.records.config(id).await?, warnings);
         }
-    }
+    };
+    Ok(Json(ReplyWithWarnings { config: reply(&app, config).await?, warnings }))
 }
 
 pub(super) async fn reply(app: &Dispatcher, config: Option<Config>) -> Result<Reply, ApiError> {
     let Config { id, version, is_active, assignment_hash, created_at, updated_at } = found(config)?;
-    let saved = Saved::read(&app.records.assignment(&assignment_hash).await?)?;
+    let saved = SavedAssignment::read(&app.records.assignment(&assignment_hash).await?)?;
     Ok(Reply { id, saved, is_active, version, created_at, updated_at })
 }
 

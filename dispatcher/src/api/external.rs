@@ -31,7 +31,7 @@ pub(super) async fn record(State(app): App, Body(body): Body) -> Result<Json<Rep
     let mut state = external::read(&Field::parse(&body)?)?;
     let grading_config_id = state.info.grading_config_id.unwrap_or_default();
     let saved = configs::reply(&app, app.records.config(grading_config_id).await?).await?.saved;
-    Language::choose(state.info.language, &Vec::from_iter(saved.languages))
+    Language::choose(state.info.language, &saved.languages)
         .map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, refusal))?;
     state.info.external_assignment_id = saved.external_assignment_id;
 

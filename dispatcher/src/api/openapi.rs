@@ -97,8 +97,11 @@ fn responses(route: &Route, generators: &mut SchemaGenerator) -> Value {
     let mut responses = json!({"200": {"description": description, "content": content}});
     for (status, cause) in route.errors.iter().copied().chain(common) {
         // A probe answers in one form whatever its status.
-        let content =
-            if needs_token { &of_json(generators.subschema_for::<ApiError>()) } else { &content };
+        let content = if needs_token {
+            &of_json(generators.subschema_for::<ApiError>().to_value())
+        } else {
+            &content
+        };
         responses[status.to_string()] = json!({"description": cause, "content": content});
     }
     responses.sort_all_objects();

@@ -3,17 +3,25 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use gradefleet_engine::input::format::*;
 use gradefleet_engine::json::Field;
-use gradefleet_fleet::regrade::{Regrade, RegradeChange, RegradeStatus};
+use gradefleet_fleet::regrade::{Attempts, Regrade, RegradeChange, RegradeStatus};
+use serde_json::json;
 
 use super::extract::{Body, Id, Name, Paged};
 use super::{ApiError, App};
 
 type Answer = Result<Json<Regrade>, ApiError>;
 
+json_object! {
+    pub(super) struct NewRegrade {
+        attempts: Attempts = required(deserialized::<Attempts>("'all', 'latest' or 'best'")),
+    }
+    .example(|| json!({"attempts": "latest"}))
+}
+
 pub(super) async fn start(State(app): App, Name(assignment): Name, Body(body): Body) -> Answer {
-    let body = Field::parse(&body)?.object()?;
-    let attempts = body.required("attempts")?.typed("'all', 'latest' or 'best'")?;
+    let NewRegrade { attempts } = NewRegrade::format().read(&Field::parse(&body)?)?;
     // The work runs in a task of its own, so that a client that hangs up cannot leave it half done.
     let started = app.background.spawn(app.clone().start_regrade(assignment, attempts));
     let id = started.await.map_err(ApiError::internal)??;

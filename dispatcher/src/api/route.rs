@@ -6,13 +6,14 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodRouter, on};
 use gradefleet_fleet::store::Page;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::extract::Paged;
 use crate::Dispatcher;
 
-type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
+/// Adds a schema to the generator, and returns a reference to it.
+type SchemaFn = fn(&mut SchemaGenerator) -> Value;
 
 pub(super) struct Route {
     pub method: Method,
@@ -90,12 +91,12 @@ impl Route {
         self
     }
 
-    pub fn body<T: JsonSchema>(self) -> Self {
-        Self { body: Some(SchemaGenerator::subschema_for::<T>), ..self }
+    pub fn body(self, schema: SchemaFn) -> Self {
+        Self { body: Some(schema), ..self }
     }
 
     pub fn reply<T: JsonSchema>(self) -> Self {
-        Self { reply: Some(SchemaGenerator::subschema_for::<T>), ..self }
+        Self { reply: Some(|generator| generator.subschema_for::<T>().to_value()), ..self }
     }
 
     /// Declares that the route returns one page of a list of `T`.

@@ -2,12 +2,18 @@
 //! table.
 
 use axum::http::Method;
+use gradefleet_engine::assignment::update::AssignmentUpdate;
+use gradefleet_engine::execute::ExecutionInput;
 use gradefleet_engine::results::Status;
+use gradefleet_engine::template::custom::CustomTemplate;
+use gradefleet_fleet::external::ExternalResult;
 use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::regrade::{Regrade, RegradeChange};
 use gradefleet_fleet::reply::{Detail, RequiredFiles, Summary};
+use gradefleet_fleet::request::SubmissionInput;
 use gradefleet_fleet::schema;
 use gradefleet_fleet::status::FleetStatus;
+use gradefleet_fleet::unreadable::UnreadableInput;
 use serde_json::json;
 
 use super::extract::Paged;
@@ -29,8 +35,8 @@ pub(super) fn all() -> Vec<Route> {
         route(Method::POST, "/configs", configs::create)
             .named("create_config", "Save an assignment")
             .access(Access::Staff)
-            .body::<schema::Assignment>()
-            .reply::<configs::Reply>()
+            .body(schema::assignment)
+            .reply::<configs::ReplyWithWarnings>()
             .error(400, "Its external id is taken."),
         route(Method::GET, "/configs", configs::list)
             .named("list_configs", "List the active assignments, by id")
@@ -49,8 +55,8 @@ pub(super) fn all() -> Vec<Route> {
         route(Method::PUT, "/configs/{id}", configs::update)
             .named("update_config_by_id", "Update an assignment, active or not")
             .access(Access::Staff)
-            .body::<schema::AssignmentUpdate>()
-            .reply::<configs::Reply>()
+            .body(AssignmentUpdate::schema)
+            .reply::<configs::ReplyWithWarnings>()
             .error(404, NO_CONFIG),
         route(
             Method::PUT,
@@ -59,13 +65,13 @@ pub(super) fn all() -> Vec<Route> {
         )
         .named("update_config", "Update an active assignment")
         .access(Access::Staff)
-        .body::<schema::AssignmentUpdate>()
-        .reply::<configs::Reply>()
+        .body(AssignmentUpdate::schema)
+        .reply::<configs::ReplyWithWarnings>()
         .error(404, NO_ACTIVE_CONFIG),
         route(Method::POST, "/submissions", submissions::create)
             .named("submit", "Accept a submission for grading")
             .header("Idempotency-Key", "The same key and body give the same submission.")
-            .body::<schema::Submission>()
+            .body(|generator| SubmissionInput::format().schema(generator))
             .reply::<Summary>()
             .error(400, WRONG_LANGUAGE)
             .error(404, NO_ACTIVE_CONFIG)
@@ -101,7 +107,7 @@ pub(super) fn all() -> Vec<Route> {
         route(Method::POST, "/submissions/external-results", external::record)
             .named("record_external_result", "Store a result that was graded elsewhere")
             .access(Access::Staff)
-            .body::<schema::ExternalResult>()
+            .body(|generator| ExternalResult::format().schema(generator))
             .reply::<external::Reply>()
             .error(400, WRONG_LANGUAGE)
             .error(404, NO_CONFIG),
@@ -109,7 +115,7 @@ pub(super) fn all() -> Vec<Route> {
             .named("record_unreadable", "Store a hand-in that could not be read, with no score")
             .access(Access::Staff)
             .header("Idempotency-Key", "The same key and body give the same submission.")
-            .body::<schema::Unreadable>()
+            .body(|generator| UnreadableInput::format().schema(generator))
             .reply::<Summary>()
             .error(404, NO_ACTIVE_CONFIG)
             .error(409, "The key was used with another body."),
@@ -123,30 +129,30 @@ pub(super) fn all() -> Vec<Route> {
         .error(404, NO_ACTIVE_CONFIG),
         route(Method::POST, "/execute", execute::run)
             .named("execute", "Run code and wait for its output; nothing is stored")
-            .body::<schema::Execution>()
+            .body(|generator| ExecutionInput::format().schema(generator))
             .reply::<execute::Reply>(),
         route(Method::GET, "/templates", templates::list)
             .named("list_templates", "List the templates and their tests")
             .reply::<templates::List>(),
         route(Method::GET, "/templates/{name}", templates::by_name)
             .named("get_template", "Read a template and its tests")
-            .reply::<templates::Described>()
+            .reply::<templates::Reply>()
             .error(404, NO_TEMPLATE),
         route(Method::PUT, "/templates/{name}", templates::save)
             .named("save_template", "Store or replace a custom template")
             .access(Access::Staff)
-            .body::<schema::CustomTemplate>()
-            .reply::<templates::Described>()
+            .body(CustomTemplate::schema_with_optional_name)
+            .reply::<templates::ReplyWithWarnings>()
             .error(400, "A built-in template has that name."),
         route(Method::DELETE, "/templates/{name}", templates::remove)
             .named("remove_template", "Remove a custom template; assignments keep their copies")
             .access(Access::Staff)
-            .reply::<templates::Described>()
+            .reply::<templates::Reply>()
             .error(404, NO_TEMPLATE),
         route(Method::POST, "/assignments/{external_assignment_id}/regrades", regrades::start)
             .named("start_regrade", "Grade submissions again, without changing any result yet")
             .access(Access::Staff)
-            .body::<schema::NewRegrade>()
+            .body(|generator| regrades::NewRegrade::format().schema(generator))
             .reply::<Regrade>()
             .error(404, NO_ACTIVE_CONFIG),
         route(Method::GET, "/assignments/{external_assignment_id}/regrades", regrades::list)

@@ -1,124 +1,144 @@
-//! Reading and editing the text of a saved assignment.
+//! Shows a saved assignment as the API returns it, and copies stored templates into a new one.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
-use gradefleet_engine::assignment::template_names;
-use gradefleet_engine::json::{Field, Invalid, Kind, Object};
+use gradefleet_engine::assignment::input::{AssignmentInput, languages, template_names};
+use gradefleet_engine::input::format::{Key, Shape, list, object_schema};
+use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::language::Language;
-use gradefleet_fleet::schema::AnyObject;
-use indexmap::{IndexMap, IndexSet};
-use schemars::JsonSchema;
+use gradefleet_engine::limits::Ceilings;
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
+use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::ApiError;
 use super::templates::built_in;
 use crate::Dispatcher;
 
-const CLEARABLE: [&str; 3] = ["setup_config", "feedback_config", "templates"];
-const UPDATABLE: [&str; 5] =
-    ["template_name", "criteria_config", "languages", "include_feedback", "webhooks"];
-/// Marks an entry of an assignment's `templates` as the copy of a stored one.
+const LANGUAGES: &str = "languages";
+/// The assignment's custom templates. A reply leaves this key out when there are none.
+const TEMPLATES: &str = "templates";
+/// Marks an entry of an assignment's `templates` as the copy of a stored template.
 const STORED: &str = "stored";
 
-/// A saved assignment.
-#[derive(Serialize, JsonSchema)]
-pub(super) struct Saved {
+/// A saved assignment as a reply shows it: each declared key as it was sent, or else its default.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub(super) struct SavedAssignment {
+    #[serde(skip)]
     pub external_assignment_id: String,
-    template_name: String,
-    #[schemars(with = "AnyObject")]
-    criteria_config: Box<RawValue>,
-    pub languages: IndexSet<Language>,
-    #[schemars(with = "Option<AnyObject>")]
-    setup_config: Option<Box<RawValue>>,
-    #[schemars(with = "Option<AnyObject>")]
-    feedback_config: Option<Box<RawValue>>,
-    include_feedback: bool,
-    webhooks: Vec<String>,
-    /// Its own custom templates, and its copies of stored ones.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "Vec<AnyObject>")]
-    templates: Vec<Box<RawValue>>,
+    #[serde(skip)]
+    pub languages: Vec<Language>,
+    members: IndexMap<&'static str, Box<RawValue>>,
 }
 
-/// `None` if the changes name no part of the assignment.
-pub(super) fn updated(old: &RawValue, changes: &Object) -> Result<Option<Box<RawValue>>, ApiError> {
-    let mut named = Vec::new();
-    for key in UPDATABLE.into_iter().chain(CLEARABLE) {
-        let Some(value) = changes.members.get(key) else { continue };
-        if value.kind() == Kind::Null && !CLEARABLE.contains(&key) {
-            return Err(value.invalid("cannot be cleared; leave it out to keep it").into());
+fn assignment_keys() -> Vec<Key<'static>> {
+    AssignmentInput::keys(&Ceilings::HIGHEST).list()
+}
+
+impl SavedAssignment {
+    /// Does not validate again, so that an assignment stays readable after the limits are lowered.
+    pub fn read(text: &RawValue) -> Result<Self, Invalid> {
+        let saved = Field::root(text).object()?;
+        let external_assignment_id = saved.required("external_assignment_id")?.string()?;
+        let languages = languages().read(saved.required(LANGUAGES)?)?;
+        let has_templates = !saved.list(TEMPLATES, |_| Ok(()))?.is_empty();
+
+        let mut members = IndexMap::new();
+        for key in assignment_keys() {
+            let value = match (key.name, saved.get(key.name)) {
+                (TEMPLATES, _) if !has_templates => continue,
+                (LANGUAGES, _) => to_raw_value(&languages),
+                (_, Some(sent)) => Ok(sent.raw().to_owned()),
+                (_, None) => to_raw_value(&key.default),
+            };
+            members.insert(key.name, value.expect("it holds only JSON"));
         }
-        named.push((key, value.raw()));
+        Ok(Self { external_assignment_id, languages, members })
     }
-    let old = Field::root(old).object().map_err(unreadable)?;
-    Ok((!named.is_empty()).then(|| with_members(&old, &named)))
 }
 
-/// A client that sends back what it read may order keys and spell numbers in its own way.
+impl JsonSchema for SavedAssignment {
+    fn schema_name() -> Cow<'static, str> {
+        "SavedAssignment".into()
+    }
+
+    /// Promises only the type of each key, because the values come back as they were sent.
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let shown = |mut key: Key<'static>| {
+            key.is_required = key.name != TEMPLATES;
+            key.is_nullable &= key.is_required && key.default.is_none();
+            match (key.name, key.shape) {
+                (LANGUAGES, _) => {
+                    key.with_schema(|generator| list(Language::format()).schema(generator))
+                }
+                (_, Shape::Any) => key.with_schema(|_| json!({"type": "object"})),
+                (_, shape) => key.with_schema(move |_| shape.schema()),
+            }
+        };
+        let keys = Vec::from_iter(assignment_keys().into_iter().map(shown));
+        object_schema(&keys, generator).try_into().expect("the schema is an object")
+    }
+}
+
+/// Returns true if a reply would show the two assignments alike. A client that sends back what it
+/// read may order keys and spell numbers in its own way.
 pub(super) fn means_the_same(old: &RawValue, new: &RawValue) -> Result<bool, ApiError> {
-    let shown = |text| to_raw_value(&Saved::read(text)?).map_err(unreadable);
+    let shown = |text| to_raw_value(&SavedAssignment::read(text)?).map_err(unreadable);
     Ok(Field::root(&shown(old)?).same_value(&Field::root(&shown(new)?)))
 }
 
-impl Saved {
-    /// It does not validate again: an assignment stays readable when the limits have been lowered.
-    pub fn read(text: &RawValue) -> Result<Self, Invalid> {
-        let saved = Field::root(text).object()?;
-        Ok(Self {
-            external_assignment_id: saved.required("external_assignment_id")?.string()?,
-            template_name: saved.required("template_name")?.string()?,
-            criteria_config: saved.required("criteria_config")?.opaque_object()?,
-            languages: saved.list("languages", Language::read)?.into_iter().collect(),
-            setup_config: saved.optional("setup_config", Field::opaque_object)?,
-            feedback_config: saved.optional("feedback_config", Field::opaque_object)?,
-            include_feedback: saved.flag("include_feedback", true)?,
-            webhooks: saved.list("webhooks", Field::string)?,
-            templates: saved.list("templates", Field::opaque_object)?,
-        })
-    }
+/// One entry of an assignment's `templates`, before the assignment is validated.
+struct ListedTemplate<'a> {
+    name: String,
+    is_stored_copy: bool,
+    text: &'a RawValue,
 }
 
-/// The assignment, with a present copy of each stored template that it names. Runs pin it whole,
-/// so no later change to a template reaches work that was accepted.
+/// Returns the assignment with a fresh copy of each stored template that it names. A run pins the
+/// whole assignment, so no later change to a template reaches work that was already accepted.
 pub(super) async fn with_stored_copies(
     app: &Dispatcher,
     assignment: &RawValue,
 ) -> Result<Box<RawValue>, ApiError> {
     let body = Field::root(assignment).object()?;
-    let listed = body.list("templates", |field| {
+    let listed = body.list(TEMPLATES, |field| {
         let template = field.object()?;
-        Ok((template.required("name")?.string()?, template.flag(STORED, false)?, field.raw()))
+        let name = template.required("name")?.string()?;
+        Ok(ListedTemplate {
+            name,
+            is_stored_copy: template.flag(STORED, false)?,
+            text: field.raw(),
+        })
     })?;
-    let wanted = body.optional("template_name", template_names)?.unwrap_or_default();
-    let own = listed.iter().filter(|(_, is_copy, _)| !is_copy);
-    let mut templates = Vec::from_iter(own.clone().map(|&(_, _, text)| text.to_owned()));
-    for name in wanted.iter().filter(|&name| !own.clone().any(|it| it.0 == *name)) {
-        let present = match built_in(name) {
+    let wanted = body.optional("template_name", |field| template_names().read(field))?;
+
+    let own = Vec::from_iter(listed.iter().filter(|template| !template.is_stored_copy));
+    let mut templates = Vec::from_iter(own.iter().map(|template| template.text.to_owned()));
+    for name in wanted.unwrap_or_default() {
+        if own.iter().any(|template| template.name == name) {
+            continue;
+        }
+        let stored = match built_in(&name) {
             Some(_) => None,
-            None => app.records.template(name).await?,
+            None => app.records.template(&name).await?,
         };
-        templates.extend(match present {
-            Some(text) => {
-                Some(with_members(&Field::root(&text).object()?, &[(STORED, RawValue::TRUE)]))
-            }
-            None => listed.iter().find(|it| it.0 == *name).map(|it| it.2.to_owned()),
-        });
+        if let Some(text) = stored {
+            templates.push(Field::root(&text).object()?.with_members(&[(STORED, RawValue::TRUE)]));
+        } else if let Some(earlier_copy) = listed.iter().find(|template| template.name == name) {
+            templates.push(earlier_copy.text.to_owned());
+        }
     }
     if templates.is_empty() && listed.is_empty() {
         return Ok(assignment.to_owned());
     }
     let templates = to_raw_value(&templates).map_err(ApiError::internal)?;
-    Ok(with_members(&body, &[("templates", &templates)]))
+    Ok(body.with_members(&[(TEMPLATES, &templates)]))
 }
 
-/// A member that is replaced keeps its place.
-pub(super) fn with_members(object: &Object, new: &[(&str, &RawValue)]) -> Box<RawValue> {
-    let members = object.members.iter().map(|(key, field)| (key.as_str(), field.raw()));
-    let members = IndexMap::<_, _>::from_iter(members.chain(new.iter().copied()));
-    to_raw_value(&members).expect("it holds only JSON")
-}
-
-fn unreadable(error: impl Display) -> ApiError {
+pub(super) fn unreadable(error: impl Display) -> ApiError {
     ApiError::internal(format!("a saved assignment is unreadable: {error}"))
 }

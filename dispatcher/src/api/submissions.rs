@@ -9,7 +9,7 @@ use gradefleet_engine::results::Status;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::reply::SubmissionState;
-use gradefleet_fleet::request::{GradingRequest, Lane, RequestId};
+use gradefleet_fleet::request::{GradingRequest, RequestId, SubmissionInput};
 use gradefleet_fleet::store::{Acceptance, NewRun, Run, SubmissionFilter};
 use gradefleet_fleet::telemetry;
 use tracing::Span;
@@ -29,7 +29,7 @@ pub(super) async fn create(
     let request_id = &key.unwrap_or_else(RequestId::random);
     Span::current().record("request_id", request_id.as_str());
     let submission = Field::parse(&body)?;
-    let lane = submission.object()?.optional("lane", Lane::read)?.unwrap_or_default();
+    let lane = SubmissionInput::format().read(&submission)?.lane;
     let request = GradingRequest::new(request_id, submission.raw(), None);
     let (info, content) = app.admission.admit(&request).await?;
 

@@ -1,8 +1,9 @@
-//! The templates, built in and custom, and their tests' parameters.
+//! Handles the routes that list templates with their tests' parameters, and store custom ones.
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use gradefleet_engine::input::warnings::{Warning, Warnings};
 use gradefleet_engine::json::{Field, Invalid, quote};
 use gradefleet_engine::limits::Ceilings;
 use gradefleet_engine::template::custom::CustomTemplate;
@@ -14,27 +15,26 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::auth::Role;
 use super::extract::{Body, Name};
-use super::saved::with_members;
 use super::{ApiError, App};
 use crate::Dispatcher;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Templates")]
 pub(super) struct List {
-    templates: Vec<Described>,
+    templates: Vec<Reply>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Template")]
-pub(super) struct Described {
-    /// For an assignment's `template_name`.
+pub(super) struct Reply {
+    /// The name to use in an assignment's `template_name`.
     identifier: String,
     name: String,
     description: String,
     requires_sandbox: bool,
     available_tests: Vec<String>,
-    tests: Vec<DescribedTest>,
-    /// For staff: a custom template as it was stored.
+    tests: Vec<TestTypeReply>,
+    /// A custom template as it was stored. Only staff receive it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<AnyObject>")]
     definition: Option<Box<RawValue>>,
@@ -42,19 +42,28 @@ pub(super) struct Described {
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "TestType")]
-struct DescribedTest {
+struct TestTypeReply {
     name: String,
     description: String,
     parameters: Vec<Parameter<String>>,
 }
 
-type Answer = Result<Json<Described>, ApiError>;
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "TemplateWithWarnings")]
+pub(super) struct ReplyWithWarnings {
+    #[serde(flatten)]
+    template: Reply,
+    /// Likely mistakes in the template, such as misspelled keys. There are at most 100.
+    warnings: Vec<Warning>,
+}
+
+type Answer<T = Reply> = Result<Json<T>, ApiError>;
 
 pub(super) async fn list(State(app): App) -> Result<Json<List>, ApiError> {
-    let mut templates = Vec::from_iter(BUILT_IN.iter().map(|it| Described::built_in(it)));
+    let mut templates = Vec::from_iter(BUILT_IN.iter().map(|template| Reply::built_in(template)));
     for name in app.records.template_names().await? {
-        let stored = app.records.template(&name).await?.map(Described::custom).transpose()?;
-        templates.extend(stored.map(|described| Described { definition: None, ..described }));
+        let stored = app.records.template(&name).await?.map(Reply::custom).transpose()?;
+        templates.extend(stored.map(|reply| Reply { definition: None, ..reply }));
     }
     Ok(Json(List { templates }))
 }
@@ -65,53 +74,58 @@ pub(super) async fn by_name(
     Name(name): Name,
 ) -> Answer {
     if let Some(template) = built_in(&name) {
-        return Ok(Json(Described::built_in(template)));
+        return Ok(Json(Reply::built_in(template)));
     }
-    let mut described = stored(&app, &name).await?;
-    described.definition.take_if(|_| role != Role::Staff);
-    Ok(Json(described))
+    let mut reply = stored(&app, &name).await?;
+    reply.definition.take_if(|_| role != Role::Staff);
+    Ok(Json(reply))
 }
 
-pub(super) async fn save(State(app): App, Name(name): Name, Body(body): Body) -> Answer {
+pub(super) async fn save(
+    State(app): App,
+    Name(name): Name,
+    Body(body): Body,
+) -> Answer<ReplyWithWarnings> {
     if built_in(&name).is_some() {
         return Err(ApiError::new(StatusCode::BAD_REQUEST, "a built-in template has that name"));
     }
     let named = to_raw_value(&name).map_err(ApiError::internal)?;
     let body = Field::parse(&body)?.object()?;
-    if let Some(other) = body.get("name").filter(|it| !it.same_value(&Field::root(&named))) {
+    if let Some(other) = body.get("name").filter(|name| !name.same_value(&Field::root(&named))) {
         return Err(other.mistyped(&format!("{}, as in the path", quote(&name))).into());
     }
-    let described = Described::custom(with_members(&body, &[("name", &named)]))?;
-    app.records.save_template(&name, described.definition.as_deref()).await?;
+    let (text, warnings) = (body.with_members(&[("name", &named)]), Warnings::default());
+    CustomTemplate::read(&Field::root(&text).reporting_to(&warnings), &Ceilings::HIGHEST)?;
+    app.records.save_template(&name, Some(&text)).await?;
     tracing::info!(name, "saved a template");
-    Ok(Json(described))
+    Ok(Json(ReplyWithWarnings { template: Reply::custom(text)?, warnings: warnings.take() }))
 }
 
 pub(super) async fn remove(State(app): App, Name(name): Name) -> Answer {
-    let described = stored(&app, &name).await?;
+    let reply = stored(&app, &name).await?;
     app.records.save_template(&name, None).await?;
     tracing::info!(name, "removed a template");
-    Ok(Json(described))
+    Ok(Json(reply))
 }
 
 pub(super) fn built_in(name: &str) -> Option<&'static Template> {
     BUILT_IN.iter().copied().find(|template| template.answers_to(name))
 }
 
-async fn stored(app: &Dispatcher, name: &str) -> Result<Described, ApiError> {
+async fn stored(app: &Dispatcher, name: &str) -> Result<Reply, ApiError> {
     let unknown = || ApiError::no_such("template");
-    Ok(Described::custom(app.records.template(name).await?.ok_or_else(unknown)?)?)
+    Ok(Reply::custom(app.records.template(name).await?.ok_or_else(unknown)?)?)
 }
 
-impl Described {
+impl Reply {
     fn built_in(template: &Template) -> Self {
-        let parameter = |&Parameter { name, shape, required, description }: &Parameter| Parameter {
-            name: name.into(),
-            shape,
-            required,
-            description: description.into(),
+        let parameter = |parameter: &Parameter| Parameter {
+            name: parameter.name.into(),
+            shape: parameter.shown_shape(),
+            required: parameter.required,
+            description: parameter.description.into(),
         };
-        let test = |&TestType { name, about, parameters, .. }| DescribedTest {
+        let test = |&TestType { name, about, parameters, .. }| TestTypeReply {
             name: name.into(),
             description: about.into(),
             parameters: parameters.iter().map(parameter).collect(),
@@ -128,9 +142,9 @@ impl Described {
     }
 
     fn custom(definition: Box<RawValue>) -> Result<Self, Invalid> {
-        let CustomTemplate { name, about, setup, tests } =
+        let CustomTemplate { name, about, setup, tests, .. } =
             CustomTemplate::read(&Field::root(&definition), &Ceilings::HIGHEST)?;
-        let described = tests.iter().map(|test| DescribedTest {
+        let test_types = tests.iter().map(|test| TestTypeReply {
             name: test.name.clone(),
             description: test.about.clone(),
             parameters: test.parameters.clone(),
@@ -142,7 +156,7 @@ impl Described {
             description: about,
             requires_sandbox: has_commands || !tests.is_empty(),
             available_tests: tests.iter().map(|test| test.name.clone()).collect(),
-            tests: described.collect(),
+            tests: test_types.collect(),
             definition: Some(definition),
         })
     }

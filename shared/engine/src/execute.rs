@@ -4,31 +4,59 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::input::files::File;
+use crate::input::format::*;
 use crate::input::json::{Field, Invalid, quote};
 use crate::input::language::Language;
 use crate::input::limits::{Ceilings, Limits, StatedLimits};
-use crate::input::shell::read_line;
+use crate::input::shell;
 use crate::platform::{Assets, End, Execution, Sandboxes};
-use crate::setup::{Asset, read_asset};
-use crate::submission::read_files;
+use crate::setup::Asset;
+use crate::submission::file_list;
 use crate::text::locale::Locale;
 use crate::workspace::Workspace;
 use crate::workspace::ending::{has_compiler_error, limit_reached, out_of_real_time};
 
 const MAX_RUNS: usize = 1000;
-/// What all runs share, as JSON. The reply must fit one message.
+/// The bytes of JSON that the results of all runs share, because the reply must fit one message.
 const REPLY_BYTES: usize = 14 << 20;
-/// What is kept for each later run, however much the earlier ones print.
+/// The bytes that are kept for each later run, however much the earlier ones print.
 const RESERVED_BYTES: usize = 6 << 10;
 
-/// The body of `POST /execute`.
+json_object! {
+    /// A program to run, and the inputs to run it on.
+    pub struct ExecutionInput {
+        language: Language = required(Language::format()),
+        /// A shell command, which is taken as written: `CMD` is not resolved.
+        program_command: String = required(shell::command()),
+        /// The input lines of each run. By default there is one run, with no input.
+        test_cases: Vec<String> = or_default(inputs_of_runs()),
+        submission_files: Vec<File> = required(file_list()),
+        assets: Vec<Asset> = or_default(list(Asset::format())),
+    }
+    .example(|| json!({
+        "language": "python", "program_command": "python3 main.py", "test_cases": [["2", "3"]],
+        "submission_files": [{"filename": "main.py", "content": "print(int(input()) + int(input()))"}],
+    }))
+}
+
+fn inputs_of_runs<'a>() -> Format<'a, Vec<String>> {
+    let stdin = list(string_or_digits())
+        .map(|lines| String::from_iter(lines.iter().flat_map(|line| [line, "\n"])));
+    list(stdin).then(|inputs, field| match inputs.len() > MAX_RUNS {
+        true => Err(field.invalid(format!("has more than {MAX_RUNS} entries"))),
+        false => Ok(inputs),
+    })
+}
+
+/// The body of `POST /execute`, with the limits that apply to it.
 pub struct RunRequest {
     language: Language,
     files: Vec<File>,
     line: String,
-    /// The standard input of each run. Never empty.
+    /// The standard input of each run. There is at least one.
     inputs: Vec<String>,
     assets: Vec<Asset>,
     limits: Limits,
@@ -38,12 +66,12 @@ pub struct RunRequest {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunResult {
-    /// Standard output, then standard error.
+    /// The program's standard output, followed by its standard error.
     pub output: String,
     pub category: RunCategory,
-    /// The kind of failure, then standard error.
+    /// The kind of failure, followed by the standard error. It is `null` on success.
     pub error_message: Option<String>,
-    /// In seconds.
+    /// The real time that the run took, in seconds.
     pub execution_time: f64,
 }
 
@@ -59,35 +87,27 @@ pub enum RunCategory {
 
 impl RunRequest {
     pub fn read(field: &Field, ceilings: &Ceilings) -> Result<Self, Invalid> {
-        let body = field.object()?;
-        let (language, command) = (body.required("language")?, body.required("program_command")?);
-        let stdin = |lines: &Field| {
-            Ok(lines.each(Field::text)?.iter().flat_map(|line| [line, "\n"]).collect::<String>())
-        };
-        let mut inputs = body.list("test_cases", stdin)?;
-        if inputs.len() > MAX_RUNS {
-            let cases = body.required("test_cases")?;
-            return Err(cases.invalid(format!("has more than {MAX_RUNS} entries")));
-        }
+        let input = ExecutionInput::format().read(field)?;
+        let mut inputs = input.test_cases;
         inputs.resize(inputs.len().max(1), String::new());
         Ok(Self {
-            language: Language::read(language)?,
-            files: read_files(body.required("submission_files")?)?,
-            line: read_line(command)?,
+            language: input.language,
+            files: input.submission_files,
+            line: input.program_command,
             inputs,
-            assets: body.list("assets", read_asset)?,
+            assets: input.assets,
             limits: StatedLimits::default().resolve(ceilings),
             time: Duration::from_secs(ceilings.submission_s),
             real_time: ceilings.job_time(),
         })
     }
 
-    /// The most that its runs can take together.
+    /// Returns the longest time that all the runs can take together.
     pub fn longest(&self) -> Duration {
         self.time.min(self.limits.wall * self.inputs.len() as u32)
     }
 
-    /// One result for each run, whatever happens.
+    /// Returns one result for each run, even if no sandbox can be had.
     pub async fn run(&self, sandboxes: &dyn Sandboxes, assets: &dyn Assets) -> Vec<RunResult> {
         let mut results = Vec::new();
         let ran = async {
@@ -128,7 +148,7 @@ impl RunRequest {
     }
 
     fn result_of(&self, run: &Execution, room: usize) -> RunResult {
-        // Standard error stands twice in a result.
+        // Standard error appears twice in a result: in `output` and in `error_message`.
         let stderr = clipped(&run.stderr, room / 3);
         let stdout = clipped(&run.stdout, room.saturating_sub(2 * json_bytes(&stderr)));
         let (category, kind) = match run.end {
@@ -163,7 +183,7 @@ fn joined(first: &str, second: &str) -> String {
     [first, gap, second].concat()
 }
 
-/// As much of the start as takes `room` bytes in JSON, and a note on the rest.
+/// Returns as much of the output as fits in `room` bytes of JSON, and a note on what was cut.
 fn clipped(output: &[u8], mut room: usize) -> String {
     let text = String::from_utf8_lossy(output);
     for (index, character) in text.char_indices() {
@@ -228,7 +248,10 @@ mod tests {
                 Script::running([ended(end, "out", stderr)]).execute(&request(json!({})));
             assert_eq!((results[0].category, results[0].output.as_str()), (category, output));
             let message = results[0].error_message.as_ref();
-            assert_eq!(message.is_some_and(|it| it.ends_with(stderr)), category != Success);
+            assert_eq!(
+                message.is_some_and(|message| message.ends_with(stderr)),
+                category != Success
+            );
         }
     }
 

@@ -1,51 +1,69 @@
-//! What a student hands in.
+//! Declares what a student hands in: the body of `POST /submissions`.
 
 use std::collections::BTreeSet;
 
 use base64::Engine;
 use bytes::Bytes;
 use indexmap::IndexMap;
+use serde_json::json;
 use serde_json::value::RawValue;
 
 pub use crate::input::files::{File, MAX_FILES};
-use crate::input::files::{inside_working_directory, laid_out};
-use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::files::{checked_layout, inside_working_directory};
+use crate::input::format::*;
+use crate::input::json::{Field, Invalid, quote};
 use crate::input::language::Language;
 use crate::text::locale::Locale;
 
 pub const MAX_NAME_CHARS: usize = 255;
 
-#[derive(Debug, Clone)]
-pub struct Submission {
-    pub external_assignment_id: String,
-    pub external_user_id: String,
-    pub username: String,
-    pub files: Vec<File>,
-    pub language: Option<Language>,
-    pub locale: Locale,
-    /// The caller's own. Grading never reads it.
-    pub metadata: Option<Box<RawValue>>,
-    /// The names of the files that are the subject; `None` means all.
-    pub scope: Option<BTreeSet<String>>,
-    pub baseline: Option<Box<RawValue>>,
+json_object! {
+    /// One student's work on one assignment.
+    #[derive(Debug, Clone)]
+    pub struct Submission {
+        pub external_assignment_id: String = required(string()),
+        pub external_user_id: String = required(string_up_to(MAX_NAME_CHARS)),
+        pub username: String = required(string_up_to(MAX_NAME_CHARS)),
+        pub files: Vec<File> = required(file_list()),
+        /// By default, the assignment's first language.
+        pub language: Option<Language> = optional(Language::format()),
+        /// `en` or `pt_br`. Anything else means `en`.
+        pub locale: Locale = or_default(string().map(|name| Locale::named(&name))),
+        /// The caller's own data. Grading never reads it, and it comes back unchanged as
+        /// `submission_metadata`.
+        pub metadata: Option<Box<RawValue>> = optional(opaque_object()),
+        /// The files that are the subject of the grading. By default, all of them are.
+        pub scope as "evaluation_scope": Option<BTreeSet<String>> =
+            optional(Scope::format().map(|scope| scope.scoped_files)),
+        /// An earlier `result_tree`, with which the result is compared.
+        pub baseline as "baseline_result_tree": Option<Box<RawValue>> = optional(opaque_object()),
+    }
+}
+
+json_object! {
+    struct Scope {
+        scoped_files: BTreeSet<String> = required(file_names()),
+    }
+}
+
+json_object! {
+    struct FileInput<'a> {
+        /// A relative path, in which `/` makes folders.
+        filename: String = required(string().keyword("minLength", 1).then(checked_file_name)),
+        content: Deferred<'a, String> = required(string()).deferred(),
+        /// `utf-8` by default.
+        is_base64 as "encoding": bool = or_default(is_base64()),
+        /// By default, the whole file counts as changed.
+        changed_lines: Option<Vec<u64>> = optional(list(integer(1, u64::MAX))),
+        /// The caller's own data, which reaches the tests of this file unchanged.
+        file_metadata: Option<Box<RawValue>> = optional(opaque_object()),
+    }
 }
 
 impl Submission {
     /// Reads the body of `POST /submissions`.
     pub fn read(field: &Field) -> Result<Self, Invalid> {
-        let body = field.object()?;
-        let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
-        Ok(Self {
-            external_assignment_id: body.required("external_assignment_id")?.string()?,
-            external_user_id: name("external_user_id")?,
-            username: name("username")?,
-            files: read_files(body.required("files")?)?,
-            language: body.optional("language", Language::read)?,
-            locale: Locale::named(&body.optional("locale", Field::string)?.unwrap_or_default()),
-            metadata: body.optional("metadata", Field::opaque_object)?,
-            scope: body.optional("evaluation_scope", read_scope)?,
-            baseline: body.optional("baseline_result_tree", Field::opaque_object)?,
-        })
+        Self::format().read(field)
     }
 
     pub fn in_scope(&self, file: &File) -> bool {
@@ -53,70 +71,78 @@ impl Submission {
     }
 }
 
-fn read_scope(field: &Field) -> Result<BTreeSet<String>, Invalid> {
-    field.object()?.required("scoped_files")?.typed("a list of file names")
-}
-
-/// Reads a `files` list. Of two files with one path the later is kept, so that tests read the one
-/// that runs. If they spell it differently, it gets the plain spelling.
-pub fn read_files(list: &Field) -> Result<Vec<File>, Invalid> {
-    let mut files = IndexMap::new();
-    list.each(|item| {
-        let mut file = read_file(&item.object()?)?;
-        let path = file.path();
-        if files.get(&path).is_some_and(|earlier: &File| earlier.name != file.name) {
-            file.name.clone_from(&path);
-        }
-        files.insert(path, file);
-        if files.len() > MAX_FILES {
-            return Err(list.invalid(format!("has more than {MAX_FILES} files")));
-        }
-        Ok(())
-    })?;
-    laid_out(list, files.into_values().collect())
-}
-
-fn read_file(file: &Object) -> Result<File, Invalid> {
-    let name_field = file.required("filename")?;
-    let name = name_field.string()?;
-    inside_working_directory(&name)
-        .map_err(|reason| name_field.invalid(format!("is {}, which {reason}", quote(&name))))?;
-    let lines = |field: &Field| field.each(|line| line.integer(1, u64::MAX));
-    Ok(File {
-        name,
-        content: read_content(file)?,
-        changed_lines: file.optional("changed_lines", lines)?.map(BTreeSet::from_iter),
-        metadata: file.optional("file_metadata", Field::opaque_object)?,
+/// Returns the format of a list of files.
+///
+/// Of two files with one path the later is kept, so that tests read the one that runs. If the two
+/// spell the path differently, the file gets its plain spelling.
+pub(crate) fn file_list<'a>() -> Format<'a, Vec<File>> {
+    let file_format = FileInput::format().then(|input, _| input.into_file());
+    list(file_format.clone()).read_with(move |list| {
+        let mut files = IndexMap::new();
+        list.each(|item| {
+            let mut file = file_format.read(item)?;
+            let path = file.path();
+            if files.get(&path).is_some_and(|earlier: &File| earlier.name != file.name) {
+                file.name.clone_from(&path);
+            }
+            files.insert(path, file);
+            if files.len() > MAX_FILES {
+                return Err(list.invalid(format!("has more than {MAX_FILES} files")));
+            }
+            Ok(())
+        })?;
+        checked_layout(list, files.into_values().collect())
     })
 }
 
-fn read_content(file: &Object) -> Result<Bytes, Invalid> {
-    let field = file.required("content")?;
-    let mut content = field.string()?.into_bytes();
-    let Some(encoding) = file.get("encoding") else { return Ok(content.into()) };
-    match encoding.string()?.to_ascii_lowercase().as_str() {
-        "utf-8" | "utf8" => Ok(content.into()),
-        "base64" => {
+fn file_names<'a>() -> Format<'a, BTreeSet<String>> {
+    list(string()).read_with(|field| field.typed("a list of file names"))
+}
+
+fn checked_file_name(name: String, field: &Field) -> Result<String, Invalid> {
+    match inside_working_directory(&name) {
+        Ok(_) => Ok(name),
+        Err(reason) => Err(field.invalid(format!("is {}, which {reason}", quote(&name)))),
+    }
+}
+
+fn is_base64<'a>() -> Format<'a, bool> {
+    let encoding = string().keyword("enum", json!(["utf-8", "base64"]));
+    encoding.then(|name, field| match name.to_ascii_lowercase().as_str() {
+        "utf-8" | "utf8" => Ok(false),
+        "base64" => Ok(true),
+        _ => Err(field.mistyped("'utf-8' or 'base64'")),
+    })
+}
+
+impl FileInput<'_> {
+    fn into_file(self) -> Result<File, Invalid> {
+        let mut content = self.content.read()?.into_bytes();
+        if self.is_base64 {
             // The `base64` command wraps its lines.
             content.retain(|byte| !byte.is_ascii_whitespace());
-            let decoded = base64::prelude::BASE64_STANDARD.decode(content);
-            decoded
-                .map(Bytes::from)
-                .map_err(|error| field.invalid(format!("is not base64: {error}")))
+            content = (base64::prelude::BASE64_STANDARD.decode(content))
+                .map_err(|error| self.content.field().invalid(format!("is not base64: {error}")))?;
         }
-        _ => Err(encoding.mistyped("'utf-8' or 'base64'")),
+        Ok(File {
+            name: self.filename,
+            content: Bytes::from(content),
+            changed_lines: self.changed_lines.map(BTreeSet::from_iter),
+            metadata: self.file_metadata,
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::Value;
 
     use super::*;
 
     fn files(list: Value) -> Result<Vec<File>, String> {
         let text = list.to_string();
-        read_files(&Field::parse(text.as_bytes()).unwrap()).map_err(|invalid| invalid.to_string())
+        let read = file_list().read(&Field::parse(text.as_bytes()).unwrap());
+        read.map_err(|invalid| invalid.to_string())
     }
 
     fn named(names: &[&str]) -> Result<Vec<File>, String> {

@@ -118,7 +118,18 @@ impl Admission {
             Some(inline) => {
                 self.check_webhooks(inline).map_err(Refusal::Assignment)?;
                 let hash = crate::digest::of_text(inline.get());
+                let is_new = !self.parsed.contains_key(&hash);
                 let assignment = self.parse(&hash, inline).await.map_err(Refusal::Assignment)?;
+                // A whole class may send the same assignment, and one set of warnings is enough.
+                for warning in assignment.warnings.iter().filter(|_| is_new) {
+                    let (request_id, path) = (request.request_id.as_str(), &warning.path);
+                    tracing::warn!(
+                        request_id,
+                        path,
+                        "in an inline assignment, {}",
+                        warning.message
+                    );
+                }
                 (assignment, PinnedAssignment::Inline { hash, text: inline }, None)
             }
             None => {

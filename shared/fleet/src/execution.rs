@@ -31,7 +31,7 @@ impl<'a> ExecutionRequest<'a> {
 
     pub fn read(envelope: &'a Envelope) -> Result<Self, Invalid> {
         let submission = envelope.request()?.submission;
-        let not_after = envelope.message.optional("not_after", |time| time.integer(0, u64::MAX))?;
+        let not_after = envelope.input()?.not_after.read()?;
         Ok(Self::new(&envelope.request_id, submission, not_after))
     }
 

@@ -2,9 +2,14 @@
 
 use std::fmt;
 
+use gradefleet_engine::assignment::input::AssignmentInput;
+use gradefleet_engine::input::format::*;
 use gradefleet_engine::json::{Field, Invalid, Object};
+use gradefleet_engine::limits::Ceilings;
+use gradefleet_engine::submission::Submission;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::json;
 use serde_json::value::RawValue;
 use strum::{EnumString, IntoStaticStr};
 
@@ -51,9 +56,26 @@ impl Lane {
         name.parse().ok()
     }
 
-    pub fn read(field: &Field) -> Result<Self, Invalid> {
-        Self::named(&field.string()?).ok_or_else(|| field.mistyped("'interactive' or 'bulk'"))
+    fn format<'a>() -> Format<'a, Self> {
+        let read = |field: &Field| {
+            Self::named(&field.string()?).ok_or_else(|| field.mistyped("'interactive' or 'bulk'"))
+        };
+        Format::new(Shape::Text, |generator| generator.subschema_for::<Self>().to_value(), read)
     }
+}
+
+json_object! {
+    /// One student's work on one assignment.
+    pub struct SubmissionInput {
+        /// The engine reads these keys when the submission is admitted.
+        _submission: () = flatten(Submission::keys().unread()),
+        /// The queue in which it waits. In a queue message, the routing key decides instead.
+        pub lane: Lane = or_default(Lane::format()),
+    }
+    .example(|| json!({
+        "external_assignment_id": "hello", "external_user_id": "1", "username": "student-1",
+        "files": [{"filename": "main.py", "content": "print('hello')"}],
+    }))
 }
 
 /// The id of one run. A caller that chooses it can send a request twice and have it graded once.
@@ -121,39 +143,68 @@ impl<'a> GradingRequest<'a> {
     }
 }
 
+// All but the id are deferred, because a message with a valid id is given a result in any case.
+json_object! {
+    /// A message to the requests exchange.
+    pub(crate) struct GradingRequestInput<'a> {
+        /// The caller's own id. The same id with the same content is graded once.
+        request_id: RequestId = required(request_id()),
+        schema_version: Deferred<'a, u64> = required(schema_version()).deferred(),
+        /// `grade` by default. An `execute` is answered at its `reply_to`, and is not stored.
+        is_execution as "kind": Deferred<'a, bool> =
+            or_default(choice(&[("grade", false), (EXECUTE, true)])).deferred(),
+        submission: Deferred<'a, Field<'a>> = required(any()).deferred(),
+        /// An assignment for this request alone. By default, the saved one that the submission
+        /// names is used.
+        assignment: Option<Field<'a>> =
+            optional(AssignmentInput::format(&Ceilings::HIGHEST).unread()),
+        /// For `execute`: a Unix time after which the program is not started.
+        pub not_after: Deferred<'a, Option<u64>> = optional(integer(0, u64::MAX)).deferred(),
+    }
+}
+
+fn request_id<'a>() -> Format<'a, RequestId> {
+    let text = string().keyword("minLength", 1).keyword("maxLength", MAX_ID_BYTES);
+    text.then(|id, field| RequestId::new(&id).ok_or_else(|| field.mistyped(RequestId::RULE)))
+}
+
+fn schema_version<'a>() -> Format<'a, u64> {
+    any().keyword("const", SCHEMA_VERSION).then(|_, field| {
+        let version = field.integer(SCHEMA_VERSION, SCHEMA_VERSION);
+        version.map_err(|_| field.mistyped(&SCHEMA_VERSION.to_string()))
+    })
+}
+
 /// A queue message of which only the request id has been checked. With that id, the message can be
 /// given a failed result even if the rest of it is invalid.
 pub struct Envelope<'a> {
     pub request_id: RequestId,
-    pub(crate) message: Object<'a>,
+    message: Object<'a>,
 }
 
 impl<'a> Envelope<'a> {
     pub fn open(message: &'a [u8]) -> Result<Self, Invalid> {
         let message = Field::parse(message)?.object()?;
-        let field = message.required("request_id")?;
-        let request_id =
-            RequestId::new(&field.string()?).ok_or_else(|| field.mistyped(RequestId::RULE))?;
+        let request_id = GradingRequestInput::keys().read(&message)?.request_id;
         Ok(Self { request_id, message })
     }
 
+    /// Looks up the message's keys. Each is checked when it is read.
+    pub(crate) fn input(&self) -> Result<GradingRequestInput<'a>, Invalid> {
+        GradingRequestInput::keys().read(&self.message)
+    }
+
     pub fn is_execution(&self) -> bool {
-        self.message.get("kind").is_some_and(|kind| kind.string().is_ok_and(|kind| kind == EXECUTE))
+        self.input().and_then(|input| input.is_execution.read()).unwrap_or(false)
     }
 
     /// Checks the rest of the message's outer fields, and its size.
     pub fn request(&self) -> Result<GradingRequest<'_>, Invalid> {
-        let version = self.message.required("schema_version")?;
-        if version.integer(SCHEMA_VERSION, SCHEMA_VERSION).is_err() {
-            return Err(version.mistyped(&SCHEMA_VERSION.to_string()));
-        }
-        if let Some(kind) = self.message.get("kind")
-            && !["grade", EXECUTE].contains(&kind.string()?.as_str())
-        {
-            return Err(kind.mistyped("'grade' or 'execute'"));
-        }
-        let submission = self.message.required("submission")?.raw();
-        let assignment = self.message.get("assignment").map(Field::raw);
+        let input = self.input()?;
+        input.schema_version.read()?;
+        input.is_execution.read()?;
+        let submission = input.submission.read()?.raw();
+        let assignment = input.assignment.as_ref().map(Field::raw);
         let size = submission.get().len() + assignment.map_or(0, |raw| raw.get().len());
         if size > MAX_REQUEST_BYTES {
             return Err(self.message.whole.invalid("is larger than 15 MiB"));
@@ -169,7 +220,7 @@ impl<'a> Envelope<'a> {
 
     /// Returns the submission if it is an object, even if the rest of the message is malformed.
     pub(crate) fn submission(&self) -> Option<Object<'a>> {
-        self.message.get("submission")?.object().ok()
+        self.input().ok()?.submission.given()?.object().ok()
     }
 }
 

@@ -3,33 +3,51 @@
 
 use std::collections::HashSet;
 
+use gradefleet_engine::input::format::*;
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::locale::Locale;
 use gradefleet_engine::results::{Outcome, Status};
 use gradefleet_engine::submission::MAX_NAME_CHARS;
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::clock;
 use crate::listing::SubmissionRow;
 use crate::reply::{SubmissionInfo, SubmissionState};
 
+json_object! {
+    /// A hand-in that could not be read.
+    pub struct UnreadableInput {
+        external_assignment_id: String = required(string_up_to(MAX_NAME_CHARS)),
+        external_user_id: String = required(string_up_to(MAX_NAME_CHARS)),
+        username: String = required(string_up_to(MAX_NAME_CHARS)),
+        /// Why the hand-in could not be read.
+        refusal: String = required(string()),
+        submission_metadata: Option<Box<RawValue>> = optional(opaque_object()),
+    }
+    .example(|| json!({
+        "external_assignment_id": "hello", "external_user_id": "1", "username": "student-1",
+        "refusal": "lab.rar is not a zip or a tar archive: unpack it first",
+    }))
+}
+
 /// Reads the body of `POST /submissions/unreadable`. The caller fills in the config's id, and the
 /// store assigns the submission's id.
 pub fn read(field: &Field) -> Result<SubmissionState, Invalid> {
-    let body = field.object()?;
-    let name = |key| body.required(key)?.string_up_to(MAX_NAME_CHARS);
+    let body = UnreadableInput::format().read(field)?;
     let info = SubmissionInfo {
         grading_config_id: None,
-        external_assignment_id: name("external_assignment_id")?,
-        external_user_id: name("external_user_id")?,
-        username: name("username")?,
+        external_assignment_id: body.external_assignment_id,
+        external_user_id: body.external_user_id,
+        username: body.username,
         language: None,
         locale: Locale::default(),
         submitted_at: clock::now(),
     };
     Ok(SubmissionState {
         graded_at: Some(info.submitted_at.clone()),
-        refusal: Some(body.required("refusal")?.string()?),
-        metadata: body.optional("submission_metadata", Field::opaque_object)?,
+        refusal: Some(body.refusal),
+        metadata: body.submission_metadata,
         ..SubmissionState::finished_now(0, info, Outcome::empty(Status::Failed))
     })
 }

@@ -1,19 +1,54 @@
-//! The rubric: a tree of weighted tests.
-
-use indexmap::IndexMap;
+//! Declares and reads `criteria_config`: the rubric, which is a tree of weighted tests.
 
 use super::paths::UniquePaths;
-use crate::check::{Check, RUNTIME_NAMES, TEST_KEYS, target_file};
-use crate::input::json::{Field, Invalid, Kind, Object, quote};
+use crate::check::{Check, MAX_NAME_CHARS, TestInput};
+use crate::input::format::*;
+use crate::input::json::{Field, Invalid, quote};
 use crate::input::language::Language;
 use crate::input::limits::{Ceilings, Limits};
+use crate::input::warnings;
 use crate::setup::Setup;
 use crate::template::{AnyTemplate, AnyTestType};
 
 const MAX_DEPTH: usize = 32;
 const MAX_TESTS: usize = 5000;
-pub(crate) const MAX_NAME_CHARS: usize = 1000;
-const DEFAULT_TEST_WEIGHT: f64 = 100.0;
+
+json_object! {
+    /// The rubric. Each category is a tree of weighted subjects and tests.
+    pub(super) struct CriteriaInput<'a>(ceilings: &'a Ceilings) {
+        /// The tests that give the score.
+        base: GroupInput<'a> = required(GroupInput::format(ceilings)),
+        /// Adds up to its weight to the score, as its tests pass.
+        bonus: Option<GroupInput<'a>> = optional(GroupInput::format(ceilings)),
+        /// Takes up to its weight from the score, as its tests fail.
+        penalty: Option<GroupInput<'a>> = optional(GroupInput::format(ceilings)),
+    }
+    .ignoring(&["test_library"])
+}
+
+// The two lists are read item by item, so that a rubric that is too large is refused early.
+json_object! {
+    /// A category needs at least one subject or test.
+    struct GroupInput<'a>(ceilings: &'a Ceilings) {
+        weight: f64 = required(number(0.0, 100.0)),
+        subjects: Option<Field<'a>> = optional(list(SubjectInput::format(ceilings)).unread()),
+        tests: Deferred<'a, Option<Field<'a>>> =
+            optional(list(TestInput::format(ceilings)).unread()).deferred(),
+        /// The subjects' share of the score. It is required where there are subjects and tests.
+        subjects_weight: Deferred<'a, Option<u64>> = optional(integer(0, 100)).deferred(),
+        /// With `min`, the group scores as its weakest part does. The default is the weighted mean.
+        takes_minimum as "aggregation": bool =
+            or_default(choice(&[("mean", false), ("min", true)])),
+    }
+}
+
+json_object! {
+    /// A named part of the rubric. It needs at least one subject or test.
+    struct SubjectInput<'a>(ceilings: &'a Ceilings) {
+        subject_name: String = required(string_up_to(MAX_NAME_CHARS)),
+        group: GroupInput<'a> = flatten(GroupInput::keys(ceilings)),
+    }
+}
 
 #[derive(Debug)]
 pub struct Criteria {
@@ -26,9 +61,9 @@ pub struct Criteria {
 #[derive(Debug)]
 pub struct Group {
     pub name: String,
-    /// As written for a category; balanced for a subject.
+    /// A category's weight is as written. A subject's is balanced, like a test's.
     pub weight: f64,
-    /// Whether it scores as its weakest part, in place of their mean.
+    /// Whether the group scores as its weakest part does, in place of the weighted mean.
     pub takes_minimum: bool,
     pub subjects: Vec<Group>,
     pub tests: Vec<Test>,
@@ -37,17 +72,18 @@ pub struct Group {
 #[derive(Debug)]
 pub struct Test {
     pub name: String,
-    /// Its key in the score vector.
+    /// The test's key in the score vector.
     pub path: String,
-    /// Balanced: a group's subjects and tests add up to 100.
+    /// The balanced weight: those of a group's subjects and tests add up to 100.
     pub weight: f64,
+    /// The one file that the test sees, or `None` if it sees all.
     pub file: Option<String>,
     pub hidden: bool,
     pub limits: Limits,
     pub check: Box<dyn Check>,
 }
 
-/// What the rest of the assignment gives its tests.
+/// The other parts of the assignment, on which the meaning of a test depends.
 pub(super) struct CriteriaContext<'a> {
     pub templates: &'a [AnyTemplate],
     pub languages: &'a [Language],
@@ -56,19 +92,18 @@ pub(super) struct CriteriaContext<'a> {
 }
 
 impl Criteria {
-    pub(super) fn read(field: &Field, context: &CriteriaContext) -> Result<Self, Invalid> {
-        let root = field.object()?;
-        let mut reader = Reader { context, paths: UniquePaths::default(), tests: 0 };
-        let mut category =
-            |name: &str, field: &Field| reader.group(&field.object()?, name.to_owned(), name, 0);
+    pub(super) fn new(input: CriteriaInput, context: &CriteriaContext) -> Result<Self, Invalid> {
+        let mut reader = Reader { context, paths: UniquePaths::default(), test_count: 0 };
+        let mut category = |name: &str, input| reader.group(input, name.to_owned(), name, 0);
         Ok(Self {
-            base: category("base", root.required("base")?)?,
-            bonus: root.optional("bonus", |field| category("bonus", field))?,
-            penalty: root.optional("penalty", |field| category("penalty", field))?,
+            base: category("base", input.base)?,
+            bonus: input.bonus.map(|bonus| category("bonus", bonus)).transpose()?,
+            penalty: input.penalty.map(|penalty| category("penalty", penalty)).transpose()?,
         })
     }
 
-    /// Base, bonus, then penalty; in each group its subjects, then its own tests.
+    /// Returns the tests of base, bonus and penalty in turn. In each group, those of its subjects
+    /// come before its own.
     pub fn tests_in_tree_order(&self) -> Vec<&Test> {
         fn collect<'a>(group: &'a Group, tests: &mut Vec<&'a Test>) {
             group.subjects.iter().for_each(|subject| collect(subject, tests));
@@ -82,69 +117,85 @@ impl Criteria {
     }
 }
 
+/// Walks the tree once, keeping what must be counted or unique across all of it.
 struct Reader<'a> {
     context: &'a CriteriaContext<'a>,
     paths: UniquePaths,
-    tests: usize,
+    test_count: usize,
 }
 
 impl Reader<'_> {
     fn group(
         &mut self,
-        node: &Object,
+        input: GroupInput,
         name: String,
         path: &str,
         depth: usize,
     ) -> Result<Group, Invalid> {
-        if depth > MAX_DEPTH {
-            return Err(node.whole.invalid(format!("is more than {MAX_DEPTH} subjects deep")));
-        }
-        let weight = node.required("weight")?.number(0.0, 100.0)?;
-        let mut subjects = node.list("subjects", |subject| {
-            let subject = subject.object()?;
-            let name = subject.required("subject_name")?.string_up_to(MAX_NAME_CHARS)?;
-            let path = format!("{path}/{name}");
-            self.group(&subject, name, &path, depth + 1)
-        })?;
-        let mut tests = node.list("tests", |test| self.test(&test.object()?, path))?;
+        let mut subjects = match &input.subjects {
+            Some(list) => list.each(|subject| self.subject(subject, path, depth + 1))?,
+            None => Vec::new(),
+        };
+        let mut tests = match input.tests.read()? {
+            Some(list) => list.each(|test| self.test(test, path))?,
+            None => Vec::new(),
+        };
 
-        let subjects_weight = node.optional("subjects_weight", |field| field.integer(0, 100))?;
+        let subjects_weight = input.subjects_weight.read()?;
         let subjects_share = match (subjects.is_empty(), tests.is_empty()) {
-            (true, true) => return Err(node.missing("tests", "or subjects must have an entry")),
+            (true, true) => return Err(input.tests.missing("or subjects must have an entry")),
             (true, false) => 0.0,
             (false, true) => 100.0,
             (false, false) => subjects_weight.ok_or_else(|| {
-                node.missing("subjects_weight", "is required where there are subjects and tests")
+                input.subjects_weight.missing("is required where there are subjects and tests")
             })? as f64,
         };
         balance(subjects.iter_mut().map(|subject| &mut subject.weight).collect(), subjects_share);
         balance(tests.iter_mut().map(|test| &mut test.weight).collect(), 100.0 - subjects_share);
-        let takes_minimum =
-            node.optional("aggregation", |field| match field.string()?.as_str() {
-                "mean" => Ok(false),
-                "min" => Ok(true),
-                _ => Err(field.mistyped("'mean' or 'min'")),
-            })?;
-        Ok(Group { name, weight, takes_minimum: takes_minimum.unwrap_or(false), subjects, tests })
+        let GroupInput { weight, takes_minimum, .. } = input;
+        Ok(Group { name, weight, takes_minimum, subjects, tests })
     }
 
-    fn test(&mut self, test: &Object, parent_path: &str) -> Result<Test, Invalid> {
-        self.tests += 1;
-        if self.tests > MAX_TESTS {
-            return Err(test.whole.invalid(format!("is beyond the limit of {MAX_TESTS} tests")));
+    fn subject(
+        &mut self,
+        field: &Field,
+        parent_path: &str,
+        depth: usize,
+    ) -> Result<Group, Invalid> {
+        let input = SubjectInput::format(self.context.ceilings).read(field)?;
+        if depth > MAX_DEPTH {
+            return Err(field.invalid(format!("is more than {MAX_DEPTH} subjects deep")));
         }
-        let CriteriaContext { languages, setup, ceilings, .. } = self.context;
-        let name = test.required("name")?.string_up_to(MAX_NAME_CHARS)?;
-        let weight = test.optional("weight", |field| field.number(0.0, f64::INFINITY))?;
-        let file = target_file(test)?;
-        let parameters = parameters(test)?;
-        let check = self.test_type(test)?.read(&parameters, languages)?;
+        let path = format!("{parent_path}/{}", input.subject_name);
+        self.group(input.group, input.subject_name, &path, depth)
+    }
+
+    fn test(&mut self, field: &Field, parent_path: &str) -> Result<Test, Invalid> {
+        let CriteriaContext { languages, setup, ceilings, .. } = *self.context;
+        let test = field.object()?;
+        self.test_count += 1;
+        if self.test_count > MAX_TESTS {
+            return Err(field.invalid(format!("is beyond the limit of {MAX_TESTS} tests")));
+        }
+        let input = TestInput::keys(ceilings).read(&test)?;
+        let name = input.name.read()?;
+        let test_type = match input.test_type.read()? {
+            Some(wanted) => self.test_type(&wanted, input.test_type.field())?,
+            None => self.test_type(&name, input.name.field())?,
+        };
+        let consequence = match test_type {
+            AnyTestType::BuiltIn(_) => warnings::NO_EFFECT,
+            AnyTestType::Script(_) => "and is only passed on to the test's script",
+        };
+        input.warn_of_unknown_keys(&test, &test_type.parameter_names(), consequence);
+
+        let parameters = input.all_parameters(&test);
+        let check = test_type.read(&parameters, languages)?;
         if let Some(name) = check.checker().filter(|&name| !setup.checkers.contains_key(name)) {
             let unknown = format!("is {}, which is not in setup_config.checkers", quote(name));
             return Err(parameters.required("checker")?.invalid(unknown));
         }
-        let limits =
-            setup.test_limits.overridden_by(test.get("limits"), ceilings)?.resolve(ceilings);
+        let limits = setup.test_limits.overridden_by(input.limits).resolve(ceilings);
         let whole_run = limits.cpu.map_or(limits.wall, |cpu| cpu.min(limits.wall));
         if check.case_timeout().is_some_and(|each| each >= whole_run) {
             let reason =
@@ -154,52 +205,22 @@ impl Reader<'_> {
         Ok(Test {
             path: self.paths.claim(format!("{parent_path}/{name}")),
             name,
-            weight: weight.unwrap_or(DEFAULT_TEST_WEIGHT),
-            file,
-            hidden: test.flag("hidden", false)?,
+            weight: input.weight,
+            file: input.target.file,
+            hidden: input.hidden,
             limits,
             check,
         })
     }
 
-    fn test_type(&self, test: &Object) -> Result<AnyTestType<'_>, Invalid> {
-        let field = match test.get("type") {
-            Some(field) if !field.string()?.is_empty() => field,
-            _ => test.required("name")?,
-        };
-        let wanted = field.string()?;
+    /// Looks a test type up in the templates, in their order. `field` is the key that names it.
+    fn test_type(&self, wanted: &str, field: &Field) -> Result<AnyTestType<'_>, Invalid> {
         let known = || self.context.templates.iter().flat_map(AnyTemplate::test_types);
         known().find(|known| known.name() == wanted).ok_or_else(|| {
             let names = known().map(AnyTestType::name).collect::<Vec<_>>().join(", ");
-            field.invalid(format!("is {}, but the test types are: {names}", quote(&wanted)))
+            field.invalid(format!("is {}, but the test types are: {names}", quote(wanted)))
         })
     }
-}
-
-/// A test's listed and inline parameters as one object.
-fn parameters<'a>(test: &Object<'a>) -> Result<Object<'a>, Invalid> {
-    let mut members = match test.get("parameters") {
-        None => IndexMap::new(),
-        Some(object) if object.kind() == Kind::Object => object.object()?.members,
-        Some(list) => list.each(named_parameter)?.into_iter().collect(),
-    };
-    let inline = test.members.iter().filter(|(key, _)| !TEST_KEYS.contains(&key.as_str()));
-    for (key, value) in inline {
-        // An inline null does not override, but a test may expect one.
-        if value.kind() != Kind::Null || !members.contains_key(key) {
-            members.insert(key.clone(), value.clone());
-        }
-    }
-    members.retain(|key, _| !RUNTIME_NAMES.contains(&key.as_str()));
-    Ok(Object { members, whole: test.whole.clone() })
-}
-
-/// A listed parameter, placed under its name so that a refusal names it.
-fn named_parameter<'a>(item: &Field<'a>) -> Result<(String, Field<'a>), Invalid> {
-    let item = item.object()?;
-    let name = item.required("name")?.string()?;
-    let value = item.members.get("value").ok_or_else(|| item.missing("value", "is required"))?;
-    Ok((name.clone(), value.clone().renamed(name)))
 }
 
 /// Scales weights so that they add up to `share`; if all are 0, they split it equally.

@@ -1,10 +1,14 @@
-//! An assignment, checked once and ready to grade with.
+//! Reads an assignment, and checks it once so that it is ready to grade with.
 
 pub mod criteria;
+pub mod input;
 pub(crate) mod paths;
 pub(crate) mod report_options;
 #[cfg(test)]
 mod tests;
+pub mod update;
+#[cfg(test)]
+mod warning_tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,19 +16,22 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 
-use self::criteria::Criteria;
+use self::criteria::{Criteria, CriteriaContext};
+use self::input::AssignmentInput;
 use self::report_options::ReportOptions;
 use crate::check::Template;
-use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::format::Deferred;
+use crate::input::json::{Field, Invalid, quote};
 use crate::input::language::{Language, LanguageNotOffered};
 use crate::input::limits::Ceilings;
+use crate::input::warnings::{Warning, Warnings};
 use crate::platform::Service;
 use crate::setup::Setup;
 pub use crate::setup::{self, service};
 use crate::template::custom::CustomTemplate;
 use crate::template::{self, AnyTemplate};
 
-/// What assignments may use.
+/// The templates and the limits that assignments may use.
 #[derive(Debug, Clone)]
 pub struct Rules {
     pub templates: Vec<&'static Template>,
@@ -40,17 +47,19 @@ impl Rules {
 #[derive(Debug)]
 pub struct Assignment {
     pub external_id: String,
-    /// Never empty. The first is the default.
+    /// There is at least one language. The first is the default.
     pub languages: Vec<Language>,
     pub templates: Vec<AnyTemplate>,
     pub criteria: Criteria,
-    /// Already merged with what the templates contribute.
+    /// The assignment's own setup, merged with what its templates contribute.
     pub setup: Setup,
-    /// Empty without an API test.
+    /// The student's server for each language. It is empty unless there is an API test.
     pub services: BTreeMap<Language, Service>,
     pub include_feedback: bool,
-    /// Names of the operator's destinations, which the caller checks.
+    /// The names of the operator's webhooks that get each result. The caller checks that they exist.
     pub webhooks: IndexSet<String>,
+    /// What was accepted but is probably a mistake, such as a misspelled key.
+    pub warnings: Vec<Warning>,
     pub(crate) report: ReportOptions,
     pub(crate) time_per_submission: Duration,
     pub(crate) time_per_job: Duration,
@@ -59,78 +68,63 @@ pub struct Assignment {
 impl Assignment {
     /// Reads the body of `POST /configs`.
     pub fn read(field: &Field, rules: &Rules) -> Result<Self, Invalid> {
-        let body = field.object()?;
-        let id_field = body.required("external_assignment_id")?;
-        let external_id = id_field.string_up_to(255)?;
-        if external_id.is_empty() {
-            return Err(id_field.invalid("must not be empty"));
-        }
-        let templates = read_templates(&body, rules)?;
-        let languages = read_languages(body.required("languages")?)?;
-        let mut setup = Setup::read(body.get("setup_config"), &rules.ceilings)?;
-        templates.iter().filter_map(AnyTemplate::setup).for_each(|blocks| setup.merge(blocks));
-        let criteria = Criteria::read(
-            body.required("criteria_config")?,
-            &criteria::CriteriaContext {
-                templates: &templates,
-                languages: &languages,
-                setup: &setup,
-                ceilings: &rules.ceilings,
-            },
-        )?;
+        let (ceilings, warnings) = (&rules.ceilings, Warnings::default());
+        let field = field.clone().reporting_to(&warnings);
+        let input = AssignmentInput::format(ceilings).read(&field)?;
+
+        let templates = choose_templates(&input.template_name, rules, input.templates)?;
+        let languages = input.languages.read()?;
+        let (mut setup, unread_services) = Setup::new(input.setup_config.read()?, ceilings)?;
+        templates.iter().filter_map(AnyTemplate::setup).for_each(|added| setup.merge(added));
+        let context = CriteriaContext {
+            templates: &templates,
+            languages: &languages,
+            setup: &setup,
+            ceilings,
+        };
+        let criteria = Criteria::new(input.criteria_config.read()?, &context)?;
+
         let mut services = BTreeMap::new();
         if criteria.tests_in_tree_order().iter().any(|test| test.check.needs_service()) {
-            let limits = setup.test_limits.resolve(&rules.ceilings);
-            services = service::read_all(&body, &languages, limits)?;
+            let limits = setup.test_limits.resolve(ceilings);
+            let missing = input.setup_config.missing("is required by the API tests");
+            services = service::read_all(&unread_services, &languages, limits, &missing)?;
         }
         Ok(Self {
-            external_id,
+            external_id: input.external_assignment_id,
             languages,
             templates,
             criteria,
             setup,
             services,
-            webhooks: body.list("webhooks", Field::string)?.into_iter().collect(),
-            include_feedback: body.flag("include_feedback", true)?,
-            report: body.optional("feedback_config", ReportOptions::read)?.unwrap_or_default(),
-            time_per_submission: Duration::from_secs(rules.ceilings.submission_s),
-            time_per_job: rules.ceilings.job_time(),
+            include_feedback: input.include_feedback,
+            webhooks: input.webhooks.into_iter().collect(),
+            warnings: warnings.take(),
+            report: input.feedback_config,
+            time_per_submission: Duration::from_secs(ceilings.submission_s),
+            time_per_job: ceilings.job_time(),
         })
     }
 
-    /// The names of the parameters that a test type takes.
-    pub fn parameters_of(&self, test_type: &str) -> Option<Vec<&str>> {
-        let mut types = self.templates.iter().flat_map(AnyTemplate::test_types);
-        types.find(|known| known.name() == test_type).map(|known| known.parameter_names())
-    }
-
-    /// The language in which a submission is graded.
+    /// Returns the language in which a submission is graded.
     pub fn language_for(&self, asked: Option<Language>) -> Result<Language, LanguageNotOffered> {
         Language::choose(asked, &self.languages)
     }
 }
 
-/// The names in a `template_name`.
-pub fn template_names(field: &Field) -> Result<IndexSet<String>, Invalid> {
-    let list = field.string_up_to(100)?;
-    Ok(list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect())
-}
-
-fn read_templates(body: &Object, rules: &Rules) -> Result<Vec<AnyTemplate>, Invalid> {
+/// Finds the templates that `template_name` lists, among the built-in ones and the assignment's own.
+fn choose_templates(
+    template_name: &Deferred<IndexSet<String>>,
+    rules: &Rules,
+    own: Vec<CustomTemplate>,
+) -> Result<Vec<AnyTemplate>, Invalid> {
     let mut offered = Vec::from_iter(rules.templates.iter().copied().map(AnyTemplate::BuiltIn));
-    let mut own_names = IndexSet::new();
-    offered.extend(body.list("templates", |field| {
-        let template = CustomTemplate::read(field, &rules.ceilings)?;
-        match own_names.insert(template.name.clone()) {
-            true => Ok(AnyTemplate::Custom(Arc::new(template))),
-            false => Err(field.invalid(format!("is a second {}", quote(&template.name)))),
-        }
-    })?);
+    offered.extend(own.into_iter().map(|template| AnyTemplate::Custom(Arc::new(template))));
 
-    let field = body.required("template_name")?;
+    let field = template_name.field();
     let known = || Vec::from_iter(offered.iter().map(AnyTemplate::name)).join(", ");
     let mut templates: Vec<AnyTemplate> = Vec::new();
-    for name in template_names(field)? {
+    for name in template_name.read()? {
         // A later release may build in a name that an assignment already uses for its own.
         let template = offered.iter().rfind(|template| template.answers_to(&name));
         let template = template.ok_or_else(|| {
@@ -144,12 +138,4 @@ fn read_templates(body: &Object, rules: &Rules) -> Result<Vec<AnyTemplate>, Inva
         return Err(field.invalid(format!("must name at least one of: {}", known())));
     }
     Ok(templates)
-}
-
-fn read_languages(field: &Field) -> Result<Vec<Language>, Invalid> {
-    let languages: IndexSet<_> = field.each(Language::read)?.into_iter().collect();
-    if languages.is_empty() {
-        return Err(field.invalid("must name at least one language"));
-    }
-    Ok(languages.into_iter().collect())
 }

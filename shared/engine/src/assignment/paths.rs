@@ -1,4 +1,4 @@
-//! The keys under which tests appear in a score vector or a comparison.
+//! Gives each test a unique key, under which it appears in a score vector or a comparison.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ pub struct UniquePaths {
 }
 
 impl UniquePaths {
-    /// The path itself the first time, then with `#2`, `#3` and so on.
+    /// Returns the path itself the first time, and later the path with `#2`, `#3` and so on.
     pub fn claim(&mut self, path: String) -> String {
         let mut key = path.clone();
         while !self.taken.insert(key.clone()) {

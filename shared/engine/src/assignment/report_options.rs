@@ -1,75 +1,74 @@
-//! `feedback_config`: how the report is laid out.
+//! Declares `feedback_config`, which says how the student's report is laid out.
 
 use std::collections::HashMap;
 
-use crate::input::json::{Field, Invalid, Object};
+use crate::input::format::*;
 
-#[derive(Debug)]
-pub struct ReportOptions {
-    pub title: Option<String>,
-    pub show_summary: bool,
-    pub show_passed_tests: bool,
-    pub show_score: bool,
-    pub links: Vec<Link>,
-    /// By category name.
-    pub headings: HashMap<&'static str, String>,
+json_object! {
+    struct FeedbackOptions {
+        general: ReportOptions = or_empty(ReportOptions::keys()),
+        default: Headings = or_empty(Headings::keys()),
+    }
+    .ignoring(&["ai"])
 }
 
-#[derive(Debug)]
-pub struct Link {
-    pub url: String,
-    pub description: String,
-    /// The link is shown when one of these fails, or always if there are none.
-    pub tests: Vec<String>,
-}
-
-impl Default for ReportOptions {
-    fn default() -> Self {
-        Self {
-            title: None,
-            show_summary: true,
-            show_passed_tests: false,
-            show_score: true,
-            links: Vec::new(),
-            headings: HashMap::new(),
-        }
+json_object! {
+    #[derive(Debug)]
+    pub struct ReportOptions {
+        pub title as "report_title": Option<String> = or_default(string_or_none()),
+        /// Whether the report says how many tests passed and failed.
+        pub show_summary as "add_report_summary": bool = or(boolean(), true),
+        pub show_passed_tests: bool = or(boolean(), false),
+        pub show_score: bool = or(boolean(), true),
+        /// Links for the end of the report.
+        pub links as "online_content": Vec<Link> =
+            or_default(list(Link::format().map(Link::with_default_description))),
+        /// The headings that the assignment states, under the names of their categories.
+        pub headings: HashMap<&'static str, String> = skipped(HashMap::<&str, String>::new()),
     }
 }
 
-impl ReportOptions {
-    pub fn read(field: &Field) -> Result<Self, Invalid> {
-        let config = field.object()?;
-        let mut options = Self::default();
-        if let Some(general) = config.optional("general", Field::object)? {
-            options.title = non_empty(&general, "report_title")?;
-            options.show_summary = general.flag("add_report_summary", options.show_summary)?;
-            options.show_passed_tests =
-                general.flag("show_passed_tests", options.show_passed_tests)?;
-            options.show_score = general.flag("show_score", options.show_score)?;
-            options.links = general.list("online_content", read_link)?;
-        }
-        if let Some(default) = config.optional("default", Field::object)?
-            && let Some(headers) = default.optional("category_headers", Field::object)?
-        {
-            for category in ["base", "penalty", "bonus"] {
-                let heading = non_empty(&headers, category)?;
-                options.headings.extend(heading.map(|heading| (category, heading)));
-            }
-        }
-        Ok(options)
+json_object! {
+    #[derive(Debug)]
+    pub struct Link {
+        pub url: String = required(string()),
+        /// The link's text. By default, it is the URL.
+        pub description: String = or_default(string()),
+        /// The link is shown when one of these tests fails, or always if there are none.
+        pub tests as "linked_tests": Vec<String> = or_default(list(string())),
     }
 }
 
-fn read_link(field: &Field) -> Result<Link, Invalid> {
-    let link = field.object()?;
-    let url = link.required("url")?.string()?;
-    Ok(Link {
-        description: non_empty(&link, "description")?.unwrap_or_else(|| url.clone()),
-        url,
-        tests: link.list("linked_tests", Field::string)?,
-    })
+json_object! {
+    struct Headings {
+        category_headers: CategoryHeadings = or_empty(CategoryHeadings::keys()),
+    }
 }
 
-fn non_empty(object: &Object, key: &str) -> Result<Option<String>, Invalid> {
-    Ok(object.optional(key, Field::string)?.filter(|text| !text.is_empty()))
+json_object! {
+    /// The heading above each category's tests.
+    struct CategoryHeadings {
+        base: Option<String> = or_default(string_or_none()),
+        penalty: Option<String> = or_default(string_or_none()),
+        bonus: Option<String> = or_default(string_or_none()),
+    }
+}
+
+/// Declares an assignment's key `feedback_config`.
+pub(super) fn feedback_config<'a>() -> Member<'a, ReportOptions> {
+    or_empty(FeedbackOptions::keys().map(|FeedbackOptions { general, default }| {
+        let CategoryHeadings { base, penalty, bonus } = default.category_headers;
+        let stated = [("base", base), ("penalty", penalty), ("bonus", bonus)].into_iter();
+        let headings = stated.filter_map(|(category, heading)| Some((category, heading?)));
+        ReportOptions { headings: headings.collect(), ..general }
+    }))
+}
+
+impl Link {
+    fn with_default_description(mut self) -> Self {
+        if self.description.is_empty() {
+            self.description.clone_from(&self.url);
+        }
+        self
+    }
 }

@@ -1,10 +1,11 @@
-//! A file of a student's or an assignment's, and where it may be put.
+//! Defines a file of a student or of an assignment, and checks the paths at which files may be put.
 
 use std::collections::{BTreeSet, HashSet};
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
+use crate::input::format::{Format, map_of, string};
 use crate::input::json::{Field, Invalid, quote};
 
 pub const MAX_FILES: usize = 10_000;
@@ -16,7 +17,7 @@ const MAX_PATH_PART_BYTES: usize = 255;
 pub struct File {
     pub name: String,
     pub content: Bytes,
-    /// `None` means unknown, which is not the same as no line.
+    /// `None` means that the changes are unknown, whereas an empty set means that there are none.
     pub changed_lines: Option<BTreeSet<u64>>,
     pub metadata: Option<Box<RawValue>>,
 }
@@ -26,14 +27,23 @@ impl File {
         Self { name: name.into(), content: content.into(), changed_lines: None, metadata: None }
     }
 
-    /// Where the file goes, relative to the working directory.
+    /// Returns the path at which the file is put, relative to the working directory.
     pub fn path(&self) -> String {
         inside_working_directory(&self.name).unwrap_or_else(|_| self.name.clone())
     }
 }
 
-/// Reads an assignment's own files: an object of texts by name.
-pub(crate) fn read_named_files(field: &Field) -> Result<Vec<File>, Invalid> {
+/// Returns the format of an assignment's own files: an object with each file's text under its name.
+pub(crate) fn named_files<'a>() -> Format<'a, Vec<File>> {
+    map_of(string()).read_with(read_named_files)
+}
+
+/// Returns the format of a relative path to a file, which may have no `..` part.
+pub(crate) fn relative_path<'a>() -> Format<'a, String> {
+    string().then(|path, field| plain_path(field, &path))
+}
+
+fn read_named_files(field: &Field) -> Result<Vec<File>, Invalid> {
     let members = field.object()?.members;
     if members.len() > MAX_PROVIDED_FILES {
         return Err(field.invalid(format!("has more than {MAX_PROVIDED_FILES} files")));
@@ -46,10 +56,11 @@ pub(crate) fn read_named_files(field: &Field) -> Result<Vec<File>, Invalid> {
         let refuse = |reason| field.invalid(format!("names {}, which {reason}", quote(name)));
         Ok(File::new(plain.map_err(refuse)?, content.string()?))
     };
-    laid_out(field, members.iter().map(file).collect::<Result<_, _>>()?)
+    checked_layout(field, members.iter().map(file).collect::<Result<_, _>>()?)
 }
 
-pub(crate) fn laid_out(list: &Field, files: Vec<File>) -> Result<Vec<File>, Invalid> {
+/// Refuses files that cannot all be written to one folder tree. `list` is the field they came from.
+pub(crate) fn checked_layout(list: &Field, files: Vec<File>) -> Result<Vec<File>, Invalid> {
     let paths: HashSet<String> = files.iter().map(File::path).collect();
     let mut folders = HashSet::new();
     for path in &paths {
@@ -64,17 +75,17 @@ pub(crate) fn laid_out(list: &Field, files: Vec<File>) -> Result<Vec<File>, Inva
     Ok(files)
 }
 
-/// `c` for `a/b/c`.
+/// Returns `c` for `a/b/c`.
 pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-/// `a` and `a/b` for `a/b/c`.
+/// Returns `a` and `a/b` for `a/b/c`.
 pub(crate) fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
-/// A relative path without its `.`, `..` and empty parts, or why it cannot name a file.
+/// Returns a relative path without its `.`, `..` and empty parts, or why it cannot name a file.
 pub(crate) fn inside_working_directory(name: &str) -> Result<String, &'static str> {
     if name.starts_with('/') {
         return Err("is absolute");
@@ -99,7 +110,7 @@ pub(crate) fn inside_working_directory(name: &str) -> Result<String, &'static st
     Ok(parts.join("/"))
 }
 
-/// A relative path to a file with no `..` part, in its simplest form.
+/// Returns a relative path in its simplest form. It refuses any path that has a `..` part.
 pub(crate) fn plain_path(field: &Field, path: &str) -> Result<String, Invalid> {
     let checked = if path.split('/').any(|part| part == "..") {
         Err("has a '..' part")

@@ -1,21 +1,23 @@
 //! Reads users' JSON field by field, so that every refusal names its place.
 //!
 //! Values stay as raw text until they are asked for. That keeps long integers and opaque metadata
-//! exactly as they were written.
+//! exactly as they were written. The formats of whole documents are built on this in
+//! [`format`](super::format).
 
 use std::fmt;
-use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
+use crate::input::warnings::Warnings;
 use crate::text::words::shortened;
 
 /// Each level reads its content again, so deeper values are compared as written.
 const MAX_COMPARED_DEPTH: usize = 64;
 
+/// One step of the path from the top of a document to a value.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 pub enum Segment {
@@ -32,33 +34,39 @@ impl From<&str> for Segment {
 /// Why a document was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub struct Invalid {
+    /// The `type` of the API's 422 reply, such as `missing` or `type_error`.
     pub code: &'static str,
     pub path: Vec<Segment>,
+    /// Continues a sentence that starts with the path.
     pub message: String,
 }
 
 impl fmt::Display for Invalid {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, segment) in self.path.iter().enumerate() {
-            match segment {
-                Segment::Key(key) if position == 0 => write!(out, "{}", tame(key))?,
-                Segment::Key(key) => write!(out, ".{}", tame(key))?,
-                Segment::Index(index) => write!(out, "[{index}]")?,
-            }
-        }
-        let subject = if self.path.is_empty() { "the document" } else { "" };
-        write!(out, "{subject} {}", tame(&self.message))
+        let subject =
+            if self.path.is_empty() { "the document".into() } else { dotted_path(&self.path) };
+        write!(out, "{subject} {}", without_controls(&self.message))
     }
 }
 
-/// A user's value in a message: quoted, on one line and short.
-pub fn quote(value: &str) -> String {
-    const MAX_CHARS: usize = 200;
-    format!("'{}'", tame(&shortened(value, MAX_CHARS)))
+/// Writes a path as in `base.tests[0].name`.
+pub(super) fn dotted_path(path: &[Segment]) -> String {
+    let step = |(position, segment): (usize, &Segment)| match segment {
+        Segment::Key(key) if position == 0 => without_controls(key),
+        Segment::Key(key) => format!(".{}", without_controls(key)),
+        Segment::Index(index) => format!("[{index}]"),
+    };
+    path.iter().enumerate().map(step).collect()
 }
 
-/// Messages end up in logs and on terminals.
-fn tame(text: &str) -> String {
+/// Quotes a user's value for a message, on one line and cut short if it is long.
+pub fn quote(value: &str) -> String {
+    const MAX_CHARS: usize = 200;
+    format!("'{}'", without_controls(&shortened(value, MAX_CHARS)))
+}
+
+/// Messages end up in logs and on terminals, where a control character could act as a command.
+fn without_controls(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 
@@ -77,6 +85,7 @@ pub enum Kind {
 pub struct Field<'a> {
     raw: &'a RawValue,
     path: Vec<Segment>,
+    warnings: Option<&'a Warnings>,
 }
 
 impl<'a> Field<'a> {
@@ -90,14 +99,27 @@ impl<'a> Field<'a> {
     }
 
     pub fn root(raw: &'a RawValue) -> Self {
-        Self { raw, path: Vec::new() }
+        Self { raw, path: Vec::new(), warnings: None }
+    }
+
+    /// Has the readers of this value, and of all within it, record their warnings in `warnings`.
+    pub fn reporting_to(self, warnings: &'a Warnings) -> Self {
+        Self { warnings: Some(warnings), ..self }
+    }
+
+    pub(super) fn warnings(&self) -> Option<&'a Warnings> {
+        self.warnings
+    }
+
+    pub(super) fn path(&self) -> &[Segment] {
+        &self.path
     }
 
     pub fn raw(&self) -> &'a RawValue {
         self.raw
     }
 
-    /// The same value, called `name` in refusals.
+    /// Returns the same value with `name` as the last step of its path.
     pub fn renamed(mut self, name: String) -> Self {
         self.path.pop();
         self.path.push(Segment::Key(name));
@@ -115,11 +137,17 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// `message` continues a sentence that starts with the field's name.
+    /// Refuses the value. `message` continues a sentence that starts with the field's name.
     pub fn invalid(&self, message: impl Into<String>) -> Invalid {
         Invalid { code: "value_error", path: self.path.clone(), message: message.into() }
     }
 
+    /// Refuses the value as missing. `message` continues a sentence that starts with its name.
+    pub fn missing(&self, message: &str) -> Invalid {
+        Invalid { code: "missing", ..self.invalid(message) }
+    }
+
+    /// Refuses the value with "must be `expected`, not ...".
     pub fn mistyped(&self, expected: &str) -> Invalid {
         let found = match self.kind() {
             Kind::List => "a list".to_owned(),
@@ -195,7 +223,7 @@ impl<'a> Field<'a> {
         Ok(Object { members: members.into_iter().map(member).collect(), whole: self.clone() })
     }
 
-    /// An object that is kept as written and never looked into.
+    /// Checks that the value is an object, and returns it exactly as it was written.
     pub fn opaque_object(&self) -> Result<Box<RawValue>, Invalid> {
         match self.kind() {
             Kind::Object => Ok(self.raw.to_owned()),
@@ -203,12 +231,13 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Numbers count by value and keys in any order. Types never mix.
+    /// Compares two values by meaning: `1.0` equals `1`, and the order of keys does not count.
+    /// Values of different types are never equal.
     pub fn same_value(&self, other: &Field) -> bool {
         same_value(self.raw, other.raw, MAX_COMPARED_DEPTH)
     }
 
-    /// A string, or an integer of any length standing for its digits.
+    /// Reads a string, or an integer of any length as its digits.
     pub(crate) fn text(&self) -> Result<String, Invalid> {
         match self.kind() {
             Kind::String => self.string(),
@@ -217,15 +246,9 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Seconds, above zero.
-    pub(crate) fn duration_up_to(&self, max_s: u32) -> Result<Duration, Invalid> {
-        let seconds = self.number(f64::MIN_POSITIVE, max_s.into());
-        let expected = format!("a number of seconds above 0 and at most {max_s}");
-        seconds.map(Duration::from_secs_f64).map_err(|_| self.mistyped(&expected))
-    }
-
     fn child(&self, segment: Segment, raw: &'a RawValue) -> Self {
-        Self { raw, path: self.path.iter().cloned().chain([segment]).collect() }
+        let path = self.path.iter().cloned().chain([segment]).collect();
+        Self { raw, path, warnings: self.warnings }
     }
 }
 
@@ -258,12 +281,22 @@ fn same_value(a: &RawValue, b: &RawValue, depth_left: usize) -> bool {
 #[derive(Debug, Clone)]
 pub struct Object<'a> {
     pub members: IndexMap<String, Field<'a>>,
+    /// The object itself, for a refusal that concerns no single member.
     pub whole: Field<'a>,
 }
 
 impl<'a> Object<'a> {
     pub fn get(&self, key: &str) -> Option<&Field<'a>> {
         self.members.get(key).filter(|field| field.kind() != Kind::Null)
+    }
+
+    /// Finds a member whose key is `key` in any letter case, and returns the key as it was written.
+    /// The exact spelling wins over others.
+    pub(crate) fn get_in_any_case(&self, key: &str) -> Option<(&str, &Field<'a>)> {
+        let exact = self.members.get_key_value(key);
+        let others = self.members.iter().filter(|(written, _)| written.eq_ignore_ascii_case(key));
+        let found = exact.into_iter().chain(others).find(|(_, field)| field.kind() != Kind::Null);
+        found.map(|(written, field)| (written.as_str(), field))
     }
 
     pub fn required(&self, key: &str) -> Result<&Field<'a>, Invalid> {
@@ -292,7 +325,19 @@ impl<'a> Object<'a> {
     }
 
     pub fn missing(&self, key: &str, message: &str) -> Invalid {
-        let absent = self.whole.child(Segment::Key(key.to_owned()), RawValue::NULL);
-        Invalid { code: "missing", ..absent.invalid(message) }
+        self.place_of(key).missing(message)
+    }
+
+    /// Returns the object's text with some members added or replaced. A member that is replaced
+    /// keeps its place.
+    pub fn with_members(&self, new: &[(&str, &RawValue)]) -> Box<RawValue> {
+        let members = self.members.iter().map(|(key, field)| (key.as_str(), field.raw()));
+        let members = IndexMap::<_, _>::from_iter(members.chain(new.iter().copied()));
+        to_raw_value(&members).expect("it holds only JSON")
+    }
+
+    /// Returns a `null` that stands where the member `key` would.
+    pub(super) fn place_of(&self, key: &str) -> Field<'a> {
+        self.whole.child(Segment::Key(key.to_owned()), RawValue::NULL)
     }
 }

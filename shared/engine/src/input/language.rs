@@ -1,4 +1,4 @@
-//! The programming languages that can be graded.
+//! Lists the programming languages that can be graded, and what is known of each.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::format::*;
+use crate::input::json::{Field, Object, quote};
 
 #[derive(
     Debug,
@@ -44,26 +45,39 @@ pub struct LanguageNotOffered {
 impl Language {
     pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
-    /// Reads the members that are named for a language.
-    pub(crate) fn read_each<'a, T>(
-        object: &Object<'a>,
-        read: impl Fn(&Field<'a>) -> Result<T, Invalid>,
-    ) -> Result<BTreeMap<Self, T>, Invalid> {
-        let named = Self::ALL.into_iter().filter_map(|it| Some((it, it.member_of(object)?)));
-        named.map(|(language, field)| Ok((language, read(field)?))).collect()
+    /// Returns the format of a language's name, which is read in any letter case.
+    pub fn format<'a>() -> Format<'a, Self> {
+        let read = |field: &Field| {
+            field.string()?.parse().map_err(|message: String| field.invalid(message))
+        };
+        Format::new(Shape::Text, |generator| generator.subschema_for::<Self>().to_value(), read)
     }
 
-    /// Returns the member that is named for this language, in any case. Lower case comes first.
-    pub(crate) fn member_of<'o, 'a>(self, object: &'o Object<'a>) -> Option<&'o Field<'a>> {
-        let spellings = object.members.keys().filter(|key| key.eq_ignore_ascii_case(self.name()));
-        object.get(self.name()).or_else(|| { spellings }.find_map(|key| object.get(key)))
+    /// Declares one optional key for each language. The keys are read in any letter case.
+    pub(crate) fn keys<'a, T: 'a>(value: Format<'a, T>) -> Keys<'a, BTreeMap<Self, T>> {
+        let described = value.clone();
+        let list = move || {
+            let key = |language: Self| optional(described.clone()).keys(language.name(), "");
+            let keys = Self::ALL.into_iter().flat_map(key);
+            keys.map(Key::in_any_case).collect()
+        };
+        let read = move |object: &Object<'a>| {
+            let mut values = BTreeMap::new();
+            for language in Self::ALL {
+                if let Some((_, field)) = object.get_in_any_case(language.name()) {
+                    values.insert(language, value.read(field)?);
+                }
+            }
+            Ok(values)
+        };
+        Keys::new(list, read)
     }
 
     pub fn name(self) -> &'static str {
         self.into()
     }
 
-    /// What `CMD` stands for.
+    /// Returns the command that `CMD` stands for.
     pub fn default_command(self) -> &'static str {
         match self {
             Self::Python => "python3 main.py",
@@ -73,7 +87,8 @@ impl Language {
         }
     }
 
-    /// Whether a file's name marks it as a program in this language. Headers mark neither C nor C++.
+    /// Returns true if a file's name marks it as a program in this language. A header does not,
+    /// because it could belong to C or to C++.
     pub fn is_source(self, file_name: &str) -> bool {
         let extensions: &[&str] = match self {
             Self::Python => &["py"],
@@ -91,7 +106,7 @@ impl Language {
             || has_headers && has_extension(file_name, &["h", "hpp", "hh", "hxx"])
     }
 
-    /// The first that is offered is the default.
+    /// Returns the language that was asked for, or by default the first that is offered.
     pub fn choose(asked: Option<Self>, offered: &[Self]) -> Result<Self, LanguageNotOffered> {
         match asked {
             None => Ok(offered[0]),
@@ -102,10 +117,6 @@ impl Language {
 
     pub fn list(languages: &[Self]) -> String {
         languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ")
-    }
-
-    pub fn read(field: &Field) -> Result<Self, Invalid> {
-        field.string()?.parse().map_err(|message: String| field.invalid(message))
     }
 }
 

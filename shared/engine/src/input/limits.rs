@@ -1,17 +1,18 @@
-//! What one run of a program may use.
+//! Defines the time, memory and output that one run of a program may use, and the operator's
+//! ceilings on them.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::input::json::{Field, Invalid};
+use crate::input::format::*;
 
 const DEFAULT_WALL_S: f64 = 30.0;
 const CHECKER_CPU_S: f64 = 60.0;
 const DEFAULT_MEMORY_MB: u64 = 512;
 const DEFAULT_OUTPUT_KB: u64 = 8 * 1024;
-/// Below this the shell that starts a program does not fit beside the agent.
+/// With less memory, the shell that starts a program does not fit beside the agent.
 const MIN_MEMORY_MB: u64 = 8;
 const MIN_SECONDS: f64 = 0.001;
 
@@ -34,7 +35,7 @@ impl Default for Limits {
     }
 }
 
-/// The most that an assignment may ask for. These come from the operator.
+/// The highest limits that an assignment may ask for. The operator sets them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ceilings {
@@ -48,7 +49,7 @@ pub struct Ceilings {
 }
 
 impl Ceilings {
-    /// These are for reading a document that some operator's ceilings will judge elsewhere.
+    /// Ceilings that refuse no limit. Use them to read a document that a fleet will judge later.
     pub const HIGHEST: Self = Self {
         max_run_s: u32::MAX as u64,
         max_memory_mb: u32::MAX as u64,
@@ -80,13 +81,18 @@ impl Default for Ceilings {
     }
 }
 
-/// A `limits` object as written: each key overrides the level above.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct StatedLimits {
-    cpu_s: Option<f64>,
-    wall_s: Option<f64>,
-    memory_mb: Option<u64>,
-    output_kb: Option<u64>,
+json_object! {
+    /// The limits of one run of a program. A limit that is left out is taken from the level above.
+    #[derive(Debug, Clone, Copy, Default)]
+    pub(crate) struct StatedLimits(max: &'a Ceilings) {
+        /// Processor time, in seconds.
+        cpu_s: Option<f64> = optional(number(MIN_SECONDS, max.max_run_s as f64)),
+        /// Real time, in seconds.
+        wall_s: Option<f64> = optional(number(MIN_SECONDS, max.max_run_s as f64)),
+        memory_mb: Option<u64> = optional(integer(MIN_MEMORY_MB, max.max_memory_mb)),
+        output_kb: Option<u64> = optional(integer(1, max.max_output_kb)),
+    }
+    .named("Limits")
 }
 
 impl StatedLimits {
@@ -95,19 +101,16 @@ impl StatedLimits {
         Self { cpu_s: Some(CHECKER_CPU_S.min(max.max_run_s as f64)), ..Self::default() }
     }
 
-    pub fn overridden_by(self, field: Option<&Field>, max: &Ceilings) -> Result<Self, Invalid> {
-        let Some(stated) = field.map(Field::object).transpose()? else { return Ok(self) };
-        let seconds = |field: &Field| field.number(MIN_SECONDS, max.max_run_s as f64);
-        let memory = |field: &Field| field.integer(MIN_MEMORY_MB, max.max_memory_mb);
-        let output = |field: &Field| field.integer(1, max.max_output_kb);
-        Ok(Self {
-            cpu_s: stated.optional("cpu_s", seconds)?.or(self.cpu_s),
-            wall_s: stated.optional("wall_s", seconds)?.or(self.wall_s),
-            memory_mb: stated.optional("memory_mb", memory)?.or(self.memory_mb),
-            output_kb: stated.optional("output_kb", output)?.or(self.output_kb),
-        })
+    pub fn overridden_by(self, stated: Self) -> Self {
+        Self {
+            cpu_s: stated.cpu_s.or(self.cpu_s),
+            wall_s: stated.wall_s.or(self.wall_s),
+            memory_mb: stated.memory_mb.or(self.memory_mb),
+            output_kb: stated.output_kb.or(self.output_kb),
+        }
     }
 
+    /// Fills in the default of each limit that is not stated.
     pub fn resolve(self, max: &Ceilings) -> Limits {
         // An unstated wall limit must leave room for the stated CPU time.
         let default_wall_s = DEFAULT_WALL_S.max(2.0 * self.cpu_s.unwrap_or_default());
@@ -121,7 +124,7 @@ impl StatedLimits {
     }
 
     /// A compiler needs more than the program it builds, so tight limits are for tests only.
-    /// `own` is what the setup command itself states.
+    /// `own` holds the limits that the setup command itself states.
     pub fn for_setup_command(self, own: Self, max: &Ceilings) -> Limits {
         let larger = self.memory_mb.filter(|&stated| stated > DEFAULT_MEMORY_MB);
         Self { memory_mb: own.memory_mb.or(larger), ..own }.resolve(max)

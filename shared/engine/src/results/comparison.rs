@@ -7,8 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::rounded;
-use crate::assignment::criteria::MAX_NAME_CHARS;
 use crate::assignment::paths::UniquePaths;
+use crate::check::MAX_NAME_CHARS;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {

@@ -1,4 +1,4 @@
-//! Programs that judge an output, by the Kattis protocol.
+//! Declares and runs checkers, which are programs that judge an output by the Kattis protocol.
 //!
 //! A checker has a sandbox of its own, which the student's program never enters: only that
 //! program's output does, as standard input. Whatever goes wrong there is the assignment's fault.
@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::input::files::{File, read_named_files};
-use crate::input::json::{Field, Invalid, quote};
+use crate::input::files::{File, named_files};
+use crate::input::format::*;
+use crate::input::json::quote;
 use crate::input::language::Language;
 use crate::input::limits::{Ceilings, Limits, StatedLimits};
 use crate::input::shell;
-use crate::input::shell::read_line;
 use crate::platform::{End, Execution, Owner, SandboxFile, Sandboxes};
 use crate::verdict::Failure;
 use crate::workspace::Workspace;
@@ -26,18 +26,25 @@ const WRONG: End = End::Exited(43);
 const CASE: &str = "/tmp/case";
 const MESSAGE_BYTES: usize = 4096;
 
-#[derive(Debug)]
-pub struct Checker {
-    /// It chooses the image.
-    pub language: Language,
-    files: Vec<File>,
-    build: Option<String>,
-    command: String,
-    /// What `score.txt` says of a full solution.
-    max_score: Option<f64>,
-    limits: Limits,
-    /// An archive of its folder after the build, which spares later submissions the compiler.
-    built: OnceLock<Vec<u8>>,
+json_object! {
+    /// A program that judges outputs by the Kattis protocol, in a sandbox of its own.
+    #[derive(Debug)]
+    pub struct Checker(ceilings: &'a Ceilings) {
+        /// The language whose sandbox image the checker runs in.
+        pub language: Language = required(Language::format()),
+        /// Each file's content under its name.
+        files: Vec<File> = required(named_files()),
+        /// A shell command that builds the checker.
+        build: Option<String> = optional(shell::command()),
+        /// The shell command that runs the checker. The protocol's arguments are added to it.
+        command: String = required(shell::command().map(|line| line.trim_end().to_owned())),
+        /// What `score.txt` holds for a full solution. With it, an accepted output scores its share.
+        max_score: Option<f64> = optional(number(1e-9, f64::INFINITY)),
+        stated_limits as "limits": StatedLimits = or_default(StatedLimits::format(ceilings)),
+        ceilings: Ceilings = skipped(*ceilings),
+        /// An archive of its folder after the build, which spares later submissions the compiler.
+        built: OnceLock<Vec<u8>> = skipped(OnceLock::<Vec<u8>>::new()),
+    }
 }
 
 /// The checkers of one submission.
@@ -46,10 +53,11 @@ pub(crate) struct Checkers<'a> {
     /// The time that each checker may spend on the whole submission.
     pub time_for_each: Duration,
     pub sandboxes: &'a dyn Sandboxes,
-    /// Each one's sandbox, from its first use on.
+    /// The sandbox of each checker that has been used so far.
     pub workspaces: &'a mut HashMap<String, Workspace>,
 }
 
+/// One output for a checker to judge, with the test's input and expected answer.
 pub(crate) struct Case<'a> {
     pub arguments: &'a [String],
     pub input: Bytes,
@@ -65,29 +73,19 @@ pub(crate) struct CheckerResult {
 }
 
 impl Checker {
-    pub(crate) fn read(field: &Field, ceilings: &Ceilings) -> Result<Self, Invalid> {
-        let checker = field.object()?;
-        let limits = StatedLimits::for_checkers(ceilings);
-        let above_zero = |field: &Field| field.number(1e-9, f64::INFINITY);
-        Ok(Self {
-            language: Language::read(checker.required("language")?)?,
-            files: read_named_files(checker.required("files")?)?,
-            build: checker.optional("build", read_line)?,
-            command: read_line(checker.required("command")?)?.trim_end().to_owned(),
-            max_score: checker.optional("max_score", above_zero)?,
-            limits: limits.overridden_by(checker.get("limits"), ceilings)?.resolve(ceilings),
-            built: OnceLock::new(),
-        })
+    fn limits(&self) -> Limits {
+        let defaults = StatedLimits::for_checkers(&self.ceilings);
+        defaults.overridden_by(self.stated_limits).resolve(&self.ceilings)
     }
 
     async fn build_in(&self, workspace: &mut Workspace, name: &str) -> Result<(), Failure> {
         let Some(build) = &self.build else { return Ok(()) };
         if let Some(archive) = self.built.get()
-            && workspace.run("tar -xf -", archive, self.limits, None).await?.end == End::Exited(0)
+            && workspace.run("tar -xf -", archive, self.limits(), None).await?.end == End::Exited(0)
         {
             return Ok(());
         }
-        let run = workspace.run(build, &[], self.limits, None).await?;
+        let run = workspace.run(build, &[], self.limits(), None).await?;
         if run.end != End::Exited(0) {
             workspace.require_tools(build, &run).await?;
             return Err(broken(
@@ -96,14 +94,15 @@ impl Checker {
                 &run,
             ));
         }
-        let archive = workspace.run("tar -cf - .", &[], self.limits, None).await?;
+        let archive = workspace.run("tar -cf - .", &[], self.limits(), None).await?;
         if archive.end == End::Exited(0) {
             self.built.get_or_init(|| archive.stdout);
         }
         Ok(())
     }
 
-    /// It prints the three files of the feedback folder, each ended by a NUL.
+    /// Returns a shell script that runs the checker, and then prints the three files of its
+    /// feedback folder, each ended by a NUL.
     fn line(&self, arguments: &[String]) -> String {
         let (command, arguments) = (&self.command, shell::words(arguments));
         format!(
@@ -142,8 +141,9 @@ impl Checkers<'_> {
             mode: 0o644,
         };
         workspace.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
-        let run =
-            workspace.run(&checker.line(case.arguments), case.output, checker.limits, None).await?;
+        let run = workspace
+            .run(&checker.line(case.arguments), case.output, checker.limits(), None)
+            .await?;
 
         if !matches!(run.end, ACCEPTED | WRONG) {
             workspace.require_tools(&checker.command, &run).await?;

@@ -1,46 +1,48 @@
-//! The student's server, which API tests talk to.
+//! Declares the student's server, which API tests talk to.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::input::json::{Field, Invalid, Object};
+use crate::input::format::*;
+use crate::input::json::{Invalid, Segment};
 use crate::input::language::Language;
 use crate::input::limits::Limits;
-use crate::input::shell::read_line;
+use crate::input::shell;
 pub use crate::platform::Service;
 
 const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_READY_TIMEOUT_S: u32 = 120;
 
-/// Reads the service that each language must have, from the whole assignment.
-pub(crate) fn read_all(
-    assignment: &Object,
-    languages: &[Language],
-    limits: Limits,
-) -> Result<BTreeMap<Language, Service>, Invalid> {
-    let setup = assignment.optional("setup_config", Field::object)?;
-    let of_language = |&language: &Language| {
-        let block = setup.as_ref().and_then(|setup| language.member_of(setup));
-        let block = block.map(Field::object).transpose()?;
-        let service = block.as_ref().and_then(|block| block.get("service")).ok_or_else(|| {
-            let mut invalid = assignment.missing("setup_config", "is required by the API tests");
-            invalid.path.extend([language.name(), "service"].map(Into::into));
-            invalid
-        })?;
-        Ok((language, read(&service.object()?, limits)?))
-    };
-    languages.iter().map(of_language).collect()
+json_object! {
+    pub(crate) struct ServiceInput {
+        /// The shell command that starts the server.
+        command: String = required(shell::command()),
+        port: u64 = required(integer(1024, u16::MAX.into())),
+        /// How long the server may take to start listening. 10 seconds by default.
+        ready_timeout_s: Option<Duration> = optional(seconds_up_to(120)),
+    }
 }
 
-fn read(service: &Object, limits: Limits) -> Result<Service, Invalid> {
-    let command = service.required("command")?;
-    let timeout = |field: &Field| field.duration_up_to(MAX_READY_TIMEOUT_S);
-    Ok(Service {
-        line: read_line(command)?,
-        port: service.required("port")?.integer(1024, u16::MAX.into())? as u16,
-        ready_timeout: service
-            .optional("ready_timeout_s", timeout)?
-            .unwrap_or(DEFAULT_READY_TIMEOUT),
-        limits,
-    })
+/// Each language's `service` key. It is read only if the assignment has an API test.
+pub(crate) type UnreadServices<'a> = BTreeMap<Language, Deferred<'a, Option<ServiceInput>>>;
+
+/// Reads the service that each of `languages` must have. `missing` is the refusal of an absent
+/// `setup_config`, whose path is extended to the service that is lacking.
+pub(crate) fn read_all(
+    services: &UnreadServices,
+    languages: &[Language],
+    limits: Limits,
+    missing: &Invalid,
+) -> Result<BTreeMap<Language, Service>, Invalid> {
+    let of_language = |&language: &Language| {
+        let input = services.get(&language).map(Deferred::read).transpose()?.flatten();
+        let input = input.ok_or_else(|| {
+            let mut refusal = missing.clone();
+            refusal.path.extend([language.name(), "service"].map(Segment::from));
+            refusal
+        })?;
+        let ready_timeout = input.ready_timeout_s.unwrap_or(DEFAULT_READY_TIMEOUT);
+        let port = input.port as u16;
+        Ok((language, Service { line: input.command, port, ready_timeout, limits }))
+    };
+    languages.iter().map(of_language).collect()
 }

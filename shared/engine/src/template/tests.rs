@@ -8,7 +8,7 @@ use crate::input::json::{Field, Invalid};
 use crate::input::language::Language;
 
 fn example(parameter: &Parameter) -> Value {
-    match parameter.shape {
+    match parameter.shown_shape() {
         Shape::Integer => json!(200),
         Shape::Texts | Shape::TextsOrObjects => json!(["a"]),
         Shape::NamedTexts => json!({"a": "b"}),
@@ -33,7 +33,9 @@ fn every_described_parameter_is_read_and_only_the_required_ones_are_missed() {
             least[name] = "a".into();
         }
         assert_eq!(refusal(test, &least), None, "{}", test.name);
-        for &Parameter { name, shape, required, description } in test.parameters {
+        for parameter in test.parameters {
+            let Parameter { name, required, description, .. } = *parameter;
+            let shape = parameter.shown_shape();
             let is_refused = |value| {
                 let mut given = least.clone();
                 given[name] = value;

@@ -1,4 +1,4 @@
-//! A test's request, and the way to its final reply.
+//! Declares an API test's request, sends it, and follows redirects to the final reply.
 
 use std::time::Duration;
 
@@ -8,8 +8,10 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri};
 use percent_encoding::percent_encode_byte;
 use url::{Position, Url};
 
+use crate::check::parameters;
 use crate::hints::GradingFiles;
-use crate::input::json::{Field, Invalid, Kind, Object};
+use crate::input::format::*;
+use crate::input::json::{Field, Invalid, Kind};
 use crate::platform::{End, Exchange, Execution, NoReply, Service, ServiceState};
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::{code, labelled_excerpt};
@@ -20,13 +22,29 @@ use crate::workspace::ending::limit_reached;
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_TIMEOUT_S: u32 = 60;
 const MAX_REDIRECTS: usize = 5;
 const MAX_HEADERS: usize = 100;
 
+parameters! {
+    /// The parameters that describe a test's request.
+    pub struct CallInput<'a> {
+        /// The path and query, starting with /.
+        endpoint: Deferred<'a, String> = required(string().keyword("pattern", "^/")).deferred(),
+        /// GET (default), POST, PUT, PATCH, DELETE, HEAD or OPTIONS.
+        method: Method = or_default(method()),
+        /// A string is sent as text, all else as JSON.
+        body: Option<Field<'a>> = optional(any()),
+        /// They replace those of the same name.
+        headers: Deferred<'a, Vec<(HeaderName, HeaderValue)>> =
+            or_default(header_list()).deferred(),
+        /// Up to 60 seconds; 5 by default.
+        timeout_s: Option<Duration> = optional(seconds_up_to(60)),
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Call {
-    /// `GET /items`, for reports.
+    /// The method and the endpoint as reports show them, such as `GET /items`.
     pub line: String,
     method: Method,
     target: Uri,
@@ -36,45 +54,42 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn read(given: &Object) -> Result<Self, Invalid> {
-        let field = given.required("endpoint")?;
-        let endpoint = field.string()?;
-        let is_plain = !endpoint.contains(|it: char| it.is_whitespace() || it.is_control());
+    pub fn new(input: CallInput) -> Result<Self, Invalid> {
+        let (endpoint, method) = (input.endpoint.read()?, input.method);
+        let is_plain = !endpoint.contains(|each: char| each.is_whitespace() || each.is_control());
         let target = target(&endpoint).filter(|_| is_plain && endpoint.starts_with('/'));
-        let target = target
-            .ok_or_else(|| field.mistyped("a path that starts with '/' and has no white space"))?;
-        let method = given.optional("method", read_method)?.unwrap_or_default();
-
-        let mut headers = HeaderMap::new();
-        let body = given.optional("body", |body| {
-            let (kind, text) = match body.kind() {
-                Kind::String => ("text/plain; charset=utf-8", body.string()?),
-                _ => ("application/json", body.raw().get().to_owned()),
-            };
-            headers.insert(CONTENT_TYPE, HeaderValue::from_static(kind));
-            Ok(Bytes::from(text))
+        let target = target.ok_or_else(|| {
+            input.endpoint.field().mistyped("a path that starts with '/' and has no white space")
         })?;
-        let body = body.unwrap_or_default();
-        if let Some(field) = given.get("headers") {
-            headers.extend(HeaderMap::from_iter(read_headers(field)?));
-            // Such a request cannot be sent whole, and every server would seem to fail it.
-            let length = body.len().to_string();
-            if headers.get_all(CONTENT_LENGTH).iter().any(|stated| stated != &length) {
-                return Err(field.invalid(format!("has a Content-Length other than {length}")));
-            }
+
+        let (mut headers, mut body) = (HeaderMap::new(), Bytes::new());
+        if let Some(field) = &input.body {
+            let (content_type, text) = match field.kind() {
+                Kind::String => ("text/plain; charset=utf-8", field.string()?),
+                _ => ("application/json", field.raw().get().to_owned()),
+            };
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+            body = text.into();
         }
-        let timeout = given.optional("timeout_s", |field| field.duration_up_to(MAX_TIMEOUT_S))?;
+        headers.extend(HeaderMap::from_iter(input.headers.read()?));
+        // A request with a wrong length cannot be sent whole, and every server would seem to fail.
+        let length = body.len().to_string();
+        if headers.get_all(CONTENT_LENGTH).iter().any(|stated| stated != &length) {
+            let field = input.headers.field();
+            return Err(field.invalid(format!("has a Content-Length other than {length}")));
+        }
         Ok(Self {
             line: format!("{method} {endpoint}"),
             method,
             target,
             headers,
             body,
-            timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
+            timeout: input.timeout_s.unwrap_or(DEFAULT_TIMEOUT),
         })
     }
 
-    /// Gives the reply to judge, or tells the student why there is none.
+    /// Sends the request. Returns the reply to judge, or a text that tells the student why there is
+    /// none.
     pub async fn make(
         &self,
         workspace: &mut Workspace,
@@ -194,7 +209,7 @@ impl Call {
     }
 }
 
-/// As written, but for the few characters that a request line cannot carry.
+/// Keeps the endpoint as written, but escapes the few characters that a request line cannot carry.
 fn target(endpoint: &str) -> Option<Uri> {
     let mut target = String::new();
     for character in endpoint.chars() {
@@ -206,13 +221,22 @@ fn target(endpoint: &str) -> Option<Uri> {
     Uri::builder().path_and_query(target).build().ok()
 }
 
+fn method<'a>() -> Format<'a, Method> {
+    Format::new(Shape::Text, |_| schema_in_any_case(&METHODS), read_method)
+}
+
 fn read_method(field: &Field) -> Result<Method, Invalid> {
     let name = field.string()?.to_ascii_uppercase();
     let method = name.parse().ok().filter(|_| METHODS.contains(&name.as_str()));
     method.ok_or_else(|| field.mistyped(&format!("one of {}", METHODS.join(", "))))
 }
 
-pub fn read_headers(field: &Field) -> Result<Vec<(HeaderName, HeaderValue)>, Invalid> {
+/// Returns the format of an object with each header's value under its name.
+pub fn header_list<'a>() -> Format<'a, Vec<(HeaderName, HeaderValue)>> {
+    map_of(string()).read_with(read_headers)
+}
+
+fn read_headers(field: &Field) -> Result<Vec<(HeaderName, HeaderValue)>, Invalid> {
     let members = field.object()?.members;
     if members.len() > MAX_HEADERS {
         return Err(field.invalid(format!("has more than {MAX_HEADERS} headers")));

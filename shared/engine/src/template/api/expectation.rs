@@ -1,4 +1,4 @@
-//! What a reply must be like.
+//! Judges a server's reply against what an API test expects.
 
 use std::borrow::Cow;
 
@@ -7,8 +7,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderName, HeaderValue, Response, StatusCode};
 use serde_json::value::RawValue;
 
-use super::call::read_headers;
-use crate::input::json::{Field, Invalid, Object};
+use crate::input::json::Field;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::{code, labelled_excerpt};
 use crate::text::words::{shortened, utf8_or_latin1};
@@ -24,25 +23,6 @@ pub enum Expectation {
 }
 
 impl Expectation {
-    pub fn status(given: &Object) -> Result<Self, Invalid> {
-        Ok(Self::Status(given.required("expected_status")?.integer(100, 999)? as u16))
-    }
-
-    pub fn json(given: &Object) -> Result<Self, Invalid> {
-        // Here a null is a value, and not the same as leaving the parameter out.
-        let value = given.members.get("expected_value").map(|value| value.raw().to_owned());
-        Ok(Self::Json { key: given.required("expected_key")?.string()?, value })
-    }
-
-    pub fn headers(given: &Object) -> Result<Self, Invalid> {
-        let field = given.required("expected_headers")?;
-        let headers = read_headers(field)?;
-        if headers.is_empty() {
-            return Err(field.invalid("must name at least one header"));
-        }
-        Ok(Self::Headers(headers))
-    }
-
     pub fn follows_redirects(&self) -> bool {
         matches!(self, Self::Healthy | Self::Json { .. })
     }
@@ -63,7 +43,7 @@ impl Expectation {
         }
     }
 
-    /// The score, and what came back.
+    /// Returns the score, and a description of the reply for the student.
     pub fn judge(&self, reply: &Response<Bytes>, locale: Locale) -> (f64, String) {
         let status = text!(locale, "api-status", status = reply.status().as_u16());
         let (passed, found) = match self {

@@ -1,40 +1,69 @@
-//! Templates that are data: setup for each language, and tests that are scripts.
+//! Declares custom templates, which are data: a setup for each language, and tests that are scripts.
 
 mod script;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use schemars::SchemaGenerator;
+use serde_json::{Value, json};
 
 use self::script::ScriptTest;
-use crate::check::{Check, Parameter, Shape, is_reserved};
-use crate::input::json::{Field, Invalid, Kind, Object, quote};
+use crate::check::{Check, Parameter, is_reserved};
+use crate::input::format::*;
+use crate::input::json::{Field, Invalid, Object, quote};
 use crate::input::language::Language;
 use crate::input::limits::Ceilings;
-use crate::setup::{SetupByLanguage, read_blocks};
+use crate::setup::{LanguageSetup, SetupByLanguage};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NAME_BYTES: usize = 64;
 
-#[derive(Debug)]
-pub struct CustomTemplate {
-    pub name: String,
-    pub about: String,
-    pub setup: SetupByLanguage,
-    pub tests: Vec<Arc<ScriptType>>,
+json_object! {
+    /// A template that is written as data: a setup for each language, and tests that are scripts.
+    #[derive(Debug)]
+    pub struct CustomTemplate(ceilings: &'a Ceilings) {
+        pub tests: Vec<Arc<ScriptType>> = or_default(list_with_unique_names(
+            ScriptType::format().map(Arc::new),
+            |test| &test.name,
+        )),
+        pub name: String = required(plain_name()),
+        pub about as "description": String = or_default(string()),
+        /// What the template adds to the setup of an assignment that uses it.
+        pub setup as "setup_config": SetupByLanguage =
+            or_default(Language::keys(LanguageSetup::format(ceilings)).into_format()),
+        /// The dispatcher sets this on an assignment's copy of a stored template. Grading ignores it.
+        _is_stored_copy as "stored": () = or_default(boolean().read_with(|_| Ok(()))),
+    }
+    .ignoring(&["$schema"])
 }
 
-#[derive(Debug)]
-pub struct ScriptType {
-    pub name: String,
-    pub about: String,
-    pub parameters: Vec<Parameter<String>>,
-    scripts: BTreeMap<Language, Bytes>,
-    /// If so, passing a limit is the student's doing.
-    runs_program: bool,
+json_object! {
+    /// A test type that runs a script.
+    #[derive(Debug)]
+    pub struct ScriptType {
+        pub name: String = required(plain_name()),
+        pub about as "description": String = or_default(string()),
+        pub parameters: Vec<Parameter<String>> =
+            or_default(list(ScriptParameter::format().map(Parameter::<String>::from))),
+        /// The script's text, or an object with one text for each language.
+        scripts as "script": BTreeMap<Language, Bytes> = required(scripts()),
+        /// Whether the script runs the student's program. If it does, going over a limit is the
+        /// student's fault.
+        runs_program: bool = or(boolean(), false),
+    }
+    .named("ScriptTest")
+}
+
+json_object! {
+    struct ScriptParameter {
+        name: String = required(plain_name().then(unreserved)),
+        required: bool = or(boolean(), false),
+        description: String = or_default(string()),
+    }
 }
 
 impl CustomTemplate {
@@ -42,86 +71,76 @@ impl CustomTemplate {
         if field.raw().get().len() > MAX_BYTES {
             return Err(field.invalid("is a template, and must be at most 1 MiB"));
         }
-        let template = field.object()?;
-        let mut names = HashSet::new();
-        let tests = template.list("tests", |field| {
-            let test = ScriptType::read(&field.object()?)?;
-            match names.insert(test.name.clone()) {
-                true => Ok(Arc::new(test)),
-                false => Err(field.invalid(format!("is a second {}", quote(&test.name)))),
+        Self::format(ceilings).read(field)
+    }
+
+    /// Returns the schema of the body of `PUT /templates/{name}`, whose path gives the name.
+    pub fn schema_with_optional_name(generator: &mut SchemaGenerator) -> Value {
+        named_schema("StoredTemplate", generator, |generator| {
+            let mut keys = Self::keys(&Ceilings::HIGHEST).list();
+            for key in keys.iter_mut().filter(|key| key.name == "name") {
+                (key.is_required, key.is_nullable) = (false, true);
             }
-        })?;
-        Ok(Self {
-            name: read_name(template.required("name")?)?,
-            about: description(&template)?,
-            setup: template
-                .optional("setup_config", |it| read_blocks(it, ceilings))?
-                .unwrap_or_default(),
-            tests,
+            let mut schema = object_schema(&keys, generator);
+            let test = json!({"name": "full", "script": "echo '{\"score\": 100}'"});
+            schema["examples"] = json!([{"tests": [test]}]);
+            schema
         })
     }
 }
 
 impl ScriptType {
-    fn read(test: &Object) -> Result<Self, Invalid> {
-        Ok(Self {
-            name: read_name(test.required("name")?)?,
-            about: description(test)?,
-            parameters: test.list("parameters", read_parameter)?,
-            scripts: read_scripts(test.required("script")?)?,
-            runs_program: test.flag("runs_program", false)?,
-        })
-    }
-
     pub(super) fn with_parameters(
         self: &Arc<Self>,
         given: &Object,
         languages: &[Language],
     ) -> Result<Box<dyn Check>, Invalid> {
-        if let Some(language) = languages.iter().find(|it| !self.scripts.contains_key(it)) {
+        let lacks_script = |language: &&Language| !self.scripts.contains_key(language);
+        if let Some(language) = languages.iter().find(lacks_script) {
             let lack = format!("is a {}, which has no script for {language}", quote(&self.name));
             return Err(given.whole.invalid(lack));
         }
         for parameter in self.parameters.iter().filter(|parameter| parameter.required) {
             given.required(&parameter.name)?;
         }
-        let parameters = given.members.iter().map(|(name, it)| (name.clone(), it.raw().to_owned()));
+        let parameters =
+            given.members.iter().map(|(name, value)| (name.clone(), value.raw().to_owned()));
         Ok(Box::new(ScriptTest { of: Arc::clone(self), parameters: parameters.collect() }))
     }
 }
 
-fn read_name(field: &Field) -> Result<String, Invalid> {
-    let name = field.string()?;
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    match is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()) {
-        true => Ok(name),
-        false => Err(field.mistyped(&format!("1 to {MAX_NAME_BYTES} letters, digits, _ or -"))),
+impl From<ScriptParameter> for Parameter<String> {
+    fn from(ScriptParameter { name, required, description }: ScriptParameter) -> Self {
+        Self { name, shape: Shape::Any, required, description }
     }
 }
 
-fn description(object: &Object) -> Result<String, Invalid> {
-    Ok(object.optional("description", Field::string)?.unwrap_or_default())
+fn plain_name<'a>() -> Format<'a, String> {
+    let pattern = format!("^[A-Za-z0-9_-]{{1,{MAX_NAME_BYTES}}}$");
+    string().keyword("pattern", pattern).then(|name, field| {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        match name.bytes().all(is_plain) && (1..=MAX_NAME_BYTES).contains(&name.len()) {
+            true => Ok(name),
+            false => Err(field.mistyped(&format!("1 to {MAX_NAME_BYTES} letters, digits, _ or -"))),
+        }
+    })
 }
 
-fn read_parameter(field: &Field) -> Result<Parameter<String>, Invalid> {
-    let parameter = field.object()?;
-    let name_field = parameter.required("name")?;
-    let name = read_name(name_field)?;
-    if is_reserved(&name) {
-        return Err(name_field.invalid(format!("is {}, which every test has", quote(&name))));
+fn unreserved(name: String, field: &Field) -> Result<String, Invalid> {
+    match is_reserved(&name) {
+        true => Err(field.invalid(format!("is {}, which every test has", quote(&name)))),
+        false => Ok(name),
     }
-    let required = parameter.flag("required", false)?;
-    Ok(Parameter { name, shape: Shape::Any, required, description: description(&parameter)? })
 }
 
-fn read_scripts(field: &Field) -> Result<BTreeMap<Language, Bytes>, Invalid> {
+fn scripts<'a>() -> Format<'a, BTreeMap<Language, Bytes>> {
     // Linux finds no interpreter on a first line that was saved on Windows.
-    let script = |field: &Field| {
-        Ok(Bytes::from(field.string()?.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
-    };
-    match field.kind() {
-        Kind::String => script(field).map(|it| Language::ALL.map(|all| (all, it.clone())).into()),
-        Kind::Object => Language::read_each(&field.object()?, script),
-        _ => Err(field.mistyped("a script's text, or an object of them by language")),
-    }
+    let script =
+        string().map(|text| Bytes::from(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")));
+    let for_all = |script: Bytes| Language::ALL.map(|language| (language, script.clone())).into();
+    string_or_object(
+        "a script's text, or an object of them by language",
+        script.clone().map(for_all),
+        Language::keys(script).into_format(),
+    )
 }

@@ -1,6 +1,7 @@
-//! Tests of command-line programs: each runs the program once.
+//! Implements the template `input_output`. Each test runs a command-line program once.
 
 mod compare;
+mod comparison;
 mod mismatch;
 mod parameters;
 mod pattern;
@@ -43,14 +44,14 @@ pub static TEMPLATE: Template = Template {
 struct ProgramTest {
     commands: BTreeMap<Language, String>,
     stdin: Bytes,
-    /// False if the test states no input, and `stdin` is only the default.
+    /// This is false if the test states no input, so that `stdin` holds only the default.
     has_input: bool,
     /// The file that is judged in place of standard output.
     artifact: Option<String>,
     expectation: Expectation,
 }
 
-/// What must hold besides exit code 0.
+/// What a test expects of the program besides the exit code 0.
 #[derive(Debug)]
 enum Expectation {
     Nothing,

@@ -1,29 +1,58 @@
-//! Tests that ask a model whether the files implement an algorithm.
+//! Declares the test types that ask a model whether the files implement an algorithm.
 
 use async_trait::async_trait;
 
-use crate::check::{Check, Context, Mark, Parameter, Shape};
+use crate::check::{Check, Context, Mark, TestType, parameters};
+use crate::input::format::*;
 use crate::input::json::{Invalid, Object};
 use crate::text::locale::text;
 use crate::text::markdown;
 use crate::verdict::Failure;
 
-pub const PARAMETERS: &[Parameter] =
-    &[Parameter::required("algorithm_name", Shape::Text, "The algorithm, by its usual name.")];
 const MAX_FEEDBACK_BYTES: usize = 4096;
+
+pub const SORTING: TestType = TestType {
+    name: "ai_sorting_algorithm",
+    about: "A model judges whether the files implement a sorting algorithm.",
+    parameters: AlgorithmInput::PARAMETERS,
+    read: |given, _| read("sorting", given),
+};
+
+pub const SEARCH: TestType = TestType {
+    name: "ai_search_algorithm",
+    about: "A model judges whether the files implement a search algorithm.",
+    parameters: AlgorithmInput::PARAMETERS,
+    read: |given, _| read("search", given),
+};
+
+pub const GRAPH: TestType = TestType {
+    name: "ai_graph_algorithm",
+    about: "A model judges whether the files implement a graph algorithm.",
+    parameters: AlgorithmInput::PARAMETERS,
+    read: |given, _| read("graph", given),
+};
+
+parameters! {
+    struct AlgorithmInput {
+        /// The algorithm, by its usual name.
+        algorithm_name: String = required(trimmed_name()),
+    }
+}
+
+fn trimmed_name<'a>() -> Format<'a, String> {
+    string().keyword("minLength", 1).then(|name, field| match name.trim() {
+        "" => Err(field.invalid("must not be empty")),
+        trimmed => Ok(trimmed.to_owned()),
+    })
+}
 
 #[derive(Debug)]
 struct Algorithm {
     question: String,
 }
 
-pub fn read(family: &str, given: &Object) -> Result<Box<dyn Check>, Invalid> {
-    let field = given.required("algorithm_name")?;
-    let name = field.string()?;
-    let name = name.trim();
-    if name.is_empty() {
-        return Err(field.invalid("must not be empty"));
-    }
+fn read(family: &str, given: &Object) -> Result<Box<dyn Check>, Invalid> {
+    let name = AlgorithmInput::keys().read(given)?.algorithm_name;
     let question = format!(
         "Do the files implement the {family} algorithm {name}? Give 100 only for a correct, \
          hand-written implementation with that algorithm's logic and complexity. Give 0 for \

@@ -1,11 +1,15 @@
-//! The five tests.
+//! Declares the five test types that inspect syntax trees and changed lines.
 
 use std::time::Instant;
 
+use indexmap::IndexSet;
+
 use super::report::Judgement;
-use super::{Inspection, Subject};
+use super::{Inspection, Subject, into_check};
+use crate::check::{TestType, parameters};
 use crate::input::files::File;
-use crate::input::json::{Field, Invalid, Object, quote};
+use crate::input::format::*;
+use crate::input::json::quote;
 use crate::input::language::Language;
 use crate::syntax::keywords::Keyword;
 use crate::syntax::rules::{OutOfTime, Rule};
@@ -14,33 +18,45 @@ use crate::text::locale::text;
 use crate::text::markdown;
 use crate::verdict::Failure;
 
-fn changed_lines_only(parameters: &Object) -> Result<bool, Invalid> {
-    parameters.flag("changed_lines_only", false)
+parameters! {
+    #[derive(Debug)]
+    struct LineFilter {
+        /// Looks only at what the submission's changed lines touch. False by default.
+        changed_only as "changed_lines_only": bool = or(boolean(), false),
+    }
 }
 
-/// A forbidden construct belongs to the line on which it starts.
+/// Returns true if a forbidden construct counts against the student. `line` is where it starts.
 fn counts(source: &Source, line: u64, changed_only: bool) -> bool {
     !changed_only || source.any_changed(line..=line)
 }
 
-#[derive(Debug)]
-pub struct ForbiddenImport {
-    entries: Vec<String>,
-    changed_only: bool,
+pub const FORBIDDEN_IMPORT: TestType = TestType {
+    name: "forbidden_import",
+    about: "No file imports any of the named modules.",
+    parameters: ForbiddenImport::PARAMETERS,
+    read: |given, _| ForbiddenImport::keys().read(given).map(into_check),
+};
+
+parameters! {
+    #[derive(Debug)]
+    pub(super) struct ForbiddenImport {
+        /// Modules or headers.
+        entries as "forbidden_imports": Vec<String> = or_default(module_names()),
+        lines: LineFilter = flatten(LineFilter::keys()),
+    }
+}
+
+fn module_names<'a>() -> Format<'a, Vec<String>> {
+    // The empty name is dropped, because every relative path would count as a part of it.
+    list(string()).map(|names| names.into_iter().filter(|name| !name.is_empty()).collect())
 }
 
 impl Inspection for ForbiddenImport {
-    fn read(parameters: &Object, _: &[Language]) -> Result<Self, Invalid> {
-        let mut entries = parameters.list("forbidden_imports", Field::string)?;
-        // Every relative path starts with the empty name and a separator.
-        entries.retain(|entry| !entry.is_empty());
-        Ok(Self { entries, changed_only: changed_lines_only(parameters)? })
-    }
-
     fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
-        subject.judge_sources(self.changed_only, |judgement, file, source| {
+        subject.judge_sources(self.lines.changed_only, |judgement, file, source| {
             for (line, name) in imports::find(source, &self.entries) {
-                if counts(source, line, self.changed_only) {
+                if counts(source, line, self.lines.changed_only) {
                     let message = text!(subject.locale, "forbidden-import", name = quote(&name));
                     judgement.count(file, line, Some(message));
                 }
@@ -50,29 +66,33 @@ impl Inspection for ForbiddenImport {
     }
 }
 
-#[derive(Debug)]
-pub struct ForbiddenKeyword {
-    names: Vec<String>,
-    rules: Vec<Rule>,
-    changed_only: bool,
+pub const FORBIDDEN_KEYWORD: TestType = TestType {
+    name: "forbidden_keyword",
+    about: "No file uses any of the named constructs.",
+    parameters: ForbiddenKeyword::PARAMETERS,
+    read: |given, languages| ForbiddenKeyword::keys(languages).read(given).map(into_check),
+};
+
+parameters! {
+    #[derive(Debug)]
+    struct ForbiddenKeyword(languages) {
+        /// Any of for_loop, while_loop, do_while_loop, eval_call and exec_call.
+        names as "forbidden_keywords": IndexSet<String> =
+            or_default(list(string()).map(IndexSet::<String>::from_iter)),
+        /// ast-grep rules.
+        rules as "custom_ast_grep_rules": Vec<Rule> =
+            or_default(list(opaque_object().read_with(move |rule| Rule::read(rule, languages)))),
+        lines: LineFilter = flatten(LineFilter::keys()),
+    }
 }
 
 impl Inspection for ForbiddenKeyword {
-    fn read(parameters: &Object, languages: &[Language]) -> Result<Self, Invalid> {
-        let names = parameters.list("forbidden_keywords", Field::string)?;
-        Ok(Self {
-            names: indexmap::IndexSet::<_>::from_iter(names).into_iter().collect(),
-            rules: parameters.list("custom_ast_grep_rules", |rule| Rule::read(rule, languages))?,
-            changed_only: changed_lines_only(parameters)?,
-        })
-    }
-
     fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
         let Subject { language, locale, .. } = *subject;
         let deadline = Instant::now() + TIME_BUDGET;
         let mut judgement =
-            subject.judge_sources(self.changed_only, |judgement, file, source| {
-                let counts = |line: u64| counts(source, line, self.changed_only);
+            subject.judge_sources(self.lines.changed_only, |judgement, file, source| {
+                let counts = |line: u64| counts(source, line, self.lines.changed_only);
                 for name in &self.names {
                     let uses = Keyword::named(name, language).map(|keyword| keyword.find(source));
                     for line in uses.into_iter().flatten().filter(|&line| counts(line)) {
@@ -111,14 +131,17 @@ impl Inspection for ForbiddenKeyword {
     }
 }
 
+pub const CHANGED_FUNCTIONS_DOCUMENTED: TestType = TestType {
+    name: "changed_functions_documented",
+    about: "The share of changed functions that are documented.",
+    parameters: &[],
+    read: |_, _| Ok(into_check(Documented)),
+};
+
 #[derive(Debug)]
-pub struct Documented;
+struct Documented;
 
 impl Inspection for Documented {
-    fn read(_: &Object, _: &[Language]) -> Result<Self, Invalid> {
-        Ok(Self)
-    }
-
     fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
         let lacking =
             if subject.language == Language::Python { "no-docstring" } else { "no-doc-comment" };
@@ -133,51 +156,65 @@ impl Inspection for Documented {
     }
 }
 
-#[derive(Debug)]
-pub struct MaxLength {
-    limit: u64,
-    changed_only: bool,
+pub const MAX_FUNCTION_LENGTH: TestType = TestType {
+    name: "max_function_length",
+    about: "The share of functions that are short enough.",
+    parameters: MaxLength::PARAMETERS,
+    read: |given, _| MaxLength::keys().read(given).map(into_check),
+};
+
+parameters! {
+    #[derive(Debug)]
+    struct MaxLength {
+        /// The longest that passes.
+        limit as "max_lines": u64 = required(integer(1, u64::MAX)),
+        lines: LineFilter = flatten(LineFilter::keys()),
+    }
 }
 
 impl Inspection for MaxLength {
-    fn read(parameters: &Object, _: &[Language]) -> Result<Self, Invalid> {
-        let limit = parameters.required("max_lines")?.integer(1, u64::MAX)?;
-        Ok(Self { limit, changed_only: changed_lines_only(parameters)? })
-    }
-
     fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
         let (locale, limit) = (subject.locale, self.limit);
-        let judgement = subject.judge_sources(self.changed_only, |judgement, file, source| {
-            for function in functions::find(source) {
-                let (name, length) = (quote(function.name), function.length());
-                let message =
-                    || text!(locale, "too-long", name = name, length = length, limit = limit);
-                if function.is_touched || !self.changed_only {
-                    judgement.count(file, function.first_line, (length > limit).then(message));
+        let judgement =
+            subject.judge_sources(self.lines.changed_only, |judgement, file, source| {
+                for function in functions::find(source) {
+                    let (name, length) = (quote(function.name), function.length());
+                    let message =
+                        || text!(locale, "too-long", name = name, length = length, limit = limit);
+                    if function.is_touched || !self.lines.changed_only {
+                        judgement.count(file, function.first_line, (length > limit).then(message));
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
         Ok(judgement.by_share(locale, "functions-short"))
     }
 }
 
-#[derive(Debug)]
-pub struct MaxChangedLines {
-    limit: u64,
+pub const MAX_CHANGED_LINES: TestType = TestType {
+    name: "max_changed_lines",
+    about: "The change is small enough.",
+    parameters: MaxChangedLines::PARAMETERS,
+    read: |given, _| MaxChangedLines::keys().read(given).map(into_check),
+};
+
+parameters! {
+    #[derive(Debug)]
+    struct MaxChangedLines {
+        /// The most that passes.
+        limit: u64 = required(integer(0, u64::MAX)),
+    }
 }
 
 impl Inspection for MaxChangedLines {
     const READS_SYNTAX: bool = false;
 
-    fn read(parameters: &Object, _: &[Language]) -> Result<Self, Invalid> {
-        Ok(Self { limit: parameters.required("limit")?.integer(0, u64::MAX)? })
-    }
-
     fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
         let (locale, limit) = (subject.locale, self.limit);
-        let lines =
-            subject.files.iter().flat_map(|file| changed_lines(file).map(|it| (&file.name, it)));
+        let lines = subject
+            .files
+            .iter()
+            .flat_map(|file| changed_lines(file).map(|line| (&file.name, line)));
         let total = lines.clone().count();
         let headline = text!(locale, "change-size", total = total, limit = limit);
         let mut judgement = Judgement::headed(headline);

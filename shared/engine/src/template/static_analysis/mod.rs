@@ -1,4 +1,5 @@
-//! Tests that read a submission's syntax trees and changed lines, and run nothing.
+//! Implements the template `static_analysis`, which reads a submission's syntax trees and changed
+//! lines and runs nothing.
 
 mod algorithm;
 mod checks;
@@ -12,11 +13,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use self::checks::{Documented, ForbiddenImport, ForbiddenKeyword, MaxChangedLines, MaxLength};
 use self::report::Judgement;
-use crate::check::{Check, Context, Mark, Parameter, Shape, Template, TestType};
+use crate::check::{Check, Context, Mark, Template};
 use crate::input::files::File;
-use crate::input::json::{Invalid, Object};
 use crate::input::language::Language;
 use crate::syntax::{Analysis, MAX_DEPTH, Source, Unparsed};
 use crate::text::locale::{Locale, text};
@@ -30,89 +29,28 @@ pub static TEMPLATE: Template = Template {
     about: "Reads source files and their changed lines. Nothing is run.",
     needs_sandbox: false,
     tests: &[
-        TestType {
-            name: "forbidden_import",
-            about: "No file imports any of the named modules.",
-            parameters: &[
-                Parameter::optional("forbidden_imports", Shape::Texts, "Modules or headers."),
-                CHANGED_ONLY,
-            ],
-            read: read::<ForbiddenImport>,
-        },
-        TestType {
-            name: "forbidden_keyword",
-            about: "No file uses any of the named constructs.",
-            parameters: &[
-                Parameter::optional(
-                    "forbidden_keywords",
-                    Shape::Texts,
-                    "Any of for_loop, while_loop, do_while_loop, eval_call and exec_call.",
-                ),
-                Parameter::optional("custom_ast_grep_rules", Shape::Objects, "ast-grep rules."),
-                CHANGED_ONLY,
-            ],
-            read: read::<ForbiddenKeyword>,
-        },
-        TestType {
-            name: "changed_functions_documented",
-            about: "The share of changed functions that are documented.",
-            parameters: &[],
-            read: read::<Documented>,
-        },
-        TestType {
-            name: "max_function_length",
-            about: "The share of functions that are short enough.",
-            parameters: &[
-                Parameter::required("max_lines", Shape::Integer, "The longest that passes."),
-                CHANGED_ONLY,
-            ],
-            read: read::<MaxLength>,
-        },
-        TestType {
-            name: "max_changed_lines",
-            about: "The change is small enough.",
-            parameters: &[Parameter::required("limit", Shape::Integer, "The most that passes.")],
-            read: read::<MaxChangedLines>,
-        },
-        TestType {
-            name: "ai_sorting_algorithm",
-            about: "A model judges whether the files implement a sorting algorithm.",
-            parameters: algorithm::PARAMETERS,
-            read: |given, _| algorithm::read("sorting", given),
-        },
-        TestType {
-            name: "ai_search_algorithm",
-            about: "A model judges whether the files implement a search algorithm.",
-            parameters: algorithm::PARAMETERS,
-            read: |given, _| algorithm::read("search", given),
-        },
-        TestType {
-            name: "ai_graph_algorithm",
-            about: "A model judges whether the files implement a graph algorithm.",
-            parameters: algorithm::PARAMETERS,
-            read: |given, _| algorithm::read("graph", given),
-        },
+        checks::FORBIDDEN_IMPORT,
+        checks::FORBIDDEN_KEYWORD,
+        checks::CHANGED_FUNCTIONS_DOCUMENTED,
+        checks::MAX_FUNCTION_LENGTH,
+        checks::MAX_CHANGED_LINES,
+        algorithm::SORTING,
+        algorithm::SEARCH,
+        algorithm::GRAPH,
     ],
 };
 
-const CHANGED_ONLY: Parameter = Parameter::optional(
-    "changed_lines_only",
-    Shape::Boolean,
-    "Looks only at what the submission's changed lines touch. False by default.",
-);
-
+/// A test that looks at source files. [`into_check`] runs it off the async threads.
 trait Inspection: Debug + Send + Sync + Sized + 'static {
     const READS_SYNTAX: bool = true;
 
-    fn read(parameters: &Object, languages: &[Language]) -> Result<Self, Invalid>;
-
-    /// It may block.
+    /// Judges the files. This may block, since it runs on a thread of its own.
     fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure>;
 }
 
-/// What one test looks at.
+/// The files and syntax trees that one test looks at.
 struct Subject {
-    /// Those that it targets and that are in scope.
+    /// The files that the test targets and that are in the submission's scope.
     files: Vec<File>,
     analysis: Arc<Analysis>,
     language: Language,
@@ -122,8 +60,8 @@ struct Subject {
 #[derive(Debug)]
 struct InspectionCheck<T>(Arc<T>);
 
-fn read<T: Inspection>(given: &Object, languages: &[Language]) -> Result<Box<dyn Check>, Invalid> {
-    Ok(Box::new(InspectionCheck(Arc::new(T::read(given, languages)?))))
+fn into_check(inspection: impl Inspection) -> Box<dyn Check> {
+    Box::new(InspectionCheck(Arc::new(inspection)))
 }
 
 #[async_trait]

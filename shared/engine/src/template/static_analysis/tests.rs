@@ -422,7 +422,7 @@ fn running_out_of_time_gives_no_score() {
         language: Language::Python,
         locale: Default::default(),
     };
-    let test = ForbiddenImport::read(&Field::parse(b"{}").unwrap().object().unwrap(), &[]).unwrap();
+    let test = ForbiddenImport::format().read(&Field::parse(b"{}").unwrap()).unwrap();
     assert_eq!(test.inspect(&subject).err().unwrap().fault, Fault::Platform);
 
     let analysis = Analysis::of(files, Language::Python, Duration::from_secs(600));

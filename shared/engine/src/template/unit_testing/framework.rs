@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use strum::EnumString;
 
 use crate::input::files::{file_name, folders_of};
 use crate::input::language::Language;
@@ -28,8 +27,7 @@ pub const JAVA_RESOURCES: &str = "src/test/resources";
 pub const JAVA_RUNNER: &str = "gradefleet/RunJunit.java";
 pub const JAVA_CLOCK: &str = "gradefleet/JunitClock.java";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framework {
     Pytest,
     Node,

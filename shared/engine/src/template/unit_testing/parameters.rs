@@ -1,6 +1,7 @@
-//! The one test type and its parameters.
+//! Declares the test type `unit_tests`, and turns its parameters into a test.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::cases::Expected;
 use super::command::OwnCommand;
@@ -8,90 +9,92 @@ use super::framework::{Framework, node_line, pytest_line};
 use super::runner::Runner;
 use super::staging::Staging;
 use super::{Method, UnitTests};
-use crate::check::{Parameter, Shape, TestType};
-use crate::input::files::{plain_path, read_named_files};
-use crate::input::json::{Field, Invalid, Kind, Object, quote};
+use crate::check::{TestType, parameters};
+use crate::input::files::{File, named_files, relative_path};
+use crate::input::format::*;
+use crate::input::json::{Field, Invalid, Kind, quote};
 use crate::input::language::Language;
-use crate::input::shell::{command_line, read_line};
+use crate::input::shell::{self, command_line};
 
 const MAX_CASES: usize = 2000;
 const MAX_NAME_CHARS: usize = 1000;
+const FRAMEWORKS: &[(&str, Framework)] = &[
+    ("pytest", Framework::Pytest),
+    ("node", Framework::Node),
+    ("junit5", Framework::Junit5),
+    ("command", Framework::Command),
+];
 
 pub const UNIT_TESTS: TestType = TestType {
     name: "unit_tests",
     about: "Scores the weighted share of the expected cases that pass.",
-    parameters: &[
-        Parameter::required("framework", Shape::Text, "pytest, node, junit5 or command."),
-        Parameter::required(
-            "cases",
-            Shape::TextsOrObjects,
-            "The expected cases, each a name or an object with a name and a weight.",
-        ),
-        Parameter::optional(
-            "test_files",
-            Shape::NamedTexts,
-            "Their content by name. Only the framework command can do without.",
-        ),
-        Parameter::optional("command", Shape::Text, "For the framework command: what to run."),
-        Parameter::optional(
-            "report_path",
-            Shape::Text,
-            "Where that command writes JUnit XML. By default it prints it.",
-        ),
-        Parameter::optional(
-            "each_case",
-            Shape::Boolean,
-            "Runs that command once for each case, with its name in $CASE. False by default.",
-        ),
-        Parameter::optional(
-            "case_timeout_s",
-            Shape::Number,
-            "A case that takes longer fails. The framework command needs each_case for it.",
-        ),
-    ],
-    read: |parameters, languages| {
-        let test = read(parameters, languages)?;
-        parameters.required("cases")?;
-        Ok(Box::new(test))
+    parameters: UnitTestsInput::PARAMETERS,
+    read: |given, languages| {
+        let test = UnitTestsInput::keys().read(given)?;
+        let check = prepare(&test, languages)?;
+        match check.cases {
+            Some(_) => Ok(Box::new(check)),
+            None => Err(test.cases.missing("is required")),
+        }
     },
 };
 
+/// The same test type, but it may leave out `cases` in order to list those that it finds.
 pub const LISTING_CASES: TestType = TestType {
-    read: |parameters, languages| Ok(Box::new(read(parameters, languages)?)),
+    read: |given, languages| {
+        Ok(Box::new(prepare(&UnitTestsInput::keys().read(given)?, languages)?))
+    },
     ..UNIT_TESTS
 };
 
-fn read(parameters: &Object, languages: &[Language]) -> Result<UnitTests, Invalid> {
-    let field = parameters.required("framework")?;
-    let framework = field
-        .string()?
-        .parse::<Framework>()
-        .ok()
-        .ok_or_else(|| field.mistyped("'pytest', 'node', 'junit5' or 'command'"))?;
+// Which of these are needed or allowed depends on the framework, so they are all deferred.
+parameters! {
+    struct UnitTestsInput<'a> {
+        /// pytest, node, junit5 or command.
+        framework: Deferred<'a, Framework> = required(choice(FRAMEWORKS)).deferred(),
+        /// The expected cases, each a name or an object with a name and a weight.
+        cases: Deferred<'a, Vec<Expected>> = required(cases()).deferred(),
+        /// Their content by name. Only the framework command can do without.
+        test_files: Deferred<'a, Vec<File>> = or_default(named_files()).deferred(),
+        /// For the framework command: what to run.
+        command: Deferred<'a, Option<String>> = optional(shell::command()).deferred(),
+        /// Where that command writes JUnit XML. By default it prints it.
+        report_path: Deferred<'a, Option<String>> = optional(relative_path()).deferred(),
+        /// Runs that command once for each case, with its name in $CASE. False by default.
+        each_case: Deferred<'a, bool> = or_default(boolean()).deferred(),
+        /// A case that takes longer fails. The framework command needs each_case for it.
+        case_timeout_s: Deferred<'a, Option<Duration>> = optional(seconds_up_to(600)).deferred(),
+    }
+}
+
+json_object! {
+    struct WeightedCase {
+        weight: f64 = or(case_weight(), 1.0),
+        name: String = required(string()),
+    }
+}
+
+fn prepare(test: &UnitTestsInput, languages: &[Language]) -> Result<UnitTests, Invalid> {
+    let (framework, field) = (test.framework.read()?, test.framework.field());
     if !languages.iter().any(|&language| framework.suits(language)) {
         return Err(field.invalid(format!("tests none of: {}", Language::list(languages))));
     }
-    let files = parameters.optional("test_files", read_named_files)?.unwrap_or_default();
-    let command = parameters.optional("command", read_line)?;
-    let report = parameters.optional("report_path", |it| plain_path(it, &it.string()?))?;
-    let case_timeout = parameters.optional("case_timeout_s", |it| it.duration_up_to(600))?;
-    let each_case = parameters.flag("each_case", false)?;
-    for (key, applies) in [
-        ("command", framework == Framework::Command),
-        ("report_path", framework == Framework::Command),
-        ("each_case", framework == Framework::Command),
-    ] {
-        if let Some(idle) = parameters.get(key).filter(|_| !applies) {
-            return Err(idle.invalid("has no effect with this framework"));
-        }
+    let files = test.test_files.read()?;
+    let command = test.command.read()?;
+    let report_path = test.report_path.read()?;
+    let case_timeout = test.case_timeout_s.read()?;
+    let each_case = test.each_case.read()?;
+    let for_command = test.command.given().or(test.report_path.given()).or(test.each_case.given());
+    if let Some(unused) = for_command.filter(|_| framework != Framework::Command) {
+        return Err(unused.invalid("has no effect with this framework"));
     }
     if framework == Framework::Command && case_timeout.is_some() && !each_case {
-        let idle = parameters.required("case_timeout_s")?;
-        return Err(idle.invalid("has no effect with this framework unless each_case is true"));
+        let unused = test.case_timeout_s.field();
+        return Err(unused.invalid("has no effect with this framework unless each_case is true"));
     }
-    let cases = parameters.optional("cases", read_cases)?;
+    let cases = test.cases.given().map(|_| test.cases.read()).transpose()?;
     if each_case && cases.is_none() {
-        return Err(parameters.missing("cases", "is required with each_case"));
+        return Err(test.cases.missing("is required with each_case"));
     }
 
     let names = Vec::from_iter(files.iter().map(|file| file.name.as_str()));
@@ -99,12 +102,12 @@ fn read(parameters: &Object, languages: &[Language]) -> Result<UnitTests, Invali
     let script = |line| Ok(Method::Runner(Runner::Script(command_line(field, line)?)));
     let method = match (framework, command) {
         (_, Some(line)) => {
-            let command = OwnCommand { line, report_path: report, each_case };
+            let command = OwnCommand { line, report_path, each_case };
             command_line(field, command.whole_line()).map(|_| Method::Command(command))
         }
-        (Framework::Command, None) => Err(parameters.missing("command", "is required")),
+        (Framework::Command, None) => Err(test.command.missing("is required")),
         _ if chosen.is_empty() => {
-            Err(parameters.missing("test_files", "must hold a file of this framework's language"))
+            Err(test.test_files.missing("must hold a file of this framework's language"))
         }
         (Framework::Pytest, None) => script(pytest_line(&chosen)),
         (Framework::Node, None) => script(node_line(&chosen)),
@@ -118,22 +121,24 @@ fn read(parameters: &Object, languages: &[Language]) -> Result<UnitTests, Invali
     Ok(UnitTests { framework, method, staging, cases: cases.map(Into::into), case_timeout })
 }
 
-fn read_cases(field: &Field) -> Result<Vec<Expected>, Invalid> {
-    let weight = |field: &Field| field.number(0.0, 1e9);
-    let cases = if field.kind() == Kind::Object {
-        let case = |(name, field)| Ok(Expected { name, weight: weight(&field)? });
-        field.object()?.members.into_iter().map(case).collect::<Result<_, Invalid>>()?
-    } else {
-        field.each(|item| match item.kind() {
-            Kind::String => Ok(Expected { name: item.string()?, weight: 1.0 }),
-            Kind::Object => {
-                let case = item.object()?;
-                let weight = case.optional("weight", weight)?.unwrap_or(1.0);
-                Ok(Expected { name: case.required("name")?.string()?, weight })
-            }
-            _ => Err(item.mistyped("a name, or an object with a name and a weight")),
-        })?
-    };
+fn case_weight<'a>() -> Format<'a, f64> {
+    number(0.0, 1e9)
+}
+
+/// Returns the format of `cases`: a list of names and weighted cases, or weights by name.
+fn cases<'a>() -> Format<'a, Vec<Expected>> {
+    let case = string_or_object(
+        "a name, or an object with a name and a weight",
+        string().map(|name| Expected { name, weight: 1.0 }),
+        WeightedCase::format().map(|WeightedCase { name, weight }| Expected { name, weight }),
+    );
+    let by_name = map_of(case_weight()).map(|weights| {
+        weights.into_iter().map(|(name, weight)| Expected { name, weight }).collect()
+    });
+    list(case).or_if(Kind::Object, by_name).shown_as(Shape::TextsOrObjects).then(checked_cases)
+}
+
+fn checked_cases(cases: Vec<Expected>, field: &Field) -> Result<Vec<Expected>, Invalid> {
     if !(1..=MAX_CASES).contains(&cases.len()) {
         return Err(field.invalid(format!("must have 1 to {MAX_CASES} entries")));
     } else if cases.iter().all(|case| case.weight == 0.0) {

@@ -1,11 +1,11 @@
-//! A test's parameters, read as its type declares them.
+//! Reads a web test's parameters in the way that its entry in the catalogue declares them.
 
 use serde_json::{Map, Value};
 
 use crate::check::{Parameter, Shape};
 use crate::input::json::{Field, Invalid, Kind, Object};
 
-/// It has a value of the right shape for every declared parameter.
+/// Holds a value of the right shape for every declared parameter, with defaults filled in.
 #[derive(Debug, Default)]
 pub struct Arguments(Map<String, Value>);
 
@@ -34,7 +34,7 @@ impl Arguments {
         self.0[name].as_str().expect("declared as a string")
     }
 
-    /// A single string is a list of one.
+    /// Returns a list of strings. A single string counts as a list of one.
     pub fn texts(&self, name: &str) -> Vec<&str> {
         match &self.0[name] {
             Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),

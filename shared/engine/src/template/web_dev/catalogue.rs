@@ -1,4 +1,6 @@
-//! Every test type: its query, what it is for and its parameters.
+//! Declares every web test type with its query, its parameters and its description.
+//!
+//! The list of parameters here is their only declaration: `Arguments` reads them by it.
 
 use serde_json::{Map, Value};
 
@@ -8,7 +10,8 @@ use super::javascript::queries as scripts;
 use super::{Query, WebTest, project};
 use crate::check::{Parameter, Shape, TestType};
 
-/// A test type has the name of its query.
+/// Each entry has the kind of file to read, the query, the parameters and the description. The
+/// test type takes the name of its query.
 macro_rules! test_types {
     ($($reads:ident $module:ident::$name:ident [$($parameter:expr),*] $about:literal)*) => {
         &[$({
@@ -188,7 +191,7 @@ const fn count(name: &'static str, description: &'static str) -> Parameter {
     Parameter::optional(name, Shape::Integer, description)
 }
 
-/// What a result shows of its parameters. Clients rely on the exceptions.
+/// Returns the parameters that a test's result shows. Clients rely on the exceptions made here.
 pub fn disclosed(test: &str, mut values: Map<String, Value>) -> Map<String, Value> {
     match test {
         "check_id_selector_over_usage" | "has_no_js_framework" | "count_unused_css_classes" => {

@@ -1,4 +1,4 @@
-//! Tests that read pages, stylesheets and scripts, and run nothing.
+//! Implements the template `webdev`, which reads pages, stylesheets and scripts and runs nothing.
 //!
 //! A file is parsed into a plain summary. A test is a query that tallies something in a summary,
 //! and the tally gives both the score and the report.
@@ -44,7 +44,7 @@ pub static TEMPLATE: Template = Template {
     tests: catalogue::TESTS,
 };
 
-/// A test's logic, by what it reads. It may block.
+/// The function that a test applies, by the kind of file that it reads. The function may block.
 #[derive(Debug, Clone, Copy)]
 enum Query {
     Html(fn(&Page, &Arguments) -> Tally),
@@ -54,7 +54,7 @@ enum Query {
 }
 
 impl Query {
-    /// Empty for a query that reads the whole project.
+    /// Returns the extensions of the files that the query reads, or none if it reads them all.
     fn extensions(self) -> &'static [&'static str] {
         match self {
             Self::Html(_) => &["html", "htm"],
@@ -70,7 +70,7 @@ struct WebTest {
     name: &'static str,
     query: Query,
     arguments: Arguments,
-    /// The test's `file`, unless that stands for all.
+    /// The one file that the test names, or `None` if it sees all.
     target: Option<String>,
 }
 
