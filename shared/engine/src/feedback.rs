@@ -1,4 +1,4 @@
-//! The Markdown that a student reads.
+//! Writes the Markdown report that a student reads, both for a grade and for a run that failed.
 
 use crate::assignment::report_options::ReportOptions;
 use crate::hints::{self, GradingFiles};
@@ -14,7 +14,7 @@ impl Outcome {
         Self {
             fault: Some(failure.fault),
             final_score: (failure.fault == Fault::Student).then_some(0.0),
-            feedback: Some(of_failure(failure, Default::default(), locale)),
+            feedback: Some(failure_report(failure, Default::default(), locale)),
             pipeline_execution: Some(execution),
             staff_message: failure.staff_message(),
             ..Self::empty(Status::Failed)
@@ -22,14 +22,16 @@ impl Outcome {
     }
 }
 
-pub fn of_grade(options: &ReportOptions, focus: &Focus, score: f64, locale: Locale) -> String {
-    let stated_or = |stated: Option<&String>, key: &str| {
-        stated.map_or_else(|| text!(locale, key), |stated| inline(stated))
+/// Writes the report of a graded submission, with the costliest tests of each category first.
+pub fn grade_report(options: &ReportOptions, focus: &Focus, score: f64, locale: Locale) -> String {
+    let custom_or_default = |custom: Option<&String>, key: &str| {
+        custom.map_or_else(|| text!(locale, key), |custom| inline(custom))
     };
     let tests = focus.categories().flat_map(|(_, entries)| entries).map(|entry| &entry.test_result);
     let (passed, failed): (Vec<_>, Vec<_>) = tests.partition(|test| test.passed());
 
-    let mut parts = vec![format!("# {}", stated_or(options.title.as_ref(), "report-title"))];
+    let mut parts =
+        vec![format!("# {}", custom_or_default(options.title.as_ref(), "report-title"))];
     if options.show_summary {
         let total = passed.len() + failed.len();
         parts.push(text!(
@@ -45,10 +47,11 @@ pub fn of_grade(options: &ReportOptions, focus: &Focus, score: f64, locale: Loca
     for (category, entries) in focus.categories() {
         let listed: Vec<String> = (entries.iter().map(|entry| &entry.test_result))
             .filter(|test| options.show_passed_tests || !test.passed())
-            .map(|test| of_test(test.clone(), locale))
+            .map(|test| test_section(test.clone(), locale))
             .collect();
         if !listed.is_empty() {
-            let heading = stated_or(options.headings.get(category), &format!("heading-{category}"));
+            let heading =
+                custom_or_default(options.headings.get(category), &format!("heading-{category}"));
             parts.push(format!("## {heading}"));
             parts.extend(listed);
         }
@@ -67,7 +70,7 @@ pub fn of_grade(options: &ReportOptions, focus: &Focus, score: f64, locale: Loca
     parts.join("\n\n") + "\n"
 }
 
-fn of_test(mut test: TestResult, locale: Locale) -> String {
+fn test_section(mut test: TestResult, locale: Locale) -> String {
     test.conceal_if_hidden(locale);
     let heading = if test.passed() { "test-passed" } else { "test-failed" };
     let mut parts = vec![format!("### {}", text!(locale, heading, name = inline(&test.name)))];
@@ -82,7 +85,8 @@ fn of_test(mut test: TestResult, locale: Locale) -> String {
     parts.join("\n\n")
 }
 
-pub fn of_failure(failure: &Failure, work: GradingFiles, locale: Locale) -> String {
+/// Writes the report of a run that ended before there was a grade.
+pub fn failure_report(failure: &Failure, files: GradingFiles, locale: Locale) -> String {
     let not_graded = |cause: &str, message: &str| {
         let remedy = match failure.fault {
             Fault::Assignment => "assignment-at-fault",
@@ -102,11 +106,11 @@ pub fn of_failure(failure: &Failure, work: GradingFiles, locale: Locale) -> Stri
                 text!(locale, "missing-files-advice", count = missing_files.len()),
                 items.collect::<Vec<_>>().join("\n"),
             ];
-            parts.extend(hints::of_missing_files(missing_files, work, locale));
+            parts.extend(hints::for_missing_files(missing_files, files, locale));
             parts
         }
         StepError::SetupCommandFailed { command_name, failed_command, limit } => {
-            of_command(command_name, failed_command, limit.as_deref(), work, locale)
+            failed_command_paragraphs(command_name, failed_command, limit.as_deref(), files, locale)
         }
         StepError::AssetInjectionFailed { message } => not_graded("asset-failed", message),
         StepError::SandboxCreationFailed { message } => not_graded("sandbox-failed", message),
@@ -116,11 +120,11 @@ pub fn of_failure(failure: &Failure, work: GradingFiles, locale: Locale) -> Stri
     parts.join("\n\n") + "\n"
 }
 
-fn of_command(
+fn failed_command_paragraphs(
     name: &str,
     run: &FailedCommand,
     limit: Option<&str>,
-    work: GradingFiles,
+    files: GradingFiles,
     locale: Locale,
 ) -> Vec<String> {
     let mut parts = vec![
@@ -128,7 +132,7 @@ fn of_command(
         text!(locale, "command-failed-advice", name = inline(name), code = run.exit_code),
     ];
     parts.extend(limit.map(str::to_owned));
-    parts.extend(work.hints(&run.command, run.stdout.as_bytes(), run.stderr.as_bytes(), locale));
+    parts.extend(files.hints(&run.command, run.stdout.as_bytes(), run.stderr.as_bytes(), locale));
     let blocks = [
         ("label-command", &run.command),
         ("label-stderr", &run.stderr),

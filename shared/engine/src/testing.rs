@@ -1,4 +1,5 @@
-//! A scripted platform, and short ways to write assignments and submissions.
+//! Helps the engine's unit tests: a platform with scripted replies, and short ways to write
+//! assignments and submissions.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -23,23 +24,24 @@ use crate::results::Outcome;
 use crate::submission::Submission;
 use crate::verdict::Failure;
 
-/// Its one test gives the `score` it is told to, and shows in its metadata what it received.
+/// A template whose one test type returns the `score` that it is given, and shows in its metadata
+/// what it received.
 pub static STUB: Template = Template {
     name: "stub",
     aliases: &[],
     title: "",
     about: "",
     needs_sandbox: false,
-    tests: &[TestType { name: "fixed", about: "", parameters: &[], read: Fixed::read }],
+    tests: &[TestType { name: "fixed", about: "", parameters: &[], read: FixedScore::read }],
 };
 
 #[derive(Debug)]
-struct Fixed {
+struct FixedScore {
     score: Option<f64>,
     parameters: Map<String, Value>,
 }
 
-impl Fixed {
+impl FixedScore {
     fn read(given: &Object, _: &[Language]) -> Result<Box<dyn Check>, Invalid> {
         let values = given.members.iter().map(|(key, field)| Ok((key.clone(), field.typed("")?)));
         Ok(Box::new(Self {
@@ -50,14 +52,15 @@ impl Fixed {
 }
 
 #[async_trait]
-impl Check for Fixed {
+impl Check for FixedScore {
     fn reads_syntax(&self) -> bool {
         true
     }
 
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
         let score = self.score.expect("a stub without a score stands for a bug in a check");
-        let files = context.files.iter().map(|it| json!([it.name, it.changed_lines, it.metadata]));
+        let files =
+            context.files.iter().map(|file| json!([file.name, file.changed_lines, file.metadata]));
         let metadata = Map::from_iter([
             ("parameters".to_owned(), json!(self.parameters)),
             ("files".to_owned(), files.collect()),
@@ -72,14 +75,14 @@ pub fn fixed(name: &str, score: f64, weight: f64) -> Value {
     json!({"name": name, "type": "fixed", "score": score, "weight": weight})
 }
 
-/// `base` with the top-level keys of `changes` in place of its own.
+/// Returns `base` with the top-level keys of `changes` in place of its own.
 pub fn with(mut base: Value, changes: Value) -> Value {
     let Value::Object(changes) = changes else { panic!("{changes} is no object") };
     base.as_object_mut().unwrap().extend(changes);
     base
 }
 
-/// The changes that give an assignment just these tests.
+/// Returns the changes that give an assignment just these tests.
 pub fn only_tests(tests: Value) -> Value {
     json!({"criteria_config": {"base": {"weight": 100, "tests": tests}}})
 }
@@ -126,14 +129,15 @@ pub fn assert_in_order(text: &str, parts: &[&str]) {
     }
 }
 
-/// How the platform answers. By default everything works, and an asset holds its own name.
+/// Says how the fake platform answers. By default everything works, and an asset holds its own
+/// name.
 #[derive(Default)]
 pub struct Script {
-    /// For each command in turn; later ones exit 0 in silence.
+    /// The result of each command in turn. Later commands exit with 0 and print nothing.
     pub runs: VecDeque<Execution>,
     /// How the server's start ends.
     pub service: ServiceState,
-    /// For each request in turn; later ones get an empty 200.
+    /// The reply to each request in turn. Later requests get an empty 200.
     pub exchanges: VecDeque<Exchange>,
     /// What the model writes. Without it, every test gets 100.
     pub model_reply: Option<Value>,
@@ -141,15 +145,15 @@ pub struct Script {
     pub failing: Option<(&'static str, PlatformError)>,
 }
 
-/// What was asked of the platform.
+/// Records what the engine asked of the fake platform.
 #[derive(Default)]
 pub struct Seen {
-    /// In order: `take c`, `put a.c`, `fetch key`, `run make`, `serve app`, `GET /`, `ask`,
-    /// `release`.
+    /// Every call in order, such as `take c`, `put a.c`, `fetch key`, `run make`, `serve app`, `GET
+    /// /`, `ask` and `release`.
     pub calls: Vec<String>,
     pub files: Vec<SandboxFile>,
     pub runs: Vec<Run>,
-    /// Each with the time that it was given.
+    /// Each request, with the time that it was given.
     pub requests: Vec<(http::Request<Bytes>, Duration)>,
     pub prompts: Vec<Prompt>,
     pub trail: Vec<Progress>,
@@ -172,25 +176,27 @@ impl Script {
         Self { failing: Some((call, error)), ..Self::default() }
     }
 
-    /// Both documents are given as changes; see [`assignment`] and [`submission`].
+    /// Grades a submission. Both documents are given as changes; see [`assignment`] and
+    /// [`submission`].
     pub fn grade(self, config: Value, handed_in: Value) -> (Outcome, Seen) {
         let (assignment, submission) = (assignment(config), submission(handed_in));
         let language = assignment.language_for(submission.language).unwrap();
-        self.perform(async |stage| {
-            let platform = Platform { sandboxes: stage, assets: stage, model: stage, trail: stage };
+        self.perform(async |fake| {
+            let platform = Platform { sandboxes: fake, assets: fake, model: fake, trail: fake };
             pipeline::grade(&assignment, &submission, language, platform).await
         })
     }
 
     pub fn execute(self, request: &RunRequest) -> (Vec<RunResult>, Seen) {
-        self.perform(async |stage| request.run(stage, stage).await)
+        self.perform(async |fake| request.run(fake, fake).await)
     }
 
-    fn perform<T>(self, play: impl AsyncFnOnce(&Stage) -> T) -> (T, Seen) {
-        let stage = Stage(Arc::new(Mutex::new(State { script: self, seen: Seen::default() })));
+    fn perform<T>(self, action: impl AsyncFnOnce(&FakePlatform) -> T) -> (T, Seen) {
+        let fake =
+            FakePlatform(Arc::new(Mutex::new(State { script: self, seen: Seen::default() })));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-        let result = runtime.block_on(play(&stage));
-        (result, std::mem::take(&mut stage.state().seen))
+        let result = runtime.block_on(action(&fake));
+        (result, std::mem::take(&mut fake.state().seen))
     }
 }
 
@@ -212,9 +218,9 @@ struct State {
 }
 
 #[derive(Clone)]
-struct Stage(Arc<Mutex<State>>);
+struct FakePlatform(Arc<Mutex<State>>);
 
-impl Stage {
+impl FakePlatform {
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap()
     }
@@ -228,15 +234,15 @@ impl Stage {
 }
 
 #[async_trait]
-impl Sandboxes for Stage {
+impl Sandboxes for FakePlatform {
     async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
         self.call(format!("take {language}"))?;
-        Ok(Box::new(Taken(self.clone())))
+        Ok(Box::new(FakeSandbox(self.clone())))
     }
 }
 
 #[async_trait]
-impl Assets for Stage {
+impl Assets for FakePlatform {
     async fn fetch(&self, source: &str) -> Result<Bytes, PlatformError> {
         self.call(format!("fetch {source}"))?;
         Ok(source.to_owned().into())
@@ -244,7 +250,7 @@ impl Assets for Stage {
 }
 
 #[async_trait]
-impl Model for Stage {
+impl Model for FakePlatform {
     async fn ask(&self, prompt: &Prompt) -> Result<Answers, PlatformError> {
         self.call("ask".into())?;
         let State { script, seen } = &mut *self.state();
@@ -257,16 +263,16 @@ impl Model for Stage {
     }
 }
 
-impl Trail for Stage {
+impl Trail for FakePlatform {
     fn record(&self, progress: Progress) {
         self.state().seen.trail.push(progress);
     }
 }
 
-struct Taken(Stage);
+struct FakeSandbox(FakePlatform);
 
 #[async_trait]
-impl Sandbox for Taken {
+impl Sandbox for FakeSandbox {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
         files.iter().try_for_each(|file| self.0.call(format!("put {}", file.path)))?;
         self.0.state().seen.files.extend(files);
@@ -303,7 +309,7 @@ impl Sandbox for Taken {
     }
 }
 
-impl Drop for Taken {
+impl Drop for FakeSandbox {
     fn drop(&mut self) {
         self.0.state().seen.calls.push("release".to_owned());
     }

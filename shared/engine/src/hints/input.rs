@@ -1,4 +1,4 @@
-//! Hints on programs that read input at the wrong time, or more of it than there is.
+//! Gives hints on programs that read input at the wrong time, or read more of it than there is.
 
 use std::collections::HashSet;
 
@@ -8,14 +8,14 @@ use crate::text::locale::text;
 use crate::text::markdown::code;
 
 pub(super) fn hints(run: &FailedRun) -> Vec<String> {
-    let said = |words: &str| run.stderr.contains(words);
-    let ran_out = said("EOFError: EOF when reading a line");
+    let stderr_has = |words: &str| run.stderr.contains(words);
+    let ran_out = stderr_has("EOFError: EOF when reading a line");
     let module = module_in_traceback(run, ran_out).or_else(|| module_that_reads(run));
     let hint = if let Some(file) = module {
         text!(run.locale, "hint-input-at-import", file = code(file))
-    } else if ran_out || said("ERR_USE_AFTER_CLOSE") {
+    } else if ran_out || stderr_has("ERR_USE_AFTER_CLOSE") {
         text!(run.locale, "hint-input-ran-out")
-    } else if said("java.util.NoSuchElementException") && said("java.util.Scanner") {
+    } else if stderr_has("java.util.NoSuchElementException") && stderr_has("java.util.Scanner") {
         ["hint-input-ran-out", "hint-one-scanner"].map(|key| text!(run.locale, key)).join(" ")
     } else {
         return Vec::new();
@@ -33,19 +33,19 @@ fn module_in_traceback<'a>(run: &FailedRun<'a>, ran_out: bool) -> Option<&'a str
     // The first such frame is the program itself, and each later one is an import.
     let frames = traceback.lines().filter(|line| line.ends_with("in <module>"));
     let path = frames.skip(1).last()?.split('"').nth(1)?;
-    let mut names = run.work.submitted.iter().map(|file| file.name.as_str());
+    let mut names = run.files.submitted.iter().map(|file| file.name.as_str());
     names.find(|name| file_name(name) == file_name(path))
 }
 
-/// Returns a student's file that is imported, and calls `input()` at that moment. It takes a
-/// line that was meant for another call, so the run fails later and elsewhere.
+/// Returns a student's file that calls `input()` while it is being imported. That call takes a line
+/// that was meant for another one, so the run fails later and elsewhere.
 fn module_that_reads<'a>(run: &FailedRun<'a>) -> Option<&'a str> {
-    let own = sources(run.work.submitted, "py");
+    let own = sources(run.files.submitted, "py");
     let readers = Vec::from_iter(own.iter().filter(|(_, text)| reads_when_run(text)));
     if readers.is_empty() {
         return None;
     }
-    let provided = sources(run.work.provided, "py");
+    let provided = sources(run.files.provided, "py");
     let lines = own.iter().chain(&provided).flat_map(|(_, text)| text.lines());
     let statements = lines.chain(run.command.split(['"', '\'', ';']));
     let imported = HashSet::<_>::from_iter(statements.flat_map(imported_modules));
@@ -61,7 +61,7 @@ fn module_that_reads<'a>(run: &FailedRun<'a>) -> Option<&'a str> {
 /// function above it that does.
 fn reads_when_run(source: &str) -> bool {
     let mut readers = HashSet::from(["input"]);
-    // The first words of the unindented statement that each line belongs to.
+    // This holds the first words of the unindented statement that the current line belongs to.
     let mut statement = Vec::new();
     for line in source.lines().map(|line| line.split('#').next().unwrap_or_default()) {
         if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
@@ -74,7 +74,7 @@ fn reads_when_run(source: &str) -> bool {
         }
         match statement[..] {
             ["def", function, ..] | ["async", "def", function, ..] => readers.extend([function]),
-            _ if statement.iter().any(|it| ["class", "lambda", "__name__"].contains(it)) => {}
+            _ if statement.iter().any(|word| ["class", "lambda", "__name__"].contains(word)) => {}
             _ => return true,
         }
     }

@@ -1,4 +1,4 @@
-//! Hints on Java classes that have the wrong package or name.
+//! Gives hints on Java classes that have the wrong package or name.
 
 use std::sync::LazyLock;
 
@@ -9,21 +9,21 @@ use crate::input::files::file_name;
 use crate::text::locale::text;
 use crate::text::markdown::code;
 
-/// Its group is the class that `java`, or a test runner, was asked for.
+/// This pattern captures the class that `java`, or a test runner, was asked for.
 static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"Could not find or load main class (\S{1,200})",
         r"ClassNotFoundException: (\S{1,200})",
     ])
 });
-/// Its groups are the file that `javac` was compiling, and the class that this file uses.
+/// This pattern captures the file that `javac` was compiling, and the class that this file uses.
 static NOT_VISIBLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^(.+\.java):[0-9]+: error: cannot access (\S+)",
         r"^(.+\.java):[0-9]+: error: cannot find symbol\n.*\n.*\n *symbol: +(?:class|variable) (\S+)",
     ])
 });
-/// Its groups are the file and the public class in it.
+/// This pattern captures the file and the public class in it.
 static MISNAMED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[r"^(.{1,300}\.java):[0-9]+: error: [a-z]+ (\S{1,200}) is public, should be declared"])
 });
@@ -40,13 +40,14 @@ pub(super) fn hints(run: &FailedRun) -> Vec<String> {
     if !run.stderr.contains("java") {
         return Vec::new();
     }
-    let texts = sources(run.work.submitted, "java");
+    let texts = sources(run.files.submitted, "java");
     let sources = Vec::from_iter(texts.iter().map(|(file, text)| Source::read(file, text)));
     let mut hints = Vec::new();
     for error in run.errors(&MISNAMED) {
         let (file, class) = (file_name(error[0]), error[1]);
         let stem = file.trim_end_matches(".java");
-        let is_required = |name: &str| run.work.required.iter().any(|it| file_name(it) == name);
+        let is_required =
+            |name: &str| run.files.required.iter().any(|path| file_name(path) == name);
         // The assignment decides which of the two names has to stay.
         let keeps_file_name = stem == "Main" || is_required(file) || run.command.contains(file);
         hints.push(text!(
@@ -63,7 +64,7 @@ pub(super) fn hints(run: &FailedRun) -> Vec<String> {
     }
     for error in run.errors(&NOT_VISIBLE) {
         // Between the student's own packages, what is missing is more likely an import.
-        let user = sources.iter().find(|it| file_name(it.file) == file_name(error[0]));
+        let user = sources.iter().find(|source| file_name(source.file) == file_name(error[0]));
         if user.is_none_or(|user| user.package.is_none()) {
             let hint = wrong_package(run, &sources, error[1]);
             hints.extend(hint.or_else(|| wrong_file_name(run, &sources, error[1])));
@@ -97,8 +98,9 @@ fn wrong_file_name(run: &FailedRun, sources: &[Source], class: &str) -> Option<S
 fn wrong_class_name(run: &FailedRun, sources: &[Source], wanted: &str) -> Option<String> {
     let class = wanted.rsplit('.').next()?;
     let is_started = words(run.command).any(|word| word == class);
-    let is_provided = run.work.provided.iter().any(|it| words(&it.name).any(|word| word == class));
-    if !is_started || is_provided || sources.iter().any(|it| it.classes.contains(&class)) {
+    let is_provided =
+        run.files.provided.iter().any(|file| words(&file.name).any(|word| word == class));
+    if !is_started || is_provided || sources.iter().any(|source| source.classes.contains(&class)) {
         return None;
     }
     let source = sources.iter().find(|source| source.has_main)?;

@@ -1,4 +1,7 @@
-//! Hints on files with Windows line ends.
+//! Gives hints on files with Windows line ends.
+//!
+//! Known scripts are converted on their way into the sandbox. That leaves data files, and scripts
+//! that neither their name nor their first line marks as one.
 //!
 //! Scripts lose theirs on the way into the sandbox. That leaves data files, and scripts that
 //! neither their name nor their first line marks as one.
@@ -12,12 +15,14 @@ use crate::text::markdown::code;
 pub(super) fn hints(run: &FailedRun) -> Vec<String> {
     let words = Vec::from_iter(run.command.split([' ', ';', '&', '|', '\n']));
     let runs_shell = |pair: &&[&str]| ["sh", "bash", "source", "."].contains(&file_name(pair[0]));
-    let scripts = Vec::from_iter(words.windows(2).filter(runs_shell).map(|it| file_name(it[1])));
+    let scripts =
+        Vec::from_iter(words.windows(2).filter(runs_shell).map(|pair| file_name(pair[1])));
     let is_shown = shows_carriage_return(run);
     if scripts.is_empty() && !is_shown {
         return Vec::new();
     }
-    let code_files = ["py", "java", "js", "c", "cpp"].map(|it| sources(run.work.submitted, it));
+    let code_files =
+        ["py", "java", "js", "c", "cpp"].map(|extension| sources(run.files.submitted, extension));
     let is_code = |name: &str| code_files.iter().flatten().any(|(file, _)| *file == name);
     let is_used = |name: &str| {
         run.command.contains(name)
@@ -32,12 +37,12 @@ pub(super) fn hints(run: &FailedRun) -> Vec<String> {
             && !is_code(&file.name);
         is_suspect && (scripts.contains(&name) || is_shown && is_used(name))
     };
-    let cause = run.work.submitted.iter().take(MAX_FILES_READ).find(is_the_cause);
+    let cause = run.files.submitted.iter().take(MAX_FILES_READ).find(is_the_cause);
     Vec::from_iter(cause.map(|file| text!(run.locale, "hint-line-ends", file = code(&file.name))))
 }
 
 /// Error messages show a carriage return as it is, or spelled as their language does.
 fn shows_carriage_return(run: &FailedRun) -> bool {
     let spellings = ["\r", "^M", r"\r'", r#"\r""#, r"\r\n"];
-    run.stdout.contains('\r') || spellings.iter().any(|it| run.stderr.contains(it))
+    run.stdout.contains('\r') || spellings.iter().any(|spelling| run.stderr.contains(spelling))
 }

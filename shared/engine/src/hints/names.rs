@@ -1,11 +1,11 @@
-//! Hints on files that were submitted under another name than the one that is looked for.
+//! Gives hints on files that were submitted under another name than the one that is needed.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 
-use super::near_miss::{Slip, nearest};
+use super::near_miss::{NameMistake, nearest};
 use super::{FailedRun, GradingFiles, labelled, pattern};
 use crate::input::files::file_name;
 use crate::text::locale::{Locale, text};
@@ -14,7 +14,7 @@ use crate::text::markdown::code;
 /// Each missing file is compared with every submitted one, so only this many get a hint.
 const MAX_EXPLAINED_FILES: usize = 20;
 
-/// Its group is the path that a tool or a program could not open.
+/// This pattern captures the path that a tool or a program could not open.
 static FILE_NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"can't open file '(.+)': \[Errno 2\]",
@@ -33,22 +33,22 @@ static NODE_MODULE_NOT_FOUND: LazyLock<Regex> =
     LazyLock::new(|| pattern(&[r"Cannot find module '([./][^']+)'"]));
 
 /// Returns a paragraph for each missing required file that has a near miss among the files.
-pub(crate) fn of_missing_files(
+pub(crate) fn for_missing_files(
     missing: &[String],
-    work: GradingFiles,
+    files: GradingFiles,
     locale: Locale,
 ) -> Vec<String> {
     let explain = |wanted: &String| {
-        let (slip, found) = nearest(wanted, spare_names(work))?;
-        Some(labelled(describe(wanted, slip, &found, locale), locale))
+        let (mistake, found) = nearest(wanted, spare_names(files))?;
+        Some(labelled(describe(wanted, mistake, &found, locale), locale))
     };
     missing.iter().take(MAX_EXPLAINED_FILES).filter_map(explain).collect()
 }
 
 /// A file that the assignment requires under its own name does not stand for another one.
-fn spare_names(work: GradingFiles<'_>) -> impl Iterator<Item = &str> {
-    let required = HashSet::<_>::from_iter(work.required);
-    let spare = work.submitted.iter().filter(move |file| !required.contains(&file.name));
+fn spare_names(files: GradingFiles<'_>) -> impl Iterator<Item = &str> {
+    let required = HashSet::<_>::from_iter(files.required);
+    let spare = files.submitted.iter().filter(move |file| !required.contains(&file.name));
     spare.map(|file| file.name.as_str())
 }
 
@@ -56,7 +56,8 @@ pub(super) fn hints(run: &FailedRun) -> Vec<String> {
     if run.stderr.is_empty() {
         return Vec::new();
     }
-    let mut wanted = Vec::from_iter(run.errors(&FILE_NOT_FOUND).iter().map(|it| it[0].to_owned()));
+    let mut wanted =
+        Vec::from_iter(run.errors(&FILE_NOT_FOUND).iter().map(|captures| captures[0].to_owned()));
     for error in run.errors(&PYTHON_MODULE_NOT_FOUND) {
         wanted.push(error[0].replace('.', "/") + ".py");
     }
@@ -70,7 +71,7 @@ pub(super) fn hints(run: &FailedRun) -> Vec<String> {
 
 fn explain(run: &FailedRun, path: &str) -> Option<String> {
     let wanted = path.trim_start_matches("/app/").trim_start_matches("./");
-    let names = || run.work.submitted.iter().map(|file| file.name.as_str());
+    let names = || run.files.submitted.iter().map(|file| file.name.as_str());
     if names().any(|name| name == wanted) {
         return None;
     }
@@ -80,34 +81,36 @@ fn explain(run: &FailedRun, path: &str) -> Option<String> {
         let is_meant =
             |name: &&str| name.to_lowercase().trim_end_matches(".txt").ends_with(&ending);
         let found = names().find(is_meant)?;
-        return Some(describe(wanted, Slip::OtherName, &[found], run.locale));
+        return Some(describe(wanted, NameMistake::OtherName, &[found], run.locale));
     }
-    let (mut slip, mut found) = nearest(wanted, names())?;
-    if slip > Slip::Folder {
-        (slip, found) = nearest(wanted, spare_names(run.work))?;
+    let (mut mistake, mut found) = nearest(wanted, names())?;
+    if mistake > NameMistake::Folder {
+        (mistake, found) = nearest(wanted, spare_names(run.files))?;
     }
     // An import names a file from its own folder, so the folder need not be what is wrong.
-    if slip == Slip::Folder && !found[0].ends_with(wanted.rsplit(['/', '\\']).next()?) {
-        slip = Slip::Case;
+    if mistake == NameMistake::Folder && !found[0].ends_with(wanted.rsplit(['/', '\\']).next()?) {
+        mistake = NameMistake::Case;
     }
-    // A program that was never built, such as `main`, is no slip in the name of `main.c`.
+    // A program that was never built, such as `main`, is not a misspelling of `main.c`.
     let is_program = !file_name(wanted).contains('.') && wanted != "Makefile";
-    let is_likely = match slip {
-        Slip::Case | Slip::Folder => true,
+    let is_likely = match mistake {
+        NameMistake::Case | NameMistake::Folder => true,
         _ if is_program => false,
-        Slip::OtherName => run.command.contains(wanted),
+        NameMistake::OtherName => run.command.contains(wanted),
         _ => !wanted.ends_with(".o"),
     };
-    is_likely.then(|| describe(wanted, slip, &found, run.locale))
+    is_likely.then(|| describe(wanted, mistake, &found, run.locale))
 }
 
-fn describe(wanted: &str, slip: Slip, found: &[&str], locale: Locale) -> String {
-    let advice = match slip {
-        Slip::Case => "hint-name-case",
-        Slip::Folder => "hint-name-folder",
-        Slip::AddedExtension => "hint-name-added-extension",
-        Slip::Extension => "hint-name-extension",
-        Slip::AddedWords | Slip::Spelling | Slip::OtherName => "hint-name-other",
+fn describe(wanted: &str, mistake: NameMistake, found: &[&str], locale: Locale) -> String {
+    let advice = match mistake {
+        NameMistake::Case => "hint-name-case",
+        NameMistake::Folder => "hint-name-folder",
+        NameMistake::AddedExtension => "hint-name-added-extension",
+        NameMistake::Extension => "hint-name-extension",
+        NameMistake::AddedWords | NameMistake::Spelling | NameMistake::OtherName => {
+            "hint-name-other"
+        }
     };
     let found = Vec::from_iter(found.iter().map(|name| code(name))).join(", ");
     let fact = text!(locale, "hint-near-miss", wanted = code(wanted), found = found);

@@ -1,3 +1,5 @@
+//! Tests which hints a failed run gets, and that correct work gets none.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -9,8 +11,8 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 fn hints(files: Files, command: &str, stderr: &str, locale: Locale) -> String {
     let file = |&(name, text): &(&str, &str)| File::new(name, text.to_owned());
     let submitted = Vec::from_iter(files.iter().map(file));
-    let work = GradingFiles { submitted: &submitted, ..GradingFiles::default() };
-    work.hints(command, b"", stderr.as_bytes(), locale).join("\n")
+    let files = GradingFiles { submitted: &submitted, ..GradingFiles::default() };
+    files.hints(command, b"", stderr.as_bytes(), locale).join("\n")
 }
 
 const NO_MAIN: &str = "Error: Could not find or load main class Main\n\

@@ -9,12 +9,13 @@ use crate::hints::GradingFiles;
 use crate::verdict::{Failure, Fault, StepError};
 
 impl<'a> Job<'a> {
-    pub(super) fn work(&self) -> GradingFiles<'a> {
-        let block = self.assignment.setup.block(self.language);
+    /// Returns the files from which hints are worked out.
+    pub(super) fn grading_files(&self) -> GradingFiles<'a> {
+        let setup = self.assignment.setup.block(self.language);
         GradingFiles {
             submitted: &self.submission.files,
-            provided: &block.files,
-            required: &block.required_files,
+            provided: &setup.files,
+            required: &setup.required_files,
         }
     }
 

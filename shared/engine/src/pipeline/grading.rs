@@ -22,19 +22,22 @@ use crate::syntax::{self, Analysis};
 use crate::verdict::{CaseStatus, Failure, Fault, StepError, Verdict};
 
 impl<'a> Job<'a> {
-    fn targets(&self, test: &Test) -> &'a [File] {
+    /// Returns the file that a test names, or all submitted files if it names none.
+    fn target_files(&self, test: &Test) -> &'a [File] {
         match &test.file {
             Some(name) => {
-                self.files_by_name.get(&**name).map_or(&[], |&it| std::slice::from_ref(it))
+                self.files_by_name.get(&**name).map_or(&[], |&file| std::slice::from_ref(file))
             }
             None => &self.submission.files,
         }
     }
 
+    /// Asks the model about all AI tests in one request.
     pub(super) async fn ask_model(&mut self) -> StepResult {
         let question = |&test: &&'a Test| {
             let text = test.check.question()?;
-            let in_scope = self.targets(test).iter().filter(|file| self.submission.in_scope(file));
+            let in_scope =
+                self.target_files(test).iter().filter(|file| self.submission.in_scope(file));
             let files = Vec::from_iter(in_scope);
             (!files.is_empty()).then_some(Question { path: &test.path, text, files })
         };
@@ -84,7 +87,7 @@ impl<'a> Job<'a> {
         self.workspace.finish_setup();
         for (index, &test) in self.run_order.iter().enumerate() {
             let context = Context {
-                files: self.targets(test),
+                files: self.target_files(test),
                 answer: self.answers.get(&test.path),
                 scope: submission.scope.as_ref(),
                 analysis: &self.analysis,
@@ -93,7 +96,7 @@ impl<'a> Job<'a> {
                 locale: submission.locale,
                 limits: test.limits,
                 provided: &self.assignment.setup.block(self.language).files,
-                work: self.work(),
+                work: self.grading_files(),
                 workspace: &mut self.workspace,
                 checkers: Checkers {
                     by_name: &self.assignment.setup.checkers,
@@ -122,6 +125,7 @@ impl<'a> Job<'a> {
         Ok(self.score())
     }
 
+    /// Builds the result tree from the tests' marks, and returns the step's message.
     fn score(&mut self) -> String {
         let criteria = &self.assignment.criteria;
         let tree = ResultTree::new(criteria, &self.marks);
@@ -153,12 +157,13 @@ impl<'a> Job<'a> {
         let graded = self.outcome.focus.as_ref().zip(self.outcome.final_score);
         let (focus, score) = graded.ok_or_else(|| Failure::internal("nothing was graded"))?;
         let (options, locale) = (&self.assignment.report, self.submission.locale);
-        self.outcome.feedback = Some(feedback::of_grade(options, focus, score, locale));
+        self.outcome.feedback = Some(feedback::grade_report(options, focus, score, locale));
         Ok("Wrote the report.".to_owned())
     }
 
-    /// The calls are queued by the write that stores the result, so an attempt that was replaced
-    /// sends no grade, and a submission that failed earlier is still reported.
+    /// Names the webhooks, but calls none. The write that stores the result queues the calls. That
+    /// way an attempt that was replaced sends no grade, and a submission that failed in an earlier
+    /// step is still reported.
     pub(super) fn name_destinations(&self) -> StepResult {
         let names = Vec::from_iter(self.assignment.webhooks.iter().map(String::as_str));
         Ok(format!("The result goes to {}.", names.join(", ")))

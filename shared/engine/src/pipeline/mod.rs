@@ -1,4 +1,7 @@
-//! Takes one submission through the planned steps, in order, until one does not succeed.
+//! Takes one submission through the steps of grading, in order, until one of them fails.
+//!
+//! [`grade`] is the entry point. `plan` decides which steps the assignment needs, and
+//! `Job::perform` lists the method that carries out each one.
 
 mod file_check;
 mod grading;
@@ -35,27 +38,31 @@ pub use crate::verdict::{ErrorDetails, FailedCommand, Failure, StepError};
 pub use crate::workspace::Workspace;
 use crate::workspace::ending::out_of_real_time;
 
-/// A step's message for the trail, or why it ended the run.
+/// Holds a step's message for the trail, or the failure with which the step ended the run.
 type StepResult = Result<String, Failure>;
 
-/// One submission on its way through the steps, and what they hand to each other.
+/// The state of one submission that is being graded. Each step leaves its results here for the
+/// later ones.
 struct Job<'a> {
     assignment: &'a Assignment,
     submission: &'a Submission,
     language: Language,
     platform: Platform<'a>,
-    /// When the job's real time is up.
+    /// The moment at which the job is ended, however little processor time it has been given.
     deadline: Instant,
+    /// The assignment's tests in the order in which they run.
     run_order: Vec<&'a Test>,
     workspace: Workspace,
     files_by_name: HashMap<&'a str, &'a File>,
+    /// The model's answers to the AI tests.
     answers: Answers,
     analysis: Arc<Analysis>,
     marks: Marks<'a>,
     outcome: Outcome,
 }
 
-/// Always gives an outcome: a fault of the platform is one without a score.
+/// Grades a submission. It always returns an outcome: a fault of the platform gives one without a
+/// score.
 pub async fn grade(
     assignment: &Assignment,
     submission: &Submission,
@@ -83,12 +90,13 @@ pub async fn grade(
     for &step in &plan {
         platform.trail.record(Progress::StepStarted(step));
         let span = tracing::info_span!("step", %step, otel.name = step.name(), otel.status_description = Empty);
-        let (record, failure) = job.record(step).instrument(span).await;
+        let (record, failure) = job.perform_and_record(step).instrument(span).await;
         platform.trail.record(Progress::StepFinished(record.clone()));
         records.push(record);
         if let Some(failure) = failure {
             let execution = PipelineExecution::failed(plan.len(), records, started.elapsed());
-            let feedback = Some(feedback::of_failure(&failure, job.work(), submission.locale));
+            let feedback =
+                Some(feedback::failure_report(&failure, job.grading_files(), submission.locale));
             return Outcome { feedback, ..Outcome::failed(&failure, execution, submission.locale) };
         }
     }
@@ -114,7 +122,8 @@ impl Job<'_> {
         }
     }
 
-    async fn record(&mut self, step: Step) -> (StepRecord, Option<Failure>) {
+    /// Performs a step within the job's deadline, and turns a panic or a timeout into a failure.
+    async fn perform_and_record(&mut self, step: Step) -> (StepRecord, Option<Failure>) {
         let started = Instant::now();
         let (deadline, allowed) = (self.deadline, self.assignment.time_per_job);
         // The panic itself is logged by the panic hook.
@@ -152,7 +161,7 @@ impl Job<'_> {
     }
 }
 
-/// `1 file`, `2 files`.
+/// Writes a count with its noun, as in `1 file` or `2 files`.
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -33,7 +33,7 @@ impl Job<'_> {
             error: StepError::SandboxCreationFailed { message: error.to_string() },
         };
         let setup = self.assignment.setup.block(self.language);
-        let files = overlaid(&self.submission.files, &setup.files);
+        let files = overlay(&self.submission.files, &setup.files);
         self.workspace.provided_files = setup.files.clone();
         self.workspace.setup_lines =
             setup.commands.iter().map(|command| command.line.clone()).collect();
@@ -89,18 +89,19 @@ impl Job<'_> {
     }
 }
 
-/// The assignment's files, and those of the student's that are not in their way.
-fn overlaid<'a>(submitted: &'a [File], provided: &'a [File]) -> Vec<&'a File> {
+/// Returns the assignment's files, and every submitted file whose path does not clash with them.
+fn overlay<'a>(submitted: &'a [File], provided: &'a [File]) -> Vec<&'a File> {
     let names = HashSet::<_>::from_iter(provided.iter().map(|file| file.name.as_str()));
     let folders = HashSet::<_>::from_iter(names.iter().flat_map(|name| folders_of(name)));
-    let is_clear = |file: &&File| {
+    let has_no_clash = |file: &&File| {
         let path = file.path();
-        !folders.contains(&*path) && !folders_of(&path).chain([&*path]).any(|it| names.contains(it))
+        !folders.contains(&*path)
+            && !folders_of(&path).chain([&*path]).any(|path_part| names.contains(path_part))
     };
-    submitted.iter().filter(is_clear).chain(provided).collect()
+    submitted.iter().filter(has_no_clash).chain(provided).collect()
 }
 
-/// A compiler's first errors are the ones that matter.
+/// Keeps the start of a command's output, because a compiler's first errors matter most.
 fn start_of(output: &[u8]) -> String {
     let text = String::from_utf8_lossy(output);
     text[..text.floor_char_boundary(MAX_COMMAND_OUTPUT_BYTES)].to_owned()

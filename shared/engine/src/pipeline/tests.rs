@@ -1,3 +1,5 @@
+//! Tests the order of the steps, and what each kind of failure does to a run.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -14,7 +16,7 @@ fn program(name: &str) -> Value {
     json!({"name": name, "type": "dont_fail", "program_command": name})
 }
 
-/// An assignment that gives every step something to do for Python.
+/// Returns an assignment that gives every step something to do for Python.
 fn every_step() -> Value {
     let setup = json!({
         "python": {
@@ -255,7 +257,8 @@ struct Case {
     feedback: [&'static [&'static str]; 2],
 }
 
-/// One test for each variant. The match stops this from compiling when a variant has none.
+/// Each variant of the error has one test. The match stops this from compiling when a variant has
+/// none.
 macro_rules! for_every_step_error {
     ($($variant:ident: $test:ident => $case:expr,)+) => {
         fn variant_name(error: &StepError) -> &'static str {

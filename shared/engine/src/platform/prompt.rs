@@ -1,4 +1,5 @@
-//! The one request in which a model answers all of a submission's AI tests.
+//! Builds the one request in which a model answers all of a submission's AI tests, and reads the
+//! reply.
 
 use std::collections::HashMap;
 
@@ -15,24 +16,25 @@ use crate::text::markdown::fenced;
 pub struct Prompt {
     pub system: String,
     pub user: String,
-    /// Of the reply, in the subset of JSON Schema that strict structured output takes.
+    /// The schema of the reply, in the subset of JSON Schema that strict structured output accepts.
     pub schema: Value,
     /// The path of each test, by the id under which the model knows it.
     paths: IndexMap<String, String>,
 }
 
+/// What one AI test asks, and the files that it asks about.
 pub(crate) struct Question<'a> {
     pub path: &'a str,
     pub text: &'a str,
     pub files: Vec<&'a File>,
 }
 
-/// By the path of the test.
+/// The model's answers, by the path of the test.
 pub type Answers = HashMap<String, Answer>;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
-    /// From 0 to 100.
+    /// The score is from 0 to 100.
     pub score: f64,
     pub feedback: String,
 }
@@ -47,16 +49,17 @@ impl Prompt {
             files.extend(question.files.iter().map(|&file| (&file.name, file)));
             paths.insert(id, question.path.to_owned());
         }
-        let files = Vec::from_iter(files.into_values().map(shown)).join("\n\n");
+        let files = Vec::from_iter(files.into_values().map(file_block)).join("\n\n");
         Self {
-            system: role(locale),
+            system: system_message(locale),
             user: format!("{files}\n\nTests:\n{}", json!(tests)),
             schema: schema(&Vec::from_iter(paths.keys())),
             paths,
         }
     }
 
-    /// The error says what is wrong with the reply, and holds none of it.
+    /// Reads an answer for every test. An error says what is wrong with the reply, but never quotes
+    /// it.
     pub fn read_reply(&self, reply: &str) -> Result<Answers, String> {
         #[derive(Deserialize)]
         struct Reply {
@@ -64,8 +67,11 @@ impl Prompt {
         }
         let Reply { results } = serde_json::from_str(reply)
             .map_err(|_| "its reply is not the JSON that was asked for")?;
-        let first_by_id: HashMap<_, _> =
-            results.iter().rev().filter_map(|it| Some((it["title"].as_str()?, it))).collect();
+        let first_by_id: HashMap<_, _> = results
+            .iter()
+            .rev()
+            .filter_map(|result| Some((result["title"].as_str()?, result)))
+            .collect();
         let answer = |id: &str| {
             let result = first_by_id.get(id)?;
             let score = result["score"].as_f64()?.clamp(0.0, 100.0);
@@ -76,7 +82,7 @@ impl Prompt {
     }
 }
 
-fn role(locale: Locale) -> String {
+fn system_message(locale: Locale) -> String {
     let language = match locale {
         Locale::En => "English (en)",
         Locale::PtBr => "Brazilian Portuguese (pt_br)",
@@ -92,7 +98,7 @@ fn role(locale: Locale) -> String {
     )
 }
 
-fn shown(file: &File) -> String {
+fn file_block(file: &File) -> String {
     let name = json!(file.name);
     if is_binary(&file.name, &file.content) {
         return format!("File {name} is binary, with {} bytes.", file.content.len());

@@ -24,15 +24,17 @@ impl From<&File> for SandboxFile {
 /// Returns true if the system, a shell or `make` reads the file as commands.
 pub(crate) fn is_script(file: &File) -> bool {
     let name = file_name(&file.name);
-    let is_makefile = ["makefile", "gnumakefile"].iter().any(|it| it.eq_ignore_ascii_case(name));
+    let is_makefile =
+        ["makefile", "gnumakefile"].iter().any(|known| known.eq_ignore_ascii_case(name));
     is_executable(file) || is_makefile || has_extension(name, &["mk"])
 }
 
 fn is_executable(file: &File) -> bool {
-    without_mark(&file.content).starts_with(b"#!") || has_extension(&file.name, &["sh", "bash"])
+    without_byte_order_mark(&file.content).starts_with(b"#!")
+        || has_extension(&file.name, &["sh", "bash"])
 }
 
-fn without_mark(content: &[u8]) -> &[u8] {
+fn without_byte_order_mark(content: &[u8]) -> &[u8] {
     content.strip_prefix(BYTE_ORDER_MARK).unwrap_or(content)
 }
 
@@ -42,7 +44,7 @@ pub(crate) fn with_linux_lines(script: &Bytes) -> Bytes {
     if script.contains(&0) {
         return script.clone();
     }
-    let text = without_mark(script);
+    let text = without_byte_order_mark(script);
     if !text.contains(&b'\r') {
         return script.slice_ref(text);
     }
@@ -63,7 +65,7 @@ pub(crate) fn with_linux_lines(script: &Bytes) -> Bytes {
 mod tests {
     use super::*;
 
-    fn placed(name: &str, content: &'static str) -> (String, u32) {
+    fn in_sandbox(name: &str, content: &'static str) -> (String, u32) {
         let file = SandboxFile::from(&File::new(name, content));
         (String::from_utf8(file.content.to_vec()).unwrap(), file.mode)
     }
@@ -80,7 +82,7 @@ mod tests {
             ("src/Makefile", "\u{feff}all:\r\n\tcc a.c\r\n", "all:\n\tcc a.c\n", 0o644),
             ("rules.mk", "A = 1\r\n", "A = 1\n", 0o644),
         ] {
-            assert_eq!(placed(name, content), (expected.to_owned(), mode), "{content:?}");
+            assert_eq!(in_sandbox(name, content), (expected.to_owned(), mode), "{content:?}");
         }
     }
 
@@ -91,7 +93,7 @@ mod tests {
             ("main.py", "print(1)\r\n"),
             ("install.sh", "#!/bin/sh\nexit\n\0\r\n"),
         ] {
-            assert_eq!(placed(name, content).0, content);
+            assert_eq!(in_sandbox(name, content).0, content);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A result beside an earlier one.
+//! Compares a result with an earlier one, which is called the baseline.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ pub enum Change {
 }
 
 impl Comparison {
-    /// `None` if the baseline is no result tree.
+    /// Returns `None` if the baseline is not a result tree.
     pub(crate) fn new(
         baseline: &RawValue,
         final_score: f64,
@@ -52,7 +52,7 @@ impl Comparison {
 }
 
 impl TestDelta {
-    /// One for each path of either score vector.
+    /// Returns a delta for each path that is in either score vector.
     pub fn between(before: &IndexMap<String, f64>, after: &IndexMap<String, f64>) -> Vec<Self> {
         let as_in_a_tree = before.iter().map(|(path, &score)| (path.clone(), rounded(score, 2)));
         Self::since(&as_in_a_tree.collect(), after)
@@ -62,7 +62,11 @@ impl TestDelta {
         let removed = baseline.keys().filter(|path| !scores.contains_key(*path));
         // A result tree holds rounded scores, so the new ones are rounded to match.
         let delta = |path: &String| {
-            Self::new(path, baseline.get(path).copied(), scores.get(path).map(|&it| rounded(it, 2)))
+            Self::new(
+                path,
+                baseline.get(path).copied(),
+                scores.get(path).map(|&score| rounded(score, 2)),
+            )
         };
         scores.keys().chain(removed).map(delta).collect()
     }
@@ -80,7 +84,7 @@ impl TestDelta {
     }
 }
 
-/// The final score and the score of each path.
+/// Returns the baseline's final score, and the score of each test by its path.
 fn read_baseline(baseline: &RawValue) -> Option<(f64, IndexMap<String, f64>)> {
     let outer: Value = serde_json::from_str(baseline.get()).ok()?;
     let mut wrapped = ["root", "tree", "children"].into_iter().map(|key| &outer[key]);

@@ -1,4 +1,4 @@
-//! Tests ranked by the points that they cost.
+//! Ranks the tests by the points that they cost, so that a student knows what to fix first.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub struct Focus {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FocusEntry {
     pub test_result: TestResult,
-    /// Points of the final score, before clamping.
+    /// The points of the final score that the test cost, before that score is clamped to 0 to 100.
     pub diff_score: f64,
 }
 
@@ -30,7 +30,7 @@ impl Focus {
         }
     }
 
-    /// The configured categories by name, in the order of the report.
+    /// Returns each configured category with its name, in the order of the report.
     pub fn categories(&self) -> impl Iterator<Item = (&'static str, &[FocusEntry])> {
         let lists = [Some(self.base.as_slice()), self.penalty.as_deref(), self.bonus.as_deref()];
         ["base", "penalty", "bonus"]
@@ -53,6 +53,7 @@ fn ranked(category: &Group, share: f64, marks: &Marks) -> Vec<FocusEntry> {
     entries
 }
 
+/// Adds an entry for each test in `group`. `share` is the group's fraction of the final score.
 fn collect(group: &Group, share: f64, marks: &Marks, entries: &mut Vec<FocusEntry>) {
     let first = entries.len();
     for subject in &group.subjects {
@@ -63,10 +64,11 @@ fn collect(group: &Group, share: f64, marks: &Marks, entries: &mut Vec<FocusEntr
         let diff_score = (100.0 - mark.score) * share * test.weight / 100.0;
         FocusEntry { test_result: TestResult::new(test, mark), diff_score }
     }));
-    let by_mean: f64 = entries[first..].iter().map(|entry| entry.diff_score).sum();
-    if group.takes_minimum && by_mean > 0.0 {
-        // Its failed tests share all that the group loses.
+    let lost_by_mean: f64 = entries[first..].iter().map(|entry| entry.diff_score).sum();
+    if group.takes_minimum && lost_by_mean > 0.0 {
+        // A group that scores as its weakest part loses more than the mean says. Its failed tests
+        // share that whole loss.
         let lost = (100.0 - GroupResult::new(group, NodeType::Subject, marks).1) * share;
-        entries[first..].iter_mut().for_each(|entry| entry.diff_score *= lost / by_mean);
+        entries[first..].iter_mut().for_each(|entry| entry.diff_score *= lost / lost_by_mean);
     }
 }

@@ -1,4 +1,6 @@
-//! What grading produces. These types are stored and sent, so their JSON form is a promise.
+//! Computes scores, and defines the outcome of grading.
+//!
+//! These types are stored and sent to clients, so their JSON form must stay compatible.
 
 mod comparison;
 mod focus;
@@ -49,7 +51,7 @@ impl Status {
     }
 }
 
-/// The result of one run of the pipeline; all empty but `status` while there is none yet.
+/// The result of one run of the pipeline. Until there is a result, only `status` is set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub status: Status,
@@ -58,10 +60,11 @@ pub struct Outcome {
     pub feedback: Option<String>,
     pub result_tree: Option<ResultTree>,
     pub focus: Option<Focus>,
+    /// The score of each test, by the test's path in the rubric.
     pub score_vector: Option<IndexMap<String, f64>>,
     pub comparison: Option<Comparison>,
     pub pipeline_execution: Option<PipelineExecution>,
-    /// What a broken checker or script printed.
+    /// What a broken checker or script printed. Students never see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub staff_message: Option<String>,
 }
@@ -83,7 +86,7 @@ impl Outcome {
     }
 }
 
-/// Rounds the exact decimal value, which scaling by a power of ten would disturb.
+/// Rounds by way of text, because multiplying by a power of ten would change the exact value.
 fn rounded(value: f64, decimals: usize) -> f64 {
     // Adding zero turns -0 into 0.
     format!("{value:.decimals$}").parse().unwrap_or(value) + 0.0

@@ -1,4 +1,7 @@
-//! What students may see. The rule stands twice: for our own results, and for those of any shape.
+//! Removes from a result what students must not see.
+//!
+//! The rule is written twice: once for our own typed results, and once for the JSON of results that
+//! were graded elsewhere, which may have any shape.
 
 use serde_json::{Map, Value};
 
@@ -7,7 +10,7 @@ use crate::text::locale::{Locale, text};
 use crate::verdict::{STAFF_MESSAGE, Verdict};
 
 impl Outcome {
-    /// Takes out what hidden tests must not show, and what is for staff.
+    /// Removes the details of hidden tests, and every message that is meant for staff.
     pub fn into_student_view(mut self, locale: Locale) -> Self {
         let in_tree = self.result_tree.iter_mut().flat_map(ResultTree::tests_mut);
         let in_focus = self.focus.iter_mut().flat_map(Focus::tests_mut);
@@ -29,21 +32,21 @@ impl TestResult {
     }
 }
 
-/// The student's view of a result tree or focus of any shape.
+/// Does the same as [`Outcome::into_student_view`] to a result tree or focus of any shape.
 pub fn conceal_hidden_tests(node: &mut Value, locale: Locale) {
     match node {
         Value::Object(test) if test.get("hidden") == Some(&Value::Bool(true)) => {
             let mut metadata = test.get("metadata").and_then(Value::as_object).cloned();
-            metadata.iter_mut().for_each(|it| it.retain(|key, _| key == Verdict::KEY));
+            metadata.iter_mut().for_each(|entries| entries.retain(|key, _| key == Verdict::KEY));
             test.insert("report".into(), text!(locale, "hidden-test").into());
             test.insert("parameters".into(), Map::new().into());
             test.insert("metadata".into(), metadata.unwrap_or_default().into());
         }
         Value::Object(group) => {
             group.shift_remove(STAFF_MESSAGE);
-            group.values_mut().for_each(|it| conceal_hidden_tests(it, locale));
+            group.values_mut().for_each(|child| conceal_hidden_tests(child, locale));
         }
-        Value::Array(list) => list.iter_mut().for_each(|it| conceal_hidden_tests(it, locale)),
+        Value::Array(list) => list.iter_mut().for_each(|child| conceal_hidden_tests(child, locale)),
         _ => {}
     }
 }

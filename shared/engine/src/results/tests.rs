@@ -1,3 +1,5 @@
+//! Tests the score formula, the ranking of tests, comparisons, the student's view and the feedback.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -5,7 +7,7 @@ use crate::platform::End;
 use crate::testing::*;
 use crate::text::locale::Locale;
 
-/// A category or subject of stub tests, each a name, a score and a weight.
+/// Returns a category or subject of stub tests, each given as a name, a score and a weight.
 fn group(name: &str, weight: f64, tests: &[(&str, f64, f64)]) -> Value {
     let tests: Value =
         tests.iter().map(|&(name, score, weight)| fixed(name, score, weight)).collect();
@@ -184,7 +186,7 @@ fn a_baseline_is_found_in_any_wrapper_and_ignored_without_a_base() {
     }
 }
 
-/// One visible and one hidden test, both with the wrong output.
+/// Grades one visible and one hidden test, both with the wrong output.
 fn with_a_hidden_test() -> Outcome {
     let test = |name, hidden| {
         json!({"name": name, "type": "expect_output", "program_command": "CMD", "file": "main.py",
@@ -200,8 +202,8 @@ fn only_staff_see_what_a_hidden_test_expected_and_got() {
     let staff = with_a_hidden_test();
     let student = staff.clone().into_student_view(Locale::PtBr);
     let mentions = |outcome: &Outcome, text| json!(outcome).to_string().matches(text).count();
-    // Four in a report and two in a mismatch, in the result tree and in the focus. A visible
-    // test's report is in the feedback too.
+    // A test's texts appear four times in its report and twice in its mismatch, counting both the
+    // result tree and the focus. A visible test's report is in the feedback too.
     assert_eq!((mentions(&staff, "secret-"), mentions(&staff, "open-")), (12, 16));
     assert_eq!((mentions(&student, "secret-"), mentions(&student, "open-")), (0, 16));
 

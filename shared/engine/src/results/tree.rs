@@ -1,4 +1,4 @@
-//! The result tree, and the score formula.
+//! Defines the result tree, which mirrors the rubric, and computes its scores.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use crate::verdict::{Finding, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ResultTree {
-    /// Not rounded, unlike the scores of the nodes.
+    /// The final score. Unlike the scores of the nodes, it is not rounded.
     pub final_score: f64,
     pub children: RootResult,
 }
@@ -90,26 +90,26 @@ impl ResultTree {
         Self { final_score, children }
     }
 
-    /// Every test, in tree order.
+    /// Returns every test: base, bonus, then penalty, and in each group its subjects first.
     pub fn tests(&self) -> Vec<&TestResult> {
-        fn within(group: &GroupResult) -> Vec<&TestResult> {
-            group.subjects.iter().flat_map(within).chain(&group.tests).collect()
+        fn tests_of(group: &GroupResult) -> Vec<&TestResult> {
+            group.subjects.iter().flat_map(tests_of).chain(&group.tests).collect()
         }
         let RootResult { base, bonus, penalty, .. } = &self.children;
-        [base].into_iter().chain(bonus).chain(penalty).flat_map(within).collect()
+        [base].into_iter().chain(bonus).chain(penalty).flat_map(tests_of).collect()
     }
 
     pub(super) fn tests_mut(&mut self) -> Vec<&mut TestResult> {
-        fn within(group: &mut GroupResult) -> Vec<&mut TestResult> {
-            group.subjects.iter_mut().flat_map(within).chain(&mut group.tests).collect()
+        fn tests_of(group: &mut GroupResult) -> Vec<&mut TestResult> {
+            group.subjects.iter_mut().flat_map(tests_of).chain(&mut group.tests).collect()
         }
         let RootResult { base, bonus, penalty, .. } = &mut self.children;
-        [base].into_iter().chain(bonus).chain(penalty).flat_map(within).collect()
+        [base].into_iter().chain(bonus).chain(penalty).flat_map(tests_of).collect()
     }
 }
 
 impl GroupResult {
-    /// The node and its unrounded score.
+    /// Returns the group's node together with its unrounded score.
     pub(super) fn new(group: &Group, r#type: NodeType, marks: &Marks) -> (Self, f64) {
         let (subjects, subject_scores): (Vec<_>, Vec<_>) = group
             .subjects

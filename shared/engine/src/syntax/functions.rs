@@ -1,4 +1,5 @@
-//! A file's functions: where each stands, whether it is documented, and whether a change touches it.
+//! Finds a file's functions, with their lines, whether they are documented and whether they
+//! changed.
 
 use std::collections::HashSet;
 use std::iter::successors;
@@ -15,7 +16,7 @@ pub struct Function<'a> {
     pub first_line: u64,
     pub last_line: u64,
     pub is_documented: bool,
-    /// Whether a line changed that is its own, and not a nested function's.
+    /// Whether one of its own lines changed. The lines of a nested function do not count.
     pub is_touched: bool,
 }
 
@@ -25,12 +26,12 @@ impl Function<'_> {
     }
 }
 
-/// A definition's name, and the node with which its span starts.
+/// The node of a definition's name, and the node at which the definition starts.
 type Heading<'a> = (Option<Node<'a>>, Node<'a>);
 
 pub fn find(source: &Source) -> Vec<Function<'_>> {
     let (mut functions, mut comments) = (Vec::<Function>::new(), Vec::new());
-    // For each function, the first of its lines that comes after all nested ones so far.
+    // For each function, this holds the first line after all the nested functions seen so far.
     let mut own_from = Vec::new();
     let mut enclosing: Vec<(usize, usize)> = Vec::new();
     let mut first_declarators = HashSet::new();
@@ -38,10 +39,10 @@ pub fn find(source: &Source) -> Vec<Function<'_>> {
         let node = path[path.len() - 1];
         comments.extend(is_comment(&node).then_some(node));
         let heading = match source.language {
-            Language::Python => python(node, path),
-            Language::Java => java(node),
-            Language::Node => javascript(node, path, &mut first_declarators),
-            Language::C | Language::Cpp => c_family(source, node, path),
+            Language::Python => python_heading(node, path),
+            Language::Java => java_heading(node),
+            Language::Node => javascript_heading(node, path, &mut first_declarators),
+            Language::C | Language::Cpp => c_family_heading(source, node, path),
         };
         let Some((name, start)) = heading else { return };
         while enclosing.pop_if(|&mut (_, end_byte)| end_byte <= node.start_byte()).is_some() {}
@@ -62,7 +63,9 @@ pub fn find(source: &Source) -> Vec<Function<'_>> {
             first_line,
             last_line,
             is_documented: match source.language {
-                Language::Python => docstring(source, node).is_some_and(|it| says_something(&it)),
+                Language::Python => {
+                    docstring(source, node).is_some_and(|text| says_something(&text))
+                }
                 _ => has_doc_comment(source, start, &comments),
             },
             is_touched: source.changed_lines.is_none(),
@@ -74,30 +77,30 @@ pub fn find(source: &Source) -> Vec<Function<'_>> {
     functions
 }
 
-/// The end of `path`, or the outermost of the wrappers that it stands in directly.
-fn wrapped<'a>(path: &[Node<'a>], wrappers: &[&str]) -> Node<'a> {
+/// Returns the last node of `path`, or the outermost of the `wrappers` that directly enclose it.
+fn with_wrappers<'a>(path: &[Node<'a>], wrappers: &[&str]) -> Node<'a> {
     let around = path.iter().rev().skip(1).take_while(|node| wrappers.contains(&node.kind()));
     *around.last().unwrap_or(&path[path.len() - 1])
 }
 
-fn python<'a>(node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> {
+fn python_heading<'a>(node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> {
     (node.kind() == "function_definition")
-        .then(|| (node.child_by_field_name("name"), wrapped(path, &["decorated_definition"])))
+        .then(|| (node.child_by_field_name("name"), with_wrappers(path, &["decorated_definition"])))
 }
 
-fn java(node: Node<'_>) -> Option<Heading<'_>> {
+fn java_heading(node: Node<'_>) -> Option<Heading<'_>> {
     let kinds =
         ["method_declaration", "constructor_declaration", "compact_constructor_declaration"];
     (kinds.contains(&node.kind()) && node.child_by_field_name("body").is_some())
         .then(|| (node.child_by_field_name("name"), node))
 }
 
-fn javascript<'a>(
+fn javascript_heading<'a>(
     node: Node<'a>,
     path: &[Node<'a>],
     first_declarators: &mut HashSet<usize>,
 ) -> Option<Heading<'a>> {
-    let exported = |path| wrapped(path, &["export_statement"]);
+    let exported = |path| with_wrappers(path, &["export_statement"]);
     match node.kind() {
         "function_declaration" | "generator_function_declaration" | "method_definition" => {
             return Some((node.child_by_field_name("name"), exported(path)));
@@ -121,9 +124,10 @@ fn javascript<'a>(
     Some((name, if first_declarators.contains(&holder.id()) { exported(around) } else { *holder }))
 }
 
-/// Macros make other things parse as definitions: `class API Name {`, a loop macro with its
-/// block, or an `else if` after `#ifdef`.
-fn c_family<'a>(source: &Source, node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> {
+/// Finds the heading of a C or C++ function. Macros make other things parse as definitions, and
+/// these are left out: `class API Name {`, a loop macro with its block, or an `else if` after
+/// `#ifdef`.
+fn c_family_heading<'a>(source: &Source, node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> {
     let is_body = |part: &Node| ["compound_statement", "try_statement"].contains(&part.kind());
     (node.kind() == "function_definition" && parts(node).iter().any(is_body)).then_some(())?;
     let (declarator, result) =
@@ -138,17 +142,18 @@ fn c_family<'a>(source: &Source, node: Node<'a>, path: &[Node<'a>]) -> Option<He
     .last()?;
     // Old C may leave out the return type, and the name then passes for one.
     let name_as_type = result.filter(|_| declarator.kind() == "parenthesized_declarator");
-    let has_no_type =
-        name_as_type.is_some() || result.is_none_or(|it| it.kind() == "macro_type_specifier");
+    let has_no_type = name_as_type.is_some()
+        || result.is_none_or(|result_type| result_type.kind() == "macro_type_specifier");
     let name = name_as_type.unwrap_or(name);
     let has_parameters = has_no_type || source.text_of(declarator).contains('(');
     let is_keyword = ["if", "for", "while", "switch", "catch"].contains(&source.text_of(name));
-    let mut around = path.iter().rev().skip(1).filter(|it| !it.kind().starts_with("preproc_"));
-    let is_block = |it: &Node| ["compound_statement", "case_statement"].contains(&it.kind());
+    let mut around =
+        path.iter().rev().skip(1).filter(|outer| !outer.kind().starts_with("preproc_"));
+    let is_block = |outer: &Node| ["compound_statement", "case_statement"].contains(&outer.kind());
     let is_macro_block = has_no_type && around.next().is_some_and(is_block);
     let wrappers = ["template_declaration", "friend_declaration", "linkage_specification"];
     (has_parameters && !is_keyword && !is_macro_block)
-        .then(|| (Some(name), wrapped(path, &wrappers)))
+        .then(|| (Some(name), with_wrappers(path, &wrappers)))
 }
 
 fn docstring(source: &Source, function: Node) -> Option<String> {

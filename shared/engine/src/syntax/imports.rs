@@ -1,4 +1,4 @@
-//! The modules, classes and headers that a file brings in.
+//! Finds the modules, classes and headers that a file imports.
 
 use std::collections::HashSet;
 
@@ -8,13 +8,13 @@ use super::Source;
 use super::nodes::{first_line, is_comment, parts, walk};
 use crate::input::language::Language;
 
-/// A statement, call or dotted chain, and the names that it yields.
-struct Construct {
+/// A statement, call or dotted chain that imports something, with the names that it imports.
+struct Import {
     line: u64,
     names: Vec<String>,
 }
 
-/// For each construct that brings in one of `entries` or a part of one, its line and that name.
+/// Returns the line and the imported name for each import of one of `entries`, or of a part of one.
 pub fn find(source: &Source, entries: &[String]) -> Vec<(u64, String)> {
     let entries = Vec::from_iter(entries.iter().map(|entry| match source.language {
         Language::Java => entry.strip_suffix(".*").unwrap_or(entry),
@@ -22,25 +22,24 @@ pub fn find(source: &Source, entries: &[String]) -> Vec<(u64, String)> {
         _ => entry,
     }));
     let by_node = |names: fn(&Source, Node) -> Option<Vec<String>>| {
-        let construct =
-            |node| Some(Construct { names: names(source, node)?, line: first_line(node) });
-        walk(source.root()).filter_map(construct).collect()
+        let import = |node| Some(Import { names: names(source, node)?, line: first_line(node) });
+        walk(source.root()).filter_map(import).collect()
     };
-    let (constructs, separators): (Vec<Construct>, &[char]) = match source.language {
-        Language::Python => (by_node(python), &['.']),
-        Language::Java => (java(source, &entries), &['.']),
-        Language::Node => (by_node(node), &['/']),
-        Language::C | Language::Cpp => (by_node(include), &['/', '.']),
+    let (imports, separators): (Vec<Import>, &[char]) = match source.language {
+        Language::Python => (by_node(python_imports), &['.']),
+        Language::Java => (java_imports(source, &entries), &['.']),
+        Language::Node => (by_node(node_imports), &['/']),
+        Language::C | Language::Cpp => (by_node(c_include), &['/', '.']),
     };
     let is_listed = |name: &String| {
         let mut rests = entries.iter().filter_map(|entry| name.strip_prefix(entry));
         rests.any(|rest| rest.is_empty() || rest.starts_with(separators))
     };
-    let listed = |it: Construct| Some((it.line, it.names.into_iter().find(is_listed)?));
-    constructs.into_iter().filter_map(listed).collect()
+    let listed = |import: Import| Some((import.line, import.names.into_iter().find(is_listed)?));
+    imports.into_iter().filter_map(listed).collect()
 }
 
-fn python(source: &Source, node: Node) -> Option<Vec<String>> {
+fn python_imports(source: &Source, node: Node) -> Option<Vec<String>> {
     let imported = || {
         let unaliased =
             |name: Node| source.dotted(name.child_by_field_name("name").unwrap_or(name));
@@ -72,7 +71,7 @@ fn python(source: &Source, node: Node) -> Option<Vec<String>> {
     }
 }
 
-fn node(source: &Source, node: Node) -> Option<Vec<String>> {
+fn node_imports(source: &Source, node: Node) -> Option<Vec<String>> {
     let module = match node.kind() {
         "import_statement" | "export_statement" => node.child_by_field_name("source")?,
         "call_expression" => {
@@ -94,9 +93,9 @@ fn first_argument(call: Node<'_>) -> Option<Node<'_>> {
     parts(call.child_by_field_name("arguments")?).first().copied()
 }
 
-/// It goes by the directive's token: inside a struct or an initialiser the grammar has no node
-/// for an include.
-fn include(source: &Source, directive: Node) -> Option<Vec<String>> {
+/// Reads an `#include` from its token, because inside a struct or an initialiser the grammar has no
+/// node for it.
+fn c_include(source: &Source, directive: Node) -> Option<Vec<String>> {
     ["#include", "preproc_directive"].contains(&directive.kind()).then_some(())?;
     (source.text_of(directive).strip_prefix('#')?.trim() == "include").then_some(())?;
     let mut rest = source.text().get(directive.end_byte()..)?.trim_start();
@@ -107,7 +106,7 @@ fn include(source: &Source, directive: Node) -> Option<Vec<String>> {
     Some(vec![header.into()])
 }
 
-fn java(source: &Source, entries: &[&str]) -> Vec<Construct> {
+fn java_imports(source: &Source, entries: &[&str]) -> Vec<Import> {
     let is_header =
         |node: &Node| ["import_declaration", "package_declaration"].contains(&node.kind());
     let (mut imports, mut tokens, mut header_end) = (Vec::new(), Vec::new(), 0);
@@ -121,7 +120,7 @@ fn java(source: &Source, entries: &[&str]) -> Vec<Construct> {
     }
     let is_name = |node: &Node| ["identifier", "type_identifier"].contains(&node.kind());
     let used: HashSet<&str> =
-        tokens.iter().filter(|it| is_name(it)).map(|&it| source.text_of(it)).collect();
+        tokens.iter().filter(|token| is_name(token)).map(|&token| source.text_of(token)).collect();
 
     let imports = imports.into_iter().map(|import| {
         let name = source.dotted(import);
@@ -131,14 +130,14 @@ fn java(source: &Source, entries: &[&str]) -> Vec<Construct> {
             is_wildcard && member.is_some_and(|member| used.contains(member))
         };
         let reached = Vec::from_iter(entries.iter().filter(is_reached).map(ToString::to_string));
-        Construct { line: first_line(import), names: [vec![name], reached].concat() }
+        Import { line: first_line(import), names: [vec![name], reached].concat() }
     });
     // A run that starts with a dot continues an expression, as in `list().java.util`.
     let is_link = |node: &Node| is_name(node) || node.kind() == ".";
     let runs = tokens.chunk_by(|a, b| is_link(a) && is_link(b) && is_name(a) != is_name(b));
     let chains = runs.filter(|run| run.len() >= 3 && is_name(&run[0])).map(|run| {
         let names = Vec::from_iter(run.iter().step_by(2).map(|&name| source.text_of(name)));
-        Construct { line: first_line(run[0]), names: vec![names.join(".")] }
+        Import { line: first_line(run[0]), names: vec![names.join(".")] }
     });
     imports.chain(chains).collect()
 }

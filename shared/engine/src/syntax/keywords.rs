@@ -1,4 +1,4 @@
-//! The constructs that an assignment can forbid by name.
+//! Finds the constructs that an assignment can forbid by name, such as `for_loop`.
 
 use tree_sitter::Node;
 
@@ -8,14 +8,14 @@ use crate::input::language::Language;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Keyword {
-    /// Any of these node kinds.
+    /// A statement whose node has one of these kinds.
     Statement(&'static [&'static str]),
     /// A call to this bare name.
     Call(&'static str),
 }
 
 impl Keyword {
-    /// `None` if the name means nothing in this language.
+    /// Returns `None` if the name means nothing in this language.
     pub fn named(name: &str, language: Language) -> Option<Self> {
         use Language::{Node, Python};
         const FOR: &[&str] =
@@ -30,7 +30,7 @@ impl Keyword {
         }
     }
 
-    /// The line on which each use starts.
+    /// Returns the line on which each use starts.
     pub fn find(self, source: &Source) -> Vec<u64> {
         let is_use = |node: &Node| match self {
             Self::Statement(kinds) => kinds.contains(&node.kind()),

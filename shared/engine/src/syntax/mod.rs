@@ -1,4 +1,4 @@
-//! Syntax trees of a submission's source files, and what can be read from them.
+//! Parses a submission's source files with tree-sitter. The submodules search the syntax trees.
 
 pub mod functions;
 pub mod imports;
@@ -22,13 +22,14 @@ use crate::input::language::{Language, has_extension};
 
 const NOT_CODE: [&str; 13] =
     ["png", "jpg", "jpeg", "gif", "pdf", "zip", "tar", "gz", "json", "yaml", "yml", "md", "txt"];
-/// A tree takes many times its source's memory.
+/// Larger files are not parsed, because a tree takes many times its source's memory.
 pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
-/// Matching a rule recurses as deep as the tree.
+/// Deeper trees are refused, because matching a rule recurses as deep as the tree.
 pub(crate) const MAX_DEPTH: usize = 20_000;
 pub(crate) const TIME_BUDGET: Duration = Duration::from_secs(10);
 
-/// The result of `StructuralAnalysisStep`, by file name.
+/// The submission's files by name, each either parsed or with the reason that it was not.
+/// `StructuralAnalysisStep` produces this.
 #[derive(Default)]
 pub struct Analysis {
     pub sources: IndexMap<String, Source>,
@@ -38,17 +39,18 @@ pub struct Analysis {
 /// A parsed file. With syntax errors, its tree is what the parser recovered.
 pub struct Source {
     pub language: Language,
-    /// `None` means that all of it counts as changed.
+    /// The lines that the submission changed. `None` means that every line counts as changed.
     pub changed_lines: Option<BTreeSet<u64>>,
     document: AstGrep<StrDoc<SupportLang>>,
 }
 
+/// Why a file has no syntax tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unparsed {
     Binary,
     TooLarge,
     TooDeep,
-    /// Unlike the others, this can depend on the machine's load.
+    /// Unlike the other reasons, this one can depend on the machine's load.
     OutOfTime,
 }
 
@@ -56,7 +58,8 @@ pub fn is_code(file: &File) -> bool {
     !has_extension(&file.name, &NOT_CODE)
 }
 
-/// A file that is named as source never is, whatever it holds.
+/// Returns true if the file holds a NUL byte. A file with a source extension never counts as
+/// binary.
 pub fn is_binary(name: &str, content: &[u8]) -> bool {
     !Language::ALL.iter().any(|language| language.is_source_or_header(name)) && content.contains(&0)
 }
@@ -73,9 +76,9 @@ fn grammar(language: Language) -> tree_sitter::Language {
 }
 
 impl Analysis {
-    /// Blocks while it parses.
+    /// Parses the files within `budget`. This blocks the thread.
     pub fn of(mut files: Vec<File>, language: Language, budget: Duration) -> Self {
-        // Data parses slowly as code, and must not take the program's time.
+        // Source files go first, because data parses slowly as code and could use up the budget.
         files.sort_by_key(|file| !language.is_source_or_header(&file.name));
         let deadline = Instant::now() + budget;
         let mut analysis = Self::default();
@@ -101,7 +104,7 @@ impl Analysis {
 }
 
 impl Source {
-    /// Blocks while it parses.
+    /// Parses one file, and gives up at `deadline`. This blocks the thread.
     pub(crate) fn parse(
         language: Language,
         content: &[u8],
@@ -117,7 +120,7 @@ impl Source {
         let mut text = decode(content);
         let is_python = language == Language::Python;
         if is_python {
-            text = python::tidied(&text);
+            text = python::prepare(&text);
         }
         let mut tree = parse_until(&mut parser, text.as_bytes(), deadline)?;
         if is_python && let Some(repaired) = python::without_misread_stars(&text, tree.root_node())
@@ -149,7 +152,7 @@ impl Source {
     }
 }
 
-/// Honours a byte order mark, and replaces what is not valid.
+/// Decodes UTF-8 unless a byte order mark names another encoding, and replaces invalid bytes.
 pub(crate) fn decode(content: &[u8]) -> String {
     encoding_rs::UTF_8.decode(content).0.into_owned()
 }

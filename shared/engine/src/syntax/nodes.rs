@@ -1,10 +1,10 @@
-//! Ways through a tree, none of them recursive.
+//! Walks syntax trees without recursion, so that a deep tree cannot overflow the stack.
 
 use tree_sitter::Node;
 
 use super::Source;
 
-/// A node and all below it, each before its children.
+/// Returns a node and all its descendants, each one before its children.
 pub fn walk(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let mut cursor = root.walk();
     std::iter::successors(Some(root), move |_| {
@@ -17,8 +17,8 @@ pub fn walk(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
-/// Like [`walk`], but gives each node as the end of its path from the root. Asking a node for
-/// its parent searches down from the root.
+/// Works like [`walk`], but passes each node as the end of its path from the root. That spares
+/// callers `Node::parent`, which searches down from the root every time.
 pub fn visit_paths<'a>(root: Node<'a>, mut visit: impl FnMut(&[Node<'a>])) {
     let (mut cursor, mut path) = (root.walk(), Vec::new());
     loop {
@@ -50,7 +50,7 @@ pub fn is_comment(node: &Node) -> bool {
     node.kind().ends_with("comment")
 }
 
-/// The named children, less comments and line continuations.
+/// Returns the named children, without comments and line continuations.
 pub fn parts(node: Node<'_>) -> Vec<Node<'_>> {
     let is_part = |child: &Node| !is_comment(child) && child.kind() != "line_continuation";
     node.named_children(&mut node.walk()).filter(is_part).collect()
@@ -60,7 +60,7 @@ pub fn first_line(node: Node) -> u64 {
     node.start_position().row as u64 + 1
 }
 
-/// The line of the node's last token that is not a comment.
+/// Returns the line of the node's last token that is not a comment.
 pub fn last_line(mut node: Node) -> u64 {
     let is_written = |child: &Node| !is_comment(child) && !child.byte_range().is_empty();
     while let Some(last) = node.children(&mut node.walk()).filter(is_written).last() {
@@ -71,13 +71,13 @@ pub fn last_line(mut node: Node) -> u64 {
 }
 
 impl Source {
-    /// The identifiers in a dotted name, joined without its spacing.
+    /// Returns a dotted name without any spacing or comments between its identifiers.
     pub(super) fn dotted(&self, name: Node) -> String {
         let identifiers = walk(name).filter(|node| node.kind() == "identifier");
         Vec::from_iter(identifiers.map(|node| self.text_of(node))).join(".")
     }
 
-    /// What stands between the quotes of a Python string that is neither an f-string nor bytes.
+    /// Returns the content of a Python string, unless it is an f-string or bytes.
     pub(super) fn plain_python_string(&self, node: Node) -> Option<String> {
         let pieces = if node.kind() == "concatenated_string" { parts(node) } else { vec![node] };
         let content = |piece: Node| {

@@ -6,12 +6,12 @@ use tree_sitter::Node;
 use super::MAX_SOURCE_BYTES;
 use super::nodes::walk;
 
-/// The grammar looks past all following comments at each one.
+/// At each comment the grammar scans all the comments that follow, so a long run parses slowly.
 const MAX_COMMENT_RUN: usize = 100;
 
 /// Indents continuation lines as far as their statement, which the grammar would otherwise end
 /// there, and empties the tail of a very long run of comment lines.
-pub fn tidied(text: &str) -> String {
+pub fn prepare(text: &str) -> String {
     let (mut state, mut indent, mut comments) = (Lexer::default(), "", 0);
     let (mut plain, mut indented) = (String::new(), String::new());
     for mut line in text.split_inclusive('\n') {
@@ -38,7 +38,7 @@ pub fn tidied(text: &str) -> String {
     if state.depth == 0 { indented } else { plain }
 }
 
-/// Open brackets and strings at the end of a line.
+/// Tracks the brackets and the string that are still open at the end of a line.
 #[derive(Default)]
 struct Lexer {
     depth: usize,
@@ -70,8 +70,8 @@ impl Lexer {
     }
 }
 
-/// The grammar reads `*f(x)` as a call of `*f`. If it did, this gives the text with `+` for each
-/// such star, which binds as the star should.
+/// The grammar reads `*f(x)` as a call of `*f`. If it did so, this returns the text with `+` in
+/// place of each such star, because `+` binds as the star should.
 pub fn without_misread_stars(text: &str, root: Node) -> Option<Vec<u8>> {
     let has_operand = |node: &Node| ["call", "attribute", "subscript"].contains(&node.kind());
     let operands = walk(root).filter(has_operand).filter_map(|node| node.child(0));

@@ -1,4 +1,4 @@
-//! An assignment's own ast-grep rules.
+//! Compiles an assignment's own ast-grep rules, and finds their matches in a file.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -14,7 +14,7 @@ use super::{MAX_DEPTH, Source};
 use crate::input::json::{Field, Invalid};
 use crate::input::language::Language;
 
-/// Matching recurses as deep as the tree. Only what is used of this takes memory.
+/// The stack that matching needs for each level of a tree. Only the part that is used takes memory.
 const STACK_BYTES_A_LEVEL: usize = 8 << 10;
 
 pub(super) fn dialect(language: Language) -> SupportLang {
@@ -27,7 +27,7 @@ pub(super) fn dialect(language: Language) -> SupportLang {
     }
 }
 
-/// A rule, for each of the assignment's languages in which it compiles.
+/// A rule, compiled for each of the assignment's languages in which it is valid.
 pub struct Rule(BTreeMap<Language, RuleCore>);
 
 pub struct OutOfTime;
@@ -50,7 +50,8 @@ impl Rule {
             match core.get_matcher(DeserializeEnv::new(dialect(language))) {
                 Ok(matcher) => drop(compiled.insert(language, matcher)),
                 Err(error) => {
-                    let causes = iter::successors(Some(&error as &dyn Error), |&it| it.source());
+                    let causes =
+                        iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
                     reasons.extend(causes.last().map(|cause| format!("{language}: {cause}")));
                 }
             }
@@ -66,7 +67,7 @@ impl Rule {
         self.0.contains_key(&language)
     }
 
-    /// For each match, the line on which it starts and its text.
+    /// Returns the first line and the text of each match.
     pub fn find<'a>(
         &self,
         source: &'a Source,
@@ -95,14 +96,15 @@ impl Rule {
     }
 }
 
-/// Standing alone in C, `malloc($A)` parses as a type, and would never match a call.
+/// Rewrites the patterns that are calls. On its own, `malloc($A)` parses as a type in C, and would
+/// never match a call.
 fn mark_calls(rule: &mut Value) {
     let is_call = |pattern: &str| {
         let statement = SupportLang::C.ast_grep(format!("{pattern};"));
         let first = statement.root().child(0).and_then(|statement| statement.child(0));
         first.is_some_and(|node| node.kind() == "call_expression" && node.text() == pattern)
     };
-    if let Some(pattern) = rule["pattern"].as_str().map(str::trim).filter(|it| is_call(it)) {
+    if let Some(pattern) = rule["pattern"].as_str().map(str::trim).filter(|text| is_call(text)) {
         rule["pattern"] = json!({"context": format!("{pattern};"), "selector": "call_expression"});
     }
     match rule {

@@ -1,4 +1,4 @@
-//! A template that an assignment names, built in or custom.
+//! Lets the rest of the engine treat built-in and custom templates alike.
 
 use std::sync::Arc;
 
@@ -8,12 +8,14 @@ use crate::input::json::{Invalid, Object};
 use crate::input::language::Language;
 use crate::setup::SetupByLanguage;
 
+/// A template that an assignment names.
 #[derive(Debug, Clone)]
 pub enum AnyTemplate {
     BuiltIn(&'static Template),
     Custom(Arc<CustomTemplate>),
 }
 
+/// A test type of such a template.
 #[derive(Debug, Clone, Copy)]
 pub enum AnyTestType<'a> {
     BuiltIn(&'static TestType),
@@ -68,8 +70,10 @@ impl<'a> AnyTestType<'a> {
 
     pub fn parameter_names(self) -> Vec<&'a str> {
         match self {
-            Self::BuiltIn(test) => test.parameters.iter().map(|it| it.name).collect(),
-            Self::Script(test) => test.parameters.iter().map(|it| it.name.as_str()).collect(),
+            Self::BuiltIn(test) => test.parameters.iter().map(|parameter| parameter.name).collect(),
+            Self::Script(test) => {
+                test.parameters.iter().map(|parameter| parameter.name.as_str()).collect()
+            }
         }
     }
 

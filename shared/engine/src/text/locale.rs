@@ -1,4 +1,5 @@
-//! The human languages of feedback. The texts are in `locales/`.
+//! Looks up the texts of feedback in the student's language. The texts are Fluent files in the
+//! crate's `locales` folder.
 
 use std::sync::LazyLock;
 
@@ -31,7 +32,7 @@ pub enum Locale {
 }
 
 impl Locale {
-    /// Any name that is not known means English.
+    /// Returns the locale of that name. Any name that is not known means English.
     pub fn named(name: &str) -> Self {
         if name.replace('-', "_").eq_ignore_ascii_case("pt_br") { Self::PtBr } else { Self::En }
     }
@@ -62,7 +63,7 @@ fn bundle(tag: &str, source: &str) -> FluentBundle<FluentResource> {
     bundle
 }
 
-/// `text!(locale, "key", name = value)`
+/// Formats a translated text, as in `text!(locale, "key", name = value)`.
 macro_rules! text {
     ($locale:expr, $key:expr $(, $name:ident = $value:expr)* $(,)?) => {{
         let arguments: &[(&str, fluent_bundle::FluentValue)] =

@@ -2,11 +2,11 @@
 
 use crate::text::locale::{Locale, text};
 
-/// How much of one stream a report shows.
+/// A report shows at most this much of one stream.
 const EXCERPT_BYTES: usize = 4096;
 
-/// A name or title on one line. Only what could start markup is escaped, so that ordinary names
-/// such as `sum_of_two` or `a < b` stay as they are.
+/// Writes a name or title on one line. Only what could start markup is escaped, so that
+/// ordinary names such as `sum_of_two` or `a < b` stay as they are.
 pub fn inline(text: &str) -> String {
     let characters: Vec<char> = one_line(text).chars().collect();
     let mut escaped = String::with_capacity(text.len());
@@ -26,6 +26,7 @@ pub fn inline(text: &str) -> String {
     escaped
 }
 
+/// Writes a code span that its content cannot close.
 pub fn code(text: &str) -> String {
     let ticks = "`".repeat(longest_tick_run(text) + 1);
     let padding = if text.starts_with('`') || text.ends_with('`') { " " } else { "" };
@@ -40,7 +41,7 @@ pub fn link(description: &str, url: &str) -> String {
     format!("[{}]({})", inline(description), url.chars().map(encode).collect::<String>())
 }
 
-/// A label and a fenced block, or the label and a word for empty text.
+/// Writes a label and a fenced block. For empty content, a word takes the place of the block.
 pub fn labelled_block(locale: Locale, label: &str, content: &str) -> String {
     if content.is_empty() {
         return format!("{label} {}", text!(locale, "empty-text"));
@@ -50,14 +51,14 @@ pub fn labelled_block(locale: Locale, label: &str, content: &str) -> String {
     format!("{label}\n\n{}", fenced(&content))
 }
 
-/// A block that its content cannot close.
+/// Writes a fenced block that its content cannot close.
 pub fn fenced(content: &str) -> String {
     let fence = "`".repeat(longest_tick_run(content).max(2) + 1);
     format!("{fence}text\n{content}\n{fence}")
 }
 
-/// Like [`labelled_block`], cut to its start and end with a note. The end matters: that is where
-/// a traceback stands.
+/// Works like [`labelled_block`], but leaves out the middle of long content and says so. The end is
+/// kept because a traceback stands there.
 pub fn labelled_excerpt(locale: Locale, label: &str, content: &str) -> String {
     labelled_excerpt_of(EXCERPT_BYTES, locale, label, content)
 }
@@ -72,7 +73,8 @@ pub fn labelled_excerpt_of(bytes: usize, locale: Locale, label: &str, content: &
     labelled_block(locale, label, &format!("{start}\n[{note}]\n{end}"))
 }
 
-/// Markdown that the assignment wrote, so only its size and control characters are seen to.
+/// Passes on Markdown that the assignment wrote. Only its size is limited and its control
+/// characters are replaced.
 pub fn trusted(markdown: &str, max_bytes: usize, locale: Locale) -> String {
     let kept = &markdown[..markdown.floor_char_boundary(max_bytes)];
     let shown: String = kept.replace("\r\n", "\n").chars().map(visible).collect();
@@ -82,7 +84,7 @@ pub fn trusted(markdown: &str, max_bytes: usize, locale: Locale) -> String {
     }
 }
 
-/// Gives every character of a line a shape, white space included.
+/// Makes every character of a line visible, white space included.
 pub fn spelled_out(line: &str) -> String {
     let spell = |character: char| match character {
         ' ' => "·".into(),
@@ -99,8 +101,8 @@ fn one_line(text: &str) -> String {
     text.replace(['\n', '\r', '\t'], " ").chars().map(visible).collect()
 }
 
-/// Control characters become their Unicode pictures: raw, they act on terminals and are refused
-/// by some databases.
+/// Replaces a control character with its Unicode picture. Raw control characters act on terminals,
+/// and some databases refuse them.
 fn visible(character: char) -> char {
     match character {
         '\n' | '\t' => character,

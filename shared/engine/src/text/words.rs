@@ -1,4 +1,4 @@
-//! Users' text, made fit to show.
+//! Shortens and decodes users' text so that it can be shown.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,8 @@ pub fn shortened(text: &str, max_chars: usize) -> String {
     }
 }
 
-/// The assignment format reads artifacts this way. Servers write headers in either.
+/// Decodes bytes as UTF-8, or else as Latin-1. The assignment format specifies this for artifacts,
+/// and servers write headers in either encoding.
 pub fn utf8_or_latin1(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::from)
 }

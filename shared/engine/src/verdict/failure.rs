@@ -1,4 +1,4 @@
-//! Why a step ended the run, and whose fault that is.
+//! Describes why a step ended the run, and whose fault that is.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,7 @@ impl Fault {
     }
 }
 
+/// The reason that grading stopped early. A test that merely scores 0 is not a failure.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub fault: Fault,
@@ -65,12 +66,12 @@ pub enum StepError {
     },
     AiBatchFailed {
         message: String,
-        /// False when only the operator can help, as with a wrong key.
+        /// This is false when only the operator can help, as with a wrong API key.
         retryable: bool,
     },
     InternalError {
         message: String,
-        /// What a broken checker or script printed. It may give answers away.
+        /// What a broken checker or script printed. Only staff see it, as it may give answers away.
         #[serde(skip)]
         staff_message: Option<String>,
     },
@@ -103,17 +104,18 @@ impl Failure {
         Self::internal(format!("{} was not parsed in time", crate::input::json::quote(file)))
     }
 
-    /// The assignment cannot be applied as written, so trying again is no use.
+    /// Returns the failure for an assignment that cannot work as written. Trying again is no use.
     pub fn of_assignment(message: impl Into<String>) -> Self {
         Self { fault: Fault::Assignment, ..Self::internal(message) }
     }
 
-    /// Adds what only staff may read.
+    /// Appends the end of a program's output to the message that only staff may read.
     pub(crate) fn with_output(mut self, output: &[u8]) -> Self {
         if let StepError::InternalError { staff_message, .. } = &mut self.error {
             let end = &output[output.len().saturating_sub(MAX_STAFF_MESSAGE_BYTES)..];
             let end = String::from_utf8_lossy(end.trim_ascii()).into_owned();
-            let parts = staff_message.take().into_iter().chain([end]).filter(|it| !it.is_empty());
+            let parts =
+                staff_message.take().into_iter().chain([end]).filter(|part| !part.is_empty());
             *staff_message = parts.reduce(|earlier, later| format!("{earlier}\n{later}"));
         }
         self
@@ -139,7 +141,7 @@ impl Failure {
         ErrorDetails { error: self.error.clone(), phase: phase.to_owned() }
     }
 
-    /// One line, for the trail and the log.
+    /// Describes the failure in one line, for the trail and the log.
     pub(crate) fn summary(&self, locale: Locale) -> String {
         let with_cause = |key, cause| format!("{} ({cause})", text!(locale, key));
         let summary = match &self.error {

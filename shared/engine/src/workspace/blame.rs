@@ -16,13 +16,14 @@ use crate::verdict::Failure;
 /// The shell's complaint comes before or after a program's own output, not in the middle of it.
 const SEARCHED_BYTES: usize = 64 * 1024;
 const COMPLAINTS: [&str; 3] = ["not found", "No such file or directory", "No module named"];
-/// If these succeed, what they have built does not depend on the student's files.
+/// When these commands succeed, the names of the files that they build do not depend on the
+/// student.
 const COMPILERS: [&str; 5] = ["cc", "c++", "gcc", "g++", "mkdir"];
 const MAIN_CLASS_MISSING: &str = "Error: Could not find or load main class ";
 
 impl Workspace {
-    /// Fails if the assignment's own command `line`, whose `run` did not go well, needs a tool that
-    /// the image lacks.
+    /// Blames the assignment if its command `line` needs a tool that the image lacks. Callers pass
+    /// a `run` of that line that did not go well.
     pub async fn require_tools(&mut self, line: &str, run: &Execution) -> Result<(), Failure> {
         let complaints = complaints_in(run);
         let hides_errors = line.contains("2>");
@@ -52,22 +53,23 @@ impl Workspace {
         self.require_each(suspects).await
     }
 
-    /// Fails if a test's `line`, whose `run` did not go well, runs a program that the assignment
-    /// never builds.
+    /// Blames the assignment if a test's `line` runs a program that its setup never builds. Callers
+    /// pass a `run` of that line that did not go well.
     pub(crate) async fn require_build(
         &mut self,
         line: &str,
         run: &Execution,
     ) -> Result<(), Failure> {
-        // After the first test, an earlier one may have been meant to build it.
+        // Only the first test is checked, because an earlier test may have been meant to build the
+        // program.
         let Some(language) = self.language.filter(|_| self.runs_since_setup == 1) else {
             return Ok(());
         };
         let Some(program) = unbuilt_program(&self.setup_lines, language, line, run) else {
             return Ok(());
         };
-        let inquiry = format!("[ -e ./{} ] || exit 127", shell::word(&program));
-        if self.inquire(&inquiry).await?.end != End::Exited(127) {
+        let probe = format!("[ -e ./{} ] || exit 127", shell::word(&program));
+        if self.probe(&probe).await?.end != End::Exited(127) {
             return Ok(());
         }
         Err(Failure::of_assignment(format!(
@@ -79,18 +81,18 @@ impl Workspace {
 
     async fn require_each(&mut self, suspects: BTreeSet<Tool>) -> Result<(), Failure> {
         for tool in suspects {
-            if !self.present_tools.insert(tool.clone()) {
+            if !self.checked_tools.insert(tool.clone()) {
                 continue;
             }
             let name = shell::word(tool.name());
-            let inquiry = match tool {
+            let probe = match tool {
                 Tool::Program(_) => format!("command -v {name} || exit 127"),
                 Tool::PythonModule(_) => format!(
                     "python3 -I -c 'import sys, importlib.util as it; \
                      sys.exit(0 if it.find_spec(sys.argv[1]) else 127)' {name}"
                 ),
             };
-            if self.inquire(&inquiry).await?.end == End::Exited(127) {
+            if self.probe(&probe).await?.end == End::Exited(127) {
                 let (tool, image) = (quote(tool.name()), &self.image);
                 let lack = format!("the assignment needs {tool}, which the image {image} lacks");
                 return Err(Failure::of_assignment(lack));
@@ -100,7 +102,7 @@ impl Workspace {
     }
 }
 
-/// Returns the compiled program that `line` runs and nothing else, if its `run` did not find that
+/// Returns the name of the compiled program that `line` consists of, if `run` did not find that
 /// program and the assignment's setup could not have built it from any submission.
 fn unbuilt_program(
     setup_lines: &[String],
@@ -110,7 +112,7 @@ fn unbuilt_program(
 ) -> Option<String> {
     let is_simple = |line: &str| !line.trim().contains([';', '|', '\n', '$', '`']);
     let only_compiles = |line: &str| {
-        let mut programs = line.split("&&").filter_map(|it| it.split_whitespace().next());
+        let mut programs = line.split("&&").filter_map(|command| command.split_whitespace().next());
         is_simple(line) && programs.all(|program| COMPILERS.contains(&program))
     };
     let program =
@@ -139,7 +141,10 @@ fn complaints_in(run: &Execution) -> Vec<String> {
         [start, &rest[rest.len().saturating_sub(SEARCHED_BYTES)..]]
     });
     let lines = ends.flat_map(|end| end.split(|&byte| byte == b'\n')).map(String::from_utf8_lossy);
-    lines.filter(|line| COMPLAINTS.iter().any(|it| line.contains(it))).map(Into::into).collect()
+    lines
+        .filter(|line| COMPLAINTS.iter().any(|complaint| line.contains(complaint)))
+        .map(Into::into)
+        .collect()
 }
 
 fn is_named_in(complaints: &[String], tool: &Tool) -> bool {

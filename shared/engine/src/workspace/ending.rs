@@ -1,4 +1,4 @@
-//! Words for a run that did not end well.
+//! Describes in words how a run ended when it did not end well.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::text::locale::{Locale, text};
 use crate::text::markdown::labelled_excerpt;
 use crate::verdict::Verdict;
 
-/// Continues a sentence about one of the assignment's own programs.
+/// Returns the rest of a sentence whose subject is one of the assignment's own programs.
 pub fn how_it_ended(end: End) -> String {
     match end {
         End::Exited(_) | End::Signalled(_) => format!("ended with exit code {}", end.exit_code()),
@@ -26,7 +26,7 @@ pub(crate) fn out_of_real_time(allowed: Duration) -> String {
     format!("the machine was too busy to finish within limits.job_s, {} s", allowed.as_secs())
 }
 
-/// A sentence on the limit that stopped a run, if one did.
+/// Returns a sentence that names the limit that stopped a run, if one did.
 pub fn limit_reached(end: End, limits: Limits, locale: Locale) -> Option<String> {
     let cpu = limits.cpu.unwrap_or_default();
     Some(match end {
@@ -40,6 +40,7 @@ pub fn limit_reached(end: End, limits: Limits, locale: Locale) -> Option<String>
     })
 }
 
+/// Returns the verdict and the student's report for a run that did not exit with code 0.
 pub fn abnormal_end(execution: &Execution, limits: Limits, locale: Locale) -> (Verdict, String) {
     let stderr = String::from_utf8_lossy(&execution.stderr);
     let code = execution.end.exit_code();
@@ -77,8 +78,8 @@ fn signal_name(exit_code: i32) -> Option<&'static str> {
     }
 }
 
-/// A program can print this itself, so it words reports and labels ungraded runs, and never decides
-/// a verdict.
+/// Returns true if the output holds a compiler's error. A program can print the same text, so this
+/// only words reports and labels ungraded runs, and never decides a verdict.
 pub fn has_compiler_error(stderr: &str) -> bool {
     static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
         let in_source = r".+\.(?:c|cc|cpp|cxx|h|hpp|java):\d+(?::\d+)?";

@@ -9,11 +9,11 @@ use crate::input::files::{File, file_name};
 /// Longer scripts are not searched, which bounds the time that parsing takes.
 const MAX_SCRIPT_BYTES: usize = 128 * 1024;
 const MAX_NESTING: usize = 4;
-/// These run the program that their arguments name.
+/// These commands run the program that their arguments name.
 const WRAPPERS: [&str; 9] =
     ["env", "exec", "nice", "nohup", "setsid", "stdbuf", "time", "timeout", "xargs"];
-/// A script that asks one of these about a tool is ready to do without it.
-const INQUIRIES: [&str; 4] = ["command", "hash", "type", "which"];
+/// A script that looks a tool up with one of these commands is prepared to do without it.
+const LOOKUP_COMMANDS: [&str; 4] = ["command", "hash", "type", "which"];
 /// Any other name after `python -m` may be the student's own module.
 const PYTHON_TOOLS: [&str; 14] = [
     "bandit",
@@ -53,7 +53,7 @@ pub(crate) fn needed_by(script: &str) -> BTreeSet<Tool> {
     needed_within(script, MAX_NESTING)
 }
 
-/// Returns the tools that are needed by those of `files` that `line` runs: scripts and a Makefile.
+/// Returns the tools that are needed by the scripts and the Makefile in `files` that `line` runs.
 pub(crate) fn needed_by_files(line: &str, files: &[File]) -> BTreeSet<Tool> {
     let words =
         BTreeSet::from_iter(line.split(|c: char| c.is_whitespace() || ";&|'\"".contains(c)));
@@ -92,18 +92,18 @@ fn needed_within(script: &str, nesting: usize) -> BTreeSet<Tool> {
         return BTreeSet::new();
     };
     let text = |node: Node| script[node.byte_range()].trim_matches(['\'', '"']);
-    let (mut needed, mut dispensable) = (BTreeSet::new(), BTreeSet::new());
+    let (mut needed, mut optional) = (BTreeSet::new(), BTreeSet::new());
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let name = node.child_by_field_name("name").map(text);
         match node.kind() {
-            "function_definition" => dispensable.extend(name),
+            "function_definition" => optional.extend(name),
             "command" => {
                 let cursor = &mut node.walk();
                 let arguments = node.children_by_field_name("argument", cursor).map(text);
                 let words = Vec::from_iter(name.into_iter().chain(arguments));
-                match name.is_some_and(|name| INQUIRIES.contains(&name)) {
-                    true => dispensable.extend(words),
+                match name.is_some_and(|name| LOOKUP_COMMANDS.contains(&name)) {
+                    true => optional.extend(words),
                     false => needed.extend(run_by(&words, nesting)),
                 }
             }
@@ -114,7 +114,7 @@ fn needed_within(script: &str, nesting: usize) -> BTreeSet<Tool> {
             None => pending.extend(node.named_children(&mut node.walk())),
         }
     }
-    needed.retain(|tool| !dispensable.contains(tool.name()));
+    needed.retain(|tool| !optional.contains(tool.name()));
     needed
 }
 
@@ -133,7 +133,7 @@ fn gives_up(fallback: &str) -> bool {
 fn run_by(mut words: &[&str], nesting: usize) -> Vec<Tool> {
     let mut tools = Vec::new();
     while let [program, arguments @ ..] = words {
-        tools.extend(is_of_the_image(program).then(|| Tool::Program((*program).into())));
+        tools.extend(comes_from_the_image(program).then(|| Tool::Program((*program).into())));
         match (file_name(program), arguments) {
             ("sh" | "bash", ["-c" | "-ec", script, ..]) => {
                 tools.extend(needed_within(script, nesting - 1))
@@ -160,8 +160,9 @@ fn is_option(word: &str) -> bool {
     word.contains('=') || !word.starts_with(|c: char| c.is_ascii_lowercase() || "/.$".contains(c))
 }
 
-/// A relative path is the submission's, and a name that the shell has yet to expand could be.
-fn is_of_the_image(program: &str) -> bool {
+/// Returns true if the image has to provide the program. A relative path belongs to the submission,
+/// and so might a name that the shell has yet to expand.
+fn comes_from_the_image(program: &str) -> bool {
     let is_plain = program.chars().all(|c| c.is_alphanumeric() || "/._+-".contains(c));
     let is_in_image = program.starts_with('/')
         && !WRITABLE_FOLDERS.iter().any(|folder| program.starts_with(folder));

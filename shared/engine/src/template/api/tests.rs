@@ -1,3 +1,5 @@
+//! Tests the API template against a scripted server.
+
 use std::time::Duration;
 
 use http::HeaderValue;

@@ -1,4 +1,5 @@
-//! Runs a custom test: JSON goes to its script, and a score and a report come back.
+//! Runs a test of a custom template. Its script reads JSON, and prints a score and a report as
+//! JSON.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
@@ -30,18 +31,19 @@ pub(super) struct ScriptTest {
     pub parameters: IndexMap<String, Box<RawValue>>,
 }
 
+/// The JSON that a script reads on standard input.
 #[derive(Serialize)]
-struct Input<'a> {
+struct ScriptInput<'a> {
     schema_version: u64,
     parameters: &'a IndexMap<String, Box<RawValue>>,
-    files: Vec<Target<'a>>,
+    files: Vec<InputFile<'a>>,
     evaluation_scope: Option<Scope<'a>>,
     language: Language,
     locale: Locale,
 }
 
 #[derive(Serialize)]
-struct Target<'a> {
+struct InputFile<'a> {
     filename: &'a str,
     content: Option<&'a str>,
     changed_lines: &'a Option<BTreeSet<u64>>,
@@ -58,7 +60,7 @@ impl Check for ScriptTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
         let input = self.input(&context);
         let Context { language, locale, limits, workspace, .. } = context;
-        // No earlier program can have taken a name that it could not guess.
+        // The path is random, so that no program that ran earlier can have taken it.
         let path = format!("/tmp/script-{:x}/{}", RandomState::new().hash_one(0), self.of.name);
         let content = with_linux_lines(&self.of.scripts[&language]);
         let script = SandboxFile { path: path.clone(), content, owner: Owner::Root, mode: 0o555 };
@@ -92,13 +94,13 @@ impl Check for ScriptTest {
 
 impl ScriptTest {
     fn input(&self, context: &Context) -> Vec<u8> {
-        let files = context.files.iter().map(|file| Target {
+        let files = context.files.iter().map(|file| InputFile {
             filename: &file.name,
             content: str::from_utf8(&file.content).ok(),
             changed_lines: &file.changed_lines,
             file_metadata: &file.metadata,
         });
-        let input = Input {
+        let input = ScriptInput {
             schema_version: 1,
             parameters: &self.parameters,
             files: files.collect(),

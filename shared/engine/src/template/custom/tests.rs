@@ -1,3 +1,5 @@
+//! Tests custom templates against a scripted sandbox.
+
 use serde_json::{Value, json};
 
 use crate::platform::{End, Owner};

@@ -1,4 +1,4 @@
-//! Whether a program's text is the expected one.
+//! Decides whether a program's output matches the expected text.
 
 use super::pattern::Pattern;
 use super::tokens::TokenRules;
@@ -6,7 +6,7 @@ use crate::verdict::Failure;
 
 #[derive(Debug)]
 pub struct Matcher {
-    /// Already normalised, if `normalise` is set.
+    /// The expected text, which is already normalised if `normalise` is set.
     pub expected: String,
     pub mode: Mode,
     normalise: bool,
@@ -26,7 +26,8 @@ impl Matcher {
         Self { expected, mode: Mode::Exact, normalise }
     }
 
-    /// The text as it was compared, if it does not match.
+    /// Returns `None` if the output matches, and otherwise the output in the form that was
+    /// compared.
     pub fn mismatch(&self, actual: &str) -> Result<Option<String>, Failure> {
         let actual = if self.normalise { normalised(actual) } else { actual.to_owned() };
         let matches = match &self.mode {
@@ -42,6 +43,7 @@ impl Matcher {
     }
 }
 
+/// Makes every line end `\n`, and drops white space around the text and at the end of each line.
 fn normalised(text: &str) -> String {
     let is_blank =
         |character: char| character.is_whitespace() || matches!(character, '\x1c'..='\x1f');

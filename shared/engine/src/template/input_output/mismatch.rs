@@ -1,4 +1,4 @@
-//! Where two texts part, as data from which a viewer can draw a diff.
+//! Cuts out the place where two texts first differ, so that a viewer can draw a diff of it.
 
 use serde::Serialize;
 
@@ -7,16 +7,16 @@ const WINDOW_BYTES: usize = 2048;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Mismatch {
-    /// The number of the line on which both texts start.
+    /// The number of the line on which both excerpts start.
     first_line: usize,
     expected: String,
     actual: String,
-    /// Whether either goes on, or they start within their first line.
+    /// Whether a text goes on after its excerpt, or the excerpts start in the middle of a line.
     clipped: bool,
 }
 
 impl Mismatch {
-    /// Where it stands in a test's metadata.
+    /// The key of the mismatch in a test's metadata.
     pub const KEY: &str = "mismatch";
 
     pub fn of(expected: &str, actual: &str) -> Self {

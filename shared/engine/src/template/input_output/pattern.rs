@@ -1,25 +1,28 @@
-//! Compiles patterns written in Python's syntax, by rewriting what `fancy_regex` reads otherwise.
+//! Compiles regular expressions that are written in Python's syntax. It rewrites the parts that
+//! `fancy_regex` would read differently.
 
 use std::iter::Peekable;
 use std::str::Chars;
 
 use fancy_regex::{CompileError, Regex, RegexBuilder};
 
-/// Enough for a pattern that tries a few dozen ways at each place in the largest artifact.
+/// This is enough for a pattern that tries a few dozen ways at each place in the largest artifact.
 const BACKTRACK_LIMIT: usize = 30_000_000;
 const MAX_PATTERN_BYTES: usize = 64 << 10;
 
-/// Python's `$` also matches before a final newline. Saying that takes a look-ahead, which gives
-/// up the linear-time engine, so it is said only to texts that have such a newline.
+/// A pattern, compiled twice. Python's `$` also matches before a final newline. Expressing that
+/// takes a look-ahead, which gives up the linear-time engine, so that form is used only for texts
+/// that end with a newline.
 #[derive(Debug)]
 pub struct Pattern {
     with_final_newline: Regex,
-    without: Regex,
+    without_final_newline: Regex,
 }
 
 impl Pattern {
     pub fn is_match(&self, text: &str) -> fancy_regex::Result<bool> {
-        if text.ends_with('\n') { &self.with_final_newline } else { &self.without }.is_match(text)
+        if text.ends_with('\n') { &self.with_final_newline } else { &self.without_final_newline }
+            .is_match(text)
     }
 }
 
@@ -27,7 +30,10 @@ pub fn compile(pattern: &str) -> Result<Pattern, String> {
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err("it is longer than 64 KiB".into());
     }
-    Ok(Pattern { with_final_newline: build(pattern, true)?, without: build(pattern, false)? })
+    Ok(Pattern {
+        with_final_newline: build(pattern, true)?,
+        without_final_newline: build(pattern, false)?,
+    })
 }
 
 fn build(pattern: &str, final_newline: bool) -> Result<Regex, String> {
@@ -52,36 +58,39 @@ fn translate(pattern: &str, final_newline: bool) -> Result<String, String> {
     let flags = pattern.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
     let flags = flags.filter(|(flags, _)| flags.chars().all(|flag| "aimsux".contains(flag)));
     let (flags, pattern) = flags.filter(|(flags, _)| !flags.is_empty()).unwrap_or(("", pattern));
-    let mut writer = Writer { out: String::new(), ascii: flags.contains('a') };
+    let mut translator = Translator { out: String::new(), ascii: flags.contains('a') };
     let other_flags = flags.replace(['a', 'u'], "");
     if !other_flags.is_empty() {
-        writer.out = format!("(?{other_flags})");
+        translator.out = format!("(?{other_flags})");
     }
 
     let mut input = pattern.chars().peekable();
     while let Some(character) = input.next() {
         match character {
-            '\\' => writer.escape(&mut input, false)?,
-            '[' => writer.class(&mut input)?,
-            // Where nothing follows, the newline may as well be taken.
-            '$' if final_newline && input.peek().is_none() => writer.out.push_str(r"\n?$"),
-            '$' if final_newline && !flags.contains('m') => writer.out.push_str(r"(?:$|(?=\n\z))"),
-            '#' if flags.contains('x') && !writer.out.ends_with("(?") => {
+            '\\' => translator.escape(&mut input, false)?,
+            '[' => translator.class(&mut input)?,
+            // At the end of the pattern, consuming the newline does no harm and needs no
+            // look-ahead.
+            '$' if final_newline && input.peek().is_none() => translator.out.push_str(r"\n?$"),
+            '$' if final_newline && !flags.contains('m') => {
+                translator.out.push_str(r"(?:$|(?=\n\z))")
+            }
+            '#' if flags.contains('x') && !translator.out.ends_with("(?") => {
                 input.find(|&character| character == '\n');
             }
-            _ => writer.out.push(character),
+            _ => translator.out.push(character),
         }
     }
-    Ok(writer.out)
+    Ok(translator.out)
 }
 
-struct Writer {
+struct Translator {
     out: String,
     ascii: bool,
 }
 
-impl Writer {
-    /// In Python a class has no nested classes and no set operators.
+impl Translator {
+    /// Translates a character class. In Python it has no nested classes and no set operators.
     fn class(&mut self, input: &mut Input) -> Result<(), String> {
         self.out.push('[');
         self.out.extend(input.next_if_eq(&'^'));

@@ -6,7 +6,7 @@ use crate::setup::checker::CheckerResult;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::{fenced, labelled_excerpt, spelled_out};
 
-/// How much of a long line is shown on each side of its difference.
+/// A long line is cut to this many characters on each side of its difference.
 const CHARS_AROUND: usize = 40;
 
 /// A test's report in two parts, so that hints and the input can stand between them.
@@ -85,7 +85,7 @@ fn first_difference(
     format!("{sentence}\n\n{}", fenced(&lines.join("\n")))
 }
 
-/// `None` for a line that is empty or not there.
+/// Returns the line at `offset`, cut short and spelled out, or `None` if it is empty or absent.
 fn line_around(text: &str, offset: usize) -> Option<String> {
     let (before, after) = text.split_at_checked(offset)?;
     let (before, after) = (before.rsplit('\n').next()?, after.split('\n').next()?);
@@ -99,14 +99,14 @@ fn line_around(text: &str, offset: usize) -> Option<String> {
 pub fn ruling(ruling: &CheckerResult, output: &str, locale: Locale) -> Report {
     let headline = if ruling.is_accepted { "checker-accepts" } else { "checker-rejects" };
     let mut report = Report::from(text!(locale, headline));
-    let message = Some(ruling.student_message.as_str()).filter(|it| !it.is_empty());
+    let message = Some(ruling.student_message.as_str()).filter(|message| !message.is_empty());
     for (label, content) in [
         ("label-details", message),
         ("label-actual", Some(output).filter(|_| ruling.score < 100.0)),
     ] {
         report
             .outputs
-            .extend(content.map(|it| labelled_excerpt(locale, &text!(locale, label), it)));
+            .extend(content.map(|shown| labelled_excerpt(locale, &text!(locale, label), shown)));
     }
     report
 }

@@ -1,3 +1,5 @@
+//! Tests the input and output template against a scripted sandbox.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};

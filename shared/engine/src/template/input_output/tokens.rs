@@ -15,14 +15,14 @@ pub struct TokenRules {
 }
 
 impl TokenRules {
-    /// The offsets, in the expected and the actual text, of the first tokens that differ.
+    /// Returns the offsets, in the expected and the actual text, of the first tokens that differ.
     pub fn first_difference(&self, expected: &str, actual: &str) -> Option<(usize, usize)> {
         let mut pairs = self.tokens(expected).zip(self.tokens(actual));
         let differing = pairs.find(|((_, expected), (_, actual))| !self.same(expected, actual));
         differing.map(|((in_expected, _), (in_actual, _))| (in_expected, in_actual))
     }
 
-    /// Each with its offset, and then an empty one for the end.
+    /// Returns each token with its offset, and then an empty token that stands for the end.
     fn tokens<'a>(&self, text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
         let is_space = |byte: &u8| matches!(byte, 0x09..=0x0d | b' ');
         let runs = text.as_bytes().chunk_by(move |one, next| is_space(one) == is_space(next));
@@ -43,13 +43,18 @@ impl TokenRules {
             })
     }
 
-    /// `None` unless both are numbers and there is a tolerance.
+    /// Returns `None` unless both tokens are numbers and a tolerance is set.
     fn is_close(&self, expected: &str, actual: &str) -> Option<bool> {
         self.absolute_tolerance.or(self.relative_tolerance)?;
         let (expected, actual) = (Number::read(expected)?, Number::read(actual)?);
         let absolute = self.absolute_tolerance.map(Tolerance::Absolute);
         let relative = self.relative_tolerance.map(Tolerance::Relative);
-        Some(absolute.into_iter().chain(relative).any(|it| it.allows(expected, actual)))
+        Some(
+            absolute
+                .into_iter()
+                .chain(relative)
+                .any(|tolerance| tolerance.allows(expected, actual)),
+        )
     }
 }
 

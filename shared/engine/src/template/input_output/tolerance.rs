@@ -1,4 +1,4 @@
-//! Whether a number is near enough to the expected one.
+//! Decides whether a number is near enough to the expected one.
 //!
 //! In binary floating point, 2.68 - 2.67 is more than 0.01. So numbers that are close to the edge
 //! of a tolerance are compared as the decimals that they were written as.
@@ -46,7 +46,7 @@ impl Tolerance {
         // Two programs that found the same float may print more or fewer of its digits.
         let is_one_float = || {
             expected.float == actual.float
-                && [&wanted, &found].iter().all(|it| is_rounded_from(expected.float, it))
+                && [&wanted, &found].iter().all(|number| is_rounded_from(expected.float, number))
         };
         Some((&found - &wanted).abs() <= allowed || is_one_float())
     }

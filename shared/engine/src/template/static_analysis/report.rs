@@ -1,4 +1,4 @@
-//! Findings, turned into a score, a report and data.
+//! Turns the findings of a static test into a score, a report and metadata.
 
 use serde_json::{Map, json};
 
@@ -11,6 +11,7 @@ use crate::verdict::Finding;
 const MAX_FINDINGS: usize = 200;
 const MAX_LISTED: usize = 25;
 
+/// What a static test has found so far.
 #[derive(Default)]
 pub struct Judgement {
     /// The number of files that were read.
@@ -21,8 +22,8 @@ pub struct Judgement {
     passed: usize,
     failed: usize,
     headline: Option<String>,
-    /// Otherwise one finding costs the whole score.
-    is_shared: bool,
+    /// Whether the score is the share of things that passed. Otherwise one finding costs all of it.
+    has_partial_credit: bool,
 }
 
 impl Judgement {
@@ -30,7 +31,7 @@ impl Judgement {
         Self { headline: Some(headline), ..Self::default() }
     }
 
-    /// Counts one thing that was considered, and what is wrong with it.
+    /// Counts one thing that was inspected. It fails if there is a `problem`.
     pub fn count(&mut self, file: &str, line: u64, problem: Option<String>) {
         let Some(message) = problem else { return self.passed += 1 };
         self.failed += 1;
@@ -39,17 +40,17 @@ impl Judgement {
         }
     }
 
-    /// Scores the share of things that passed. `key` is the text that counts them.
+    /// Makes the score the share of things that passed. `key` names the text that counts them.
     pub fn by_share(self, locale: Locale, key: &str) -> Self {
         let headline = match self.passed + self.failed {
             0 => text!(locale, "no-functions"),
             total => text!(locale, key, passed = self.passed, total = total),
         };
-        Self { headline: Some(headline), is_shared: true, ..self }
+        Self { headline: Some(headline), has_partial_credit: true, ..self }
     }
 
     pub fn into_mark(mut self, locale: Locale) -> Mark {
-        let score = match (self.failed, self.is_shared) {
+        let score = match (self.failed, self.has_partial_credit) {
             (0, _) => 100.0,
             (failed, true) => 100.0 * self.passed as f64 / (self.passed + failed) as f64,
             (_, false) => 0.0,

@@ -1,3 +1,5 @@
+//! Tests the static analysis template on small programs in every language.
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -29,7 +31,7 @@ fn source(language: &str, content: &str, changed_lines: Value) -> Value {
     json!({"language": language, "files": [file]})
 }
 
-/// The findings must be on just the lines that hold `HIT`, however the file is saved.
+/// Asserts that the findings are on exactly the lines that hold `HIT`, however the file is saved.
 #[track_caller]
 fn assert_hits(test: Value, language: &str, content: &str) {
     let marked = (1..).zip(content.lines()).filter(|(_, line)| line.contains("HIT"));
@@ -213,7 +215,7 @@ fn only_a_construct_that_starts_on_a_changed_line_is_new() {
     }
 }
 
-/// `name first-last`, with `*` for documented and `!` for touched.
+/// Lists each function as `name first-last`, with `*` if it is documented and `!` if it changed.
 fn outline(language: &str, content: &str, changed_lines: Value) -> Vec<String> {
     let files = submission(source(language, content, changed_lines)).files;
     let analysis = Analysis::of(files, language.parse().unwrap(), Duration::from_secs(600));

@@ -1,9 +1,9 @@
 //! Runs the assignment's own command, which writes JUnit XML.
 
-use super::cases::{Expected, Names};
-use super::patience::Patience;
-use super::reported::{Outcome, Reported, Results, Stop};
-use super::staging::for_chores;
+use super::cases::{Expected, ExpectedNames};
+use super::reported::{Outcome, ReportedCase, Results, Stop};
+use super::restart_budget::RestartBudget;
+use super::staging::housekeeping_limits;
 use super::{Run, junit};
 use crate::input::limits::Limits;
 use crate::input::shell;
@@ -19,7 +19,8 @@ pub struct OwnCommand {
 }
 
 impl OwnCommand {
-    /// It prints the report, and everything else on standard error.
+    /// Returns a command line that prints the report on standard output, and all else on standard
+    /// error.
     pub fn whole_line(&self) -> String {
         let Some(report) = self.report() else { return self.line.clone() };
         format!(
@@ -46,23 +47,23 @@ impl OwnCommand {
 
     async fn run_each(&self, run: &mut Run<'_>, cases: &[Expected]) -> Result<Results, Failure> {
         let mut results = Results::default();
-        let mut patience = Patience::new(run.limits, run.workspace.time_left());
+        let mut budget = RestartBudget::new(run.limits, run.workspace.time_left());
         for case in cases {
-            let time = run.test.case_timeout.or(patience.shortened());
+            let time = run.test.case_timeout.or(budget.shortened());
             let limits = Limits { wall: time.unwrap_or(run.limits.wall), ..run.limits };
             let line = format!("export CASE={}\n{}", shell::word(&case.name), self.whole_line());
             let mut one = self.run_once(run, &line, limits).await?;
             // A framework may call the cases that it was not asked for skipped.
-            let name = Names::of(std::slice::from_ref(case));
-            one.reported.retain(|it| name.has(it));
+            let name = ExpectedNames::of(std::slice::from_ref(case));
+            one.reported.retain(|reported| name.has(reported));
             let has_no_result = one.reported.is_empty() || one.is_cut_short;
-            if has_no_result && !one.reported.iter().any(Reported::has_failed) {
+            if has_no_result && !one.reported.iter().any(ReportedCase::has_failed) {
                 one.reported = vec![unreported(case, &one.run, limits)];
             }
             results.reported.append(&mut one.reported);
-            patience.spend(&one.run, limits.wall);
+            budget.spend(&one.run, limits.wall);
             results.add_run(one.run);
-            if patience.is_spent() {
+            if budget.is_spent() {
                 break;
             }
         }
@@ -79,7 +80,8 @@ impl OwnCommand {
         let was_stopped = !matches!(ran.end, End::Exited(_));
         if let Some(report) = self.report().filter(|_| was_stopped && ran.stdout.is_empty()) {
             let line = format!("cat {report}; rm -f {report}");
-            ran.stdout = run.workspace.run(&line, &[], for_chores(limits), None).await?.stdout;
+            ran.stdout =
+                run.workspace.run(&line, &[], housekeeping_limits(limits), None).await?.stdout;
         }
         // A report of megabytes must not hold up the threads that renew leases.
         let read = move || {
@@ -88,20 +90,20 @@ impl OwnCommand {
             Results { reported: report.cases, run: ran, is_cut_short, hints: Vec::new() }
         };
         let results = tokio::task::spawn_blocking(read).await?;
-        if results.reported.is_empty() || results.reported.iter().any(Reported::has_failed) {
+        if results.reported.is_empty() || results.reported.iter().any(ReportedCase::has_failed) {
             run.workspace.require_tools(&self.line, &results.run).await?;
         }
         Ok(results)
     }
 }
 
-/// The result of a case whose own run left it out of the report.
-fn unreported(case: &Expected, ran: &Execution, limits: Limits) -> Reported {
+/// Returns the result of a case whose own run left it out of the report.
+fn unreported(case: &Expected, ran: &Execution, limits: Limits) -> ReportedCase {
     let details = String::from_utf8_lossy(&ran.stderr).into_owned();
     let outcome = match ran.end {
         End::Exited(0) => Outcome::default(),
         End::WallLimit => Outcome::stopped(Stop::Timeout(limits.wall)),
         end => Outcome { details, ..Outcome::stopped(Stop::Ended(end)) },
     };
-    Reported { name: case.name.clone(), outcome, ..Reported::default() }
+    ReportedCase { name: case.name.clone(), outcome, ..ReportedCase::default() }
 }

@@ -13,31 +13,32 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, Reported, Stop, clipped_name};
+use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, ReportedCase, Stop, clipped_name};
 use crate::platform::{CASE_MARK, End, Execution};
 use crate::verdict::CaseStatus;
 
-/// How much of the error output explains a file that did not load.
+/// This much of the error output is kept to explain a file that did not load.
 const MAX_ERROR_BYTES: usize = 4096;
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
-    /// The framework works, and none of the student's code has run yet.
+    /// The framework has started, and none of the student's code has run yet.
     Ready,
-    Found(Found),
+    /// The runner has discovered a step.
+    Found(FoundStep),
     Begin {
         id: String,
     },
-    /// Code that runs once before or after the cases of this step begins.
+    /// A hook begins: code that runs once before or after the cases of this step.
     Hook {
         id: String,
     },
-    /// What began is over, and must be done again in another start.
+    /// The step or hook that began is over. It has no result, so a later start runs it again.
     Leave {
         id: String,
     },
-    /// The status is the step's own, whatever became of the cases in it.
+    /// The step has ended. The status is its own, whatever became of the cases in it.
     End {
         id: String,
         status: CaseStatus,
@@ -53,7 +54,7 @@ enum Event {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Found {
+struct FoundStep {
     id: String,
     parent: String,
     kind: StepKind,
@@ -78,7 +79,7 @@ enum Cause {
     Memory,
     Output,
     Stuck,
-    /// An exception, which the error output shows.
+    /// An exception was raised, which the error output shows.
     Error,
     /// The program asked for input. This holds for the rest of the file.
     Input,
@@ -90,20 +91,21 @@ struct Step {
     parent: Option<usize>,
     depth: usize,
     kind: StepKind,
-    reported: Reported,
+    reported: ReportedCase,
     /// The number of the start in which it got its result.
     settled_in: Option<usize>,
 }
 
+/// The steps and their results, gathered over all starts of a runner.
 #[derive(Default)]
-pub struct Journal {
+pub struct EventLog {
     steps: IndexMap<String, Step>,
     starts: usize,
 }
 
 /// How one start of a runner went.
 #[derive(Default)]
-pub struct Start {
+pub struct StartSummary {
     pub was_ready: bool,
     pub is_done: bool,
     pub has_progressed: bool,
@@ -115,18 +117,20 @@ pub struct Start {
     wanted_input: bool,
 }
 
-impl Journal {
-    /// The content of the file `plan` for the next start.
+impl EventLog {
+    /// Returns the content of the file `plan` for the next start.
     pub fn plan(&self, for_a_case: Duration, for_a_step: Duration) -> String {
-        let times = [for_a_case, for_a_step].map(|it| it.as_micros().div_ceil(1000).to_string());
+        let times =
+            [for_a_case, for_a_step].map(|time| time.as_micros().div_ceil(1000).to_string());
         let settled = self.steps.iter().filter(|(_, step)| step.settled_in.is_some());
         let lines = times.iter().chain(settled.map(|(id, _)| id));
         String::from_iter(lines.flat_map(|line| [line, "\n"]))
     }
 
-    pub fn follow(&mut self, run: &Execution) -> Start {
+    /// Reads the events that one start of the runner printed.
+    pub fn follow(&mut self, run: &Execution) -> StartSummary {
         self.starts += 1;
-        let mut start = Start::default();
+        let mut start = StartSummary::default();
         for line in run.stdout.split(|&byte| byte == b'\n') {
             if let Some(digits) = line.strip_prefix(&[CASE_MARK]) {
                 let milliseconds = String::from_utf8_lossy(digits).parse();
@@ -145,7 +149,7 @@ impl Journal {
         self.steps.values().any(|step| step.settled_in == Some(self.starts))
     }
 
-    fn apply(&mut self, event: Event, start: &mut Start) -> Option<()> {
+    fn apply(&mut self, event: Event, start: &mut StartSummary) -> Option<()> {
         let is_hook = matches!(event, Event::Hook { .. });
         match event {
             Event::Ready => (start.was_ready, start.wanted_input) = (true, false),
@@ -166,11 +170,11 @@ impl Journal {
             }
             Event::Leave { id } => {
                 let index = self.steps.get_index_of(&id)?;
-                start.open.remove(start.open.iter().rposition(|it| it.0 == index)?);
+                start.open.remove(start.open.iter().rposition(|open| open.0 == index)?);
             }
             Event::End { id, status, details } => {
                 let index = self.steps.get_index_of(&id)?;
-                start.open.retain(|it| it.0 != index);
+                start.open.retain(|open| open.0 != index);
                 let is_full = start.cause.take() == Some(Cause::Memory);
                 let stop = is_full.then_some(Stop::Ended(End::MemoryLimit));
                 let wanted_input = start.wanted_input;
@@ -180,7 +184,7 @@ impl Journal {
         Some(())
     }
 
-    fn add(&mut self, Found { id, parent, kind, mut suites, class, name }: Found) {
+    fn add(&mut self, FoundStep { id, parent, kind, mut suites, class, name }: FoundStep) {
         let parent = self.steps.get_index_of(&parent);
         let depth = parent.map_or(0, |parent| self.steps[parent].depth + 1);
         if self.steps.len() >= MAX_CASES || depth > MAX_DEPTH || self.steps.contains_key(&id) {
@@ -188,7 +192,7 @@ impl Journal {
         }
         parent.into_iter().for_each(|parent| self.steps[parent].reported.kind = Kind::Group);
         suites.truncate(MAX_DEPTH);
-        let reported = Reported {
+        let reported = ReportedCase {
             suites: suites.into_iter().map(clipped_name).collect(),
             class: clipped_name(class),
             name: clipped_name(name),
@@ -211,7 +215,8 @@ impl Journal {
         step.settled_in.get_or_insert(self.starts);
     }
 
-    fn blame(&mut self, run: &Execution, start: &Start) {
+    /// Fails the step that was running when the runner died.
+    fn blame(&mut self, run: &Execution, start: &StartSummary) {
         let Some(&(index, is_in_hook)) = start.open.last() else { return };
         let kind = self.steps[index].kind;
         // A limit can run out between two cases, and that must not cost a whole suite.
@@ -237,9 +242,10 @@ impl Journal {
         self.settle(index, outcome);
     }
 
-    /// A group that fails by itself takes its cases with it, unless it is a test that `is_listed`
-    /// and so loses credit of its own. A case that fails takes its groups with it.
-    pub fn into_reported(mut self, is_listed: impl Fn(&Reported) -> bool) -> Vec<Reported> {
+    /// Returns the results, after passing failures down and up the tree. A group that fails by
+    /// itself fails its cases too, unless it is a test that `is_listed` and so loses credit of its
+    /// own. A case that fails also fails its groups.
+    pub fn into_reported(mut self, is_listed: impl Fn(&ReportedCase) -> bool) -> Vec<ReportedCase> {
         let passes_on = Vec::from_iter(self.steps.values().map(|step| {
             let is_bad = [CaseStatus::Failed, CaseStatus::Skipped].contains(&status_of(step));
             is_bad && (step.kind != StepKind::Case || !is_listed(&step.reported))
@@ -270,7 +276,7 @@ impl Journal {
         self.steps.into_values().map(|step| step.reported).collect()
     }
 
-    /// The steps that hold this one, the nearest first.
+    /// Returns the steps that hold this one, the nearest first.
     fn groups_of(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.steps[index].parent, |&group| self.steps[group].parent)
     }

@@ -1,4 +1,4 @@
-//! How each framework is run, so that only the assignment's files configure it.
+//! Says how each framework is run, in such a way that only the assignment's files can configure it.
 
 use std::collections::BTreeSet;
 
@@ -9,9 +9,9 @@ use crate::input::language::Language;
 use crate::input::shell;
 use crate::platform::{Owner, SandboxFile};
 
-/// The folder of a runner and of what it makes. It lasts for one test.
+/// The folder that holds a runner and the files that it makes. It lasts for one test.
 pub const SCRATCH: &str = "/tmp/.unit-tests";
-/// What pytest reads in each folder on the way to a test file.
+/// pytest reads these files in each folder on the way to a test file.
 const PYTEST_SETTINGS: [&str; 9] = [
     "conftest.py",
     "pytest.ini",
@@ -49,7 +49,7 @@ impl Framework {
         self.language().is_none_or(|own| own == language)
     }
 
-    /// What an image must have for it.
+    /// Names what an image must have to run this framework.
     pub fn requirement(self) -> &'static str {
         match self {
             Self::Pytest => "pytest",
@@ -76,10 +76,11 @@ impl Framework {
         files.iter().map(|&(name, text)| scratch_file(name, text.into())).collect()
     }
 
-    /// The test files themselves, and what else of the student's would steer the run.
+    /// Returns the paths to move aside: those of the test files, and those of any file with which a
+    /// student could steer the run.
     pub fn displaced(self, test_files: &[&str]) -> Vec<String> {
         let folders =
-            test_files.iter().flat_map(|name| folders_of(name).map(|it| format!("{it}/")));
+            test_files.iter().flat_map(|name| folders_of(name).map(|folder| format!("{folder}/")));
         let folders = BTreeSet::from_iter(folders.chain([String::new()]));
         let in_each = |names: &[&str]| {
             let within = |folder| names.iter().map(move |name| format!("{folder}{name}"));
@@ -100,9 +101,10 @@ impl Framework {
         paths.into_iter().collect()
     }
 
-    /// The test files that it runs.
+    /// Returns the test files that the framework is asked to run.
     pub fn chosen<'a>(self, test_files: &[&'a str]) -> Vec<&'a str> {
-        let is_source = |name: &&str| self.language().is_some_and(|it| it.is_source(name));
+        let is_source =
+            |name: &&str| self.language().is_some_and(|language| language.is_source(name));
         let sources = Vec::from_iter(test_files.iter().copied().filter(is_source));
         let is_test = |name: &&str| {
             let path = name.to_lowercase();
@@ -125,7 +127,7 @@ pub fn pytest_line(files: &[&str]) -> String {
     ))
 }
 
-/// Each file has a process of its own, as under `node --test`.
+/// Returns the command line for Node. Each file has a process of its own, as under `node --test`.
 pub fn node_line(files: &[&str]) -> String {
     runner_line(&format!(
         r#"for file in {}; do
@@ -138,7 +140,8 @@ pub fn node_line(files: &[&str]) -> String {
     ))
 }
 
-/// The line takes the plan on its standard input, and prints only the runner's events.
+/// Wraps a command so that it takes the plan on standard input, and prints only the runner's
+/// events.
 pub fn runner_line(command: &str) -> String {
     format!("cat >{SCRATCH}/plan && exec 3>&1 >&2 || exit\n{command}")
 }

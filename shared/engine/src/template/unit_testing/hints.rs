@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::cases::Settled;
+use super::cases::MatchedCases;
 use super::framework::Framework;
 use super::java_sources::{JavaFile, Sources};
 use super::reported::{Kind, Outcome, Results, Stop};
@@ -21,42 +21,43 @@ const MAX_HINTS: usize = 3;
 const MAX_FAILURES_READ: usize = 5;
 const MAX_CLASSES_NAMED: usize = 10;
 
-/// A student cannot give pytest an option.
+/// Removes pytest's advice to pass an option, which a student cannot follow.
 pub fn without_advice_on_options(text: &str) -> String {
     text.replace(PYTEST_ADVICE, "")
 }
 
-/// Returns a paragraph of Markdown for each slip that may explain the cases that did not pass.
+/// Returns a paragraph of Markdown for each mistake that may explain the cases that did not pass.
 pub fn for_failures(
     framework: Framework,
-    Settled { cases, .. }: &Settled,
+    MatchedCases { cases, .. }: &MatchedCases,
     Results { reported, run, .. }: &Results,
-    work: GradingFiles,
+    grading_files: GradingFiles,
     locale: Locale,
 ) -> Vec<String> {
     let lacks_cases = cases.iter().any(|case| case.status == CaseStatus::Missing);
-    let files =
-        reported.iter().filter(|it| it.kind == Kind::File && it.has_failed() && lacks_cases);
+    let files = reported
+        .iter()
+        .filter(|entry| entry.kind == Kind::File && entry.has_failed() && lacks_cases);
     let of_files = files.map(|file| (&file.outcome, true));
     let failed = cases.iter().filter(|case| case.status == CaseStatus::Failed);
     let of_cases = failed.map(|case| (&case.outcome, false));
 
     let mut hints = IndexSet::new();
     for (outcome, is_loading) in of_files.chain(of_cases).take(MAX_FAILURES_READ) {
-        let own = on_running_at_import(framework, outcome, is_loading, locale);
+        let own = code_run_at_import_hint(framework, outcome, is_loading, locale);
         hints.extend(own.map(|hint| labelled(hint, locale)));
-        hints.extend(work.hints("", &[], outcome.details.as_bytes(), locale));
+        hints.extend(grading_files.hints("", &[], outcome.details.as_bytes(), locale));
     }
     if lacks_cases && hints.is_empty() {
         if String::from_utf8_lossy(&run.stderr).contains(PYTEST_READ_INPUT) {
             hints.insert(labelled(text!(locale, "hint-python-guard"), locale));
         }
-        hints.extend(work.hints("", &[], &run.stderr, locale));
+        hints.extend(grading_files.hints("", &[], &run.stderr, locale));
     }
     hints.into_iter().take(MAX_HINTS).collect()
 }
 
-fn on_running_at_import(
+fn code_run_at_import_hint(
     framework: Framework,
     outcome: &Outcome,
     is_loading: bool,
@@ -92,14 +93,17 @@ fn on_running_at_import(
 pub fn for_java(sources: &Sources, errors: &str, locale: Locale) -> Vec<String> {
     let mut hints = IndexSet::new();
     for test in sources.tests.iter().filter(|test| errors.contains(&format!("{}:", test.path))) {
-        if test.wildcards().any(|it| errors.contains(&format!("package {it} does not exist"))) {
+        if test
+            .wildcards()
+            .any(|package| errors.contains(&format!("package {package} does not exist")))
+        {
             for file in &sources.students {
                 let used = file.types.iter().find(|&class| test.words.contains(class));
-                hints.extend(used.map(|class| on_package(test, file, class, locale)));
+                hints.extend(used.map(|class| package_hint(test, file, class, locale)));
             }
         }
         let unseen = unknown_symbols(errors).filter(|name| test.words.contains(*name));
-        let imported = test.imports.iter().filter_map(|it| it.name.rsplit('.').next());
+        let imported = test.imports.iter().filter_map(|import| import.name.rsplit('.').next());
         let imported = imported.filter(|name| errors.contains(&format!(".{name};")));
         for class in IndexSet::<_>::from_iter(unseen.chain(imported)) {
             let declares = |file: &&JavaFile| file.types.iter().any(|name| name == class);
@@ -107,16 +111,16 @@ pub fn for_java(sources: &Sources, errors: &str, locale: Locale) -> Vec<String> 
             if sources.all().filter(declares).any(is_visible) {
                 continue;
             } else if let Some(file) = sources.students.iter().find(declares) {
-                hints.insert(on_package(test, file, class, locale));
+                hints.insert(package_hint(test, file, class, locale));
             } else if unknown_symbols(errors).any(|name| name == class) {
-                hints.extend(on_missing_class(sources, class, errors, locale));
+                hints.extend(missing_class_hint(sources, class, errors, locale));
             }
         }
     }
     hints.into_iter().take(MAX_HINTS).map(|hint| labelled(hint, locale)).collect()
 }
 
-/// The names of classes in the compiler's lines such as `symbol:   variable Calc`.
+/// Returns the class names in the compiler's lines such as `symbol:   variable Calc`.
 fn unknown_symbols(errors: &str) -> impl Iterator<Item = &str> {
     let symbols = errors.lines().filter_map(|line| line.trim().strip_prefix("symbol:"));
     let names = symbols.map(str::trim).filter_map(|symbol| {
@@ -128,7 +132,7 @@ fn unknown_symbols(errors: &str) -> impl Iterator<Item = &str> {
     names.filter(is_class).take(100)
 }
 
-fn on_package(test: &JavaFile, file: &JavaFile, class: &str, locale: Locale) -> String {
+fn package_hint(test: &JavaFile, file: &JavaFile, class: &str, locale: Locale) -> String {
     let (key, package) = match test.package_for(class) {
         "" => ("hint-remove-package", &*file.package),
         wanted => ("hint-add-package", wanted),
@@ -137,7 +141,7 @@ fn on_package(test: &JavaFile, file: &JavaFile, class: &str, locale: Locale) -> 
     text!(locale, key, file = code(&file.path), class = code(class), line = line)
 }
 
-fn on_missing_class(
+fn missing_class_hint(
     sources: &Sources,
     class: &str,
     errors: &str,

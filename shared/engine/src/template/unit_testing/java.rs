@@ -8,7 +8,7 @@ use super::hints;
 use super::java_sources::Sources;
 use super::reported::Results;
 use super::runner::cannot_start;
-use super::staging::for_chores;
+use super::staging::housekeeping_limits;
 use crate::input::limits::Limits;
 use crate::input::shell;
 use crate::platform::{End, Execution};
@@ -31,9 +31,9 @@ if [ -d /tmp/lib ] && has LauncherFactory && has JupiterTestEngine; then
     libraries=${libraries%:}
 fi"#;
 
-/// Gives the line that starts the runner, or `None` if the code does not compile.
+/// Returns the command line that starts the runner, or `None` if the code does not compile.
 pub async fn compile(run: &mut Run<'_>, results: &mut Results) -> Result<Option<String>, Failure> {
-    let limits = Limits { output_kb: MAX_SOURCES_KB, ..for_chores(run.limits) };
+    let limits = Limits { output_kb: MAX_SOURCES_KB, ..housekeeping_limits(run.limits) };
     let printed = run.workspace.run(PRINT_SOURCES, &[], limits, None).await?;
     if !matches!(printed.end, End::Exited(_)) {
         results.add_run(printed);
@@ -58,7 +58,7 @@ pub async fn compile(run: &mut Run<'_>, results: &mut Results) -> Result<Option<
         }
     }
     let errors = String::from_utf8_lossy(&compiled.stderr).into_owned();
-    // An error in no source at all is that of a compiler that cannot start.
+    // An error that names no source file means that the compiler could not start.
     let is_not_the_code = has_error_in(&compiled, &own[0]) || !errors.contains(".java:");
     match compiled.end {
         End::Exited(0) => {}
@@ -93,14 +93,14 @@ async fn javac(run: &mut Run<'_>, own: &[String], paths: &[String]) -> Result<Ex
          -cp \"$libraries\" -d {SCRATCH}/classes \"$@\" >&2"
     );
     // The test's limits are for the student's program, and may be too tight for a compiler.
-    let chores = for_chores(run.limits);
-    let limits = Limits { wall: chores.wall.max(run.limits.wall), ..chores };
+    let usual = housekeeping_limits(run.limits);
+    let limits = Limits { wall: usual.wall.max(run.limits.wall), ..usual };
     let list = String::from_iter(own.iter().chain(paths).flat_map(|path| [path, "\n"]));
     Ok(run.workspace.run(&line, list.as_bytes(), limits, None).await?)
 }
 
 /// An editor may have imported something of JUnit 4 that the code never uses. If the compiler
-/// stumbled on such an import, this gives the paths to compile with copies that lack them.
+/// stumbled on such an import, this returns the paths to compile with copies that lack them.
 async fn without_unknown_imports(
     run: &mut Run<'_>,
     sources: &Sources,

@@ -47,15 +47,15 @@ pub struct Import {
 }
 
 impl Sources {
-    /// `printed` has the name and the content of each source in the sandbox, with NULs between.
-    /// This blocks while it parses.
+    /// Chooses the files to compile. `printed` holds the name and the content of each source in the
+    /// sandbox, separated by NULs. This blocks the thread while it parses.
     pub fn choose(test_files: &[File], printed: &[u8]) -> Result<Self, Failure> {
         let deadline = Instant::now() + syntax::TIME_BUDGET;
         let test_files = test_files.iter().filter(|file| Language::Java.is_source(&file.name));
         let tests = test_files.map(|file| JavaFile::parse(&file.name, &file.content, deadline));
         let tests: Vec<_> = tests.collect::<Result<_, _>>()?;
         let of_tests = HashSet::<_>::from_iter(tests.iter().flat_map(JavaFile::full_names));
-        let annotations = HashSet::<_>::from_iter(tests.iter().flat_map(|it| &it.annotations));
+        let annotations = HashSet::<_>::from_iter(tests.iter().flat_map(|test| &test.annotations));
 
         let (mut students, mut optional) = (Vec::new(), Vec::new());
         for pair in Vec::from_iter(printed.split(|&byte| byte == 0)).chunks_exact(2) {
@@ -67,14 +67,15 @@ impl Sources {
             // A scratch class named `Test` would hide the annotation of that name.
             let hides_an_annotation = !file.declares_an_annotation
                 && file.types.iter().any(|name| annotations.contains(name));
-            let is_reserved = RESERVED_PACKAGES.iter().any(|it| is_within(&file.package, it));
+            let is_reserved =
+                RESERVED_PACKAGES.iter().any(|package| is_within(&file.package, package));
             let is_ours = file.full_names().any(|name| of_tests.contains(&name));
             if hides_an_annotation || is_reserved || is_ours {
                 continue;
             }
             if file.may_be_a_test() { &mut optional } else { &mut students }.push(file);
         }
-        add_those_named(&tests, &mut students, optional);
+        add_referenced_files(&tests, &mut students, optional);
         students.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(Self { tests, students })
     }
@@ -87,14 +88,14 @@ impl Sources {
         self.all().map(|file| file.path.as_str())
     }
 
-    /// Only the cases in these classes count.
+    /// Returns the classes of the assignment's test files. Only their cases count.
     pub fn test_classes(&self) -> impl Iterator<Item = String> {
         self.tests.iter().flat_map(JavaFile::full_names)
     }
 }
 
 /// Moves to `chosen` the optional files that the tests or the chosen files name, however indirectly.
-fn add_those_named(tests: &[JavaFile], chosen: &mut Vec<JavaFile>, optional: Vec<JavaFile>) {
+fn add_referenced_files(tests: &[JavaFile], chosen: &mut Vec<JavaFile>, optional: Vec<JavaFile>) {
     let declared = HashSet::<_>::from_iter(chosen.iter().flat_map(JavaFile::full_names));
     let mut by_name = HashMap::<String, Vec<usize>>::new();
     for (index, file) in optional.iter().enumerate() {
@@ -131,8 +132,8 @@ impl JavaFile {
 
     fn read(&mut self, source: &Source) {
         let dotted = |node: Node| {
-            let identifiers = nodes::walk(node).filter(|it| it.kind() == "identifier");
-            Vec::from_iter(identifiers.map(|it| source.text_of(it))).join(".")
+            let identifiers = nodes::walk(node).filter(|child| child.kind() == "identifier");
+            Vec::from_iter(identifiers.map(|child| source.text_of(child))).join(".")
         };
         let name_of = |node: Node| node.child_by_field_name("name").map(dotted);
         for node in nodes::parts(source.root()) {
@@ -142,7 +143,7 @@ impl JavaFile {
                 }
                 "import_declaration" => self.imports.push(Import {
                     name: dotted(node),
-                    is_wildcard: nodes::parts(node).iter().any(|it| it.kind() == "asterisk"),
+                    is_wildcard: nodes::parts(node).iter().any(|part| part.kind() == "asterisk"),
                     line: nodes::first_line(node),
                     bytes: node.byte_range(),
                 }),
@@ -175,15 +176,18 @@ impl JavaFile {
         self.types.iter().map(move |name| format!("{}{dot}{name}", self.package))
     }
 
-    /// Whether its code can use the simple name of this class.
+    /// Returns true if this file's code can use the class by its simple name.
     pub fn can_see(&self, package: &str, class: &str) -> bool {
         match self.package_of_import(class) {
             Some(imported) => imported == package,
-            None => self.package == package || self.wildcards().any(|it| it == package),
+            None => {
+                self.package == package
+                    || self.wildcards().any(|package_name| package_name == package)
+            }
         }
     }
 
-    /// The package in which its code most likely expects this class.
+    /// Returns the package in which this file's code most likely expects the class.
     pub fn package_for(&self, class: &str) -> &str {
         let imported = self.package_of_import(class).or_else(|| self.wildcards().next());
         imported.unwrap_or(&self.package)
@@ -194,11 +198,14 @@ impl JavaFile {
         single.find_map(|import| import.name.strip_suffix(class)?.strip_suffix('.'))
     }
 
-    /// The packages that it imports whole, apart from those of libraries.
+    /// Returns the packages that this file imports whole, apart from those of libraries.
     pub fn wildcards(&self) -> impl Iterator<Item = &str> {
         let is_package =
             |name: &str| !name.contains(char::is_uppercase) && !name.starts_with("java");
-        let own = self.imports.iter().filter(|it| it.is_wildcard && !it.is_of_a_test_library());
+        let own = self
+            .imports
+            .iter()
+            .filter(|import| import.is_wildcard && !import.is_of_a_test_library());
         own.map(|import| import.name.as_str()).filter(move |name| is_package(name))
     }
 
@@ -208,7 +215,8 @@ impl JavaFile {
             || self.annotations.iter().any(|name| name.ends_with("Test"))
     }
 
-    /// Its text without the imports of test libraries on whose lines the compiler found errors.
+    /// Returns the file's text without the imports of test libraries that the compiler found errors
+    /// in, or `None` if there are none.
     pub fn without_imports_named_in(&self, errors: &str) -> Option<String> {
         let is_named = |import: &&Import| {
             import.is_of_a_test_library()

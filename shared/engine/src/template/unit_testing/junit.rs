@@ -4,22 +4,22 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, escape};
 
 use super::junit_dialects::{self, NodeTotals, Suite};
-use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, Reported, clipped_name};
+use super::reported::{Kind, MAX_CASES, MAX_DEPTH, Outcome, ReportedCase, clipped_name};
 use crate::platform::End;
 use crate::verdict::CaseStatus;
 
 #[derive(Default)]
 pub struct Report {
-    pub cases: Vec<Reported>,
-    /// False if it is broken or breaks off. The cases that were whole before that point are kept.
+    pub cases: Vec<ReportedCase>,
+    /// This is false if the XML is broken or cut off. The cases before that point are kept.
     pub is_whole: bool,
 }
 
 #[derive(Default)]
 struct Parser {
-    cases: Vec<Reported>,
+    cases: Vec<ReportedCase>,
     suites: Vec<Suite>,
-    open: Option<Reported>,
+    open: Option<ReportedCase>,
     /// How many elements are open inside the open case.
     depth_in_case: usize,
     /// Whether text belongs to the failure of the open case, or else of the innermost suite.
@@ -29,7 +29,7 @@ struct Parser {
     node_totals: NodeTotals,
 }
 
-/// Reads any number of reports. `end` is that of the command that wrote them.
+/// Reads any number of reports. `end` says how the command that wrote them ended.
 pub fn read(xml: &str, end: End) -> Report {
     let mut parser = Parser::default();
     let is_whole = parser.read(xml).is_some();
@@ -124,7 +124,7 @@ impl Parser {
 
     fn open_case(&mut self, tag: &BytesStart) {
         let stated = ["status", "result"].map(|key| junit_dialects::status(&attribute(tag, key)));
-        self.open = Some(Reported {
+        self.open = Some(ReportedCase {
             suites: self.suites.iter().map(|suite| suite.name.clone()).collect(),
             class: clipped_name(attribute(tag, "classname")),
             name: clipped_name(attribute(tag, "name")),

@@ -1,4 +1,7 @@
 //! Runs the assignment's unit tests on the student's code, and scores the cases that it expects.
+//!
+//! One test goes through four stages. `staging` puts the test files in place. `runner` or `command`
+//! runs them. `cases` matches the reported cases to the expected ones. `report` scores them.
 
 mod cases;
 mod command;
@@ -10,9 +13,9 @@ mod java_sources;
 mod junit;
 mod junit_dialects;
 mod parameters;
-mod patience;
 mod report;
 mod reported;
+mod restart_budget;
 mod runner;
 mod staging;
 #[cfg(test)]
@@ -56,18 +59,19 @@ struct UnitTests {
     framework: Framework,
     method: Method,
     staging: Staging,
-    /// `None` only under [`LISTING_CASES`].
+    /// The cases that earn credit. This is `None` only under [`LISTING_CASES`].
     cases: Option<Arc<[Expected]>>,
     case_timeout: Option<Duration>,
 }
 
+/// How the tests are run: by our runner for a known framework, or by the assignment's command.
 #[derive(Debug)]
 enum Method {
     Runner(Runner),
     Command(OwnCommand),
 }
 
-/// One test at work on one submission.
+/// Everything that one test needs while it runs on one submission.
 struct Run<'a> {
     test: &'a UnitTests,
     workspace: &'a mut Workspace,
@@ -88,28 +92,28 @@ impl Check for UnitTests {
             )));
         }
         let mut run = Run { test: self, workspace, provided, language, locale, limits };
-        let results = match self.staging.put_in(run.workspace, provided, limits).await {
+        let results = match self.staging.install(run.workspace, provided, limits).await {
             Ok(()) => Ok(self.run_cases(&mut run).await?),
             Err(PlatformError::Refused(reason)) => Err(reason),
             Err(error) => return Err(error.into()),
         };
-        self.staging.take_out(run.workspace, limits).await?;
+        self.staging.restore(run.workspace, limits).await?;
         let results = match results {
             Ok(results) => results,
             Err(reason) => return Ok(Mark::obstructed(&reason, locale)),
         };
         let expected = self.cases.clone();
         // Thousands of cases must not hold up the threads that renew leases.
-        let settle = move || {
-            let expected = expected.unwrap_or_else(|| cases::all_of(&results.reported).into());
-            (cases::settle(&expected, &results.reported, results.is_cut_short), results)
+        let match_cases = move || {
+            let expected = expected.unwrap_or_else(|| cases::list_all(&results.reported).into());
+            (cases::match_to_reported(&expected, &results.reported, results.is_cut_short), results)
         };
-        let (settled, mut results) = tokio::task::spawn_blocking(settle).await?;
-        let settled = settled?;
+        let (matched, mut results) = tokio::task::spawn_blocking(match_cases).await?;
+        let matched = matched?;
         if results.hints.is_empty() {
-            results.hints = hints::for_failures(self.framework, &settled, &results, work, locale);
+            results.hints = hints::for_failures(self.framework, &matched, &results, work, locale);
         }
-        Ok(report::mark(settled, &results, limits, locale))
+        Ok(report::mark(matched, &results, limits, locale))
     }
 
     fn case_timeout(&self) -> Option<Duration> {

@@ -1,11 +1,11 @@
-//! The score of a run of unit tests, and what the student reads of it.
+//! Computes the score of a run of unit tests, and writes the student's report of it.
 
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::cases::{CaseResult, Settled};
+use super::cases::{CaseResult, MatchedCases};
 use super::hints::without_advice_on_options;
-use super::reported::{Kind, Outcome, Reported, Results, Stop};
+use super::reported::{Kind, Outcome, ReportedCase, Results, Stop};
 use crate::check::Mark;
 use crate::input::limits::Limits;
 use crate::platform::End;
@@ -19,7 +19,7 @@ const EXPLAINED_FILES: usize = 3;
 const EXPLANATION_BYTES: usize = 1024;
 
 pub fn mark(
-    Settled { cases, has_unlisted_failures }: Settled,
+    MatchedCases { cases, has_unlisted_failures }: MatchedCases,
     Results { reported, run, hints, .. }: &Results,
     limits: Limits,
     locale: Locale,
@@ -28,14 +28,16 @@ pub fn mark(
     let earned: f64 = passed.iter().map(|case| case.weight).sum();
     let total: f64 = cases.iter().map(|case| case.weight).sum();
     let score = if total > 0.0 { 100.0 * (earned / total) + 0.0 } else { 0.0 };
-    let lacks_cases = cases.is_empty() || cases.iter().any(|it| it.status == CaseStatus::Missing);
+    let lacks_cases =
+        cases.is_empty() || cases.iter().any(|case| case.status == CaseStatus::Missing);
     let unloaded = if lacks_cases { unloaded_files(reported) } else { Vec::new() };
-    let has_report = reported.iter().any(|it| it.outcome.status != CaseStatus::Missing);
+    let has_report = reported.iter().any(|entry| entry.outcome.status != CaseStatus::Missing);
     let was_stopped = lacks_cases && !matches!(run.end, End::Exited(_) | End::CaseLimit);
 
     let mut parts = vec![text!(locale, "cases-passed", passed = passed.len(), total = cases.len())];
     parts.extend(hints.iter().cloned());
-    let outcomes = cases.iter().map(|it| &it.outcome).chain(unloaded.iter().map(|it| &it.outcome));
+    let outcomes =
+        cases.iter().map(|case| &case.outcome).chain(unloaded.iter().map(|file| &file.outcome));
     let verdict = match (verdict_of_stops(outcomes), run.end) {
         _ if score == 100.0 => Verdict::Accepted,
         (Some(verdict), _) => verdict,
@@ -50,7 +52,7 @@ pub fn mark(
             verdict
         }
     };
-    parts.push(Vec::from_iter(cases.iter().map(|case| listed(case, locale))).join("\n"));
+    parts.push(Vec::from_iter(cases.iter().map(|case| list_item(case, locale))).join("\n"));
     let explained = |label: String, outcome: &Outcome| explained(&label, outcome, limits, locale);
     parts.extend(unloaded.iter().filter_map(|file| {
         explained(text!(locale, "file-not-loaded", name = code(&file.name)), &file.outcome)
@@ -69,16 +71,17 @@ pub fn mark(
     Mark { score, report: parts.join("\n\n"), metadata, ..Mark::default() }
 }
 
-/// The test files that did not load, with one for each cause.
-fn unloaded_files(reported: &[Reported]) -> Vec<&Reported> {
+/// Returns the test files that did not load, one for each distinct cause.
+fn unloaded_files(reported: &[ReportedCase]) -> Vec<&ReportedCase> {
     let mut by_cause = IndexMap::new();
-    for file in reported.iter().filter(|it| it.kind == Kind::File && it.has_failed()) {
+    for file in reported.iter().filter(|entry| entry.kind == Kind::File && entry.has_failed()) {
         by_cause.entry(file.outcome.details.lines().next_back()).or_insert(file);
     }
     by_cause.into_values().take(EXPLAINED_FILES).collect()
 }
 
-/// The verdict for the first case that was stopped, though full memory outranks the other causes.
+/// Returns the verdict for the first case that was stopped. Running out of memory outranks the
+/// other causes.
 fn verdict_of_stops<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Option<Verdict> {
     let failed = outcomes.filter(|outcome| outcome.status == CaseStatus::Failed);
     let verdicts = failed.filter_map(|outcome| outcome.stop).map(|stop| match stop {
@@ -90,7 +93,7 @@ fn verdict_of_stops<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Option<V
     verdicts.min_by_key(|&verdict| verdict != Verdict::MemoryLimit)
 }
 
-fn listed(case: &CaseResult, locale: Locale) -> String {
+fn list_item(case: &CaseResult, locale: Locale) -> String {
     let key = match case.status {
         CaseStatus::Passed => "case-passed",
         CaseStatus::Skipped => "case-skipped",
@@ -103,16 +106,16 @@ fn listed(case: &CaseResult, locale: Locale) -> String {
 fn explained(label: &str, outcome: &Outcome, limits: Limits, locale: Locale) -> Option<String> {
     let stop = outcome.stop.filter(|_| outcome.status == CaseStatus::Failed);
     let label = match stop {
-        Some(stop) => format!("{label} {}", in_words(stop, limits, locale)),
+        Some(stop) => format!("{label} {}", describe_stop(stop, limits, locale)),
         None => label.to_owned(),
     };
-    match own_part(outcome) {
+    match relevant_details(outcome) {
         details if details.is_empty() => stop.map(|_| label),
         details => Some(labelled_excerpt_of(EXPLANATION_BYTES, locale, &label, &details)),
     }
 }
 
-fn in_words(stop: Stop, limits: Limits, locale: Locale) -> String {
+fn describe_stop(stop: Stop, limits: Limits, locale: Locale) -> String {
     match stop {
         Stop::Timeout(time) => text!(locale, "stop-timeout", seconds = time.as_secs_f64()),
         Stop::Stuck => text!(locale, "stop-stuck"),
@@ -126,8 +129,9 @@ fn in_words(stop: Stop, limits: Limits, locale: Locale) -> String {
     }
 }
 
-/// The part of a failure that is about the student's code and the test.
-fn own_part(Outcome { message, details, .. }: &Outcome) -> String {
+/// Returns the part of a failure that is about the student's code and the test, without the
+/// framework's own stack frames.
+fn relevant_details(Outcome { message, details, .. }: &Outcome) -> String {
     const FOREIGN_FRAMES: [&str; 6] =
         ["org.junit.", "org.opentest4j.", "org.assertj.", "java.", "jdk.", "sun."];
     let is_foreign = |line: &&str| {

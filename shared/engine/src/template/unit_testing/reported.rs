@@ -1,11 +1,11 @@
-//! What a run told of its cases, whether in a runner's events or in JUnit XML.
+//! Defines the cases that a run reported, whether in a runner's events or in JUnit XML.
 
 use std::time::Duration;
 
 use crate::platform::{End, Execution};
 use crate::verdict::CaseStatus;
 
-/// A forged report must not cost more than a real one.
+/// These limits keep a forged report from costing more than a real one.
 pub const MAX_DEPTH: usize = 16;
 pub const MAX_CASES: usize = 50_000;
 const MAX_NAME_BYTES: usize = 1024;
@@ -13,7 +13,7 @@ const MAX_NAME_BYTES: usize = 1024;
 /// All that the runs of one test found out.
 #[derive(Default)]
 pub struct Results {
-    pub reported: Vec<Reported>,
+    pub reported: Vec<ReportedCase>,
     /// The last run, with the time and memory of all of them.
     pub run: Execution,
     /// Whether there may be cases that `reported` does not even name.
@@ -22,8 +22,9 @@ pub struct Results {
     pub hints: Vec<String>,
 }
 
+/// A case, a group of cases or a test file, as the framework reported it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Reported {
+pub struct ReportedCase {
     /// The enclosing suites, outermost first.
     pub suites: Vec<String>,
     pub class: String,
@@ -36,7 +37,8 @@ pub struct Reported {
 pub enum Kind {
     #[default]
     Case,
-    /// It holds cases: a suite, a test with subtests, or a test with its sets of parameters.
+    /// Something that holds cases: a suite, a test with subtests, or a test with sets of
+    /// parameters.
     Group,
     /// The loading of a test file, and of the student's modules that it imports.
     File,
@@ -45,7 +47,7 @@ pub enum Kind {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
     pub status: CaseStatus,
-    /// What its failure or skip says of itself in brief, and at length.
+    /// The short reason for a failure or a skip. `details` has the long one.
     pub message: String,
     pub details: String,
     pub stop: Option<Stop>,
@@ -53,14 +55,14 @@ pub struct Outcome {
     pub wanted_input: bool,
 }
 
-/// Why a case did not come to its own end.
+/// Why a case was stopped before it could finish.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     /// The process ended, or reached one of the test's limits.
     Ended(End),
-    /// The case used up this time of its own.
+    /// The case passed its own time limit, which is given here.
     Timeout(Duration),
-    /// It waited for something that could no longer happen.
+    /// The case waited for something that could no longer happen.
     Stuck,
 }
 
@@ -75,15 +77,15 @@ impl Results {
     }
 }
 
-impl Reported {
+impl ReportedCase {
     /// Node gives every case the class "test".
-    pub fn is_of_node(&self) -> bool {
+    pub fn is_from_node(&self) -> bool {
         self.class == "test" && self.suites != ["pytest"]
     }
 
     /// In their XML, pytest and Node report a file that did not load as a case.
     pub fn stands_for_a_file(&self) -> bool {
-        self.class.is_empty() || self.is_of_node() && self.name.starts_with("/app/")
+        self.class.is_empty() || self.is_from_node() && self.name.starts_with("/app/")
     }
 
     pub fn has_failed(&self) -> bool {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::cases::Names;
-use super::events::Journal;
-use super::patience::Patience;
+use super::cases::ExpectedNames;
+use super::events::EventLog;
 use super::reported::Results;
-use super::staging::for_chores;
+use super::restart_budget::RestartBudget;
+use super::staging::housekeeping_limits;
 use super::{Run, framework, java};
 use crate::input::limits::Limits;
 use crate::platform::{End, Execution};
@@ -27,37 +27,37 @@ impl Runner {
         // The events must fit, however little the program may print.
         let output_kb = run.limits.output_kb.max(Limits::default().output_kb);
         let limits = Limits { output_kb, ..run.limits };
-        let mut patience = Patience::new(limits, run.workspace.time_left());
-        let (mut journal, mut is_first) = (Journal::default(), true);
+        let mut budget = RestartBudget::new(limits, run.workspace.time_left());
+        let (mut log, mut is_first) = (EventLog::default(), true);
         loop {
-            let for_a_step = patience.shortened().unwrap_or(Duration::ZERO);
-            let plan = journal.plan(run.test.case_timeout.unwrap_or(for_a_step), for_a_step);
+            let for_a_step = budget.shortened().unwrap_or(Duration::ZERO);
+            let plan = log.plan(run.test.case_timeout.unwrap_or(for_a_step), for_a_step);
             let ran = run.workspace.run_cases(&line, plan.as_bytes(), limits).await?;
             // Megabytes of events must not hold up the threads that renew leases.
-            let follow = move || (journal.follow(&ran), journal, ran);
+            let follow = move || (log.follow(&ran), log, ran);
             let (start, followed, ran) = tokio::task::spawn_blocking(follow).await?;
-            journal = followed;
+            log = followed;
             let is_students_end = matches!(ran.end, End::Cutoff | End::MemoryLimit);
             if std::mem::take(&mut is_first) && !start.was_ready && !is_students_end {
                 return Err(cannot_start(run, &ran));
             }
-            patience.spend(&ran, start.clock);
+            budget.spend(&ran, start.clock);
             let may_be_lost = ran.end == End::MemoryLimit;
             results.add_run(ran);
-            if start.is_done || !start.has_progressed || patience.is_spent() {
+            if start.is_done || !start.has_progressed || budget.is_spent() {
                 break;
-            } else if may_be_lost && is_lost(run).await? {
-                run.test.staging.put_in(run.workspace, run.provided, run.limits).await?;
+            } else if may_be_lost && are_files_lost(run).await? {
+                run.test.staging.install(run.workspace, run.provided, run.limits).await?;
                 self.build(run, &mut results).await?;
             }
         }
-        let names = Names::of(run.test.cases.as_deref().unwrap_or_default());
-        let into_reported = move || journal.into_reported(|case| names.has(case));
+        let names = ExpectedNames::of(run.test.cases.as_deref().unwrap_or_default());
+        let into_reported = move || log.into_reported(|case| names.has(case));
         results.reported = tokio::task::spawn_blocking(into_reported).await?;
         Ok(results)
     }
 
-    /// Gives the line that starts the runner, or `None` if the code does not compile.
+    /// Returns the command line that starts the runner, or `None` if the code does not compile.
     async fn build(
         &self,
         run: &mut Run<'_>,
@@ -70,14 +70,16 @@ impl Runner {
     }
 }
 
-/// At the memory limit a sandbox may be replaced by one that has none of this test's files.
-async fn is_lost(run: &mut Run<'_>) -> Result<bool, Failure> {
+/// Returns true if the test's files are gone. At the memory limit a sandbox may be replaced by one
+/// that has none of them.
+async fn are_files_lost(run: &mut Run<'_>) -> Result<bool, Failure> {
     let line = format!("test -d {}", framework::SCRATCH);
-    let looked = run.workspace.run(&line, &[], for_chores(run.limits), None).await?;
+    let looked = run.workspace.run(&line, &[], housekeeping_limits(run.limits), None).await?;
     Ok(looked.end == End::Exited(1))
 }
 
-/// A framework that does not work must not look like a class that failed.
+/// Blames the assignment for a framework that does not start, which must not look like failed
+/// tests.
 pub fn cannot_start(run: &Run, ran: &Execution) -> Failure {
     let ending = match ran.end {
         End::Exited(0) => "refused its settings".to_owned(),

@@ -6,8 +6,8 @@ use crate::input::limits::Limits;
 use crate::platform::{End, PlatformError, SandboxFile};
 use crate::workspace::Workspace;
 
-/// Both read one path a line. They leave the student's folder as it was, so that no later test
-/// finds the test files.
+/// This script and the next read one path a line. Together they leave the student's folder as it
+/// was, so that no later test finds the test files.
 const SET_ASIDE: &str = r#"while IFS= read -r path; do
     if [ -e "./$path" ] || [ -L "./$path" ]; then
         rm -rf "./$path.set-aside" && mv "./$path" "./$path.set-aside" || failed=1
@@ -23,21 +23,24 @@ done"#;
 pub struct Staging {
     pub test_files: Vec<File>,
     pub runner_files: Vec<SandboxFile>,
-    /// The student's files that must be out of the way, sorted: each folder before what it holds.
+    /// The paths of the student's files that must be moved aside. They are sorted, so each folder
+    /// comes before what it holds.
     pub displaced: Vec<String>,
 }
 
 impl Staging {
-    /// Gives [`PlatformError::Refused`] if something of the student's cannot be moved.
-    pub async fn put_in(
+    /// Moves the student's files aside and writes the test files. It returns
+    /// [`PlatformError::Refused`] if something of the student's cannot be moved.
+    pub async fn install(
         &self,
         workspace: &mut Workspace,
         provided: &[File],
         limits: Limits,
     ) -> Result<(), PlatformError> {
         let line = format!("rm -rf {SCRATCH}; failed=$?\n{SET_ASIDE}");
-        let paths = listed(self.displaced.iter());
-        let cleared = workspace.run(&line, paths.as_bytes(), for_chores(limits), None).await?;
+        let paths = one_per_line(self.displaced.iter());
+        let cleared =
+            workspace.run(&line, paths.as_bytes(), housekeeping_limits(limits), None).await?;
         if let End::Exited(1..) = cleared.end {
             let said = String::from_utf8_lossy(&cleared.stderr);
             return Err(PlatformError::Refused(said.lines().next().unwrap_or_default().into()));
@@ -45,23 +48,25 @@ impl Staging {
         workspace.put(self.own_files(provided)).await
     }
 
-    pub async fn take_out(
+    /// Removes the test files and puts the student's files back.
+    pub async fn restore(
         &self,
         workspace: &mut Workspace,
         limits: Limits,
     ) -> Result<(), PlatformError> {
         let line = format!("rm -rf {SCRATCH}\n{PUT_BACK}");
-        let paths = listed(self.displaced.iter().rev());
-        workspace.run(&line, paths.as_bytes(), for_chores(limits), None).await.map(drop)
+        let paths = one_per_line(self.displaced.iter().rev());
+        workspace.run(&line, paths.as_bytes(), housekeeping_limits(limits), None).await.map(drop)
     }
 
-    /// The test files, after those of the assignment's setup that were set aside.
+    /// Returns the files to write: the assignment's setup files that were moved aside, then the
+    /// test files and the runner.
     fn own_files(&self, provided: &[File]) -> Vec<SandboxFile> {
         let was_set_aside = |file: &&File| {
             let mut places = folders_of(&file.name).chain([&*file.name]);
-            places.any(|place| self.displaced.binary_search_by(|it| (**it).cmp(place)).is_ok())
+            places.any(|place| self.displaced.binary_search_by(|path| (**path).cmp(place)).is_ok())
         };
-        // It was set aside to keep a module from being taken for a package.
+        // An `__init__.py` stays away, because it would turn a module's folder into a package.
         let makes_a_package = |file: &&File| file_name(&file.name) == "__init__.py";
         provided
             .iter()
@@ -73,11 +78,12 @@ impl Staging {
     }
 }
 
-fn listed<'a>(paths: impl Iterator<Item = &'a String>) -> String {
+fn one_per_line<'a>(paths: impl Iterator<Item = &'a String>) -> String {
     String::from_iter(paths.flat_map(|path| [path, "\n"]))
 }
 
-/// A test's time limit is not for chores, and changing the memory limit is slow.
-pub fn for_chores(limits: Limits) -> Limits {
+/// Returns the limits for our own commands. The test's time limit does not apply to them, but its
+/// memory limit is kept, because changing that is slow.
+pub fn housekeeping_limits(limits: Limits) -> Limits {
     Limits { memory_mb: limits.memory_mb, ..Limits::default() }
 }

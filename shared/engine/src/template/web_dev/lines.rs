@@ -1,4 +1,4 @@
-//! From a byte offset to its line.
+//! Finds the line number of a byte offset.
 
 pub struct Lines {
     breaks: Vec<usize>,

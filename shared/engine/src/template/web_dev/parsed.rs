@@ -1,4 +1,4 @@
-//! Parses each file once for a submission, and within limits.
+//! Parses each file once for a submission, within limits on size and time.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,10 +12,11 @@ use super::javascript::Script;
 use crate::input::files::File;
 use crate::syntax::{MAX_SOURCE_BYTES, TIME_BUDGET, Unparsed, decode};
 
-/// More than for scripts: pages and stylesheets embed images, and need no syntax tree.
+/// This is more than scripts get, because pages and stylesheets embed images and need no syntax
+/// tree.
 pub const MAX_MARKUP_BYTES: usize = 4 << 20;
 
-/// One submission's files, each parsed when a test first reads it.
+/// The cache that one submission's tests share. A file is parsed when a test first reads it.
 #[derive(Default, Clone)]
 pub struct SharedCache(Arc<Mutex<Cache>>);
 
@@ -37,7 +38,7 @@ impl Document {
     }
 }
 
-/// A file beyond the limits. It could hide anything, so it passes no test.
+/// A file that is beyond the parser's limits. It could hide anything, so it passes no test.
 pub struct UnparsedFile {
     pub file: String,
     pub cause: Unparsed,
@@ -108,7 +109,7 @@ fn timed<T>(spent: &mut Duration, work_until: impl FnOnce(Instant) -> T) -> T {
     result
 }
 
-/// Results of one kind by file name, failures included.
+/// The results of one parser by file name, failures included.
 struct ParseResults<T>(HashMap<String, Result<Arc<T>, Unparsed>>);
 
 impl<T> Default for ParseResults<T> {

@@ -1,11 +1,11 @@
-//! Queries that see several files, or only their names.
+//! Implements the web tests that read several files, or only the files' names.
 
 use std::collections::HashSet;
 
 use super::arguments::Arguments;
 use super::javascript::Script;
 use super::parsed::{Cache, Document, UnparsedFile};
-use super::tally::{Fault, Tally};
+use super::tally::{Tally, Violation};
 
 const FRAMEWORK_MARKERS: [&str; 15] = [
     "react.js",
@@ -31,7 +31,7 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    /// An empty file is as good as none.
+    /// Returns the file of that name, unless it is empty.
     fn with_content(&self, name: &str) -> Option<&'a Document> {
         self.files.iter().find(|file| file.name == name && !file.content.is_empty())
     }
@@ -54,30 +54,34 @@ pub fn has_no_js_framework(
     project: &mut Project,
     given: &Arguments,
 ) -> Result<Tally, UnparsedFile> {
-    let mut faults = Vec::new();
+    let mut violations = Vec::new();
     if let Some(file) = project.with_content(given.text("html_file")) {
         let (page, inline) = (project.cache.page(file)?, project.cache.inline_scripts(file)?);
         let loaded = page.named("script").filter(|script| {
             script.attribute("src").is_some_and(|address| markers(address).next().is_some())
         });
-        let written = inline.iter().flat_map(|it| framework_signs(&it.script, it.first_line));
-        let all = loaded.map(|script| script.fault_with("src")).chain(written);
-        faults.extend(all.map(|fault| fault.within(&file.name)));
+        let written = inline.iter().flat_map(|inline_script| {
+            framework_signs(&inline_script.script, inline_script.first_line)
+        });
+        let all = loaded.map(|script| script.violation_showing("src")).chain(written);
+        violations.extend(all.map(|violation| violation.within(&file.name)));
     }
     if let Some(file) = project.with_content(given.text("js_file")) {
         let script = project.cache.script(file)?;
-        faults.extend(framework_signs(&script, 1).map(|fault| fault.within(&file.name)));
+        violations
+            .extend(framework_signs(&script, 1).map(|violation| violation.within(&file.name)));
     }
-    Ok(Tally::none(faults.into_iter()))
+    Ok(Tally::none(violations.into_iter()))
 }
 
-fn framework_signs(script: &Script, first_line: usize) -> impl Iterator<Item = Fault> {
+fn framework_signs(script: &Script, first_line: usize) -> impl Iterator<Item = Violation> {
     let marked = markers(&script.uncommented).map(|(at, marker)| (script.lines.at(at), marker));
     let imported = script.framework_imports.iter().map(|(line, name)| (*line as usize, &**name));
-    marked.chain(imported).map(move |(line, text)| Fault::at(first_line + line - 1, text))
+    marked.chain(imported).map(move |(line, text)| Violation::at(first_line + line - 1, text))
 }
 
-/// Each with its offset. The `angular.js` in `triangular.js` is none.
+/// Returns each framework marker with its offset. A marker must start a word, so `triangular.js`
+/// does not count as `angular.js`.
 fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let found = FRAMEWORK_MARKERS.into_iter().flat_map(|marker| text.match_indices(marker));
     found.filter(|&(offset, _)| !text[..offset].ends_with(char::is_alphanumeric))
@@ -100,7 +104,7 @@ pub fn count_unused_css_classes(
     let mut known: HashSet<&str> = used.collect();
     let unused = sheet.classes.iter().filter(|class| known.insert(&class.text));
     let tally = Tally::none(
-        unused.map(|class| Fault::at(class.line, &format!(".{}", class.text)).within(css_name)),
+        unused.map(|class| Violation::at(class.line, &format!(".{}", class.text)).within(css_name)),
     );
     let lacks_page = page.is_none() && tally.found > 0;
     Ok(tally.zero_if(lacks_page, "web-no-page"))

@@ -1,4 +1,4 @@
-//! What a query found, against what it needs.
+//! Holds what a web test found and what it requires, and computes the score from the two.
 
 use crate::text::words::shortened;
 
@@ -8,31 +8,32 @@ const MAX_SHOWN_CHARS: usize = 80;
 
 pub struct Tally {
     pub found: usize,
-    pub need: Need,
+    pub requirement: Requirement,
     /// The first few of the things that cost points.
-    pub faults: Vec<Fault>,
-    pub unlisted_faults: usize,
+    pub violations: Vec<Violation>,
+    pub unlisted_violations: usize,
     /// The key of a text that says why the score is 0, whatever was found.
-    pub objection: Option<&'static str>,
+    pub reason_for_zero: Option<&'static str>,
     lowest_score: u8,
 }
 
 #[derive(Clone, Copy)]
-pub enum Need {
-    /// Fewer get their share of the score.
+pub enum Requirement {
+    /// A smaller count gets its share of the score.
     AtLeast(i64),
-    /// More get nothing.
+    /// A larger count scores 0.
     AtMost(i64),
 }
 
-pub struct Fault {
-    /// Stated by tests that read several files.
+/// A place in a file that costs points.
+pub struct Violation {
+    /// Only tests that read several files set this.
     pub file: Option<String>,
     pub line: usize,
     pub text: String,
 }
 
-impl Fault {
+impl Violation {
     pub fn at(line: usize, text: &str) -> Self {
         Self { file: None, line, text: clipped(text) }
     }
@@ -48,42 +49,43 @@ pub fn clipped(text: &str) -> String {
 
 impl Tally {
     pub fn at_least(needed: i64, found: impl Iterator) -> Self {
-        Self::counted(found.count(), Need::AtLeast(needed))
+        Self::counted(found.count(), Requirement::AtLeast(needed))
     }
 
     pub fn any(found: impl Iterator) -> Self {
         Self::at_least(1, found)
     }
 
-    pub fn at_most(allowed: i64, faults: impl Iterator<Item = Fault>) -> Self {
-        let tally = Self::counted(0, Need::AtMost(allowed)).listing(faults);
-        Self { found: tally.faults.len() + tally.unlisted_faults, ..tally }
+    pub fn at_most(allowed: i64, violations: impl Iterator<Item = Violation>) -> Self {
+        let tally = Self::counted(0, Requirement::AtMost(allowed)).listing(violations);
+        Self { found: tally.violations.len() + tally.unlisted_violations, ..tally }
     }
 
-    pub fn none(faults: impl Iterator<Item = Fault>) -> Self {
-        Self::at_most(0, faults)
+    pub fn none(violations: impl Iterator<Item = Violation>) -> Self {
+        Self::at_most(0, violations)
     }
 
-    pub fn counted(found: usize, need: Need) -> Self {
+    pub fn counted(found: usize, requirement: Requirement) -> Self {
         Self {
             found,
-            need,
-            faults: Vec::new(),
-            unlisted_faults: 0,
-            objection: None,
+            requirement,
+            violations: Vec::new(),
+            unlisted_violations: 0,
+            reason_for_zero: None,
             lowest_score: 0,
         }
     }
 
-    pub fn listing(self, all: impl Iterator<Item = Fault>) -> Self {
+    /// Keeps the first few violations for the report, and counts the rest.
+    pub fn listing(self, all: impl Iterator<Item = Violation>) -> Self {
         let mut all = all.fuse();
-        let faults = all.by_ref().take(MAX_LISTED).collect();
-        Self { faults, unlisted_faults: all.count(), ..self }
+        let violations = all.by_ref().take(MAX_LISTED).collect();
+        Self { violations, unlisted_violations: all.count(), ..self }
     }
 
-    /// The first objection that holds is kept.
-    pub fn zero_if(self, holds: bool, objection: &'static str) -> Self {
-        Self { objection: self.objection.or(holds.then_some(objection)), ..self }
+    /// Makes the score 0 if the condition holds. The first reason that applies is the one reported.
+    pub fn zero_if(self, holds: bool, reason_for_zero: &'static str) -> Self {
+        Self { reason_for_zero: self.reason_for_zero.or(holds.then_some(reason_for_zero)), ..self }
     }
 
     pub fn never_below(self, lowest_score: u8) -> Self {
@@ -92,10 +94,10 @@ impl Tally {
 
     pub fn score(&self) -> u8 {
         let found = self.found as i64;
-        let earned = match self.need {
-            _ if self.objection.is_some() => 0,
-            Need::AtLeast(needed) if found < needed => (100 * found / needed) as u8,
-            Need::AtMost(allowed) if found > allowed => 0,
+        let earned = match self.requirement {
+            _ if self.reason_for_zero.is_some() => 0,
+            Requirement::AtLeast(needed) if found < needed => (100 * found / needed) as u8,
+            Requirement::AtMost(allowed) if found > allowed => 0,
             _ => 100,
         };
         earned.max(self.lowest_score)

@@ -1,4 +1,5 @@
-//! The files in `reports` were written by the frameworks themselves, for small test programs.
+//! Tests the reading of each framework's JUnit XML. The files in `reports` were written by the
+//! frameworks themselves, for small test programs.
 
 use serde_json::json;
 

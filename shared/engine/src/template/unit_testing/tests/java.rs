@@ -1,4 +1,5 @@
-//! Which Java files are compiled, and what a student is told of a class that the tests cannot see.
+//! Tests which Java files are compiled, and what a student is told of a class that the tests cannot
+//! see.
 
 use super::super::hints::for_java;
 use super::super::java_sources::Sources;

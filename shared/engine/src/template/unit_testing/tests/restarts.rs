@@ -1,4 +1,4 @@
-//! How the engine follows a runner's events, and how often it starts the runner again.
+//! Tests how the engine follows a runner's events, and how often it starts the runner again.
 
 use std::time::Duration;
 
@@ -9,8 +9,8 @@ use crate::platform::{End, Execution};
 use crate::results::Outcome;
 use crate::testing::*;
 
-/// `script` has events such as `begin:a`, `passed:a` and `done`. Names are also ids, and `s/a`
-/// is in the suite `s`.
+/// Returns what one start of a runner prints. `script` has events such as `begin:a`, `passed:a` and
+/// `done`. Names are also ids, and `s/a` is in the suite `s`.
 fn start(script: &str, end: End) -> Execution {
     let mut lines = vec![json!({"event": "ready"})];
     for (event, id) in script.split(' ').map(|it| it.split_once(':').unwrap_or((it, ""))) {
@@ -25,7 +25,7 @@ fn start(script: &str, end: End) -> Execution {
     ended(end, String::from_iter(lines.iter().map(|line| format!("{line}\n"))), "")
 }
 
-/// Also gives the plan of each start.
+/// Grades with these starts of a runner, and also returns the plan that each one was given.
 fn follow(starts: Vec<Execution>, changes: Value) -> (Outcome, Vec<String>) {
     let runs = [Execution::default()].into_iter().chain(starts);
     let (outcome, seen) = Script::running(runs).grade(config(changes), json!({}));

@@ -1,15 +1,17 @@
-//! Queries on which elements and attributes a page has.
+//! Implements the web tests on which elements and attributes a page has.
 
 use std::collections::HashSet;
 
 use super::wildcard::Patterns;
 use super::{Element, Page};
 use crate::template::web_dev::arguments::Arguments;
-use crate::template::web_dev::tally::{Need, Tally};
+use crate::template::web_dev::tally::{Requirement, Tally};
 
 const SEMANTIC: [&str; 5] = ["article", "section", "nav", "aside", "figure"];
 const SCORE_WITHOUT_SEMANTIC_TAGS: u8 = 40;
+/// The values of these attributes are lists of words.
 const WORD_LISTS: [&str; 2] = ["class", "rel"];
+/// The values of these attributes are compared without regard to case.
 const CASELESS_VALUES: [&str; 7] =
     ["charset", "lang", "type", "method", "rel", "dir", "http-equiv"];
 
@@ -18,7 +20,7 @@ pub fn has_tag(page: &Page, given: &Arguments) -> Tally {
 }
 
 pub fn has_forbidden_tag(page: &Page, given: &Arguments) -> Tally {
-    Tally::none(with_listed_tag(page, given).map(Element::fault))
+    Tally::none(with_listed_tag(page, given).map(Element::violation))
 }
 
 fn with_listed_tag<'a>(page: &'a Page, given: &Arguments) -> impl Iterator<Item = &'a Element> {
@@ -54,7 +56,7 @@ pub fn has_class(page: &Page, given: &Arguments) -> Tally {
 
 pub fn check_no_inline_styles(page: &Page, _: &Arguments) -> Tally {
     let styled = page.elements.iter().filter(|element| element.attribute("style").is_some());
-    Tally::none(styled.map(|element| element.fault_with("style")))
+    Tally::none(styled.map(|element| element.violation_showing("style")))
 }
 
 pub fn uses_semantic_tags(page: &Page, _: &Arguments) -> Tally {
@@ -63,8 +65,9 @@ pub fn uses_semantic_tags(page: &Page, _: &Arguments) -> Tally {
 }
 
 pub fn check_all_images_have_alt(page: &Page, _: &Arguments) -> Tally {
-    let has_alt = |image: &&Element| image.attribute("alt").is_some_and(|it| !it.trim().is_empty());
+    let has_alt =
+        |image: &&Element| image.attribute("alt").is_some_and(|alt| !alt.trim().is_empty());
     let (described, bare): (Vec<_>, Vec<_>) = page.named("img").partition(has_alt);
-    Tally::counted(described.len(), Need::AtLeast((described.len() + bare.len()) as i64))
-        .listing(bare.into_iter().map(|image| image.fault_with("src")))
+    Tally::counted(described.len(), Requirement::AtLeast((described.len() + bare.len()) as i64))
+        .listing(bare.into_iter().map(|image| image.violation_showing("src")))
 }

@@ -1,4 +1,4 @@
-//! Queries on what a page refers to.
+//! Implements the web tests on a page's links, stylesheets and scripts.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use super::{Element, Page};
 use crate::template::web_dev::arguments::Arguments;
-use crate::template::web_dev::tally::{Fault, Tally};
+use crate::template::web_dev::tally::{Tally, Violation};
 
 pub fn check_css_linked(page: &Page, _: &Arguments) -> Tally {
     let is_stylesheet = |word: &str| word.eq_ignore_ascii_case("stylesheet");
@@ -21,7 +21,7 @@ pub fn check_bootstrap_usage(page: &Page, _: &Arguments) -> Tally {
     Tally::none(bootstrap_links(page))
 }
 
-fn bootstrap_links(page: &Page) -> impl Iterator<Item = Fault> {
+fn bootstrap_links(page: &Page) -> impl Iterator<Item = Violation> {
     page.elements.iter().filter_map(|element| {
         let attribute = match element.name.as_str() {
             "link" => "href",
@@ -29,7 +29,7 @@ fn bootstrap_links(page: &Page) -> impl Iterator<Item = Fault> {
             _ => return None,
         };
         let address = element.attribute(attribute)?.to_ascii_lowercase();
-        address.contains("bootstrap").then(|| element.fault_with(attribute))
+        address.contains("bootstrap").then(|| element.violation_showing(attribute))
     })
 }
 
@@ -42,16 +42,17 @@ pub fn check_internal_links_to_article(page: &Page, given: &Arguments) -> Tally 
 }
 
 fn internal_links(page: &Page, given: &Arguments, is_wanted: fn(&Element) -> bool) -> Tally {
-    // In reverse, so that the first element with an id is the one that stays.
-    let with_ids = page.elements.iter().rev().filter_map(|it| Some((it.attribute("id")?, it)));
+    // The elements are read in reverse, so that the first one with an id stays in the map.
+    let with_ids =
+        page.elements.iter().rev().filter_map(|element| Some((element.attribute("id")?, element)));
     let targets: HashMap<_, _> = with_ids.filter(|(id, _)| !id.is_empty()).collect();
     let links = page.named("a").filter_map(|link| {
         let id = link.attribute("href")?.strip_prefix('#')?;
         Some((link, targets.get(id).is_some_and(|target| is_wanted(target))))
     });
-    let (counted, astray): (Vec<_>, Vec<_>) = links.partition(|&(_, counts)| counts);
+    let (counted, broken): (Vec<_>, Vec<_>) = links.partition(|&(_, counts)| counts);
     Tally::at_least(given.integer("required_count"), counted.iter())
-        .listing(astray.iter().map(|(link, _)| link.fault_with("href")))
+        .listing(broken.iter().map(|(link, _)| link.violation_showing("href")))
         .zero_if(page.is_empty, "web-empty-page")
 }
 
@@ -69,12 +70,15 @@ pub fn link_points_to_page_with_query_param(page: &Page, given: &Arguments) -> T
     Tally::at_least(given.integer("required_count"), matching)
 }
 
-/// A URL parser would resolve the path against a base, and it is to be compared as written.
+/// Splits an address by hand. A URL parser would resolve the path against a base, but the test
+/// compares the path as it was written.
 fn path_and_query(address: &str) -> Option<(&str, &str)> {
     let (mut path, query) = address.split('#').next()?.split_once('?')?;
     if let Some((scheme, rest)) = path.split_once(':')
         && scheme.starts_with(|first: char| first.is_ascii_alphabetic())
-        && scheme.chars().all(|it| it.is_ascii_alphanumeric() || "+-.".contains(it))
+        && scheme
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "+-.".contains(character))
     {
         path = rest;
     }

@@ -1,8 +1,8 @@
-//! Queries on how a page's elements are arranged.
+//! Implements the web tests on how a page's elements are nested and ordered.
 
 use super::{Element, Page};
 use crate::template::web_dev::arguments::Arguments;
-use crate::template::web_dev::tally::{Fault, Tally};
+use crate::template::web_dev::tally::{Tally, Violation};
 
 const MAY_STAY_OPEN: [&str; 3] = ["html", "head", "body"];
 
@@ -22,7 +22,7 @@ pub fn check_tag_not_inside(page: &Page, given: &Arguments) -> Tally {
         }
         is_inside && element.name == child
     });
-    Tally::none(misplaced.map(|(_, element)| element.fault()))
+    Tally::none(misplaced.map(|(_, element)| element.violation()))
 }
 
 pub fn check_html_direct_children(page: &Page, _: &Arguments) -> Tally {
@@ -34,15 +34,16 @@ pub fn check_html_direct_children(page: &Page, _: &Arguments) -> Tally {
     }
     let lacks = |name| children.iter().all(|child| child.name != name);
     let others = children.iter().filter(|child| child.name != "head" && child.name != "body");
-    Tally::none(others.map(|child| child.fault()))
+    Tally::none(others.map(|child| child.violation()))
         .zero_if(inside.is_none(), "web-no-html")
         .zero_if(lacks("head"), "web-no-head-in-html")
         .zero_if(lacks("body"), "web-no-body-in-html")
 }
 
 pub fn check_no_unclosed_tags(page: &Page, _: &Arguments) -> Tally {
-    let is_unclosed = |it: &&Element| it.lacks_end_tag && !MAY_STAY_OPEN.contains(&&*it.name);
-    Tally::none(page.elements.iter().filter(is_unclosed).map(Element::fault))
+    let is_unclosed =
+        |element: &&Element| element.lacks_end_tag && !MAY_STAY_OPEN.contains(&&*element.name);
+    Tally::none(page.elements.iter().filter(is_unclosed).map(Element::violation))
 }
 
 pub fn check_headings_sequential(page: &Page, _: &Arguments) -> Tally {
@@ -52,9 +53,7 @@ pub fn check_headings_sequential(page: &Page, _: &Arguments) -> Tally {
     });
     let steps = headings.clone().zip(headings.skip(1));
     let skips = steps.filter(|&((before, _), (level, _))| level > before + 1);
-    Tally::none(
-        skips.map(|((before, _), (level, line))| {
-            Fault::at(line, &format!("<h{before}> → <h{level}>"))
-        }),
-    )
+    Tally::none(skips.map(|((before, _), (level, line))| {
+        Violation::at(line, &format!("<h{before}> → <h{level}>"))
+    }))
 }

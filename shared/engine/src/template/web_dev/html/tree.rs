@@ -1,4 +1,4 @@
-//! Nests elements as their tags arrive.
+//! Works out how elements nest as their start and end tags arrive.
 
 use std::collections::HashMap;
 
@@ -8,34 +8,35 @@ use super::Element;
 pub struct Tree {
     elements: Vec<Element>,
     open: Vec<usize>,
-    by_name: HashMap<String, Namesakes>,
+    by_name: HashMap<String, UnclosedElements>,
 }
 
+/// The unfinished elements that have one tag name.
 #[derive(Default)]
-struct Namesakes {
-    /// It spares a stray end tag the search through all open elements.
+struct UnclosedElements {
+    /// How many are open. This count spares a stray end tag a search through all open elements.
     open: usize,
-    /// Unlike `open`, it keeps those that an outer element's end tag closed.
+    /// Unlike `open`, this includes the elements that an outer element's end tag has closed.
     awaiting_end_tag: Vec<usize>,
 }
 
 impl Tree {
     pub fn start(&mut self, element: Element) {
         if element.lacks_end_tag {
-            let namesakes = self.by_name.entry(element.name.clone()).or_default();
-            namesakes.open += 1;
-            namesakes.awaiting_end_tag.push(self.elements.len());
+            let unclosed = self.by_name.entry(element.name.clone()).or_default();
+            unclosed.open += 1;
+            unclosed.awaiting_end_tag.push(self.elements.len());
             self.open.push(self.elements.len());
         }
         self.elements.push(element);
     }
 
     pub fn end(&mut self, name: &str) {
-        let Some(namesakes) = self.by_name.get_mut(name) else { return };
-        if let Some(index) = namesakes.awaiting_end_tag.pop() {
+        let Some(unclosed) = self.by_name.get_mut(name) else { return };
+        if let Some(index) = unclosed.awaiting_end_tag.pop() {
             self.elements[index].lacks_end_tag = false;
         }
-        if namesakes.open > 0 {
+        if unclosed.open > 0 {
             while self.close_innermost().is_some_and(|closed| closed.name != name) {}
         }
     }

@@ -1,14 +1,14 @@
-//! Patterns for whole words, in which `*` stands for any run of characters.
+//! Matches whole words against patterns in which `*` stands for any run of characters.
 
 use std::collections::HashSet;
 
 #[derive(Default)]
 pub struct Patterns<'a> {
     literal: HashSet<&'a str>,
-    starred: Vec<Starred<'a>>,
+    with_wildcards: Vec<WildcardPattern<'a>>,
 }
 
-struct Starred<'a> {
+struct WildcardPattern<'a> {
     start: &'a str,
     middle: Vec<&'a str>,
     end: &'a str,
@@ -21,7 +21,7 @@ impl<'a> Patterns<'a> {
             let mut pieces = pattern.split('*');
             if let (Some(start), Some(end)) = (pieces.next(), pieces.next_back()) {
                 let middle = pieces.filter(|piece| !piece.is_empty()).collect();
-                all.starred.push(Starred { start, middle, end });
+                all.with_wildcards.push(WildcardPattern { start, middle, end });
             } else {
                 all.literal.insert(pattern);
             }
@@ -30,12 +30,14 @@ impl<'a> Patterns<'a> {
     }
 
     pub fn accept(&self, word: &str) -> bool {
-        self.literal.contains(word) || self.starred.iter().any(|pattern| pattern.accepts(word))
+        self.literal.contains(word)
+            || self.with_wildcards.iter().any(|pattern| pattern.accepts(word))
     }
 }
 
-impl Starred<'_> {
-    /// The earliest place for a piece leaves most room for the rest, so nothing is tried twice.
+impl WildcardPattern<'_> {
+    /// Matches each piece at its earliest place. That leaves the most room for the rest, so no
+    /// backtracking is needed.
     fn accepts(&self, word: &str) -> bool {
         let inner = word.strip_prefix(self.start).and_then(|rest| rest.strip_suffix(self.end));
         let mut pieces = self.middle.iter();

@@ -1,8 +1,8 @@
-//! Queries on a script.
+//! Implements the web tests that read a script.
 
 use super::Script;
 use crate::template::web_dev::arguments::Arguments;
-use crate::template::web_dev::tally::{Fault, Need, Tally};
+use crate::template::web_dev::tally::{Requirement, Tally, Violation};
 
 const QUERY_STRING_READERS: [&str; 3] = ["URLSearchParams", "location.search", ".searchParams"];
 
@@ -21,11 +21,11 @@ pub fn uses_forbidden_method(script: &Script, given: &Arguments) -> Tally {
         !run_together(&code[..start], method)
             && !run_together(method, &code[start + method.len()..])
     });
-    Tally::none(whole.map(|start| Fault::at(script.lines.at(start), method)))
+    Tally::none(whole.map(|start| Violation::at(script.lines.at(start), method)))
 }
 
 pub fn count_global_vars(script: &Script, given: &Arguments) -> Tally {
-    let statements = script.global_declarations.iter().map(|range| script.fault(range.clone()));
+    let statements = script.global_declarations.iter().map(|range| script.violation(range.clone()));
     Tally::at_most(given.integer("max_allowed"), statements)
 }
 
@@ -43,6 +43,6 @@ pub fn js_uses_dom_manipulation(script: &Script, given: &Arguments) -> Tally {
 pub fn js_has_json_array_with_id(script: &Script, given: &Arguments) -> Tally {
     let counts = script.objects_by_key.as_ref();
     let most = counts.and_then(|counts| counts.get(given.text("required_key")).copied());
-    Tally::counted(most.unwrap_or(0), Need::AtLeast(given.integer("min_items")))
+    Tally::counted(most.unwrap_or(0), Requirement::AtLeast(given.integer("min_items")))
         .zero_if(counts.is_none(), "web-no-array")
 }

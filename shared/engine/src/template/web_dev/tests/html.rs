@@ -1,3 +1,5 @@
+//! Tests the test types that read a page.
+
 use serde_json::json;
 
 use super::assert_scores;

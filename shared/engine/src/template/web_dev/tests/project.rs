@@ -1,3 +1,5 @@
+//! Tests the test types that read several files.
+
 use serde_json::json;
 
 use super::{assert_projects, test};

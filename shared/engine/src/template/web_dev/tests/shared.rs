@@ -1,4 +1,4 @@
-//! What holds for every test type: files, parameters, limits and reports.
+//! Tests what holds for every web test type: files, parameters, limits and reports.
 
 use std::sync::Arc;
 

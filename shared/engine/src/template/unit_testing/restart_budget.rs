@@ -5,13 +5,14 @@ use std::time::Duration;
 use crate::input::limits::Limits;
 use crate::platform::{End, Execution};
 
-/// So many hangs get the test's whole time. After them, each hang halves the time for a case.
+/// This many hangs get the test's whole time. After them, each hang halves the time for a case.
 const HANGS_AT_FULL_TIME: u32 = 2;
 const SHORTEST_TIME: Duration = Duration::from_secs(2);
-/// So many starts are made however little of the submission's time they leave.
+/// This many starts are always made, however little of the submission's time they leave.
 const ASSURED_STARTS: u32 = 3;
 
-pub struct Patience {
+/// Decides whether the tests may be started again, and how long the next case may take.
+pub struct RestartBudget {
     wall: Duration,
     /// What is left of this test's half of the submission's time. Later tests get the other half.
     share: Duration,
@@ -20,19 +21,20 @@ pub struct Patience {
     is_cut_off: bool,
 }
 
-impl Patience {
+impl RestartBudget {
     pub fn new(limits: Limits, time_left: Duration) -> Self {
         Self { wall: limits.wall, share: time_left / 2, starts: 0, hangs: 0, is_cut_off: false }
     }
 
-    /// The time for a case that has none of its own, once it is less than the whole run's.
+    /// Returns the time for a case with no limit of its own, once hangs have made that less than
+    /// the whole run's time.
     pub fn shortened(&self) -> Option<Duration> {
         let halvings = (self.hangs + 1).saturating_sub(HANGS_AT_FULL_TIME).min(4);
         let time = (self.wall / (1 << halvings)).max(self.wall / 10).max(SHORTEST_TIME);
         (time < self.wall).then_some(time)
     }
 
-    /// `clock` is the time that the last case of the run was given.
+    /// Charges a run to the budget. `clock` is the time that the run's last case was given.
     pub fn spend(&mut self, run: &Execution, clock: Duration) {
         let has_hung = match run.end {
             End::CpuLimit | End::WallLimit | End::OutputLimit => true,
