@@ -38,7 +38,9 @@ json_object! {
     }
     .example(|| json!({
         "language": "python", "program_command": "python3 main.py", "test_cases": [["2", "3"]],
-        "submission_files": [{"filename": "main.py", "content": "print(int(input()) + int(input()))"}],
+        "submission_files": [
+            {"filename": "main.py", "content": "print(int(input()) + int(input()))"},
+        ],
     }))
 }
 

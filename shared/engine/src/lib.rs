@@ -25,7 +25,7 @@
 //! | `verdict` | Lists the ways in which a test or a step can end, and whose fault a failure is. |
 //! | `syntax` | Parses source code and searches its syntax trees. |
 //! | `submission` | Reads a student's submission. |
-//! | `input` | Declares and reads JSON formats, and defines languages, limits, files and command lines. |
+//! | `input` | Declares and reads JSON, and defines languages, limits, files and command lines. |
 //! | `text` | Writes translated messages and Markdown. |
 
 pub mod assignment;

@@ -26,7 +26,8 @@ json_object! {
         final_score: f64 = required(number(0.0, f64::INFINITY)),
         feedback: Option<String> = optional(string()),
         score_vector: Option<IndexMap<String, f64>> = optional(map_of(any_number())),
-        comparison: Option<Comparison> = optional(ExternalComparison::format().map(Comparison::from)),
+        comparison: Option<Comparison> =
+            optional(ExternalComparison::format().map(Comparison::from)),
         result_tree: Option<Box<RawValue>> = optional(opaque_object()),
         focus: Option<Box<RawValue>> = optional(opaque_object()),
         pipeline_execution: Option<Box<RawValue>> = optional(opaque_object()),

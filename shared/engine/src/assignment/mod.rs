@@ -56,7 +56,7 @@ pub struct Assignment {
     /// The student's server for each language. It is empty unless there is an API test.
     pub services: BTreeMap<Language, Service>,
     pub include_feedback: bool,
-    /// The names of the operator's webhooks that get each result. The caller checks that they exist.
+    /// The operator's webhooks that get each result, by name. The caller checks that they exist.
     pub webhooks: IndexSet<String>,
     /// What was accepted but is probably a mistake, such as a misspelled key.
     pub warnings: Vec<Warning>,
@@ -112,7 +112,7 @@ impl Assignment {
     }
 }
 
-/// Finds the templates that `template_name` lists, among the built-in ones and the assignment's own.
+/// Finds each template that `template_name` lists, among the built-in ones and `own`.
 fn choose_templates(
     template_name: &Deferred<IndexSet<String>>,
     rules: &Rules,

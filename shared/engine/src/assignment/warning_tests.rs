@@ -90,6 +90,20 @@ fn a_listed_language_without_a_command_is_named() {
 }
 
 #[test]
+fn a_faulty_value_under_a_respelled_language_is_ignored_as_the_first_release_ignored_it() {
+    let tests = json!([program(json!({"program_command": {"python": "CMD", "C": 7}}))]);
+    let setup = json!({"setup_config": {"Python": {"setup_commands": "make"}}});
+    assert_eq!(
+        slips(with(only_tests(tests), setup)),
+        [
+            "setup_config.Python",
+            "criteria_config.base.tests[0].program_command.C",
+            "criteria_config.base.tests[0].program_command",
+        ]
+    );
+}
+
+#[test]
 fn the_list_is_bounded_and_a_repeated_slip_does_not_crowd_out_another() {
     let mut tests = vec![program(json!({"note": 1})); 300];
     tests.push(program(json!({"hiden": true})));

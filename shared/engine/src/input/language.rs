@@ -9,6 +9,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::input::format::*;
 use crate::input::json::{Field, Object, quote};
+use crate::input::warnings;
 
 #[derive(
     Debug,
@@ -54,7 +55,11 @@ impl Language {
     }
 
     /// Declares one optional key for each language. The keys are read in any letter case.
-    pub(crate) fn keys<'a, T: 'a>(value: Format<'a, T>) -> Keys<'a, BTreeMap<Self, T>> {
+    /// Only the values of the languages in `wanted` are read.
+    pub(crate) fn keys<'a, T: 'a>(
+        wanted: &'a [Self],
+        value: Format<'a, T>,
+    ) -> Keys<'a, BTreeMap<Self, T>> {
         let described = value.clone();
         let list = move || {
             let key = |language: Self| optional(described.clone()).keys(language.name(), "");
@@ -63,9 +68,15 @@ impl Language {
         };
         let read = move |object: &Object<'a>| {
             let mut values = BTreeMap::new();
-            for language in Self::ALL {
-                if let Some((_, field)) = object.get_in_any_case(language.name()) {
-                    values.insert(language, value.read(field)?);
+            for &language in wanted {
+                let Some((key, field)) = object.get_in_any_case(language.name()) else { continue };
+                match value.read(field) {
+                    Ok(read) => drop(values.insert(language, read)),
+                    // The first release ignored other spellings, so it may have stored this.
+                    Err(refusal) if key != language.name() => {
+                        warnings::warn(field, &format!("This key is ignored, because {refusal}."));
+                    }
+                    Err(refusal) => return Err(refusal),
                 }
             }
             Ok(values)

@@ -38,7 +38,7 @@ json_object! {
         build: Option<String> = optional(shell::command()),
         /// The shell command that runs the checker. The protocol's arguments are added to it.
         command: String = required(shell::command().map(|line| line.trim_end().to_owned())),
-        /// What `score.txt` holds for a full solution. With it, an accepted output scores its share.
+        /// What `score.txt` holds for a full solution. An accepted output scores its share of this.
         max_score: Option<f64> = optional(number(1e-9, f64::INFINITY)),
         stated_limits as "limits": StatedLimits = or_default(StatedLimits::format(ceilings)),
         ceilings: Ceilings = skipped(*ceilings),

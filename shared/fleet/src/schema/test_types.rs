@@ -25,9 +25,10 @@ pub(super) fn add_parameters(generator: &mut SchemaGenerator) {
 
 /// Matches a test whose `type` is `name`, or which has no type and is called `name`.
 fn has_type(name: &str) -> Value {
+    let no_type = json!({"enum": [null, ""]});
     json!({"anyOf": [
         {"required": ["type"], "properties": {"type": {"const": name}}},
-        {"required": ["name"], "properties": {"name": {"const": name}, "type": {"enum": [null, ""]}}},
+        {"required": ["name"], "properties": {"name": {"const": name}, "type": no_type}},
     ]})
 }
 

@@ -67,7 +67,8 @@ pub fn number<'a>(min: f64, max: f64) -> Format<'a, f64> {
     if max.is_finite() { format.keyword("maximum", max) } else { format }
 }
 
-/// An integer between two bounds, both included. `u64::MAX` sets no upper bound. `1.0` is an integer.
+/// An integer between two bounds, both included. `u64::MAX` sets no upper bound.
+/// A whole number with a point, such as `1.0`, is an integer too.
 pub fn integer<'a>(min: u64, max: u64) -> Format<'a, u64> {
     let read = move |field: &Field| field.integer(min, max);
     let format = Format::new(Shape::Integer, |_| Shape::Integer.schema(), read);
@@ -136,10 +137,10 @@ pub fn list_with_unique_names<'a, T: 'a>(
 /// An object whose keys the user chooses, and whose values all have one format.
 pub fn map_of<'a, T: 'a>(value: Format<'a, T>) -> Format<'a, IndexMap<String, T>> {
     let shape = if value.shape == Shape::Text { Shape::NamedTexts } else { Shape::Any };
-    let describe_value = value.describe.clone();
+    let describe = value.describe.clone();
     Format::new(
         shape,
-        move |generator| json!({"type": "object", "additionalProperties": describe_value(generator)}),
+        move |generator| json!({"type": "object", "additionalProperties": describe(generator)}),
         move |field| {
             let members = field.object()?.members.into_iter();
             members.map(|(key, field)| Ok((key, value.read(&field)?))).collect()

@@ -1,4 +1,4 @@
-//! Declares custom templates, which are data: a setup for each language, and tests that are scripts.
+//! Declares custom templates, which are data: a setup for each language, and test scripts.
 
 mod script;
 #[cfg(test)]
@@ -33,9 +33,10 @@ json_object! {
         pub name: String = required(plain_name()),
         pub about as "description": String = or_default(string()),
         /// What the template adds to the setup of an assignment that uses it.
-        pub setup as "setup_config": SetupByLanguage =
-            or_default(Language::keys(LanguageSetup::format(ceilings)).into_format()),
-        /// The dispatcher sets this on an assignment's copy of a stored template. Grading ignores it.
+        pub setup as "setup_config": SetupByLanguage = or_default(
+            Language::keys(&Language::ALL, LanguageSetup::format(ceilings)).into_format(),
+        ),
+        /// The dispatcher sets this on an assignment's copy of a stored template.
         _is_stored_copy as "stored": () = or_default(boolean().read_with(|_| Ok(()))),
     }
     .ignoring(&["$schema"])
@@ -141,6 +142,6 @@ fn scripts<'a>() -> Format<'a, BTreeMap<Language, Bytes>> {
     string_or_object(
         "a script's text, or an object of them by language",
         script.clone().map(for_all),
-        Language::keys(script).into_format(),
+        Language::keys(&Language::ALL, script).into_format(),
     )
 }

@@ -117,25 +117,27 @@ fn one_or_more_lines<'a>() -> Format<'a, Vec<String>> {
 
 /// Returns the format of `program_command`. Only the entries for `languages` are read.
 fn commands<'a>(languages: &'a [Language]) -> Format<'a, CommandByLanguage> {
-    let entry = shell::command().unread();
-    let for_all = (entry.clone())
-        .map(|field| BTreeMap::from(Language::ALL.map(|language| (language, field.clone()))));
-    let expected = "a command line, or an object of them by language";
-    let entries = string_or_object(expected, for_all, Language::keys(entry).into_format());
-    entries.shown_as(Shape::TextOrNamedTexts).then(move |entries, field| {
-        let mut commands = BTreeMap::new();
-        for &language in languages {
-            let Some(entry) = entries.get(&language) else {
-                let remark = format!(
-                    "There is no command for {language}, so every {language} submission scores 0 \
-                     on this test."
-                );
-                warnings::warn(field, &remark);
-                continue;
-            };
-            let line = shell::command().read(entry)?;
-            let line = if line == "CMD" { language.default_command().to_owned() } else { line };
-            commands.insert(language, line);
+    let for_all = move |line: String| {
+        BTreeMap::from_iter(languages.iter().map(|&language| (language, line.clone())))
+    };
+    let commands = string_or_object(
+        "a command line, or an object of them by language",
+        shell::command().map(for_all),
+        Language::keys(languages, shell::command()).into_format(),
+    );
+    commands.shown_as(Shape::TextOrNamedTexts).then(move |mut commands, field| {
+        for language in languages {
+            match commands.get_mut(language) {
+                Some(line) if *line == "CMD" => *line = language.default_command().to_owned(),
+                Some(_) => {}
+                None => {
+                    let effect = format!("every {language} submission scores 0 on this test");
+                    warnings::warn(
+                        field,
+                        &format!("There is no command for {language}, so {effect}."),
+                    );
+                }
+            }
         }
         Ok(commands)
     })
