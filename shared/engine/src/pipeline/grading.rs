@@ -96,7 +96,7 @@ impl<'a> Job<'a> {
                 locale: submission.locale,
                 limits: test.limits,
                 provided: &self.assignment.setup.block(self.language).files,
-                work: self.grading_files(),
+                grading_files: self.grading_files(),
                 workspace: &mut self.workspace,
                 checkers: Checkers {
                     by_name: &self.assignment.setup.checkers,

@@ -94,7 +94,7 @@ impl Call {
         &self,
         workspace: &mut Workspace,
         follows_redirects: bool,
-        work: GradingFiles<'_>,
+        grading_files: GradingFiles<'_>,
         locale: Locale,
     ) -> Result<Result<Response<Bytes>, String>, Failure> {
         let service = workspace.service()?.clone();
@@ -111,7 +111,7 @@ impl Call {
                         workspace.require_tools(&service.line, &run).await?;
                     }
                     let mut parts = vec![self.explain(cause, &state, &service, locale)];
-                    parts.extend(work.hints(&service.line, &[], &state.stderr, locale));
+                    parts.extend(grading_files.hints(&service.line, &[], &state.stderr, locale));
                     return Ok(Err(parts.join("\n\n")));
                 }
             };

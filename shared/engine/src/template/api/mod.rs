@@ -34,17 +34,20 @@ struct RequestTest {
 #[async_trait]
 impl Check for RequestTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { workspace, work, locale, .. } = context;
+        let Context { workspace, grading_files, locale, .. } = context;
         let expectation = Arc::clone(&self.expectation);
         let asked =
             format!("{}: {}", markdown::code(&self.call.line), expectation.describe(locale));
-        let (score, found) =
-            match self.call.make(workspace, expectation.follows_redirects(), work, locale).await? {
-                Ok(reply) => {
-                    tokio::task::spawn_blocking(move || expectation.judge(&reply, locale)).await?
-                }
-                Err(reason) => (0.0, reason),
-            };
+        let (score, found) = match self
+            .call
+            .make(workspace, expectation.follows_redirects(), grading_files, locale)
+            .await?
+        {
+            Ok(reply) => {
+                tokio::task::spawn_blocking(move || expectation.judge(&reply, locale)).await?
+            }
+            Err(reason) => (0.0, reason),
+        };
         let sent = if score < 100.0 { self.call.describe(locale) } else { Vec::new() };
         let report = [vec![asked, found], sent].concat().join("\n\n");
         Ok(Mark { score, report, ..Mark::default() })

@@ -62,7 +62,7 @@ enum Expectation {
 #[async_trait]
 impl Check for ProgramTest {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, checkers, work, .. } = context;
+        let Context { language, locale, limits, workspace, checkers, grading_files, .. } = context;
         let Some(line) = self.commands.get(&language) else {
             return Ok(Mark::without_command(language, locale));
         };
@@ -79,7 +79,7 @@ impl Check for ProgramTest {
         }
         let mut help = Vec::new();
         if score < 100.0 {
-            help.extend(work.hints(line, &run.stdout, &run.stderr, locale));
+            help.extend(grading_files.hints(line, &run.stdout, &run.stderr, locale));
             // Arguments are input too, and only the usual command is known to have none.
             if line != language.default_command() {
                 help.push(labelled_excerpt(locale, &text!(locale, "label-command"), line));

@@ -5,7 +5,7 @@ use std::time::Instant;
 use indexmap::IndexSet;
 
 use super::report::Judgement;
-use super::{Inspection, Subject, into_check};
+use super::{InspectedFiles, Inspection, into_check};
 use crate::check::{TestType, parameters};
 use crate::input::files::File;
 use crate::input::format::*;
@@ -53,11 +53,11 @@ fn module_names<'a>() -> Format<'a, Vec<String>> {
 }
 
 impl Inspection for ForbiddenImport {
-    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
-        subject.judge_sources(self.lines.changed_only, |judgement, file, source| {
+    fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
+        inspected.judge_sources(self.lines.changed_only, |judgement, file, source| {
             for (line, name) in imports::find(source, &self.entries) {
                 if counts(source, line, self.lines.changed_only) {
-                    let message = text!(subject.locale, "forbidden-import", name = quote(&name));
+                    let message = text!(inspected.locale, "forbidden-import", name = quote(&name));
                     judgement.count(file, line, Some(message));
                 }
             }
@@ -87,11 +87,11 @@ parameters! {
 }
 
 impl Inspection for ForbiddenKeyword {
-    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
-        let Subject { language, locale, .. } = *subject;
+    fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
+        let InspectedFiles { language, locale, .. } = *inspected;
         let deadline = Instant::now() + TIME_BUDGET;
         let mut judgement =
-            subject.judge_sources(self.lines.changed_only, |judgement, file, source| {
+            inspected.judge_sources(self.lines.changed_only, |judgement, file, source| {
                 let counts = |line: u64| counts(source, line, self.lines.changed_only);
                 for name in &self.names {
                     let uses = Keyword::named(name, language).map(|keyword| keyword.find(source));
@@ -142,17 +142,17 @@ pub const CHANGED_FUNCTIONS_DOCUMENTED: TestType = TestType {
 struct Documented;
 
 impl Inspection for Documented {
-    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
+    fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
         let lacking =
-            if subject.language == Language::Python { "no-docstring" } else { "no-doc-comment" };
-        let judgement = subject.judge_sources(true, |judgement, file, source| {
+            if inspected.language == Language::Python { "no-docstring" } else { "no-doc-comment" };
+        let judgement = inspected.judge_sources(true, |judgement, file, source| {
             for function in functions::find(source).iter().filter(|function| function.is_touched) {
-                let message = || text!(subject.locale, lacking, name = quote(function.name));
+                let message = || text!(inspected.locale, lacking, name = quote(function.name));
                 judgement.count(file, function.first_line, (!function.is_documented).then(message));
             }
             Ok(())
         })?;
-        Ok(judgement.by_share(subject.locale, "functions-documented"))
+        Ok(judgement.by_share(inspected.locale, "functions-documented"))
     }
 }
 
@@ -173,10 +173,10 @@ parameters! {
 }
 
 impl Inspection for MaxLength {
-    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
-        let (locale, limit) = (subject.locale, self.limit);
+    fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
+        let (locale, limit) = (inspected.locale, self.limit);
         let judgement =
-            subject.judge_sources(self.lines.changed_only, |judgement, file, source| {
+            inspected.judge_sources(self.lines.changed_only, |judgement, file, source| {
                 for function in functions::find(source) {
                     let (name, length) = (quote(function.name), function.length());
                     let message =
@@ -209,9 +209,9 @@ parameters! {
 impl Inspection for MaxChangedLines {
     const READS_SYNTAX: bool = false;
 
-    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure> {
-        let (locale, limit) = (subject.locale, self.limit);
-        let lines = subject
+    fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
+        let (locale, limit) = (inspected.locale, self.limit);
+        let lines = inspected
             .files
             .iter()
             .flat_map(|file| changed_lines(file).map(|line| (&file.name, line)));

@@ -45,11 +45,11 @@ trait Inspection: Debug + Send + Sync + Sized + 'static {
     const READS_SYNTAX: bool = true;
 
     /// Judges the files. This may block, since it runs on a thread of its own.
-    fn inspect(&self, subject: &Subject) -> Result<Judgement, Failure>;
+    fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure>;
 }
 
 /// The files and syntax trees that one test looks at.
-struct Subject {
+struct InspectedFiles {
     /// The files that the test targets and that are in the submission's scope.
     files: Vec<File>,
     analysis: Arc<Analysis>,
@@ -74,14 +74,14 @@ impl<T: Inspection> Check for InspectionCheck<T> {
         let Context { files, scope, analysis, language, locale, .. } = context;
         let in_scope = |file: &&File| scope.is_none_or(|scope| scope.contains(&file.name));
         let files = files.iter().filter(in_scope).cloned().collect();
-        let subject = Subject { files, analysis: analysis.clone(), language, locale };
+        let inspected = InspectedFiles { files, analysis: analysis.clone(), language, locale };
         let inspection = self.0.clone();
-        let inspect = move || Ok(inspection.inspect(&subject)?.into_mark(locale));
+        let inspect = move || Ok(inspection.inspect(&inspected)?.into_mark(locale));
         tokio::task::spawn_blocking(inspect).await?
     }
 }
 
-impl Subject {
+impl InspectedFiles {
     /// Hands each parsed file to `inspect`. A source file beyond the parser's limits is a finding,
     /// since it would otherwise pass whatever it holds.
     fn judge_sources(

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::checks::ForbiddenImport;
-use super::{Inspection, Subject};
+use super::{InspectedFiles, Inspection};
 use crate::input::json::Field;
 use crate::input::language::Language;
 use crate::results::TestResult;
@@ -418,7 +418,7 @@ fn source_beyond_the_limits_cannot_pass_but_data_costs_nothing() {
 fn running_out_of_time_gives_no_score() {
     let files = submission(json!({})).files;
     let analysis = Arc::new(Analysis::of(files.clone(), Language::Python, Duration::ZERO));
-    let subject = Subject {
+    let subject = InspectedFiles {
         files: files.clone(),
         analysis,
         language: Language::Python,

@@ -84,7 +84,7 @@ struct Run<'a> {
 #[async_trait]
 impl Check for UnitTests {
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, provided, work, .. } = context;
+        let Context { language, locale, limits, workspace, provided, grading_files, .. } = context;
         if !self.framework.suits(language) {
             return Err(Failure::of_assignment(format!(
                 "the assignment lists {language}, but has unit tests whose framework is for \
@@ -111,7 +111,8 @@ impl Check for UnitTests {
         let (matched, mut results) = tokio::task::spawn_blocking(match_cases).await?;
         let matched = matched?;
         if results.hints.is_empty() {
-            results.hints = hints::for_failures(self.framework, &matched, &results, work, locale);
+            results.hints =
+                hints::for_failures(self.framework, &matched, &results, grading_files, locale);
         }
         Ok(report::mark(matched, &results, limits, locale))
     }
