@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::probes::broker::{Upstream, request};
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::{docker, retrying};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, eventually, prints, submission};
@@ -58,7 +58,7 @@ impl Drop for RabbitMq {
 async fn an_alarm_is_reported_with_its_reason_and_all_work_ends_once_it_is_over() {
     let broker = RabbitMq::start().await;
     let url = broker.url().await;
-    let gate = Gate::before(&url, Position::Open).await;
+    let gate = Gate::before(&url, GateState::Open).await;
     let mut fleet =
         Fleet::start(&[("AMQP__URL", &gate.url), ("DELIVERY__RESCUE_AFTER_S", "1")]).await;
     let direct = [("AMQP__URL", &*url)];

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::events::Events;
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::{ONE_AT_A_TIME, label};
 use crate::support::fleet::{Fleet, answer};
 use crate::support::service::gradefleet;
@@ -113,7 +113,7 @@ async fn an_idempotency_key_gives_one_submission() {
 #[tokio::test]
 async fn without_redis_a_dispatcher_is_healthy_but_accepts_nothing() {
     let redis = server_variable("GRADEFLEET_REDIS__URL");
-    let gate = Gate::before(&redis, Position::Closed).await;
+    let gate = Gate::before(&redis, GateState::Closed).await;
     let fleet = Fleet::start(&[("REDIS__URL", &gate.url)]).await;
     let status = async |path| answer(fleet.request(Method::GET, path)).await.0;
 
@@ -124,7 +124,7 @@ async fn without_redis_a_dispatcher_is_healthy_but_accepts_nothing() {
         (refused.status().as_u16(), refused.headers()["x-request-id"].to_str().unwrap()),
         (503, "mine")
     );
-    gate.set(Position::Open);
+    gate.set(GateState::Open);
     assert_eq!(status("/ready").await, 200);
 }
 

@@ -1,29 +1,28 @@
 //! `init` and `check`, files beside an assignment, and checkers.
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 
 #[tokio::test]
 async fn init_writes_a_start_that_passes_its_check_in_every_language_and_overwrites_nothing() {
-    let desk = Desk::empty();
+    let dir = TestDir::empty();
     for language in ["python", "node", "java", "c", "cpp"] {
-        desk.run(&["init", language, "--language", language], &[]).await.assert(0, &[]);
-        let checked = desk.run(&["check", language], &[]).await;
+        dir.run(&["init", language, "--language", language], &[]).await.assert(0, &[]);
+        let checked = dir.run(&["check", language], &[]).await;
         checked
             .assert(0, &["✓ solutions/right 100.00 100.00", "✓ solutions/subtracts 50.00 50.00"]);
         assert!(!checked.stdout.contains("Warning"), "{}", checked.stdout);
     }
-    desk.run(&["init", "c"], &[]).await.assert(2, &["assignment.yaml is there already"]);
+    dir.run(&["init", "c"], &[]).await.assert(2, &["assignment.yaml is there already"]);
 }
 
 #[tokio::test]
 async fn check_takes_files_as_windows_saves_them_and_names_each_slip() {
-    let desk = Desk::empty();
-    desk.run(&["init"], &[]).await.assert(0, &[]);
-    let check =
-        async |status, parts: &[&str]| desk.run(&["check"], &[]).await.assert(status, parts);
-    desk.write("tests/shown/small.in", "\u{feff}2 3\r\n");
-    desk.shell("mv tests/shown/small.out tests/shown/small.ANS; touch tests/shown/._small.in");
-    desk.shell(
+    let dir = TestDir::empty();
+    dir.run(&["init"], &[]).await.assert(0, &[]);
+    let check = async |status, parts: &[&str]| dir.run(&["check"], &[]).await.assert(status, parts);
+    dir.write("tests/shown/small.in", "\u{feff}2 3\r\n");
+    dir.shell("mv tests/shown/small.out tests/shown/small.ANS; touch tests/shown/._small.in");
+    dir.shell(
         "sed -i 's/hidden: true/hiden: true, normalization: false/; s/: 50$/: 60/' assignment.yaml",
     );
     check(
@@ -36,11 +35,11 @@ async fn check_takes_files_as_windows_saves_them_and_names_each_slip() {
     )
     .await;
 
-    desk.write("tests/shown/small.out", "5");
+    dir.write("tests/shown/small.out", "5");
     check(2, &["the pairs in tests/shown: small.out is not the only one"]).await;
-    desk.shell("rm tests/shown/small.ANS tests/shown/small.out");
+    dir.shell("rm tests/shown/small.ANS tests/shown/small.out");
     check(2, &["small.in has no .out or .ans"]).await;
-    desk.write("tests/shown/small.out", b"\xe7");
+    dir.write("tests/shown/small.out", b"\xe7");
     check(2, &["small.out: it is not UTF-8"]).await;
 }
 
@@ -48,7 +47,7 @@ async fn check_takes_files_as_windows_saves_them_and_names_each_slip() {
 async fn the_documented_examples_get_the_scores_that_they_list() {
     for example in ["checker", "template", "unit-tests"] {
         let folder = format!("{}/../docs/examples/{example}", env!("CARGO_MANIFEST_DIR"));
-        let checked = Desk::empty().run(&["check", &folder], &[]).await;
+        let checked = TestDir::empty().run(&["check", &folder], &[]).await;
         checked.assert(0, &["✓"]);
         assert!(!checked.stdout.contains("Warning"), "{}", checked.stdout);
     }
@@ -56,7 +55,7 @@ async fn the_documented_examples_get_the_scores_that_they_list() {
 
 #[tokio::test]
 async fn a_program_finds_neither_the_checker_nor_its_answer_and_a_broken_checker_gives_no_score() {
-    let desk = Desk::empty();
+    let dir = TestDir::empty();
     let assignment = r#"
 external_assignment_id: checked
 template_name: IO
@@ -74,7 +73,7 @@ criteria_config:
     let judge = r#"read -r said; [ "$said" = crash ] && { echo "no $(cat $2)" >&2; exit 0; }
 echo "you said $said" > $3/teammessage.txt; [ "$said" = "$(cat $2)" ] && exit 42; exit 43"#;
     let seeks = "import os; print(os.popen('grep -rlE \"hush-[0-9]|team[m]essage\" /app /tmp /dev/shm | wc -l').read())";
-    desk.write_all(
+    dir.write_all(
         ".",
         &[
             ("assignment.yaml", assignment),
@@ -86,7 +85,7 @@ echo "you said $said" > $3/teammessage.txt; [ "$said" = "$(cat $2)" ] && exit 42
         ],
     );
     // One at a time, the later ones get the build of the first.
-    let printed = desk
+    let printed = dir
         .grade(&["--json", ".", "right", "seeks", "crashes"], &[("GRADEFLEET_WORKER__SLOTS", "1")])
         .await;
     let [right, seeks, crashes] = &printed.results()[..] else { panic!("{}", printed.stderr) };

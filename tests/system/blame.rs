@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::sandbox::with;
 use crate::support::{assignment, prints};
 
@@ -10,9 +10,9 @@ const C_PROGRAM: (&str, &str) = ("main.c", "int main(void) { return 0; }");
 const PYTHON_PROGRAM: (&str, &str) = ("main.py", "print(1)");
 
 async fn grade(config: Value, (name, content): (&str, &str)) -> Value {
-    let desk = Desk::with(&with(config, "languages", json!(["python", "c", "java"])));
-    desk.write(name, content);
-    desk.grade(&["--json", ".", name], &[]).await.results().remove(0)
+    let dir = TestDir::with(&with(config, "languages", json!(["python", "c", "java"])));
+    dir.write(name, content);
+    dir.grade(&["--json", ".", name], &[]).await.results().remove(0)
 }
 
 #[track_caller]

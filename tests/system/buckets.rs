@@ -6,8 +6,8 @@ use object_store::aws::AmazonS3Builder;
 use serde_json::{Value, json};
 
 use crate::probes::ONE_AT_A_TIME;
-use crate::probes::local::Desk;
-use crate::probes::peer::{Call, Peer};
+use crate::probes::local::TestDir;
+use crate::probes::mock_server::{Call, MockServer};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, server_variable, submission};
 
@@ -24,7 +24,7 @@ fn refuse(call: Call, status: u16, code: &str) {
 /// The test server has no regions, so Amazon's answers are played here.
 #[tokio::test]
 async fn a_refusal_ends_the_first_attempt_and_a_wrong_setting_leaves_a_dead_letter() {
-    let mut s3 = Peer::start().await;
+    let mut s3 = MockServer::start().await;
     let fleet = Fleet::start(&[
         ("ASSETS__S3__ENDPOINT", &s3.url),
         ("ASSETS__S3__BUCKET", "course"),
@@ -67,8 +67,8 @@ async fn wrong_credentials_and_a_missing_bucket_name_their_setting() {
     let bucket = bucket.with_access_key_id(&key_id).with_secret_access_key(&secret);
     let bucket = bucket.with_bucket_name(&name).build().unwrap();
     bucket.put(&"numbers.txt".into(), "4".into()).await.unwrap();
-    let desk = Desk::with(&config());
-    desk.write("main.py", "");
+    let dir = TestDir::with(&config());
+    dir.write("main.py", "");
     for (wrong, named) in [
         ("GRADEFLEET_ASSETS__S3__BUCKET", "assets.s3.bucket"),
         ("GRADEFLEET_ASSETS__S3__ACCESS_KEY_ID", "assets.s3.access_key_id"),
@@ -81,7 +81,7 @@ async fn wrong_credentials_and_a_missing_bucket_name_their_setting() {
             ("GRADEFLEET_ASSETS__S3__SECRET_ACCESS_KEY", &secret),
             (wrong, "mistyped"),
         ];
-        let printed = desk.grade(&["--json", ".", "main.py"], &variables).await;
+        let printed = dir.grade(&["--json", ".", "main.py"], &variables).await;
         printed.assert(2, &[named]);
         let result = &printed.results()[0];
         assert_eq!(json!([result["fault"], result["final_score"]]), json!(["platform", null]));

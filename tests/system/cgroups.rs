@@ -8,8 +8,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 
-use crate::probes::gate::{Gate, Position};
-use crate::probes::local::Desk;
+use crate::probes::gate::{Gate, GateState};
+use crate::probes::local::TestDir;
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, submission};
 
@@ -62,21 +62,21 @@ fn greeting() -> Value {
 async fn commands_refuse_a_docker_without_a_limit_but_not_one_without_swap_accounting() {
     let mut config = greeting();
     config["solutions"] = json!({"main.py": 100});
-    let desk = Desk::with(&config);
-    desk.write("main.py", "print('hi')");
+    let dir = TestDir::with(&config);
+    dir.write("main.py", "print('hi')");
     let proxy = Proxy::start(json!({"MemoryLimit": false})).await;
     let host = [("DOCKER_HOST", &*proxy.url)];
 
     let refusal = ["cannot limit memory,", "cgroup_enable=memory"];
-    let graded = desk.grade(&["--json", ".", "main.py"], &host).await;
+    let graded = dir.grade(&["--json", ".", "main.py"], &host).await;
     graded.assert(2, &refusal);
     assert_eq!(graded.stdout, "");
-    desk.run(&["check"], &host).await.assert(2, &refusal);
-    desk.run(&["doctor", "docker"], &host).await.assert(1, &refusal);
+    dir.run(&["check"], &host).await.assert(2, &refusal);
+    dir.run(&["doctor", "docker"], &host).await.assert(1, &refusal);
 
     proxy.changes.send_replace(json!({"SwapLimit": false}));
     assert_eq!(
-        desk.grade(&["--json", ".", "main.py"], &host).await.results()[0]["final_score"],
+        dir.grade(&["--json", ".", "main.py"], &host).await.results()[0]["final_score"],
         100.0
     );
 }
@@ -100,9 +100,9 @@ async fn a_worker_takes_no_job_while_its_docker_lacks_a_limit() {
     assert_eq!(json!([last["attempt"], last["data"]["final_score"]]), json!(["1", 100.0]));
 
     // The daemon goes away, and comes back with other cgroups.
-    proxy.gate.set(Position::Closed);
+    proxy.gate.set(GateState::Closed);
     worker.logs("Docker does not answer").await;
     proxy.changes.send_replace(json!({"PidsLimit": false}));
-    proxy.gate.set(Position::Open);
+    proxy.gate.set(GateState::Open);
     worker.logs("taking no work: Docker cannot limit processes").await;
 }

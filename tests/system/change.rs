@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::assignment;
 
-fn rules(tests: Value) -> Desk {
+fn rules(tests: Value) -> TestDir {
     let mut config = assignment(tests, Value::Null);
     config["template_name"] = "static_analysis".into();
-    Desk::with(&config)
+    TestDir::with(&config)
 }
 
 fn no_new_eval() -> Value {
@@ -17,9 +17,9 @@ fn no_new_eval() -> Value {
 }
 
 /// The request, and for each of its files `[changed_lines, file_metadata]` by name.
-async fn derived(desk: &Desk, folder: &str, revision: &str) -> (Value, Value) {
+async fn derived(dir: &TestDir, folder: &str, revision: &str) -> (Value, Value) {
     let arguments = ["submit", "task", folder, "--since", revision, "--dry-run", "--user", "x"];
-    let printed = desk.run(&arguments, &[]).await;
+    let printed = dir.run(&arguments, &[]).await;
     assert_eq!(printed.status, 0, "{}", printed.stderr);
     let request = printed.results().remove(0);
     let described = |file: &Value| {
@@ -38,8 +38,8 @@ fn status(status: &str, lines: &[u64]) -> Value {
 
 #[tokio::test]
 async fn every_kind_of_change_in_a_working_tree_is_described() {
-    let desk = rules(json!([]));
-    desk.shell(
+    let dir = rules(json!([]));
+    dir.shell(
         r#"mkdir work; cd work; git init -q
         for name in same edited twin crlf shortened gone 'lição 1' moved unstaged mode; do
             seq -f "$name %g" 9 > "$name.py"
@@ -59,9 +59,9 @@ async fn every_kind_of_change_in_a_working_tree_is_described() {
         printf 'x\ny' > untracked.py; : > empty.py; echo x > $(printf 'caf\351.py'); echo x > ignored.log; ln -s same.py link.py"#,
     );
     let snapshot = "cd work; find .git -type f | sort | xargs cksum";
-    let before = desk.shell(snapshot);
+    let before = dir.shell(snapshot);
 
-    let (request, files) = derived(&desk, "work", "HEAD~1").await;
+    let (request, files) = derived(&dir, "work", "HEAD~1").await;
     let renamed = |from, lines: &[u64]| json!([lines, {"change_status": "renamed", "previous_filename": from}]);
     let expected = json!({
         ".gitattributes": status("unchanged", &[]),
@@ -92,25 +92,25 @@ async fn every_kind_of_change_in_a_working_tree_is_described() {
         Value::from_iter(changed.map(|(name, _)| name.as_str()))
     );
     assert_eq!(request["metadata"]["deleted_files"], json!(["gone.py"]));
-    assert_eq!(desk.shell(snapshot), before);
+    assert_eq!(dir.shell(snapshot), before);
 }
 
 #[tokio::test]
 async fn a_branch_is_compared_with_where_it_left_and_a_folder_with_its_own_past() {
-    let desk = rules(json!([]));
-    desk.shell(
+    let dir = rules(json!([]));
+    dir.shell(
         "git init -qb main; mkdir old; seq 3 > old/a.py; git add .; git commit -qm first
         git branch work; sed -i 1d old/a.py; git commit -qam 'by others'
         git checkout -q work; echo 4 >> old/a.py; mkdir new; echo 1 > new/b.py",
     );
-    assert_eq!(derived(&desk, "old", "main").await.1, json!({"a.py": status("modified", &[4])}));
-    assert_eq!(derived(&desk, "new", "main").await.1, json!({"b.py": status("added", &[1])}));
+    assert_eq!(derived(&dir, "old", "main").await.1, json!({"a.py": status("modified", &[4])}));
+    assert_eq!(derived(&dir, "new", "main").await.1, json!({"b.py": status("added", &[1])}));
 }
 
 #[tokio::test]
 async fn a_submodule_is_compared_with_the_commit_that_it_had() {
-    let desk = rules(json!([]));
-    desk.shell(
+    let dir = rules(json!([]));
+    dir.shell(
         "for name in inner library work; do
             git init -q $name; seq -f \"$name %g\" 3 > $name/$name.py
             git -C $name add .; git -C $name commit -qm first
@@ -122,7 +122,7 @@ async fn a_submodule_is_compared_with_the_commit_that_it_had() {
         echo 4 >> lib/library.py; git -C lib commit -qam more; sed -i '1s/$/!/' lib/inner/inner.py
         echo 1 > lib/new.py; git init -q clone; echo 1 > clone/a.py",
     );
-    let (request, files) = derived(&desk, "work", "HEAD").await;
+    let (request, files) = derived(&dir, "work", "HEAD").await;
     let expected = json!({
         ".gitmodules": status("unchanged", &[]),
         "clone/a.py": status("added", &[1]),
@@ -136,17 +136,17 @@ async fn a_submodule_is_compared_with_the_commit_that_it_had() {
     let note = "Left out, as submodules that are not checked out: unused/.";
     assert_eq!(request["metadata"]["reading"]["notes"], json!([note]));
 
-    let mut config: Value = desk.read("assignment.json").parse().unwrap();
+    let mut config: Value = dir.read("assignment.json").parse().unwrap();
     config["criteria_config"]["base"]["tests"] = json!([no_new_eval()]);
     config["setup_config"] = json!({"python": {"required_files": ["unused/inner.py"]}});
-    desk.write("assignment.json", config.to_string());
-    let printed = desk.grade(&[".", "work", "--since", "HEAD"], &[]).await;
+    dir.write("assignment.json", config.to_string());
+    let printed = dir.grade(&[".", "work", "--since", "HEAD"], &[]).await;
     printed.assert(2, &["the submodule unused/ is not checked out"]);
 }
 
 #[tokio::test]
 async fn changed_lines_are_those_of_the_decoded_source() {
-    let desk = rules(json!([]));
+    let dir = rules(json!([]));
     // In UTF-16, one byte of this letter is that of a line feed.
     let (old, new) = ("'\u{10a}'\r\nb\r\nc\r\n", "'\u{10a}'\r\nb\r\nC\r\n");
     let wide = |text: &str| {
@@ -158,10 +158,10 @@ async fn changed_lines_are_those_of_the_decoded_source() {
         ("narrowed.py", wide(old), old.into()),
         ("latin.py", b"'\xe9'\nb\n".to_vec(), "'é'\nB\n".into()),
     ];
-    versions.iter().for_each(|(name, old, _)| desk.write(&format!("work/{name}"), old));
-    desk.shell("cd work; git init -q; git add .; git commit -qm first");
-    versions.iter().for_each(|(name, _, new)| desk.write(&format!("work/{name}"), new));
-    desk.write("work/added.py", wide(old));
+    versions.iter().for_each(|(name, old, _)| dir.write(&format!("work/{name}"), old));
+    dir.shell("cd work; git init -q; git add .; git commit -qm first");
+    versions.iter().for_each(|(name, _, new)| dir.write(&format!("work/{name}"), new));
+    dir.write("work/added.py", wide(old));
 
     let expected = json!({
         "added.py": status("added", &[1, 2, 3]),
@@ -170,28 +170,28 @@ async fn changed_lines_are_those_of_the_decoded_source() {
         "wide.py": status("modified", &[3]),
         "widened.py": status("modified", &[3]),
     });
-    assert_eq!(derived(&desk, "work", "HEAD").await.1, expected);
+    assert_eq!(derived(&dir, "work", "HEAD").await.1, expected);
 }
 
 #[tokio::test]
 async fn work_in_a_folder_is_found_and_annotated_by_its_place_in_the_repository() {
-    let desk = rules(json!([no_new_eval()]));
-    let mut config: Value = desk.read("assignment.json").parse().unwrap();
+    let dir = rules(json!([no_new_eval()]));
+    let mut config: Value = dir.read("assignment.json").parse().unwrap();
     config["setup_config"] = json!({"python": {"required_files": ["main.py"]}});
-    desk.write("assignment.json", config.to_string());
-    desk.shell(
+    dir.write("assignment.json", config.to_string());
+    dir.shell(
         "git init -q; mkdir -p lab/env; echo 'eval(old)' > lab/main.py; git add .; git commit -qm first
         echo 'eval(new)' >> lab/main.py; : > lab/env/pyvenv.cfg; mkdir lab/env/bin; cp lab/main.py lab/env/bin",
     );
-    let printed = desk.grade(&[".", ".", "--since", "HEAD", "--format", "github"], &[]).await;
+    let printed = dir.grade(&[".", ".", "--since", "HEAD", "--format", "github"], &[]).await;
     let errors = Vec::from_iter(printed.stdout.lines().filter(|line| line.starts_with("::error")));
     assert!(errors.len() == 1 && errors[0].contains("file=lab/main.py,line=2,"), "{errors:?}");
 }
 
 #[tokio::test]
 async fn a_repositorys_own_settings_start_no_program() {
-    let desk = rules(json!([]));
-    desk.shell(
+    let dir = rules(json!([]));
+    dir.shell(
         r#"mkdir work; cd work; git init -q; echo 1 > a.py; git add .; git commit -qm first
         echo '* filter=x diff=x' > .git/info/attributes; cp .git/info/attributes .gitattributes
         for key in core.fsmonitor filter.x.clean diff.x.textconv diff.external; do
@@ -199,14 +199,14 @@ async fn a_repositorys_own_settings_start_no_program() {
         done
         echo 2 >> a.py"#,
     );
-    assert_eq!(derived(&desk, "work", "HEAD").await.1["a.py"], status("modified", &[2]));
-    assert!(!desk.0.path().join("ran").exists());
+    assert_eq!(derived(&dir, "work", "HEAD").await.1["a.py"], status("modified", &[2]));
+    assert!(!dir.0.path().join("ran").exists());
 }
 
 #[tokio::test]
 async fn what_git_cannot_compare_gets_no_score_and_a_reason() {
-    let desk = rules(json!([no_new_eval()]));
-    desk.shell(
+    let dir = rules(json!([no_new_eval()]));
+    dir.shell(
         "mkdir plain work; cd work; git init -q; echo 1 > a.py; git add .; git commit -qm first",
     );
     for (path, revision, cause) in [
@@ -216,8 +216,8 @@ async fn what_git_cannot_compare_gets_no_score_and_a_reason() {
         ("work", "--all", "no revision '--all'"),
     ] {
         let ceiling =
-            [("GIT_CEILING_DIRECTORIES", desk.0.path().to_str().unwrap()), ("LC_ALL", "C")];
-        let printed = desk.grade(&[".", path, &format!("--since={revision}")], &ceiling).await;
+            [("GIT_CEILING_DIRECTORIES", dir.0.path().to_str().unwrap()), ("LC_ALL", "C")];
+        let printed = dir.grade(&[".", path, &format!("--since={revision}")], &ceiling).await;
         assert!(printed.status == 2 && printed.stdout.contains(cause), "{}", printed.stdout);
     }
 }
@@ -227,16 +227,16 @@ async fn one_step_annotates_a_pull_request_and_sets_its_status_without_docker() 
     let mut hidden = no_new_eval();
     hidden["hidden"] = true.into();
     hidden["name"] = "Hidden".into();
-    let desk = rules(json!([no_new_eval(), hidden, {"name": "max_changed_lines", "limit": 9}]));
-    desk.shell(
+    let dir = rules(json!([no_new_eval(), hidden, {"name": "max_changed_lines", "limit": 9}]));
+    dir.shell(
         "git init -q; mkdir src; echo 'eval(old)' > 'src/a, b.py'; git add .; git commit -qm first
         echo 'eval(new)' >> 'src/a, b.py'",
     );
-    let no_docker = format!("unix://{}/absent.sock", desk.0.path().display());
+    let no_docker = format!("unix://{}/absent.sock", dir.0.path().display());
     let grade = async |threshold| {
         let arguments =
             [".", "src", "--since", "HEAD", "--format", "github", "--fail-under", threshold];
-        desk.grade(&arguments, &[("DOCKER_HOST", &no_docker)]).await
+        dir.grade(&arguments, &[("DOCKER_HOST", &no_docker)]).await
     };
 
     let printed = grade("33.34").await;
@@ -256,17 +256,17 @@ async fn one_step_annotates_a_pull_request_and_sets_its_status_without_docker() 
 async fn a_baseline_shows_each_students_improved_and_regressed_tests() {
     let test =
         |name| json!({"name": name, "type": "forbidden_import", "forbidden_imports": [name]});
-    let desk = rules(json!([test("os"), test("re"), test("sys")]));
-    desk.write("a.py", "import os, sys");
-    desk.write("b.py", "import re");
-    let earlier = desk.grade(&[".", "a.py", "b.py", "--json"], &[]).await.stdout;
+    let dir = rules(json!([test("os"), test("re"), test("sys")]));
+    dir.write("a.py", "import os, sys");
+    dir.write("b.py", "import re");
+    let earlier = dir.grade(&[".", "a.py", "b.py", "--json"], &[]).await.stdout;
     // PowerShell redirects output as UTF-16.
     let utf16 =
         format!("\u{feff}{earlier}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    desk.write("earlier.jsonl", utf16);
-    desk.write("a.py", "import re");
+    dir.write("earlier.jsonl", utf16);
+    dir.write("a.py", "import re");
 
-    let printed = desk.grade(&[".", "b.py", "a.py", "--baseline", "earlier.jsonl"], &[]).await;
+    let printed = dir.grade(&[".", "b.py", "a.py", "--baseline", "earlier.jsonl"], &[]).await;
     let expected = [
         "b.py: +0.00 against the baseline.",
         "",
@@ -277,7 +277,7 @@ async fn a_baseline_shows_each_students_improved_and_regressed_tests() {
     ];
     assert_eq!(printed.rows()[3..], expected);
 
-    let refused = desk.grade(&[".", "a.py", "--baseline", "assignment.json"], &[]).await;
+    let refused = dir.grade(&[".", "a.py", "--baseline", "assignment.json"], &[]).await;
     assert!(
         refused.status == 2 && refused.stderr.contains("it holds no result"),
         "{}",

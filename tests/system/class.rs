@@ -3,22 +3,22 @@
 use serde_json::{Value, json};
 
 use crate::overview::imports_rubric;
-use crate::probes::local::{Desk, zipped};
+use crate::probes::local::{TestDir, zipped};
 use crate::support::{assignment, prints};
 
 const CODE: &[u8] = b"print(1)\n";
 
-fn desk() -> Desk {
+fn dir() -> TestDir {
     let mut rubric = imports_rubric("task");
     rubric["setup_config"] = json!({"python": {"required_files": ["main.py"]}});
-    Desk::with(&rubric)
+    TestDir::with(&rubric)
 }
 
 /// Each graded student's id, name and files.
-async fn graded(desk: &Desk, class: &str, status: i32, messages: &[&str]) -> Vec<String> {
-    let printed = desk.grade(&[".", "--json", "--class", class], &[]).await;
+async fn graded(dir: &TestDir, class: &str, status: i32, messages: &[&str]) -> Vec<String> {
+    let printed = dir.grade(&[".", "--json", "--class", class], &[]).await;
     printed.assert(status, messages);
-    desk.write("results.json", &printed.stdout);
+    dir.write("results.json", &printed.stdout);
     let brief = |it: &Value| {
         let files =
             Vec::from_iter(it["submission_files"].as_object().unwrap().keys().map(String::as_str));
@@ -30,10 +30,10 @@ async fn graded(desk: &Desk, class: &str, status: i32, messages: &[&str]) -> Vec
 
 #[tokio::test]
 async fn a_canvas_download_is_grouped_by_user_and_one_bad_upload_stops_no_other() {
-    let desk = desk();
+    let dir = dir();
     let project = zipped(&[("lab/main.py", CODE), ("__MACOSX/lab/._main.py", b"x")]);
     let nested = (0..3).fold(project.clone(), |inner, _| zipped(&[("a.zip", &inner)]));
-    desk.zip(
+    dir.zip(
         "class.zip",
         &[
             ("all/again_LATE_1_10_main-1.py", b"old"),
@@ -64,7 +64,7 @@ async fn a_canvas_download_is_grouped_by_user_and_one_bad_upload_stops_no_other(
         "nest more than 3 deep",
     ];
     assert_eq!(
-        graded(&desk, "class.zip", 2, &messages).await,
+        graded(&dir, "class.zip", 2, &messages).await,
         [
             "1|again|lab-1.py main-1.py main.py",
             "2|again|backup.zip main.py",
@@ -72,14 +72,14 @@ async fn a_canvas_download_is_grouped_by_user_and_one_bad_upload_stops_no_other(
             "3|zipped|main.py notes.txt"
         ]
     );
-    let exported = desk.run(&["export", "--results", "results.json"], &[]).await;
+    let exported = dir.run(&["export", "--results", "results.json"], &[]).await;
     exported.assert(2, &["7,rar,,", "rar has no score: lab.rar is not a zip"]);
     assert_eq!(exported.stdout.lines().count(), 11);
 }
 
 #[tokio::test]
 async fn moodles_layouts_and_plain_folders_give_the_same_files_zipped_or_not() {
-    let desk = desk();
+    let dir = dir();
     let project = zipped(&[("lab/main.py", CODE)]);
     let moodle: [(_, &[u8]); 5] = [
         ("Group A_1_assignsubmission_file/main.py", CODE),
@@ -116,22 +116,22 @@ async fn moodles_layouts_and_plain_folders_give_the_same_files_zipped_or_not() {
             &["a_2026_01_lab|a_2026_01_lab|main.py", "b_2026_01_lab|b_2026_01_lab|main.py"],
         ),
     ] {
-        desk.zip("class.zip", files);
-        files.iter().for_each(|(file, content)| desk.write(&format!("{name}/{file}"), content));
-        assert_eq!(graded(&desk, "class.zip", 0, &[]).await, expected);
-        assert_eq!(graded(&desk, name, 0, &[]).await, expected);
+        dir.zip("class.zip", files);
+        files.iter().for_each(|(file, content)| dir.write(&format!("{name}/{file}"), content));
+        assert_eq!(graded(&dir, "class.zip", 0, &[]).await, expected);
+        assert_eq!(graded(&dir, name, 0, &[]).await, expected);
     }
 }
 
 #[tokio::test]
 async fn source_scores_the_same_however_its_editor_saved_it() {
-    let desk = Desk::with(&assignment(json!([prints("CMD", "ação")]), Value::Null));
+    let dir = TestDir::with(&assignment(json!([prints("CMD", "ação")]), Value::Null));
     let utf16 = "\u{feff}print('ação')\r\n".encode_utf16().flat_map(u16::to_le_bytes);
-    desk.write("class/bom/main.py", "\u{feff}print('ação')\r\n");
-    desk.write("class/declared/main.py", b"# coding: latin-1\nprint('a\xe7\xe3o')\n");
-    desk.write("class/latin/main.py", b"# Intro to coding\r\nprint('a\xe7\xe3o')\r\n");
-    desk.write("class/wide/main.py", Vec::from_iter(utf16));
-    let rows = desk.grade(&[".", "--class", "class"], &[]).await.rows();
+    dir.write("class/bom/main.py", "\u{feff}print('ação')\r\n");
+    dir.write("class/declared/main.py", b"# coding: latin-1\nprint('a\xe7\xe3o')\n");
+    dir.write("class/latin/main.py", b"# Intro to coding\r\nprint('a\xe7\xe3o')\r\n");
+    dir.write("class/wide/main.py", Vec::from_iter(utf16));
+    let rows = dir.grade(&[".", "--class", "class"], &[]).await.rows();
     assert_eq!(
         rows,
         ["bom", "declared", "latin", "wide"].map(|it| format!("{it} python 100.00 1/1"))
@@ -140,8 +140,8 @@ async fn source_scores_the_same_however_its_editor_saved_it() {
 
 #[tokio::test]
 async fn a_students_only_folder_stays_where_no_file_is_required() {
-    let desk = Desk::with(&imports_rubric("task"));
-    desk.write("class/a/calc/ops.py", CODE);
-    desk.zip("class/b.zip", &[("calc/__init__.py", CODE)]);
-    assert_eq!(graded(&desk, "class", 0, &[]).await, ["a|a|calc/ops.py", "b|b|calc/__init__.py"]);
+    let dir = TestDir::with(&imports_rubric("task"));
+    dir.write("class/a/calc/ops.py", CODE);
+    dir.zip("class/b.zip", &[("calc/__init__.py", CODE)]);
+    assert_eq!(graded(&dir, "class", 0, &[]).await, ["a|a|calc/ops.py", "b|b|calc/__init__.py"]);
 }

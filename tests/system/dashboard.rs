@@ -10,8 +10,8 @@ use crate::probes::ONE_AT_A_TIME;
 use crate::probes::broker::{Upstream, request};
 use crate::probes::browser::{Browser, ENTER};
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::gate::Position;
-use crate::probes::peer::Peer;
+use crate::probes::gate::GateState;
+use crate::probes::mock_server::MockServer;
 use crate::support::fleet::{Fleet, answer, redis};
 use crate::support::{assignment, prints, submission};
 
@@ -85,10 +85,10 @@ async fn the_list_and_the_timeline_fill_in_live_and_miss_nothing_while_cut_off()
     browser.sees(".listing", "as they arrive").await;
     let mut job = fleet.submit(&submission("")).await;
     browser.sees("tr[data-key='1']", "Pending").await;
-    browser.link.set(Position::Closed);
+    browser.link.set(GateState::Closed);
     browser.sees("#connection", "Reconnecting").await;
     fleet.post("/submissions/external-results", &external(json!({}))).await;
-    browser.link.set(Position::Open);
+    browser.link.set(GateState::Open);
     browser.sees("tr[data-key='2']", "Completed").await;
     assert_eq!(browser.texts("#connection").await, ["Live"]);
     let loads =
@@ -103,11 +103,11 @@ async fn the_list_and_the_timeline_fill_in_live_and_miss_nothing_while_cut_off()
     assert_eq!(browser.texts("[data-status=planned] .name").await, ["Focus", "Feedback"]);
     assert_eq!(browser.texts(".timeline h3").await, ["Setup", "Grading", "Reporting"]);
 
-    browser.link.set(Position::Closed);
+    browser.link.set(GateState::Closed);
     browser.sees("#connection", "Reconnecting").await;
     Containers::of(&fleet).await.release().await;
     job.result().await;
-    browser.link.set(Position::Open);
+    browser.link.set(GateState::Open);
     browser.sees(".final", "50 / 100").await;
     assert_eq!(browser.texts(".step:not([data-status=success]), .progress").await, [""; 0]);
     assert_eq!(browser.texts(".test > summary .name").await, ["Quick", "Slow"]);
@@ -183,7 +183,7 @@ async fn a_result_shows_its_diff_and_findings_as_text_on_a_phone_and_in_the_dark
 async fn failures_say_whose_fault_they_are_and_no_result_is_too_odd_or_too_large() {
     let fleet = Fleet::start(ONE_AT_A_TIME).await;
     let retries = [("DELIVERY__MAX_ATTEMPTS", "2"), ("DELIVERY__RETRY_DELAYS_S", "1")];
-    let mut model = Peer::start().await;
+    let mut model = MockServer::start().await;
     model.calls.close();
     let failing_model = [("AI__BASE_URL", &*model.url), ("AI__API_KEY", "key")];
     let _worker = fleet.worker(&[retries, failing_model].concat()).await;

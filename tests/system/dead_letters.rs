@@ -4,7 +4,7 @@ use redis::AsyncCommands;
 use serde_json::{Value, json};
 
 use crate::probes::broker::{Upstream, request};
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::{Job, ONE_AT_A_TIME, retrying};
 use crate::support::fleet::{Fleet, redis};
 use crate::support::{assignment, prints, submission};
@@ -49,7 +49,7 @@ async fn with_one_attempt() -> Fleet {
 
 /// A submission whose asset cannot be fetched. It leaves the fleet without a worker.
 async fn give_up_on(fleet: &Fleet) -> (Job<'_>, Value) {
-    let no_store = Gate::before("http://unused", Position::Closed).await;
+    let no_store = Gate::before("http://unused", GateState::Closed).await;
     let s3 = [
         ("ENDPOINT", no_store.url.as_str()),
         ("BUCKET", "b"),

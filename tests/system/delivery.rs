@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::{ONE_AT_A_TIME, docker, label, labels};
 use crate::support::fleet::Fleet;
 use crate::support::service::Service;
@@ -64,7 +64,7 @@ async fn a_worker_told_to_stop_finishes_its_job_and_takes_no_other() {
 #[tokio::test]
 async fn a_submission_is_accepted_while_the_broker_is_down_and_graded_when_it_returns() {
     let broker = server_variable("GRADEFLEET_AMQP__URL");
-    let gate = Gate::before(&broker, Position::Closed).await;
+    let gate = Gate::before(&broker, GateState::Closed).await;
     let overrides = [("AMQP__URL", gate.url.as_str()), ("DELIVERY__RESCUE_AFTER_S", "1")];
     let (fleet, containers) = fleet_that_holds(&overrides).await;
     let mut job = fleet.submit(&submission("")).await;
@@ -72,7 +72,7 @@ async fn a_submission_is_accepted_while_the_broker_is_down_and_graded_when_it_re
     gate.await_connections(3).await;
     assert_eq!(job.detail().await["status"], "pending");
 
-    gate.set(Position::Open);
+    gate.set(GateState::Open);
     job.trail.until("GradeStep running").await;
     containers.release().await;
     assert_eq!(job.result().await["final_score"], 100.0);
@@ -81,16 +81,16 @@ async fn a_submission_is_accepted_while_the_broker_is_down_and_graded_when_it_re
 #[tokio::test]
 async fn a_job_goes_on_while_redis_is_away_and_its_trail_has_no_gap() {
     let (fleet, containers) = fleet_that_holds(&[("DELIVERY__LEASE_S", "120")]).await;
-    let gate = Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), Position::Open).await;
+    let gate = Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), GateState::Open).await;
     let mut worker = fleet.worker(&[("REDIS__URL", &gate.url)]).await;
     let mut job = fleet.submit(&submission("")).await;
     job.trail.until("GradeStep running").await;
 
-    gate.set(Position::Closed);
+    gate.set(GateState::Closed);
     worker.logs("taking no work").await;
     containers.release().await;
     worker.logs("Wrote the report").await;
-    gate.set(Position::Open);
+    gate.set(GateState::Open);
 
     let rest = job.trail.until("finished").await;
     assert_eq!(labels(&rest[..2]), ["test_finished", "GradeStep success"]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::assignment;
 use crate::support::fleet::Fleet;
 
@@ -15,7 +15,7 @@ async fn a_misspelt_variable_stops_a_service_and_warns_a_command_without_showing
     for (command, status) in
         [(&["dispatcher"][..], 2), (&["worker"], 2), (&["doctor"], 2), (&["init", "new"], 0)]
     {
-        let printed = Desk::empty().run(command, &misspelt).await;
+        let printed = TestDir::empty().run(command, &misspelt).await;
         printed.assert(status, &right);
         assert!(!printed.stderr.contains("hush"), "{}", printed.stderr);
     }
@@ -35,17 +35,17 @@ async fn a_service_starts_among_the_variables_of_clients_and_of_kubernetes() {
 #[tokio::test]
 async fn a_bad_openai_base_url_stops_only_what_needs_a_model() {
     let with_key = [BAD_ADDRESS, ("OPENAI_API_KEY", "hush")];
-    let desk = Desk::empty();
-    desk.run(&["schema", "assignment"], &with_key).await.assert(0, &["properties"]);
-    desk.run(&["worker"], &with_key).await.assert(2, &["OPENAI_BASE_URL"]);
+    let dir = TestDir::empty();
+    dir.run(&["schema", "assignment"], &with_key).await.assert(0, &["properties"]);
+    dir.run(&["worker"], &with_key).await.assert(2, &["OPENAI_BASE_URL"]);
 
     let test =
         json!({"name": "test", "type": "ai_sorting_algorithm", "algorithm_name": "Quick Sort"});
     let mut asks_a_model = assignment(json!([test]), json!({}));
     asks_a_model["template_name"] = "static_analysis".into();
-    let desk = Desk::with(&asks_a_model);
-    desk.write("main.py", "print(1)");
-    let printed = desk.grade(&["--json", ".", "main.py"], &with_key).await;
+    let dir = TestDir::with(&asks_a_model);
+    dir.write("main.py", "print(1)");
+    let printed = dir.grade(&["--json", ".", "main.py"], &with_key).await;
     printed.assert(2, &["OPENAI_BASE_URL"]);
     assert_eq!(printed.results()[0]["final_score"], json!(null));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 
 const HALVES: &str = "print('Half', int(input()) / 2)";
 const DATA: [(&str, &str); 6] = [
@@ -14,18 +14,22 @@ const DATA: [(&str, &str); 6] = [
     ("data/secret/odd/1.ans", "half\n1.5001\n"),
 ];
 
-async fn import(desk: &Desk, package: &str, options: &[&str]) -> crate::probes::local::Printed {
-    desk.run(&[&["import", package, "lab"], options].concat(), &[]).await
+async fn import(
+    dir: &TestDir,
+    package: &str,
+    options: &[&str],
+) -> crate::probes::local::CommandOutput {
+    dir.run(&[&["import", package, "lab"], options].concat(), &[]).await
 }
 
 #[tokio::test]
 async fn a_legacy_package_is_timed_and_its_solutions_get_the_verdicts_of_their_folders() {
-    let desk = Desk::empty();
-    desk.write_all("half", &DATA);
+    let dir = TestDir::empty();
+    dir.write_all("half", &DATA);
     let java = r#"package a; public class Half { public static void main(String[] a) {
         System.out.println("half " + new java.util.Scanner(System.in).nextInt() / 2.0); } }"#;
     let cpp = "#include <cstdio>\n#include \"two.h\"\nint main() { int n; scanf(\"%d\", &n); printf(\"half %f\", n / TWO); }";
-    desk.write_all(
+    dir.write_all(
         "half",
         &[
             (
@@ -51,11 +55,11 @@ async fn a_legacy_package_is_timed_and_its_solutions_get_the_verdicts_of_their_f
             ("submissions/run_time_error/limit.c", "volatile char all[256 << 20];\nint main() { for (int at = 0; at < sizeof all; at += 4096) all[at] = 1; }"),
         ],
     );
-    desk.shell("cd half/data/secret; ln -s ../sample/1.in again.in; ln -s ../sample/1.ans again.ans; touch .gitkeep");
-    import(&desk, "half", &[])
+    dir.shell("cd half/data/secret; ln -s ../sample/1.in again.in; ln -s ../sample/1.ans again.ans; touch .gitkeep");
+    import(&dir, "half", &[])
         .await
         .assert(0, &["accepted/half.hs is left out", "The time limit is"]);
-    let checked = desk.run(&["check", "lab", "--feedback"], &[]).await;
+    let checked = dir.run(&["check", "lab", "--feedback"], &[]).await;
     checked.assert(0, &["with 4 tests", "floor.js some output limit or wrong answer 75.00"]);
     assert_eq!(
         (checked.stdout.matches('✓').count(), checked.stdout.contains("Warning")),
@@ -65,7 +69,7 @@ async fn a_legacy_package_is_timed_and_its_solutions_get_the_verdicts_of_their_f
 
 #[tokio::test]
 async fn a_zipped_scoring_package_keeps_its_groups_and_its_validator() {
-    let desk = Desk::empty();
+    let dir = TestDir::empty();
     let validator = "import sys\nsaid = sys.stdin.read().split()[-1]\nhalf = int(open(sys.argv[1]).read()) / int(sys.argv[4])\n\
                      sys.exit(42 if float(said) == half else 43)";
     let rest = [
@@ -85,16 +89,16 @@ async fn a_zipped_scoring_package_keeps_its_groups_and_its_validator() {
     let files = Vec::from_iter(
         DATA.iter().chain(&rest).map(|(name, it)| (format!("half/{name}"), it.as_bytes())),
     );
-    desk.zip("half.kpp", &Vec::from_iter(files.iter().map(|(name, it)| (&**name, *it))));
-    import(&desk, "half.kpp", &[]).await.assert(0, &[]);
-    desk.run(&["check", "lab"], &[])
+    dir.zip("half.kpp", &Vec::from_iter(files.iter().map(|(name, it)| (&**name, *it))));
+    import(&dir, "half.kpp", &[]).await.assert(0, &[]);
+    dir.run(&["check", "lab"], &[])
         .await
         .assert(0, &["only accepted 100.00", "30.00 wrong answer ×1"]);
 }
 
 #[tokio::test]
 async fn a_drafts_groups_share_the_remainder_and_submissions_yaml_says_what_each_solution_gets() {
-    let desk = Desk::empty();
+    let dir = TestDir::empty();
     // Each case's input is its answer, and each solution gets some of them wrong.
     let cases = [
         "sample/0",
@@ -107,12 +111,12 @@ async fn a_drafts_groups_share_the_remainder_and_submissions_yaml_says_what_each
     ];
     for (number, case) in cases.iter().enumerate() {
         for extension in ["in", "ans"] {
-            desk.write(&format!("echo/data/{case}.{extension}"), number.to_string());
+            dir.write(&format!("echo/data/{case}.{extension}"), number.to_string());
         }
     }
     for (name, missed) in [("1", "1"), ("2", "2"), ("4", "4"), ("56", "56"), ("sample", "0")] {
         let program = format!("n = input()\nprint('no' if n in '{missed}' else n)");
-        desk.write(&format!("echo/submissions/partial/{name}.py"), program);
+        dir.write(&format!("echo/submissions/partial/{name}.py"), program);
     }
     // Of 200 points, `a` states 80, so `b` and `c` get 60 each. Half of `c` is its group `d`.
     let expectations = "partial: {permitted: [AC, WA], required: [WA]}
@@ -123,7 +127,7 @@ partial/{4,56}.py: {score: 170}
 accepted/old.py: {language: python2}
 accepted/slow.py: {use_for_time_limit: false}
 wrong_answer: {permitted: [RTE, WA], required: [RTE]}";
-    desk.write_all(
+    dir.write_all(
         "echo",
         &[
             ("problem.yaml", "problem_format_version: 2023-07-draft\ntype: scoring\nlimits: {time_multipliers: {ac_to_time_limit: 1}}"),
@@ -137,7 +141,7 @@ wrong_answer: {permitted: [RTE, WA], required: [RTE]}";
             ("submissions/wrong_answer/crash.py", "exit(1)"),
         ],
     );
-    import(&desk, "echo", &[]).await.assert(
+    import(&dir, "echo", &[]).await.assert(
         0,
         &[
             "data/secret/b states no score, so it gets its share of the remainder: 60.00 points",
@@ -146,19 +150,19 @@ wrong_answer: {permitted: [RTE, WA], required: [RTE]}";
             "The time limit is 1 s",
         ],
     );
-    let checked = desk.run(&["check", "lab"], &[]).await;
+    let checked = dir.run(&["check", "lab"], &[]).await;
     checked.assert(1, &["✗ solutions/accepted/slow.py", "1.py 60.00", "2.py 70.00", "56.py 85.00"]);
     assert_eq!([checked.stdout.matches('✓').count(), checked.stdout.matches('✗').count()], [7, 1]);
-    let graded = desk.grade(&["--json", "lab", "lab/solutions/partial/1.py"], &[]).await;
+    let graded = dir.grade(&["--json", "lab", "lab/solutions/partial/1.py"], &[]).await;
     let feedback = graded.results()[0]["feedback"].as_str().unwrap().to_owned();
     assert!(feedback.contains("secret/a/1"), "{feedback}");
 }
 
 #[tokio::test]
 async fn a_draft_that_has_the_legacy_scoring_keys_is_scored_by_them() {
-    let desk = Desk::empty();
-    desk.write_all("half", &DATA);
-    desk.write_all(
+    let dir = TestDir::empty();
+    dir.write_all("half", &DATA);
+    dir.write_all(
         "half",
         &[
             ("problem.yaml", "problem_format_version: 2023-07-draft\ntype: scoring"),
@@ -168,17 +172,17 @@ async fn a_draft_that_has_the_legacy_scoring_keys_is_scored_by_them() {
             ("submissions/partially_accepted/floor.py", "print('half', int(input()) // 2)"),
         ],
     );
-    import(&desk, "half", &["--time-limit", "1"]).await.assert(0, &["Every case counts"]);
-    desk.run(&["check", "lab"], &[]).await.assert(0, &["25.00 wrong answer ×1"]);
+    import(&dir, "half", &["--time-limit", "1"]).await.assert(0, &["Every case counts"]);
+    dir.run(&["check", "lab"], &[]).await.assert(0, &["25.00 wrong answer ×1"]);
 }
 
 #[tokio::test]
 async fn a_validator_and_a_compiler_get_the_limits_that_the_package_states() {
-    let desk = Desk::empty();
-    desk.write_all("half", &DATA[..2]);
+    let dir = TestDir::empty();
+    dir.write_all("half", &DATA[..2]);
     let limits =
         "time_limit: 1, validation_memory: 3000, compilation_time: 90, compilation_memory: 16";
-    desk.write_all(
+    dir.write_all(
         "half",
         &[
             ("problem.yaml", &format!("problem_format_version: 2025-09\nlimits: {{{limits}}}")),
@@ -186,15 +190,15 @@ async fn a_validator_and_a_compiler_get_the_limits_that_the_package_states() {
             ("submissions/accepted/half.py", HALVES),
         ],
     );
-    import(&desk, "half", &[]).await.assert(0, &[]);
-    let written: Value = serde_saphyr::from_str(&desk.read("lab/assignment.yaml")).unwrap();
+    import(&dir, "half", &[]).await.assert(0, &[]);
+    let written: Value = serde_saphyr::from_str(&dir.read("lab/assignment.yaml")).unwrap();
     let setup = &written["setup_config"];
     assert_eq!(setup["cpp"]["setup_commands"][0]["limits"]["cpu_s"], 90);
     assert_eq!(setup["checkers"]["validator"]["limits"]["memory_mb"], 3000);
 
-    desk.write("large.cpp", "#include <bits/stdc++.h>\nint main() {}");
+    dir.write("large.cpp", "#include <bits/stdc++.h>\nint main() {}");
     let graded =
-        desk.grade(&["--json", "lab", "lab/solutions/accepted/half.py", "large.cpp"], &[]).await;
+        dir.grade(&["--json", "lab", "lab/solutions/accepted/half.py", "large.cpp"], &[]).await;
     let [right, large] = &graded.results()[..] else { panic!("{}", graded.stderr) };
     assert_eq!(right["final_score"], 100.0, "{right}");
     assert!(large["feedback"].as_str().unwrap().contains("16 MiB"), "{large}");
@@ -250,14 +254,14 @@ async fn what_cannot_be_imported_is_refused_by_name_and_nothing_is_written() {
         (String::new(), "echo 1 > ../own; ln -s ../../own data/2.in", "points outside the package"),
         (String::new(), "", "give --time-limit"),
     ] {
-        let desk = Desk::empty();
-        desk.write_all("half", &DATA);
-        desk.write("half/problem.yaml", problem);
-        desk.shell(&format!("cd half; {script}"));
-        import(&desk, "half", &[]).await.assert(2, &[refusal]);
-        assert_eq!(desk.shell("ls -d lab 2>/dev/null || true"), "");
+        let dir = TestDir::empty();
+        dir.write_all("half", &DATA);
+        dir.write("half/problem.yaml", problem);
+        dir.shell(&format!("cd half; {script}"));
+        import(&dir, "half", &[]).await.assert(2, &[refusal]);
+        assert_eq!(dir.shell("ls -d lab 2>/dev/null || true"), "");
     }
-    let desk = Desk::empty();
-    desk.zip("out.zip", &[("problem.yaml", b""), ("statement/../../escaped", b"")]);
-    import(&desk, "out.zip", &["--time-limit", "1"]).await.assert(2, &["is no plain path"]);
+    let dir = TestDir::empty();
+    dir.zip("out.zip", &[("problem.yaml", b""), ("statement/../../escaped", b"")]);
+    import(&dir, "out.zip", &["--time-limit", "1"]).await.assert(2, &["is no plain path"]);
 }

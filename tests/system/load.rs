@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::sandbox::with;
 use crate::support::service::gradefleet;
 use crate::support::{assignment, prints};
@@ -18,9 +18,9 @@ fn crowd() -> usize {
 }
 
 /// Returns each submission's score and fault, and the verdict of each of its tests.
-async fn verdicts(desk: &Desk, paths: &[String], variables: &[(&str, &str)]) -> Vec<Value> {
+async fn verdicts(dir: &TestDir, paths: &[String], variables: &[(&str, &str)]) -> Vec<Value> {
     let mut command = gradefleet();
-    command.current_dir(&desk.0).args(["grade", "--json"]).args(paths).envs(variables.to_vec());
+    command.current_dir(&dir.0).args(["grade", "--json"]).args(paths).envs(variables.to_vec());
     let output = tokio::time::timeout(PATIENCE, command.output()).await.unwrap().unwrap();
     let summary = |line: &str| {
         let result: Value = serde_json::from_str(line).unwrap();
@@ -41,13 +41,13 @@ fn named(name: &str, test: Value, limits: Value) -> Value {
 
 #[tokio::test]
 async fn the_example_class_gets_the_same_verdicts_on_eight_slots_for_each_core() {
-    let desk = Desk::empty();
+    let dir = TestDir::empty();
     let folders = std::fs::read_dir(format!("{EXAMPLE}/submissions")).unwrap();
     let class = Vec::from_iter(folders.map(|it| it.unwrap().path().display().to_string()));
     let grade = async |copies: usize, slots: usize| {
         let submissions = class.iter().cycle().take(copies * class.len()).cloned();
         let paths = Vec::from_iter([EXAMPLE.to_owned()].into_iter().chain(submissions));
-        verdicts(&desk, &paths, &[("GRADEFLEET_WORKER__SLOTS", &slots.to_string())]).await
+        verdicts(&dir, &paths, &[("GRADEFLEET_WORKER__SLOTS", &slots.to_string())]).await
     };
 
     let alone = grade(1, 1).await;
@@ -88,8 +88,8 @@ async fn waiting_for_a_core_counts_against_no_limit_and_sleeping_does() {
             "command": "python3 check.py", "limits": tight(),
         }},
     });
-    let desk = Desk::with(&with(assignment(tests, setup), "template_name", json!("IO,api")));
-    desk.write("main.py", "");
+    let dir = TestDir::with(&with(assignment(tests, setup), "template_name", json!("IO,api")));
+    dir.write("main.py", "");
 
     let paths = [vec![".".to_owned()], vec!["main.py".to_owned(); crowd()]].concat();
     let slots = crowd().to_string();
@@ -99,7 +99,7 @@ async fn waiting_for_a_core_counts_against_no_limit_and_sleeping_does() {
         ("GRADEFLEET_LIMITS__JOB_S", "800"),
     ];
     let tests = Vec::from_iter(
-        verdicts(&desk, &paths, &variables).await.iter().map(|it| it["tests"].clone()),
+        verdicts(&dir, &paths, &variables).await.iter().map(|it| it["tests"].clone()),
     );
     let expected = json!({
         "computes": "accepted", "forks": "accepted", "checked": "accepted", "serves": 100.0,
@@ -110,15 +110,15 @@ async fn waiting_for_a_core_counts_against_no_limit_and_sleeping_does() {
 
 #[tokio::test]
 async fn a_job_that_the_machine_starves_is_the_platforms_fault() {
-    let desk = Desk::with(&assignment(json!([prints("python3 main.py", "")]), Value::Null));
-    desk.write("main.py", "while True: pass");
+    let dir = TestDir::with(&assignment(json!([prints("python3 main.py", "")]), Value::Null));
+    dir.write("main.py", "while True: pass");
     let starved = [
         ("GRADEFLEET_SANDBOX__CPUS", "0.1"),
         ("GRADEFLEET_LIMITS__SUBMISSION_S", "4"),
         ("GRADEFLEET_LIMITS__JOB_S", "5"),
     ];
 
-    let [result] = &desk.grade(&["--json", ".", "main.py"], &starved).await.results()[..] else {
+    let [result] = &dir.grade(&["--json", ".", "main.py"], &starved).await.results()[..] else {
         panic!("there is one submission")
     };
     assert_eq!((&result["final_score"], &result["fault"]), (&Value::Null, &json!("platform")));

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::probes::broker::Upstream;
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, server_variable};
 
@@ -90,7 +90,7 @@ fn assert_received(result: &Value, scope: Value, parsed: Value) {
 async fn a_test_gets_its_own_files_metadata_unchanged_however_the_request_travels() {
     // This dispatcher only lends its namespace: it cannot reach the broker, and is sent nothing.
     let broker = server_variable("GRADEFLEET_AMQP__URL");
-    let never = Gate::before(&broker, Position::Closed).await;
+    let never = Gate::before(&broker, GateState::Closed).await;
     let mut fleet = Fleet::start(&[("AMQP__URL", &never.url)]).await;
     let settings = |broker: &str| {
         let variables = [
@@ -103,7 +103,7 @@ async fn a_test_gets_its_own_files_metadata_unchanged_however_the_request_travel
         let variables = variables.map(|(name, value)| (format!("GRADEFLEET_{name}"), value.into()));
         Settings::from_sources(None, variables).unwrap()
     };
-    let gate = Gate::before(&broker, Position::Closed).await;
+    let gate = Gate::before(&broker, GateState::Closed).await;
     let (for_dispatcher, for_worker) = (settings(&gate.url), settings(&broker));
     let rules = Rules { templates: vec![&WITNESS], ceilings: Default::default() };
     let listener = gradefleet_dispatcher::listen(&for_dispatcher).await.unwrap();
@@ -129,7 +129,7 @@ async fn a_test_gets_its_own_files_metadata_unchanged_however_the_request_travel
         // With the broker away, the message has to be rebuilt from what Redis holds.
         post(r#"{"scoped_files": []}"#).await;
         gate.await_connections(3).await;
-        gate.set(Position::Open);
+        gate.set(GateState::Open);
         assert_received(&results.next().await["data"], json!([]), json!([]));
 
         post("null").await;

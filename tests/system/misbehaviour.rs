@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::sandbox::{judge, python, with};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, submission};
@@ -88,11 +88,11 @@ async fn a_program_that_brings_its_whole_sandbox_down() {
         prints("cat built /tmp/a main.py", "xyz")
     ]);
     let setup = json!({"python": {"setup_commands": ["printf x > built"]}, "assets": [{"source": "a", "target": "/a"}]});
-    let desk = Desk::with(&assignment(tests, setup));
-    desk.write("a", "y");
-    desk.write("main.py", "z");
+    let dir = TestDir::with(&assignment(tests, setup));
+    dir.write("a", "y");
+    dir.write("main.py", "z");
     assert_eq!(
-        desk.grade(&[".", "main.py"], &[]).await.rows(),
+        dir.grade(&[".", "main.py"], &[]).await.rows(),
         ["main.py python 50.00 1/2 memory limit ×1"]
     );
 }

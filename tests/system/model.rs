@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
-use crate::probes::peer::Peer;
+use crate::probes::local::TestDir;
+use crate::probes::mock_server::MockServer;
 use crate::probes::{ONE_AT_A_TIME, labels};
 use crate::support::fleet::{Fleet, Overrides};
 use crate::support::service::Service;
@@ -21,8 +21,8 @@ fn config() -> Value {
     config
 }
 
-async fn start(overrides: Overrides<'_>) -> (Fleet, Service, Peer) {
-    let model = Peer::start().await;
+async fn start(overrides: Overrides<'_>) -> (Fleet, Service, MockServer) {
+    let model = MockServer::start().await;
     let usual =
         [("AI__BASE_URL", &*model.url), ("AI__API_KEY", "hush"), ("DELIVERY__RETRY_DELAYS_S", "1")];
     let fleet = Fleet::start(&[&usual, overrides].concat()).await;
@@ -33,13 +33,13 @@ async fn start(overrides: Overrides<'_>) -> (Fleet, Service, Peer) {
 
 #[tokio::test]
 async fn one_call_answers_every_test_in_either_protocol() {
-    let desk = Desk::with(&config());
-    desk.write("main.py", "def quick(): pass");
+    let dir = TestDir::with(&config());
+    dir.write("main.py", "def quick(): pass");
     for (protocol, path, messages, format) in [
         ("responses", "/v1/responses", "input", "/text/format"),
         ("chat_completions", "/v1/chat/completions", "messages", "/response_format/json_schema"),
     ] {
-        let mut model = Peer::start().await;
+        let mut model = MockServer::start().await;
         let url = format!("{}/", model.url);
         let variables = [
             ("OPENAI_BASE_URL", &*url),
@@ -47,7 +47,7 @@ async fn one_call_answers_every_test_in_either_protocol() {
             ("GRADEFLEET_AI__PROTOCOL", protocol),
         ];
         let (printed, ()) =
-            tokio::join!(desk.grade(&["--json", ".", "main.py"], &variables), async {
+            tokio::join!(dir.grade(&["--json", ".", "main.py"], &variables), async {
                 let call = model.next().await;
                 let body = call.json();
                 assert_eq!((call.uri.path(), &body["model"]), (path, &json!("gpt-6.1-terra")));

@@ -3,20 +3,20 @@
 use serde_json::json;
 
 use crate::overview::imports_rubric;
-use crate::probes::local::{Desk, Printed};
+use crate::probes::local::{CommandOutput, TestDir};
 
 const HEADER: &str = "Identifier,Full name,Status,Group,Grade,Maximum Grade";
 
 /// Saves the results of a download, from the name, the id and the score of each folder.
-fn downloaded(folders: &[(&str, &str, u32)]) -> Desk {
+fn downloaded(folders: &[(&str, &str, u32)]) -> TestDir {
     let result = |(name, id, score): &(&str, &str, u32)| {
         json!({"external_assignment_id": "lab", "external_user_id": id, "username": name,
                "status": "completed", "final_score": score, "submission_metadata": {"lms": "moodle"}})
         .to_string()
     };
-    let desk = Desk::empty();
-    desk.write("results.json", Vec::from_iter(folders.iter().map(result)).join("\n"));
-    desk
+    let dir = TestDir::empty();
+    dir.write("results.json", Vec::from_iter(folders.iter().map(result)).join("\n"));
+    dir
 }
 
 /// Returns a worksheet in which the participants 1, 2 and so on are in these groups.
@@ -25,20 +25,20 @@ fn worksheet(header: &str, groups: &[&str]) -> String {
     format!("{header}\n{}", String::from_iter(groups.iter().zip(1..).map(row)))
 }
 
-async fn fill(desk: &Desk, worksheet: &str, options: &[&str]) -> Printed {
-    desk.write("sheet.csv", worksheet);
+async fn fill(dir: &TestDir, worksheet: &str, options: &[&str]) -> CommandOutput {
+    dir.write("sheet.csv", worksheet);
     let export = ["export", "--results=results.json", "--format=moodle", "--worksheet=sheet.csv"];
-    desk.run(&[&export, options].concat(), &[]).await
+    dir.run(&[&export, options].concat(), &[]).await
 }
 
-fn grades(printed: &Printed) -> Vec<&str> {
+fn grades(printed: &CommandOutput) -> Vec<&str> {
     printed.stdout.lines().skip(1).map(|row| row.rsplit(',').nth(1).unwrap()).collect()
 }
 
 #[tokio::test]
 async fn every_member_of_a_downloaded_group_gets_its_grade() {
-    let desk = Desk::with(&imports_rubric("lab"));
-    desk.zip(
+    let dir = TestDir::with(&imports_rubric("lab"));
+    dir.zip(
         "class.zip",
         &[
             ("team 1_3_assignsubmission_file/main.py", b"print(1)"),
@@ -46,9 +46,9 @@ async fn every_member_of_a_downloaded_group_gets_its_grade() {
             ("Default group_assignsubmission_file/main.py", b"import os, sys"),
         ],
     );
-    desk.write(
+    dir.write(
         "results.json",
-        desk.grade(&[".", "--class", "class.zip", "--json"], &[]).await.stdout,
+        dir.grade(&[".", "--class", "class.zip", "--json"], &[]).await.stdout,
     );
     let groups = ["team_1", "R&D", "R&D", "Absent", "Default group", "team_1"];
     for (header, options) in [
@@ -57,7 +57,7 @@ async fn every_member_of_a_downloaded_group_gets_its_grade() {
         (&HEADER.replace("Group", "Squad"), &[]),
         (&HEADER.replace("Status,Group", "Group,Squad"), &["--group-column=squad"]),
     ] {
-        let filled = fill(&desk, &worksheet(header, &groups), options).await;
+        let filled = fill(&dir, &worksheet(header, &groups), options).await;
         filled.assert(0, &["Allow updating records that have been modified more recently"]);
         assert_eq!(grades(&filled), ["10.00", "5.00", "5.00", "", "0.00", "10.00"]);
     }
@@ -65,18 +65,18 @@ async fn every_member_of_a_downloaded_group_gets_its_grade() {
 
 #[tokio::test]
 async fn a_groups_id_is_never_taken_for_a_participants() {
-    let desk = downloaded(&[("Red", "2", 100), ("Blue", "1", 0)]);
+    let dir = downloaded(&[("Red", "2", 100), ("Blue", "1", 0)]);
     for sheet in [
         "Identifier,Full name,Grade,Maximum Grade\nParticipant 1,Red Student,,10\nParticipant 2,B,,10",
         "Identifier,Status,Grade,Maximum Grade\nParticipant 1,Submitted,,10",
         "Identifier,Grade,Maximum Grade\nParticipant 1,,10",
         &worksheet(HEADER, &["Green", "Green"]),
     ] {
-        let refused = fill(&desk, sheet, &[]).await;
+        let refused = fill(&dir, sheet, &[]).await;
         refused.assert(2, &["it has none of these students"]);
         assert_eq!(refused.stdout, "");
     }
-    let alone = desk.run(&["export", "--results=results.json", "--format=moodle"], &[]).await;
+    let alone = dir.run(&["export", "--results=results.json", "--format=moodle"], &[]).await;
     alone.assert(2, &["a group's id is no participant's"]);
     assert_eq!(alone.stdout, "");
 
@@ -88,8 +88,8 @@ async fn a_groups_id_is_never_taken_for_a_participants() {
 #[tokio::test]
 async fn a_group_that_is_ambiguous_or_has_no_rows_is_named_and_stops_no_other() {
     let folders = [("Red", "7", 100), ("Red", "8", 0), ("A 1", "9", 0), ("Gone", "1", 0)];
-    let desk = downloaded(&[&folders[..], &[("Blue", "2", 50)]].concat());
-    let filled = fill(&desk, &worksheet(HEADER, &["Red", "Red", "A_1", "A 1", "Blue"]), &[]).await;
+    let dir = downloaded(&[&folders[..], &[("Blue", "2", 50)]].concat());
+    let filled = fill(&dir, &worksheet(HEADER, &["Red", "Red", "A_1", "A 1", "Blue"]), &[]).await;
     filled.assert(
         2,
         &["Red (7) is left out", "Red (8) is", "A 1 is left out", "Gone is not in the worksheet"],
@@ -109,8 +109,8 @@ async fn students_own_folders_are_placed_by_their_ids() {
         (&in_groups, ["Red-Student A", "Red-Student A", "Red-Student C"]),
         (&in_groups, ["Red-Participante"; 3]),
     ] {
-        let desk = downloaded(&[(first, "1", 100), (second, "2", 50), (third, "3", 0)]);
-        let filled = fill(&desk, sheet, &["--column=Nota"]).await;
+        let dir = downloaded(&[(first, "1", 100), (second, "2", 50), (third, "3", 0)]);
+        let filled = fill(&dir, sheet, &["--column=Nota"]).await;
         filled.assert(0, &[]);
         assert_eq!(grades(&filled), ["10.00", "5.00", "0.00"]);
     }
@@ -118,21 +118,21 @@ async fn students_own_folders_are_placed_by_their_ids() {
 
 #[tokio::test]
 async fn a_scale_is_refused_and_a_row_that_moodle_will_skip_is_named() {
-    let desk = downloaded(&[("Student A", "1", 100)]);
+    let dir = downloaded(&[("Student A", "1", 100)]);
     let row = "Participant 1,Student A,";
     for heading in ["Scale", "Barème"] {
         let sheet = format!("Identifier,Name,Grade,{heading}\n{row},\"Fail\nPass\"\n");
-        let refused = fill(&desk, &sheet, &["--points=10"]).await;
+        let refused = fill(&dir, &sheet, &["--points=10"]).await;
         refused.assert(2, &["its grade is a scale"]);
         assert_eq!(refused.stdout, "");
     }
     let sheet = format!("Identifier,Name,Grade,Maximum Grade,Grade can be changed\n{row},10,No\n");
-    fill(&desk, &sheet, &["--points=20"]).await.assert(2, &["20 is above 10", "grade is locked"]);
+    fill(&dir, &sheet, &["--points=20"]).await.assert(2, &["20 is above 10", "grade is locked"]);
 }
 
 #[tokio::test]
 async fn lines_above_the_header_are_left_out() {
-    let desk = downloaded(&[("Red", "9", 50)]);
+    let dir = downloaded(&[("Red", "9", 50)]);
     let table = worksheet(HEADER, &["Red"]);
     for (top, delimiter) in [
         ("sep=;\r\n", ";"),
@@ -140,10 +140,10 @@ async fn lines_above_the_header_are_left_out() {
         ("Lab 1, week 2\n\nGrade\tpercent\n\t\t\t\n", "\t"),
         ("Lab 1; week 2,,,,,\n,,,,,\n", ","),
     ] {
-        let filled = fill(&desk, &format!("{top}{}", table.replace(',', delimiter)), &[]).await;
+        let filled = fill(&dir, &format!("{top}{}", table.replace(',', delimiter)), &[]).await;
         filled.assert(0, &["above the worksheet's header are left out"]);
         assert_eq!(filled.stdout, table.replace(",,", ",5.00,").replace(',', delimiter));
     }
     let twice = table.replace("Status", "Grade");
-    fill(&desk, &twice, &[]).await.assert(2, &["it has 2 columns called Grade"]);
+    fill(&dir, &twice, &[]).await.assert(2, &["it has 2 columns called Grade"]);
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::probes::broker::{Upstream, request};
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::events::Events;
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::{ONE_AT_A_TIME, labels};
 use crate::support::fleet::{Fleet, answer};
 use crate::support::{assignment, prints, server_variable, submission};
@@ -63,7 +63,7 @@ async fn the_status_follows_work_from_its_lane_through_a_draining_worker_into_th
 
 #[tokio::test]
 async fn the_status_tells_of_a_lost_broker_a_paused_worker_and_dead_letters() {
-    let broker = Gate::before(&server_variable("GRADEFLEET_AMQP__URL"), Position::Closed).await;
+    let broker = Gate::before(&server_variable("GRADEFLEET_AMQP__URL"), GateState::Closed).await;
     let fleet =
         Fleet::start(&[("AMQP__URL", &broker.url), ("DELIVERY__RESCUE_AFTER_S", "1")]).await;
     let _worker = fleet.launch("worker", &[]);
@@ -80,7 +80,7 @@ async fn the_status_tells_of_a_lost_broker_a_paused_worker_and_dead_letters() {
     assert_eq!(json!([status["rabbitmq_up"], status["lanes"][0]["waiting"]]), json!([false, 1]));
     assert_eq!(status["dead_letters"]["count"], Value::Null);
 
-    broker.set(Position::Open);
+    broker.set(GateState::Open);
     let status = fleet.status_when(|it| it["dead_letters"]["count"] == 1).await;
     let letter = &status["dead_letters"]["newest"][0];
     assert_eq!(json!([letter["submission_id"], letter["username"]]), json!([1, "student"]));
@@ -175,7 +175,7 @@ async fn only_staff_see_the_fleet() {
 #[tokio::test]
 async fn the_stream_of_all_events_resumes_across_an_outage_and_admits_a_gap() {
     let direct = server_variable("GRADEFLEET_REDIS__URL");
-    let redis = Gate::before(&direct, Position::Open).await;
+    let redis = Gate::before(&direct, GateState::Open).await;
     let fleet = Fleet::start(&[("RETENTION__EVENTS", "30")]).await;
     let _worker = fleet.worker(&[]).await;
     let mut watched = fleet.launch("dispatcher", &[("REDIS__URL", &redis.url)]);
@@ -190,9 +190,9 @@ async fn the_stream_of_all_events_resumes_across_an_outage_and_admits_a_gap() {
     assert_eq!([&queued["data"]["username"], &queued["data"]["lane"]], ["student", "interactive"]);
     assert_eq!(finished["data"]["final_score"], 100.0);
 
-    redis.set(Position::Closed);
+    redis.set(GateState::Closed);
     fleet.submit(&submission("")).await.result().await;
-    redis.set(Position::Open);
+    redis.set(GateState::Open);
     let missed = [events.next().await.unwrap().1, events.next().await.unwrap().1];
     assert_eq!(labels(&missed), ["queued", "finished completed"]);
     assert_eq!(missed[0]["submission_id"], 2);
@@ -209,7 +209,7 @@ async fn the_stream_of_all_events_resumes_across_an_outage_and_admits_a_gap() {
 
 #[tokio::test]
 async fn five_hundred_viewers_share_a_few_redis_connections() {
-    let redis = Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), Position::Open).await;
+    let redis = Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), GateState::Open).await;
     let fleet = Fleet::start(&[]).await;
     let mut watched = fleet.launch("dispatcher", &[("REDIS__URL", &redis.url)]);
     let api = watched.api().await;

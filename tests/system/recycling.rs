@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
 /// It prints its container and user, and then whatever it finds that a new container lacks.
@@ -67,15 +67,15 @@ async fn nothing_that_a_submission_plants_reaches_the_next() {
     let mut test = prints("CMD", "never");
     test["limits"] = json!({"wall_s": 8, "memory_mb": 128});
     let setup = json!({"assets": [{"source": "assignment.json", "target": "/given/asset"}]});
-    let desk = Desk::with(&assignment(json!([test]), setup));
+    let dir = TestDir::with(&assignment(json!([test]), setup));
     let start = "import ctypes, os, socket, struct, time\nlibc = ctypes.CDLL(None)\nprint(socket.gethostname(), os.getuid())\n";
     for (number, (plant, _)) in PLANTS.iter().enumerate() {
-        desk.write(&format!("class/{number:02}-plants/main.py"), format!("{start}{plant}"));
-        desk.write(&format!("class/{number:02}-seeks/main.py"), LOOK);
+        dir.write(&format!("class/{number:02}-plants/main.py"), format!("{start}{plant}"));
+        dir.write(&format!("class/{number:02}-seeks/main.py"), LOOK);
     }
     let settings =
         [("GRADEFLEET_SANDBOX__ISOLATION", "recycled"), ("GRADEFLEET_WORKER__SLOTS", "1")];
-    let results = desk.grade(&["--json", ".", "--class", "class"], &settings).await.results();
+    let results = dir.grade(&["--json", ".", "--class", "class"], &settings).await.results();
     assert_eq!(results.len(), 2 * PLANTS.len());
 
     let place = |result: &Value| {
@@ -108,12 +108,14 @@ async fn the_examples_get_the_same_scores_in_recycled_containers() {
     let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/examples");
     for example in ["checker", "unit-tests"] {
         let checked =
-            Desk::empty().run(&["check", &format!("{examples}/{example}")], &settings).await;
+            TestDir::empty().run(&["check", &format!("{examples}/{example}")], &settings).await;
         checked.assert(0, &["✓"]);
     }
     let (server, solution) =
         (format!("{examples}/server"), format!("{examples}/server/submissions/wrong-status"));
-    let results =
-        Desk::empty().grade(&["--json", &server, &solution, &solution], &settings).await.results();
+    let results = TestDir::empty()
+        .grade(&["--json", &server, &solution, &solution], &settings)
+        .await
+        .results();
     assert_eq!([&results[0]["final_score"], &results[1]["final_score"]], [75.0, 75.0]);
 }

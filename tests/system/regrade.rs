@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::overview::imports_rubric;
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::retrying;
 use crate::support::fleet::{Fleet, answer};
 use crate::support::{server_variable, submission};
@@ -130,7 +130,7 @@ async fn neither_a_run_without_a_score_nor_an_older_version_replaces_a_result() 
 #[tokio::test]
 async fn a_regrade_that_starts_while_the_broker_is_away_finishes_on_the_bulk_lane() {
     let amqp = server_variable("GRADEFLEET_AMQP__URL");
-    let broker = Gate::before(&amqp, Position::Open).await;
+    let broker = Gate::before(&amqp, GateState::Open).await;
     let fleet =
         Fleet::start(&[("AMQP__URL", &broker.url), ("DELIVERY__RESCUE_AFTER_S", "1")]).await;
     let only = |lane| [("AMQP__URL", &*amqp), ("WORKER__LANES", lane)];
@@ -138,14 +138,14 @@ async fn a_regrade_that_starts_while_the_broker_is_away_finishes_on_the_bulk_lan
     fleet.post("/configs", &imports_rubric("task")).await;
     hand_in(&fleet, "a", "").await;
 
-    broker.set(Position::Closed);
+    broker.set(GateState::Closed);
     let started = fleet.post("/assignments/task/regrades", &json!({"attempts": "all"})).await;
     assert_eq!(
         json!([started["status"], started["total"], started["finished"]]),
         json!(["running", 1, 0])
     );
     assert_eq!(answer(fleet.request(Method::POST, "/regrades/1/apply")).await.0, 409);
-    broker.set(Position::Open);
+    broker.set(GateState::Open);
     let _bulk = fleet.worker(&only("bulk")).await;
     retrying("the regrade", async || {
         (fleet.get("/regrades/1").await["status"] == "ready").then_some(())

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
 /// Runs each test in one sandbox, and expects its verdict.
 pub async fn judge(cases: &[(Value, &str)], variables: &[(&str, &str)]) -> Vec<Value> {
     let tests = Value::from_iter(cases.iter().map(|(test, _)| test.clone()));
-    let desk = Desk::with(&assignment(tests, Value::Null));
-    desk.write("work/bytes.bin", [0, 255, 13, 10, 128]);
-    let printed = desk.grade(&["--json", ".", "work"], variables).await;
+    let dir = TestDir::with(&assignment(tests, Value::Null));
+    dir.write("work/bytes.bin", [0, 255, 13, 10, 128]);
+    let printed = dir.grade(&["--json", ".", "work"], variables).await;
     assert!(printed.status == 0, "{}{}", printed.stdout, printed.stderr);
 
     let results = printed.results()[0]["result_tree"]["children"]["base"]["tests"].clone();
@@ -88,12 +88,12 @@ async fn java_and_node_can_use_most_of_the_memory_and_the_stack() {
         "if [ -e Main.java ]; then java Main.java; else node index.js; fi",
         "80100000"
     )]);
-    let desk =
-        Desk::with(&with(assignment(tests, Value::Null), "languages", json!(["java", "node"])));
-    desk.write("Main.java", java);
-    desk.write("index.js", node);
+    let dir =
+        TestDir::with(&with(assignment(tests, Value::Null), "languages", json!(["java", "node"])));
+    dir.write("Main.java", java);
+    dir.write("index.js", node);
 
-    let printed = desk.grade(&[".", "Main.java", "index.js"], &[]).await;
+    let printed = dir.grade(&[".", "Main.java", "index.js"], &[]).await;
     assert_eq!(printed.rows(), ["Main.java java 100.00 1/1", "index.js node 100.00 1/1"]);
 }
 
@@ -120,11 +120,11 @@ async fn a_full_java_or_node_heap_is_a_memory_limit_and_its_message_alone_is_not
     }));
     let setup =
         json!({"limits": {"memory_mb": 192}, "java": {"setup_commands": ["javac Main.java"]}});
-    let desk = Desk::with(&with(assignment(tests, setup), "languages", json!(["java", "node"])));
-    desk.write("Main.java", java);
-    desk.write("index.js", node);
+    let dir = TestDir::with(&with(assignment(tests, setup), "languages", json!(["java", "node"])));
+    dir.write("Main.java", java);
+    dir.write("index.js", node);
 
-    let results = desk.grade(&["--json", ".", "Main.java", "index.js"], &[]).await.results();
+    let results = dir.grade(&["--json", ".", "Main.java", "index.js"], &[]).await.results();
     assert_eq!(results.len(), 2);
     for result in results {
         let tests = result["result_tree"]["children"]["base"]["tests"].as_array().unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
 /// Answers each path with exactly the bytes that it is meant to show.
@@ -58,9 +58,9 @@ async fn check_in(
     let setup = json!({language: {"service": with(usual, service)}, "limits": {"memory_mb": 256}});
     let tests = cases.iter().map(|(test, ..)| test.clone()).collect();
     let head = json!({"template_name": "api,IO", "languages": [language]});
-    let desk = Desk::with(&with(assignment(tests, setup), head));
-    desk.write(file, program);
-    let result = desk.grade(&["--json", ".", file], &[]).await.results().remove(0);
+    let dir = TestDir::with(&with(assignment(tests, setup), head));
+    dir.write(file, program);
+    let result = dir.grade(&["--json", ".", file], &[]).await.results().remove(0);
     assert_eq!(result["status"], "completed", "{result}");
     for (index, (_, score, words)) in cases.iter().enumerate() {
         let test = &result["result_tree"]["children"]["base"]["tests"][index];

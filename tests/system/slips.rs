@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
 /// A hand-in's files, and the parts of its feedback. With no parts, it must score 100.
@@ -14,11 +14,11 @@ async fn assert_feedback(language: &str, build: Option<&str>, command: &str, cas
     let setup = json!({language: {"setup_commands": Vec::from_iter(build)}});
     let mut rubric = assignment(json!([test]), setup);
     rubric["languages"] = json!([language]);
-    let desk = Desk::with(&rubric);
+    let dir = TestDir::with(&rubric);
     for (number, (files, _)) in cases.iter().enumerate() {
-        desk.write_all(&format!("class/{number}"), files);
+        dir.write_all(&format!("class/{number}"), files);
     }
-    let results = desk.grade(&[".", "--json", "--class", "class"], &[]).await.results();
+    let results = dir.grade(&[".", "--json", "--class", "class"], &[]).await.results();
     assert_eq!(results.len(), cases.len());
     for (result, (_, parts)) in results.iter().zip(cases) {
         let feedback = result["feedback"].as_str().unwrap_or_else(|| panic!("{result}"));
@@ -80,19 +80,19 @@ async fn scripts_and_makefiles_from_windows_run_and_data_keeps_its_bytes() {
 #[tokio::test]
 async fn yaml_warns_of_a_cut_text_and_long_integers_keep_their_digits() {
     let power = format!("1{}", "0".repeat(400));
-    let desk = Desk::empty();
-    desk.write("right/main.py", "print(int(input()) * 10 ** 375)");
+    let dir = TestDir::empty();
+    dir.write("right/main.py", "print(int(input()) * 10 ** 375)");
     let mut test = prints("CMD", "POWER");
     test["inputs"] = json!(["INPUT"]);
     let mut rubric = assignment(json!([test]), Value::Null);
     rubric["solutions"] = json!({"right": 100});
     let json = rubric.to_string().replace("\"POWER\"", &power).replace("\"INPUT\"", &power[..26]);
     for file in ["long.json", "long.yaml"] {
-        desk.write(file, &json);
-        desk.run(&["check", file], &[]).await.assert(0, &["✓ right"]);
+        dir.write(file, &json);
+        dir.run(&["check", file], &[]).await.assert(0, &["✓ right"]);
     }
 
-    desk.write(
+    dir.write(
         "cut.yaml",
         "external_assignment_id: task\ntemplate_name: IO\nlanguages: [python]\n\
          criteria_config:\n  base:\n    weight: 100  # all\n    tests:\n\
@@ -100,7 +100,7 @@ async fn yaml_warns_of_a_cut_text_and_long_integers_keep_their_digits() {
     );
     let warning = "cut.yaml, line 10: YAML takes '#4' as a comment, and keeps only 'Row'.";
     for arguments in [&["check", "cut.yaml"][..], &["grade", "cut.yaml", "right"]] {
-        let printed = desk.run(arguments, &[]).await;
+        let printed = dir.run(arguments, &[]).await;
         printed.assert(0, &[warning, "in quotes"]);
         assert_eq!(printed.stderr.matches("Warning").count(), 1);
     }

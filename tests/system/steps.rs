@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::probes::broker::Upstream;
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::{ONE_AT_A_TIME, labels};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, server_variable, submission};
@@ -104,7 +104,7 @@ async fn setup_commands_run_in_order_and_stop_at_the_first_failure() {
 }
 
 /// A fleet whose assignment prints the asset `week 1/numbers.txt`, from a bucket behind a gate.
-async fn fleet_with_bucket(position: Position) -> (Fleet, AmazonS3, Gate) {
+async fn fleet_with_bucket(position: GateState) -> (Fleet, AmazonS3, Gate) {
     let [endpoint, key_id, secret] =
         ["TEST_S3_ENDPOINT", "TEST_S3_KEY_ID", "TEST_S3_SECRET"].map(server_variable);
     let name = uuid::Uuid::new_v4().to_string();
@@ -142,30 +142,30 @@ const ASSET: &str = "week 1/numbers.txt";
 
 #[tokio::test]
 async fn an_asset_comes_from_s3_and_then_from_the_workers_cache() {
-    let (fleet, _bucket, gate) = fleet_with_bucket(Position::Holding).await;
+    let (fleet, _bucket, gate) = fleet_with_bucket(GateState::Holding).await;
     let _worker = fleet.worker(ONE_AT_A_TIME).await;
     let mut job = fleet.submit(&submission("")).await;
     job.trail.until("AssetInjectionStep running").await;
     assert_eq!(job.detail().await["status"], "processing");
 
-    gate.set(Position::Open);
+    gate.set(GateState::Open);
     assert_eq!(job.trail.next().await["data"]["message"], "Injected 1 asset.");
     assert_eq!(job.result().await["final_score"], 100.0);
 
-    gate.set(Position::Closed);
+    gate.set(GateState::Closed);
     assert_eq!(fleet.submit(&submission("")).await.result().await["final_score"], 100.0);
 }
 
 #[tokio::test]
 async fn a_missing_asset_is_the_assignments_fault_and_gives_no_score() {
-    let (fleet, bucket, gate) = fleet_with_bucket(Position::Holding).await;
+    let (fleet, bucket, gate) = fleet_with_bucket(GateState::Holding).await;
     bucket.delete(&ASSET.into()).await.unwrap();
     let _worker = fleet.worker(ONE_AT_A_TIME).await;
     let mut job = fleet.submit(&submission("")).await;
     job.trail.until("AssetInjectionStep running").await;
     assert_eq!(job.detail().await["status"], "processing");
 
-    gate.set(Position::Open);
+    gate.set(GateState::Open);
     assert_eq!(
         labels(&job.trail.until("finished").await),
         ["AssetInjectionStep fail", "finished failed"]
@@ -179,7 +179,7 @@ async fn a_missing_asset_is_the_assignments_fault_and_gives_no_score() {
 
 #[tokio::test]
 async fn an_asset_store_that_stays_down_is_retried_and_never_gives_a_zero() {
-    let (fleet, _bucket, _gate) = fleet_with_bucket(Position::Closed).await;
+    let (fleet, _bucket, _gate) = fleet_with_bucket(GateState::Closed).await;
     let _worker = fleet.worker(ONE_AT_A_TIME).await;
     let mut upstream = Upstream::of(&fleet).await;
     let mut job = fleet.submit(&submission("")).await;

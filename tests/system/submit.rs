@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::probes::ONE_AT_A_TIME;
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::gate::{Gate, Position};
-use crate::probes::local::Desk;
+use crate::probes::gate::{Gate, GateState};
+use crate::probes::local::TestDir;
 use crate::support::fleet::{Fleet, answer};
 use crate::support::{assignment, prints};
 
@@ -20,12 +20,12 @@ async fn a_change_is_submitted_with_a_token_and_graded_by_both_templates() {
     config["external_assignment_id"] = "week 1/a?".into();
     config["template_name"] = "input_output, static_analysis".into();
     answer(fleet.request(Method::POST, "/configs").bearer_auth("staff").json(&config)).await;
-    let desk = Desk::with(&Value::Null);
-    desk.shell("git init -q; echo 'import os' > main.py; git add .; git commit -qm first");
-    desk.write("main.py", "import os\nprint('hello')\n");
+    let dir = TestDir::with(&Value::Null);
+    dir.shell("git init -q; echo 'import os' > main.py; git add .; git commit -qm first");
+    dir.write("main.py", "import os\nprint('hello')\n");
     let submit = async |token, arguments: &[&str]| {
         let variables = [("GRADEFLEET_URL", fleet.api.as_str()), ("GRADEFLEET_TOKEN", token)];
-        desk.run(&[&["submit", "--user", "student-1"], arguments].concat(), &variables).await
+        dir.run(&[&["submit", "--user", "student-1"], arguments].concat(), &variables).await
     };
 
     let change = submit("ci", &["week 1/a?", "--since", "HEAD", "--fail-under", "100"]).await;
@@ -33,7 +33,7 @@ async fn a_change_is_submitted_with_a_token_and_graded_by_both_templates() {
     assert!(change.stderr.contains("✓ GradeStep: Passed 2 of 2 tests"), "{}", change.stderr);
 
     // Staff can read the assignment, which settles the language.
-    desk.write("helper.js", "");
+    dir.write("helper.js", "");
     let snapshot = submit("staff", &["week 1/a?", ".", "--json", "--fail-under", "100"]).await;
     assert_eq!((snapshot.status, &snapshot.results()[0]["final_score"]), (1, &json!(50.0)));
 
@@ -52,18 +52,18 @@ async fn a_broken_connection_repeats_neither_the_submission_nor_a_step() {
     let fleet = Fleet::start(ONE_AT_A_TIME).await;
     let _worker = fleet.worker(&[]).await;
     fleet.post("/configs", &assignment(json!([prints(HOLD, "")]), Value::Null)).await;
-    let gate = Gate::before(&fleet.api, Position::Open).await;
-    let desk = Desk::with(&Value::Null);
+    let gate = Gate::before(&fleet.api, GateState::Open).await;
+    let dir = TestDir::with(&Value::Null);
     let arguments = ["submit", "task", "--user", "x", "--url", &gate.url];
 
     let outage = async {
         fleet.stream("events").await.until("GradeStep running").await;
-        gate.set(Position::Closed);
+        gate.set(GateState::Closed);
         Containers::of(&fleet).await.release().await;
         gate.await_connections(1).await;
-        gate.set(Position::Open);
+        gate.set(GateState::Open);
     };
-    let (printed, ()) = tokio::join!(desk.run(&arguments, &[]), outage);
+    let (printed, ()) = tokio::join!(dir.run(&arguments, &[]), outage);
     assert_eq!(printed.rows(), ["x python 100.00 1/1"], "{}", printed.stderr);
     assert_eq!(printed.stderr.matches("Step: ").count(), 7, "{}", printed.stderr);
     assert_eq!(answer(fleet.request(Method::GET, "/submissions/2")).await.0, 404);

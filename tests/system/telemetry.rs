@@ -12,9 +12,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::probes::containers::{Containers, HOLD};
-use crate::probes::gate::{Gate, Position};
-use crate::probes::local::Desk;
-use crate::probes::peer::{Peer, WEBHOOK_SECRET};
+use crate::probes::gate::{Gate, GateState};
+use crate::probes::local::TestDir;
+use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::support::fleet::{Fleet, answer};
 use crate::support::service::{Service, gradefleet};
@@ -31,7 +31,7 @@ fn text(attributes: &[KeyValue], key: &str) -> Option<String> {
 }
 
 /// Each span with its service's name, until `roots` spans of requests and jobs have come.
-async fn collect(collector: &mut Peer, roots: usize) -> Vec<(String, Span)> {
+async fn collect(collector: &mut MockServer, roots: usize) -> Vec<(String, Span)> {
     let mut spans: Vec<(String, Span)> = Vec::new();
     while spans.iter().filter(|(_, span)| span.kind() != SpanKind::Internal).count() < roots {
         let call = collector.next().await;
@@ -48,7 +48,7 @@ async fn collect(collector: &mut Peer, roots: usize) -> Vec<(String, Span)> {
 
 #[tokio::test]
 async fn one_trace_runs_from_the_caller_through_the_queue_to_each_step_and_test() {
-    let mut collector = Peer::start().await;
+    let mut collector = MockServer::start().await;
     let mut fleet = Fleet::start(&[("TELEMETRY__OTLP_ENDPOINT", &collector.url)]).await;
     let mut worker = fleet.worker(&[]).await;
     fleet
@@ -96,7 +96,7 @@ async fn one_trace_runs_from_the_caller_through_the_queue_to_each_step_and_test(
 
 #[tokio::test]
 async fn a_fault_of_ours_marks_its_span_and_a_quiet_log_still_has_the_ids() {
-    let mut collector = Peer::start().await;
+    let mut collector = MockServer::start().await;
     let fleet = Fleet::start(&[]).await;
     let exporting = [("TELEMETRY__OTLP_ENDPOINT", &*collector.url), ("LOG__FILTER", "warn")];
     let mut worker = fleet.launch("worker", &exporting);
@@ -167,8 +167,8 @@ fn hold_against(query: &str, scrapes: &str) {
 
 #[tokio::test]
 async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_them() {
-    let mut model = Peer::start().await;
-    let receiver = Peer::start().await;
+    let mut model = MockServer::start().await;
+    let receiver = MockServer::start().await;
     let fleet = Fleet::start(&[
         ("WEBHOOKS__LMS__URL", &receiver.url),
         ("WEBHOOKS__LMS__SECRETS", WEBHOOK_SECRET),
@@ -259,7 +259,7 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
 #[tokio::test]
 async fn a_worker_is_healthy_throughout_and_ready_only_while_it_takes_work() {
     let docker = Gate::before_docker();
-    docker.set(Position::Closed);
+    docker.set(GateState::Closed);
     let fleet = Fleet::start(&[("SANDBOX__WARM", "0")]).await;
     let mut worker = fleet.launch("worker", &[Monitor::ANYWHERE, ("DOCKER_HOST", &docker.url)]);
     let monitor = Monitor::of(&mut worker).await;
@@ -278,7 +278,7 @@ async fn a_worker_is_healthy_throughout_and_ready_only_while_it_takes_work() {
         "{reason}"
     );
 
-    docker.set(Position::Open);
+    docker.set(GateState::Open);
     fleet.post("/configs", &assignment(json!([prints(HOLD, "")]), Value::Null)).await;
     fleet.submit(&submission("")).await.trail.until("GradeStep running").await;
     assert_eq!(probes().await, (0, 0, String::new()));
@@ -297,7 +297,7 @@ async fn a_worker_is_healthy_throughout_and_ready_only_while_it_takes_work() {
 /// Runs a dispatcher for one traced request, and returns its warnings and where it sent spans.
 async fn exports_with(
     fleet: &Fleet,
-    collector: &mut Peer,
+    collector: &mut MockServer,
     variables: &[(&str, &str)],
 ) -> (String, Vec<String>) {
     let mut command = gradefleet();
@@ -329,7 +329,7 @@ async fn exports_with(
 
 #[tokio::test]
 async fn the_standard_variables_are_honoured_and_a_bad_one_only_warns() {
-    let (fleet, mut collector) = (Fleet::start(&[]).await, Peer::start().await);
+    let (fleet, mut collector) = (Fleet::start(&[]).await, MockServer::start().await);
     let url = collector.url.clone();
     let (base, traces) = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
     let (ours, bad) = ("GRADEFLEET_TELEMETRY__OTLP_ENDPOINT", "collector:4317");
@@ -346,6 +346,6 @@ async fn the_standard_variables_are_honoured_and_a_bad_one_only_warns() {
         assert_eq!(paths, Vec::from_iter(path), "{variables:?}");
         assert_eq!(warnings.split_whitespace().next(), warned_of);
     }
-    let printed = Desk::empty().run(&["init", "lab"], &[(base, bad)]).await;
+    let printed = TestDir::empty().run(&["init", "lab"], &[(base, bad)]).await;
     printed.assert(0, &["OTEL_EXPORTER_OTLP_ENDPOINT is ignored"]);
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::overview::imports_rubric;
-use crate::probes::gate::{Gate, Position};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::redis::OwnRedis;
 use crate::support::fleet::Fleet;
 use crate::support::service::gradefleet;
@@ -42,7 +42,7 @@ async fn watch_misses_nothing_while_it_is_cut_off() {
     let fleet = Fleet::start(&[]).await;
     let _worker = fleet.worker(&[]).await;
     fleet.post("/configs", &imports_rubric("task")).await;
-    let gate = Gate::before(&fleet.api, Position::Open).await;
+    let gate = Gate::before(&fleet.api, GateState::Open).await;
     let mut watch = gradefleet();
     watch.args(["watch", "--url", &gate.url]).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut watch = watch.spawn().unwrap();
@@ -50,11 +50,11 @@ async fn watch_misses_nothing_while_it_is_cut_off() {
     let mut notices = BufReader::new(watch.stderr.take().unwrap()).lines();
     assert!(notices.next_line().await.unwrap().unwrap().starts_with("Watching"));
 
-    gate.set(Position::Closed);
+    gate.set(GateState::Closed);
     let mut odd = submission("import os");
     odd["username"] = "stu\u{1b}dent".into();
     fleet.submit(&odd).await.result().await;
-    gate.set(Position::Open);
+    gate.set(GateState::Open);
 
     for expected in [
         "1 queued stu\u{fffd}dent, task, interactive lane",
@@ -91,11 +91,13 @@ async fn doctor_passes_a_sound_machine_and_gives_a_remedy_for_each_fault() {
 
     let (forgetful, no_docker) =
         (OwnRedis::start("", "--maxmemory 1").await, Gate::before_docker());
-    no_docker.set(Position::Closed);
+    no_docker.set(GateState::Closed);
     let (amqp, redis) =
         (server_variable("GRADEFLEET_AMQP__URL"), server_variable("GRADEFLEET_REDIS__URL"));
-    let (no_broker, no_redis) =
-        (Gate::before(&amqp, Position::Closed).await, Gate::before(&redis, Position::Closed).await);
+    let (no_broker, no_redis) = (
+        Gate::before(&amqp, GateState::Closed).await,
+        Gate::before(&redis, GateState::Closed).await,
+    );
     for (part, setting, status, remedy) in [
         ("docker", ("DOCKER_HOST", &*no_docker.url), 1, "install and start it"),
         ("docker", ("SANDBOX__RUNTIME", "absent"), 1, "unset sandbox.runtime"),

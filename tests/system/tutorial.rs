@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::eventually;
 use crate::support::fleet::Fleet;
 
@@ -10,8 +10,8 @@ use crate::support::fleet::Fleet;
 async fn the_tutorial_prints_what_it_says() {
     let fleet = Fleet::start(&[("AUTH__STAFF_TOKENS", "staff")]).await;
     let _worker = fleet.worker(&[]).await;
-    let desk = Desk::empty();
-    desk.shell(concat!("ln -s '", env!("CARGO_MANIFEST_DIR"), "/../docs' docs"));
+    let dir = TestDir::empty();
+    dir.shell(concat!("ln -s '", env!("CARGO_MANIFEST_DIR"), "/../docs' docs"));
     let binaries = Path::new(env!("CARGO_BIN_EXE_gradefleet")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
 
@@ -21,13 +21,10 @@ async fn the_tutorial_prints_what_it_says() {
     assert!(steps.len() >= 10);
     for (command, expected) in steps.iter().map(|step| step.split_once('\n').unwrap()) {
         let mut shell = tokio::process::Command::new("sh");
-        shell
-            .args(["-c", &format!("exec 2>&1; {command}")])
-            .current_dir(&desk.0)
-            .env("PATH", &path);
+        shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(&dir.0).env("PATH", &path);
         shell.envs(fleet.environment(&[("URL", &fleet.api), ("TOKEN", "staff")]));
         let printed = eventually(command, shell.kill_on_drop(true).output()).await.unwrap();
         assert_eq!(String::from_utf8(printed.stdout).unwrap(), expected, "{command}");
     }
-    assert!(desk.read("feedback/third_103.md").contains("Final score: 75.00"));
+    assert!(dir.read("feedback/third_103.md").contains("Final score: 75.00"));
 }

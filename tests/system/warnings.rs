@@ -6,8 +6,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::probes::broker::{Upstream, request};
-use crate::probes::local::Desk;
-use crate::probes::peer::Peer;
+use crate::probes::local::TestDir;
+use crate::probes::mock_server::MockServer;
 use crate::support::fleet::{Fleet, answer};
 use crate::support::{assignment, submission};
 
@@ -73,12 +73,12 @@ async fn a_worker_logs_the_warnings_of_an_inline_assignment() {
 #[tokio::test]
 async fn grade_and_push_print_each_warning_once() {
     let fleet = Fleet::start(&[]).await;
-    let desk = Desk::empty();
-    desk.write("assignment.json", misspelled().to_string());
-    desk.write("main.py", "print(1)");
+    let dir = TestDir::empty();
+    dir.write("assignment.json", misspelled().to_string());
+    dir.write("main.py", "print(1)");
     // The first push saves the assignment, and the second updates it.
     for arguments in [&["grade", ".", "main.py"][..], &["push"], &["push"]] {
-        let printed = desk.run(arguments, &[("GRADEFLEET_URL", &fleet.api)]).await;
+        let printed = dir.run(arguments, &[("GRADEFLEET_URL", &fleet.api)]).await;
         printed.assert(0, &[&format!("Warning: {PATH}: 'hiden' is unknown")]);
         assert_eq!(printed.stderr.matches("Warning").count(), 1, "{}", printed.stderr);
     }
@@ -86,15 +86,15 @@ async fn grade_and_push_print_each_warning_once() {
 
 #[tokio::test]
 async fn push_prints_its_own_warnings_if_the_fleet_is_too_old_to_send_any() {
-    let (mut old_fleet, desk) = (Peer::start().await, Desk::empty());
-    desk.write("assignment.json", misspelled().to_string());
+    let (mut old_fleet, dir) = (MockServer::start().await, TestDir::empty());
+    dir.write("assignment.json", misspelled().to_string());
     let url = old_fleet.url.clone();
     let serve = async {
         let unknown = Json(json!({"detail": "there is no such config"}));
         old_fleet.next().await.answer((StatusCode::NOT_FOUND, unknown));
         old_fleet.next().await.answer(Json(json!({"id": 1, "version": 1})));
     };
-    let push = async { desk.run(&["push"], &[("GRADEFLEET_URL", &url)]).await };
+    let push = async { dir.run(&["push"], &[("GRADEFLEET_URL", &url)]).await };
     let (printed, ()) = tokio::join!(push, serve);
     printed.assert(0, &["Did you mean 'hidden'?", "Stored task as version 1."]);
 }

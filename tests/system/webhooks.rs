@@ -5,8 +5,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 
-use crate::probes::local::Desk;
-use crate::probes::peer::{Peer, WEBHOOK_SECRET};
+use crate::probes::local::TestDir;
+use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::{ONE_AT_A_TIME, labels};
 use crate::support::fleet::{Fleet, Overrides, answer};
 use crate::support::service::Service;
@@ -24,8 +24,11 @@ fn config(webhooks: &[&str]) -> Value {
 }
 
 /// The operator names `lms` and `archive`; the assignment selects some of them.
-async fn start(selected: &[&str], overrides: Overrides<'_>) -> (Fleet, Service, Peer, Peer) {
-    let (lms, archive) = (Peer::start().await, Peer::start().await);
+async fn start(
+    selected: &[&str],
+    overrides: Overrides<'_>,
+) -> (Fleet, Service, MockServer, MockServer) {
+    let (lms, archive) = (MockServer::start().await, MockServer::start().await);
     let both_secrets = format!("{WEBHOOK_SECRET},{OLD_SECRET}");
     let named = [
         ("WEBHOOKS__LMS__URL", &*lms.url),
@@ -172,7 +175,7 @@ async fn only_the_operator_names_destinations() {
     ];
     let environment = fleet.environment(&[]);
     let settings = environment.iter().map(|(name, value)| (&**name, &**value)).chain(weak);
-    let printed = Desk::with(&Value::Null).run(&["dispatcher"], &Vec::from_iter(settings)).await;
+    let printed = TestDir::with(&Value::Null).run(&["dispatcher"], &Vec::from_iter(settings)).await;
     assert!(
         printed.status == 2 && printed.stderr.contains("webhooks.lms.secrets"),
         "{}",

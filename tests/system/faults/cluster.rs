@@ -11,8 +11,8 @@ use tokio::task::JoinHandle;
 use super::work::{self, ASSET, Work};
 use crate::probes::containers::Containers;
 use crate::probes::events::Events;
-use crate::probes::gate::{Gate, Position};
-use crate::probes::peer::{Peer, WEBHOOK_SECRET};
+use crate::probes::gate::{Gate, GateState};
+use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::support::fleet::{Fleet, Stream};
 use crate::support::server_variable;
@@ -44,10 +44,10 @@ impl Cluster {
         let assets = tempfile::tempdir().unwrap();
         std::fs::write(assets.path().join(ASSET.0), ASSET.1).unwrap();
         let to_broker =
-            Gate::before(&server_variable("GRADEFLEET_AMQP__URL"), Position::Open).await;
+            Gate::before(&server_variable("GRADEFLEET_AMQP__URL"), GateState::Open).await;
         let to_redis =
-            Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), Position::Open).await;
-        let (model, receiver) = (Peer::start().await, Peer::start().await);
+            Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), GateState::Open).await;
+        let (model, receiver) = (MockServer::start().await, MockServer::start().await);
         let fleet = Fleet::start_alone(&[
             ("AI__BASE_URL", &model.url),
             ("AI__API_KEY", "any"),
@@ -152,7 +152,10 @@ impl Cluster {
     }
 }
 
-fn play_peers(mut model: Peer, mut receiver: Peer) -> UnboundedReceiver<(String, Value)> {
+fn play_peers(
+    mut model: MockServer,
+    mut receiver: MockServer,
+) -> UnboundedReceiver<(String, Value)> {
     let (sender, pushed) = unbounded_channel();
     tokio::spawn(async move {
         loop {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::cluster::Cluster;
 use super::work::{STEPS, Work};
 use crate::probes::broker::{Upstream, request};
-use crate::probes::gate::Position;
+use crate::probes::gate::GateState;
 use crate::probes::{docker, retrying};
 use crate::support::fleet::{Overrides, redis};
 use crate::support::service::{Service, isolated};
@@ -78,18 +78,18 @@ impl Cluster {
             Fault::BrokerIsCutOff | Fault::RedisIsCutOff => {
                 let to_broker = matches!(fault, Fault::BrokerIsCutOff);
                 for (position, words) in
-                    [(Position::Closed, "taking no work"), (Position::Open, "ready for work")]
+                    [(GateState::Closed, "taking no work"), (GateState::Open, "ready for work")]
                 {
                     if to_broker { &self.to_broker } else { &self.to_redis }.set(position);
                     self.workers_log(words).await;
                 }
             }
             Fault::DockerIsCutOff => {
-                self.to_docker.set(Position::Closed);
+                self.to_docker.set(GateState::Closed);
                 self.workers[0].logs("taking no work: Docker").await;
                 let meanwhile = self.submit(Work::Right).await;
                 self.await_result(&meanwhile).await;
-                self.to_docker.set(Position::Open);
+                self.to_docker.set(GateState::Open);
                 self.workers[0].logs("ready for work").await;
             }
             Fault::QueueIsPurged => {

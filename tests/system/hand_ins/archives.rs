@@ -37,12 +37,12 @@ fn tarred(entries: &[(&str, EntryType, &[u8])]) -> Vec<u8> {
 
 #[tokio::test]
 async fn a_tar_archive_is_opened_by_every_way_in_whatever_its_compression_and_name() {
-    let desk = requiring(&["main.py"]);
+    let dir = requiring(&["main.py"]);
     let long = "a".repeat(120);
-    desk.write("work/lab/main.py", CODE);
-    desk.write(&format!("work/lab/{long}.txt"), "");
-    desk.write("work/lab/._main.py", "x");
-    desk.shell(
+    dir.write("work/lab/main.py", CODE);
+    dir.write(&format!("work/lab/{long}.txt"), "");
+    dir.write("work/lab/._main.py", "x");
+    dir.shell(
         "mkdir class; cd work; ln lab/main.py lab/a.py; ln -s /etc/passwd lab/link.txt
         tar cf ../class/plain.tar --sort=name lab; tar czf ../class/gzip.tar.gz ./lab
         tar cjf ../class/bzip.tar.bz2 -C lab .; tar cJf ../class/xz.txz --format=pax lab
@@ -50,22 +50,22 @@ async fn a_tar_archive_is_opened_by_every_way_in_whatever_its_compression_and_na
         mkdir ../class/bare; cp ../class/gzip.tar.gz ../class/bare/lab1
         (cat ../class/gzip.tar.gz; head -c 999 /dev/zero) > ../class/padded.tgz",
     );
-    let plain = std::fs::read(desk.0.path().join("class/plain.tar")).unwrap();
+    let plain = std::fs::read(dir.0.path().join("class/plain.tar")).unwrap();
     let frames = plain.chunks(700).map(|part| compress_to_vec(part, CompressionLevel::Fastest));
-    desk.write("class/zstd.tar.zst", Vec::from_iter(frames).concat());
-    desk.write("class/members.tar.gz", Vec::from_iter(plain.chunks(700).map(gzipped)).concat());
-    desk.zip("class/nested.zip", &[("upload/lab.tar-1.gz", &gzipped(&plain))]);
-    desk.shell("tar czf class.tar.gz class");
+    dir.write("class/zstd.tar.zst", Vec::from_iter(frames).concat());
+    dir.write("class/members.tar.gz", Vec::from_iter(plain.chunks(700).map(gzipped)).concat());
+    dir.zip("class/nested.zip", &[("upload/lab.tar-1.gz", &gzipped(&plain))]);
+    dir.shell("tar czf class.tar.gz class");
 
     let files = format!("a.py {long}.txt main.py");
     let names = [
         "plain", "gzip", "bzip", "xz", "misnamed", "unzipped", "bare", "padded", "zstd", "members",
         "nested",
     ];
-    let in_folder = assert_read(&desk, &names.map(|name| (name, files.as_str()))).await;
-    let in_archive = desk.grade(&[".", "--json", "--class", "class.tar.gz"], &[]).await;
+    let in_folder = assert_read(&dir, &names.map(|name| (name, files.as_str()))).await;
+    let in_archive = dir.grade(&[".", "--json", "--class", "class.tar.gz"], &[]).await;
     assert_eq!(outcomes(&in_archive), outcomes(&in_folder));
-    let alone = desk.grade(&[".", "--json", "class/plain.tar", "class/bare"], &[]).await;
+    let alone = dir.grade(&[".", "--json", "class/plain.tar", "class/bare"], &[]).await;
     alone.assert(0, &["plain.tar: Left out, as links: lab/link.txt."]);
     for result in alone.results() {
         assert_eq!(result["submission_files"]["main.py"], "print(1)\n");
@@ -75,7 +75,7 @@ async fn a_tar_archive_is_opened_by_every_way_in_whatever_its_compression_and_na
 #[tokio::test]
 async fn an_unsound_archive_gets_a_reason_and_no_score() {
     use EntryType::{Regular, Symlink, XGlobalHeader, XHeader};
-    let desk = requiring(&["main.py"]);
+    let dir = requiring(&["main.py"]);
     let whole = tarred(&[("main.py", Regular, CODE), ("b.py", Regular, &[b'#'; 2000])]);
     let mut flipped = gzipped(&whole);
     let checksum = flipped.len() - 6;
@@ -126,19 +126,19 @@ async fn an_unsound_archive_gets_a_reason_and_no_score() {
             "no score: is not a zip or a tar archive",
         ),
     ];
-    cases.iter().for_each(|(name, content, _)| desk.write(&format!("class/{name}"), content));
+    cases.iter().for_each(|(name, content, _)| dir.write(&format!("class/{name}"), content));
     let expected = cases.each_ref().map(|(name, _, it)| (name.split('.').next().unwrap(), *it));
-    assert_read(&desk, &expected).await;
+    assert_read(&dir, &expected).await;
 }
 
 #[tokio::test]
 async fn an_archive_stays_whole_if_it_is_data_and_two_versions_get_no_score() {
-    let desk = requiring(&["main.py"]);
+    let dir = requiring(&["main.py"]);
     let (work, other) = (zipped(&[("lab/main.py", CODE)]), zipped(&[("main.py", b"print(2)")]));
     let data = zipped(&[("table.csv", b"1")]);
     let reads_table = zipped(&[("main.py", b"open('table.csv')")]);
     assert_cases(
-        &desk,
+        &dir,
         &[
             ("backup", &[("main.py", CODE), ("old.zip", &other)], "main.py old.zip"),
             ("data", &[("lab.zip", &work), ("data.zip", &data)], "data.zip main.py"),
@@ -168,10 +168,10 @@ async fn an_archive_stays_whole_if_it_is_data_and_two_versions_get_no_score() {
     )
     .await;
 
-    let desk = requiring(&["site.zip"]);
-    desk.write("site.zip", &work);
-    desk.zip("outer.zip", &[("lab/site-1.zip", &work)]);
-    for result in desk.grade(&[".", "--json", "site.zip", "outer.zip"], &[]).await.results() {
+    let dir = requiring(&["site.zip"]);
+    dir.write("site.zip", &work);
+    dir.zip("outer.zip", &[("lab/site-1.zip", &work)]);
+    for result in dir.grade(&[".", "--json", "site.zip", "outer.zip"], &[]).await.results() {
         assert_eq!(result["base64_files"], json!(["site.zip"]));
     }
 }

@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 
 use super::{CODE, assert_cases, assert_read, outcomes, requiring};
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
 #[tokio::test]
 async fn the_one_folder_with_the_required_files_is_the_work() {
-    let desk = requiring(&["main.py", "calc.py"]);
+    let dir = requiring(&["main.py", "calc.py"]);
     let video = vec![0; 16 << 20];
     let [main, calc] = [("a/src/main.py", CODE), ("a/src/calc.py", CODE)];
     let printed = assert_cases(
-        &desk,
+        &dir,
         &[
             (
                 "beside",
@@ -93,9 +93,9 @@ async fn code_that_a_script_or_a_java_import_needs_from_outside_gives_no_score()
 
 #[tokio::test]
 async fn where_no_file_is_required_the_assignments_commands_show_the_folder() {
-    let desk = Desk::with(&assignment(json!([prints("CMD", "1")]), Value::Null));
+    let dir = TestDir::with(&assignment(json!([prints("CMD", "1")]), Value::Null));
     let printed = assert_cases(
-        &desk,
+        &dir,
         &[
             ("deep", &[("lab/src/main.py", CODE), ("lab/README.md", b"")], "main.py"),
             ("two", &[("a/main.py", CODE), ("b/main.py", CODE)], "no score: which folder"),
@@ -111,15 +111,15 @@ async fn where_no_file_is_required_the_assignments_commands_show_the_folder() {
     .await;
     assert_eq!(printed.results()[0]["final_score"], 100.0);
 
-    desk.shell("rm -r class");
-    desk.zip("class/packed/lab.zip", &[("main.py", b"import calc")]);
-    desk.zip("class/with-data/data.zip", &[("table.csv", b"1")]);
-    desk.write_all("class", &[("packed/calc.py", "print(1)"), ("with-data/calc.py", "")]);
-    assert_read(&desk, &[("packed", "calc.py main.py"), ("with-data", "calc.py data.zip")]).await;
+    dir.shell("rm -r class");
+    dir.zip("class/packed/lab.zip", &[("main.py", b"import calc")]);
+    dir.zip("class/with-data/data.zip", &[("table.csv", b"1")]);
+    dir.write_all("class", &[("packed/calc.py", "print(1)"), ("with-data/calc.py", "")]);
+    assert_read(&dir, &[("packed", "calc.py main.py"), ("with-data", "calc.py data.zip")]).await;
 
-    let desk =
-        Desk::with(&assignment(json!([prints("cd src && python3 main.py", "1")]), Value::Null));
-    assert_cases(&desk, &[("own", &[("src/main.py", CODE), ("a.pdf", b"")], "a.pdf src/main.py")])
+    let dir =
+        TestDir::with(&assignment(json!([prints("cd src && python3 main.py", "1")]), Value::Null));
+    assert_cases(&dir, &[("own", &[("src/main.py", CODE), ("a.pdf", b"")], "a.pdf src/main.py")])
         .await;
 }
 
@@ -143,24 +143,26 @@ async fn a_build_tool_or_a_pattern_in_a_command_shows_the_folder_too() {
         ("cat *.py */*.py", &[("a/a.py", CODE), ("b/b.py", CODE)], "a/a.py b/b.py"),
         ("cat src/*.py", &[("lab/src/a.py", CODE), report], "src/a.py"),
     ] {
-        let desk =
-            Desk::with(&assignment(json!([prints(&format!("echo {command}"), "")]), Value::Null));
-        assert_cases(&desk, &[("a", entries, expected)]).await;
+        let dir = TestDir::with(&assignment(
+            json!([prints(&format!("echo {command}"), "")]),
+            Value::Null,
+        ));
+        assert_cases(&dir, &[("a", entries, expected)]).await;
     }
 }
 
 #[tokio::test]
 async fn without_sight_of_the_assignment_only_the_wrapping_of_an_archive_is_dropped() {
-    let desk = Desk::empty();
-    desk.zip("report.zip", &[("lab/lab/main.py", CODE), ("report.pdf", b"")]);
-    desk.zip("project.zip", &[("src/main.py", CODE), ("README.md", b"")]);
-    desk.write("folder/week1/main.py", CODE);
+    let dir = TestDir::empty();
+    dir.zip("report.zip", &[("lab/lab/main.py", CODE), ("report.pdf", b"")]);
+    dir.zip("project.zip", &[("src/main.py", CODE), ("README.md", b"")]);
+    dir.write("folder/week1/main.py", CODE);
     for (path, expected) in [
         ("report.zip", &["main.py"][..]),
         ("project.zip", &["README.md", "src/main.py"]),
         ("folder", &["week1/main.py"]),
     ] {
-        let printed = desk.run(&["submit", "task", path, "--dry-run", "--user", "x"], &[]).await;
+        let printed = dir.run(&["submit", "task", path, "--dry-run", "--user", "x"], &[]).await;
         let files = printed.results()[0]["files"].as_array().unwrap().clone();
         assert_eq!(Vec::from_iter(files.iter().map(|file| &file["filename"])), expected);
     }
@@ -168,9 +170,9 @@ async fn without_sight_of_the_assignment_only_the_wrapping_of_an_archive_is_drop
 
 #[tokio::test]
 async fn source_is_decoded_without_class_and_data_is_not() {
-    let desk = requiring(&["main.py"]);
+    let dir = requiring(&["main.py"]);
     let wide = Vec::from_iter("\u{feff}print('é')\r\n".encode_utf16().flat_map(u16::to_be_bytes));
-    desk.zip(
+    dir.zip(
         "lab.zip",
         &[
             ("main.py", &wide),
@@ -181,7 +183,7 @@ async fn source_is_decoded_without_class_and_data_is_not() {
             ("e.html", b"\xe9"),
         ],
     );
-    let printed = desk.grade(&[".", "--json", "lab.zip"], &[]).await;
+    let printed = dir.grade(&[".", "--json", "lab.zip"], &[]).await;
     printed.assert(0, &["lab.zip: Turned into plain UTF-8: b.py, c.py, main.py, run.sh."]);
     let files = json!({"b.py": "b", "c.py": "'é'", "d.txt": "6Q==", "e.html": "6Q==", "main.py": "print('é')\r\n", "run.sh": "ls"});
     assert_eq!(printed.results()[0]["submission_files"], files);
@@ -189,20 +191,20 @@ async fn source_is_decoded_without_class_and_data_is_not() {
 
 #[tokio::test]
 async fn a_link_in_place_of_a_students_folder_is_named_and_not_followed() {
-    let desk = requiring(&["main.py"]);
-    desk.write("class/one/main.py", CODE);
-    desk.write("class/two/main.py", CODE);
-    desk.shell("ln -s one class/three");
-    let printed = desk.grade(&[".", "--json", "--class", "class"], &[]).await;
+    let dir = requiring(&["main.py"]);
+    dir.write("class/one/main.py", CODE);
+    dir.write("class/two/main.py", CODE);
+    dir.shell("ln -s one class/three");
+    let printed = dir.grade(&[".", "--json", "--class", "class"], &[]).await;
     printed.assert(0, &["three is no student's, and is left out."]);
     assert_eq!(printed.results().len(), 2);
 }
 
 #[tokio::test]
 async fn a_class_of_one_student_is_not_split_at_their_data_or_their_history() {
-    let desk = requiring(&["main.py"]);
-    desk.write_all("class/one", &[("main.py", ""), (".history/main.py", "")]);
-    desk.zip("class/one/data.zip", &[("table.csv", b"1")]);
-    let outcomes = outcomes(&desk.grade(&[".", "--json", "--class", "class"], &[]).await);
+    let dir = requiring(&["main.py"]);
+    dir.write_all("class/one", &[("main.py", ""), (".history/main.py", "")]);
+    dir.zip("class/one/data.zip", &[("table.csv", b"1")]);
+    let outcomes = outcomes(&dir.grade(&[".", "--json", "--class", "class"], &[]).await);
     assert_eq!(Vec::from_iter(outcomes), [("one".into(), "data.zip main.py".into())]);
 }

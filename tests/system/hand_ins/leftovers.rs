@@ -3,18 +3,18 @@
 use serde_json::json;
 
 use super::{CODE, ELF, assert_cases, assert_read, requiring};
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
 const CLASS: &[u8] = b"\xca\xfe\xba\xbe\0\0\0\x3d";
 
 #[tokio::test]
 async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
-    let desk = requiring(&["main.py"]);
+    let dir = requiring(&["main.py"]);
     let main = ("main.py", CODE);
     let large = [ELF, &vec![0; 16 << 20]].concat();
     let printed = assert_cases(
-        &desk,
+        &dir,
         &[
             (
                 "venv",
@@ -153,7 +153,7 @@ async fn the_node_packages_that_the_work_imports_stay_and_are_not_judged() {
     let mut config = assignment(json!([prints("CMD", "3"), no_os]), setup);
     config["languages"] = json!(["node"]);
     config["template_name"] = json!("input_output,static_analysis");
-    let desk = Desk::with(&config);
+    let dir = TestDir::with(&config);
     let large = vec![b' '; 16 << 20];
     let entries: [(&str, &[u8]); 7] = [
         ("lab/src/index.js", b"console.log(require('sum/index.js'))"),
@@ -164,18 +164,18 @@ async fn the_node_packages_that_the_work_imports_stay_and_are_not_judged() {
         ("lab/node_modules/@n/other/index.js", b""),
         ("lab/node_modules/runner/index.js", &large),
     ];
-    desk.zip("class/zipped.zip", &entries);
-    entries.iter().for_each(|(name, content)| desk.write(&format!("class/plain/{name}"), content));
-    desk.shell("tar cf class/tarred.tar -C class/plain lab");
+    dir.zip("class/zipped.zip", &entries);
+    entries.iter().for_each(|(name, content)| dir.write(&format!("class/plain/{name}"), content));
+    dir.shell("tar cf class/tarred.tar -C class/plain lab");
     let own = ("node_modules/own/index.js", "require('os'); console.log(3)");
-    desk.write_all("class/own", &[("index.js", "require('own')"), own]);
-    desk.zip("class/large.zip", &[("lab/index.js", b"require('runner')"), entries[6]]);
+    dir.write_all("class/own", &[("index.js", "require('own')"), own]);
+    dir.zip("class/large.zip", &[("lab/index.js", b"require('runner')"), entries[6]]);
 
     let files = "index.js index.test.js node_modules/@n/two/index.js node_modules/sum/index.js \
                  node_modules/sum/package.json";
     let too_large = ("large", "no score: the work needs the package runner");
     let printed = assert_read(
-        &desk,
+        &dir,
         &[
             too_large,
             ("own", "index.js node_modules/own/index.js"),
@@ -196,10 +196,10 @@ async fn the_node_packages_that_the_work_imports_stay_and_are_not_judged() {
 
 #[tokio::test]
 async fn what_the_assignment_requires_stays() {
-    let desk = requiring(&["main.py", "given.o", ".vscode/tasks.json"]);
+    let dir = requiring(&["main.py", "given.o", ".vscode/tasks.json"]);
     let files =
         [("main.py", CODE), ("given.o", ELF), (".vscode/tasks.json", b""), (".vscode/b.json", b"")];
-    assert_cases(&desk, &[("a", &files, ".vscode/tasks.json given.o main.py")]).await;
+    assert_cases(&dir, &[("a", &files, ".vscode/tasks.json given.o main.py")]).await;
 }
 
 #[tokio::test]
@@ -207,27 +207,27 @@ async fn make_builds_from_source_whatever_an_earlier_build_left() {
     let setup = json!({"c": {"required_files": ["main.c"], "setup_commands": ["make"]}});
     let mut config = assignment(json!([prints("./sum", "3")]), setup);
     config["languages"] = json!(["c"]);
-    let desk = Desk::with(&config);
+    let dir = TestDir::with(&config);
     let source = |sum| {
         format!(
             "#include <stdio.h>\nint one(void);\nint main() {{ printf(\"%d\", one() + {sum}); }}"
         )
     };
     let makefile = "sum: main.o given.o\n\tcc -o $@ $^\n-include main.d\n";
-    desk.write_all("class/right", &[("main.c", &source(2)), ("Makefile", makefile)]);
+    dir.write_all("class/right", &[("main.c", &source(2)), ("Makefile", makefile)]);
     // The object that the course handed out has no source in the hand-in.
-    desk.shell(
+    dir.shell(
         "cd class/right; echo 'int one(void) { return 1; }' | cc -xc -c -o given.o -
         cc -c main.c; cc -static -o sum main.o given.o; cp -r . ../wrong
         echo 'main.o: main.c /Library/stdio.h' > main.d",
     );
-    desk.write("class/right/main.o", b"\xcf\xfa\xed\xfe\x0c\0\0\x01");
-    desk.write("class/wrong/main.c", source(5));
+    dir.write("class/right/main.o", b"\xcf\xfa\xed\xfe\x0c\0\0\x01");
+    dir.write("class/wrong/main.c", source(5));
     let whole = "#include <stdio.h>\nint main() { puts(\"3\"); }";
     let makefile = "sum: obj/main.o\n\tcc -o $@ $^\nobj/%.o: %.c\n\tcc -c -o $@ $<\n";
-    desk.write_all("class/with-folder", &[("main.c", whole), ("Makefile", makefile)]);
-    desk.write("class/with-folder/obj/main.o", ELF);
-    desk.write_all("class/apart", &[("src/main.c", whole), ("Makefile", makefile)]);
+    dir.write_all("class/with-folder", &[("main.c", whole), ("Makefile", makefile)]);
+    dir.write("class/with-folder/obj/main.o", ELF);
+    dir.write_all("class/apart", &[("src/main.c", whole), ("Makefile", makefile)]);
 
     let files = "Makefile given.o main.c";
     let expected = [
@@ -236,19 +236,19 @@ async fn make_builds_from_source_whatever_an_earlier_build_left() {
         ("with-folder", "Makefile main.c obj/.keep"),
         ("wrong", files),
     ];
-    let results = assert_read(&desk, &expected).await.results();
+    let results = assert_read(&dir, &expected).await.results();
     let scores = Vec::from_iter(results.iter().map(|result| result["final_score"].as_f64()));
     assert_eq!(scores, [None, Some(100.0), Some(100.0), Some(0.0)]);
 }
 
 #[tokio::test]
 async fn a_compiled_class_stays_only_if_the_work_uses_it_and_has_no_source_for_it() {
-    let desk = Desk::empty();
-    desk.write("lab/Main.java", "class Main { Keyboard keys; class Inner {} } class Helper{}");
+    let dir = TestDir::empty();
+    dir.write("lab/Main.java", "class Main { Keyboard keys; class Inner {} } class Helper{}");
     for name in ["Main", "Main$Inner", "Helper", "Keyboard", "Forgotten"] {
-        desk.write(&format!("lab/{name}.class"), CLASS);
+        dir.write(&format!("lab/{name}.class"), CLASS);
     }
-    let printed = desk.run(&["submit", "task", "lab", "--dry-run", "--user", "x"], &[]).await;
+    let printed = dir.run(&["submit", "task", "lab", "--dry-run", "--user", "x"], &[]).await;
     printed.assert(0, &["products: Forgotten.class, Helper.class, Main$Inner.class, Main.class."]);
     assert_eq!(printed.results()[0]["files"][0]["filename"], "Keyboard.class");
 }

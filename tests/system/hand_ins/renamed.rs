@@ -4,10 +4,10 @@ use super::{CODE, assert_cases, requiring};
 
 #[tokio::test]
 async fn a_name_is_restored_where_the_work_or_the_assignment_means_the_plain_one() {
-    let desk = requiring(&["main.py"]);
+    let dir = requiring(&["main.py"]);
     let uuid = "main-0b0e4f0c-5d0a-4c7e-9a51-123456789012.py";
     let printed = assert_cases(
-        &desk,
+        &dir,
         &[
             (
                 "helper",

@@ -12,10 +12,10 @@ async fn a_fleet_keeps_the_reason_until_a_readable_hand_in_replaces_it() {
     let fleet =
         Fleet::start(&[("AUTH__STAFF_TOKENS", "staff"), ("AUTH__SUBMIT_TOKENS", "ci")]).await;
     let _worker = fleet.worker(ONE_AT_A_TIME).await;
-    let desk = requiring(&["main.py"]);
-    desk.zip("class.zip", &[("one_1_10_main.py", CODE), ("two_LATE_2_11_lab.rar", b"Rar!")]);
+    let dir = requiring(&["main.py"]);
+    dir.zip("class.zip", &[("one_1_10_main.py", CODE), ("two_LATE_2_11_lab.rar", b"Rar!")]);
     let run_as = async |token, arguments: &[&str]| {
-        desk.run(arguments, &[("GRADEFLEET_URL", &fleet.api), ("GRADEFLEET_TOKEN", token)]).await
+        dir.run(arguments, &[("GRADEFLEET_URL", &fleet.api), ("GRADEFLEET_TOKEN", token)]).await
     };
     let run = async |arguments: &[&str]| run_as("staff", arguments).await;
     let get =
@@ -38,7 +38,7 @@ async fn a_fleet_keeps_the_reason_until_a_readable_hand_in_replaces_it() {
     run(&["export", "task"]).await.assert(2, &["2,two,,", &format!("two has no score: {cause}")]);
 
     // A submit token cannot read the assignment, but it learns which files are required.
-    desk.write_all("mended", &[("lab/src/main.py", "print(1)"), ("report.pdf", "")]);
+    dir.write_all("mended", &[("lab/src/main.py", "print(1)"), ("report.pdf", "")]);
     run_as("ci", &["submit", "task", "mended", "--user", "2"]).await.assert(0, &["100.00"]);
     run(&["submit", "task", "--class", "class.zip"]).await.assert(2, &[cause]);
     for attempt in ["latest", "best"] {
@@ -56,11 +56,11 @@ async fn a_fleet_keeps_the_reason_until_a_readable_hand_in_replaces_it() {
 
 #[tokio::test]
 async fn saved_results_have_the_row_even_if_no_hand_in_could_be_read() {
-    let desk = requiring(&["main.py"]);
-    desk.zip("class.zip", &[("one_LATE_1_link.html", b"")]);
-    let printed = desk.grade(&[".", "--json", "--class", "class.zip"], &[]).await;
+    let dir = requiring(&["main.py"]);
+    dir.zip("class.zip", &[("one_LATE_1_link.html", b"")]);
+    let printed = dir.grade(&[".", "--json", "--class", "class.zip"], &[]).await;
     assert_eq!(printed.results()[0]["submission_metadata"]["lms"], "canvas");
-    desk.write("results.json", &printed.stdout);
-    let exported = desk.run(&["export", "--results", "results.json"], &[]).await;
+    dir.write("results.json", &printed.stdout);
+    let exported = dir.run(&["export", "--results", "results.json"], &[]).await;
     exported.assert(2, &["1,one,,", "one has no score: it is only text or a link"]);
 }

@@ -9,7 +9,7 @@ use super::node::{Node, Pod, docker_socket};
 use super::{NAMESPACE, Rendered, items, text};
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::deploy::{Api, http};
-use crate::probes::peer::WEBHOOK_SECRET;
+use crate::probes::mock_server::WEBHOOK_SECRET;
 use crate::probes::{docker, retrying};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, submission};

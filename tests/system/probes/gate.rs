@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use crate::support::eventually;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Position {
+pub enum GateState {
     Open,
     /// New connections wait.
     Holding,
@@ -22,7 +22,7 @@ pub enum Position {
 pub struct Gate {
     /// The server's URL, with the gate's address in it.
     pub url: String,
-    position: watch::Sender<Position>,
+    state: watch::Sender<GateState>,
     connections: watch::Receiver<usize>,
 }
 
@@ -30,7 +30,7 @@ trait Socket: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Socket for T {}
 
 impl Gate {
-    pub async fn before(server_url: &str, position: Position) -> Self {
+    pub async fn before(server_url: &str, state: GateState) -> Self {
         let server = server_url.split('/').nth(2).unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = server_url.replace(&server, &listener.local_addr().unwrap().to_string());
@@ -38,7 +38,7 @@ impl Gate {
         let clients = stream::unfold(listener, move |listener| async move {
             Some((without_delay(listener.accept().await.ok()?.0).ok()?, listener))
         });
-        Self::between(url, position, clients, move || {
+        Self::between(url, state, clients, move || {
             let connected = TcpStream::connect(server.clone());
             async move { without_delay(connected.await?) }
         })
@@ -55,7 +55,7 @@ impl Gate {
         let clients =
             stream::unfold(listening, async |kept| Some((kept.0.accept().await.ok()?.0, kept)));
         let url = format!("unix://{}", socket.display());
-        Self::between(url, Position::Open, clients, move || UnixStream::connect(daemon.clone()))
+        Self::between(url, GateState::Open, clients, move || UnixStream::connect(daemon.clone()))
     }
 
     /// Listens on a Unix socket, for a client that has no network.
@@ -66,23 +66,23 @@ impl Gate {
             Some((listener.accept().await.ok()?.0, listener))
         });
         let url = format!("unix://{}", socket.display());
-        Self::between(url, Position::Open, clients, move || TcpStream::connect(server.clone()))
+        Self::between(url, GateState::Open, clients, move || TcpStream::connect(server.clone()))
     }
 
     fn between<S: Socket, F: Future<Output = io::Result<S>> + Send + 'static>(
         url: String,
-        position: Position,
+        state: GateState,
         clients: impl Stream<Item = impl Socket> + Send + 'static,
         connect: impl Fn() -> F + Send + 'static,
     ) -> Self {
-        let (position, watched) = watch::channel(position);
+        let (state, watched) = watch::channel(state);
         let (counter, connections) = watch::channel(0);
         tokio::spawn(clients.for_each(move |client| {
             tokio::spawn(forward(client, connect(), watched.clone()));
             counter.send_modify(|count| *count += 1);
             async {}
         }));
-        Self { url, position, connections }
+        Self { url, state, connections }
     }
 
     /// Waits until `more` connections have been tried from now on.
@@ -96,21 +96,21 @@ impl Gate {
         *self.connections.borrow()
     }
 
-    pub fn set(&self, position: Position) {
-        self.position.send_replace(position);
+    pub fn set(&self, state: GateState) {
+        self.state.send_replace(state);
     }
 }
 
 async fn forward<S: Socket>(
     mut client: impl Socket,
     server: impl Future<Output = io::Result<S>>,
-    mut position: watch::Receiver<Position>,
+    mut state: watch::Receiver<GateState>,
 ) {
-    let _ = position.wait_for(|&now| now != Position::Holding).await;
+    let _ = state.wait_for(|&now| now != GateState::Holding).await;
     let passing = async { tokio::io::copy_bidirectional(&mut client, &mut server.await?).await };
     tokio::select! {
         biased;
-        _ = position.wait_for(|&now| now == Position::Closed) => {}
+        _ = state.wait_for(|&now| now == GateState::Closed) => {}
         _ = passing => {}
     }
 }

@@ -10,10 +10,10 @@ use crate::support::eventually;
 use crate::support::service::gradefleet;
 
 /// A temporary folder with a test's files, in which commands run.
-pub struct Desk(pub tempfile::TempDir);
+pub struct TestDir(pub tempfile::TempDir);
 
 /// The exit status and the output of a command that has ended.
-pub struct Printed {
+pub struct CommandOutput {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
@@ -28,15 +28,15 @@ pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-impl Desk {
+impl TestDir {
     pub fn empty() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
     pub fn with(assignment: &Value) -> Self {
-        let desk = Self::empty();
-        desk.write("assignment.json", assignment.to_string());
-        desk
+        let dir = Self::empty();
+        dir.write("assignment.json", assignment.to_string());
+        dir
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -71,15 +71,15 @@ impl Desk {
         String::from_utf8(ended.stdout).unwrap()
     }
 
-    pub async fn grade(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Printed {
+    pub async fn grade(&self, arguments: &[&str], variables: &[(&str, &str)]) -> CommandOutput {
         self.run(&[&["grade"], arguments].concat(), variables).await
     }
 
-    pub async fn run(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Printed {
+    pub async fn run(&self, arguments: &[&str], variables: &[(&str, &str)]) -> CommandOutput {
         let mut command = gradefleet();
         command.current_dir(&self.0).args(arguments).envs(variables.iter().copied());
         let output = eventually("the command to end", command.output()).await.unwrap();
-        Printed {
+        CommandOutput {
             status: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
@@ -87,7 +87,7 @@ impl Desk {
     }
 }
 
-impl Printed {
+impl CommandOutput {
     pub fn results(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }

@@ -7,13 +7,13 @@ pub mod deploy;
 pub mod events;
 pub mod gate;
 pub mod local;
-pub mod peer;
+pub mod mock_server;
 pub mod redis;
 
 use reqwest::Method;
 use serde_json::Value;
 
-use self::local::{Desk, Printed};
+use self::local::{CommandOutput, TestDir};
 use crate::support::eventually;
 use crate::support::fleet::{Fleet, Overrides, Stream, answer};
 use crate::support::service::Service;
@@ -106,14 +106,18 @@ impl Fleet {
     }
 
     /// Runs a command of the binary with this fleet's settings.
-    pub async fn command(&self, arguments: &[&str]) -> Printed {
+    pub async fn command(&self, arguments: &[&str]) -> CommandOutput {
         self.command_with(arguments, &[]).await
     }
 
-    pub async fn command_with(&self, arguments: &[&str], overrides: Overrides<'_>) -> Printed {
+    pub async fn command_with(
+        &self,
+        arguments: &[&str],
+        overrides: Overrides<'_>,
+    ) -> CommandOutput {
         let environment = self.environment(&[&[("URL", &*self.api)], overrides].concat());
         let variables = Vec::from_iter(environment.iter().map(|(name, value)| (&**name, &**value)));
-        Desk::empty().run(arguments, &variables).await
+        TestDir::empty().run(arguments, &variables).await
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::offer::Offer;
 use super::{RELEASES, TOKENS, call, refusals, snapshot};
 use crate::probes::broker::{Upstream, request};
-use crate::probes::peer::{Peer, WEBHOOK_SECRET};
+use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::sandbox::with;
 use crate::support::fleet::Fleet;
@@ -68,8 +68,8 @@ async fn pin_a_release() {
 }
 
 /// Leaves one of each kind of record in Redis.
-async fn run_a_course() -> (Fleet, Peer) {
-    let mut lms = Peer::start().await;
+async fn run_a_course() -> (Fleet, MockServer) {
+    let mut lms = MockServer::start().await;
     let webhook = [
         ("WEBHOOKS__LMS__URL", &*lms.url),
         ("WEBHOOKS__LMS__SECRETS", WEBHOOK_SECRET),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{RELEASES, releases};
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 
 /// Returns each setting's name and value, from a TOML file that has one on each line.
 fn settings_in(file: &Path) -> Vec<(String, String)> {
@@ -20,10 +20,10 @@ async fn released_settings_are_accepted_from_a_file_and_from_the_environment() {
         for excluded in ["assets.dir", "assets.s3"] {
             let mut settings = settings_in(&file);
             settings.retain(|(name, _)| !name.starts_with(excluded));
-            let desk = Desk::empty();
+            let dir = TestDir::empty();
             let lines = settings.iter().map(|(name, value)| format!("{name} = {value}\n"));
-            desk.write("settings.toml", String::from_iter(lines));
-            desk.run(&["--config", "settings.toml", "schema", "assignment"], &[])
+            dir.write("settings.toml", String::from_iter(lines));
+            dir.run(&["--config", "settings.toml", "schema", "assignment"], &[])
                 .await
                 .assert(0, &[]);
 
@@ -32,7 +32,7 @@ async fn released_settings_are_accepted_from_a_file_and_from_the_environment() {
                 (name, value.replace(['[', ']', '"', ' '], ""))
             }));
             let variables = Vec::from_iter(variables.iter().map(|(name, it)| (&**name, &**it)));
-            desk.run(&["schema", "assignment"], &variables).await.assert(0, &[]);
+            dir.run(&["schema", "assignment"], &variables).await.assert(0, &[]);
         }
     }
 }

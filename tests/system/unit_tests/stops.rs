@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::expect;
-use crate::probes::local::Desk;
+use crate::probes::local::TestDir;
 use crate::support::assignment;
 
 #[track_caller]
@@ -215,9 +215,9 @@ async fn a_runner_that_cannot_start_gives_no_score() {
         (test["name"], test["cases"]) = ("unit_tests".into(), json!(["a"]));
         let mut config = assignment(json!([test]), json!(null));
         (config["template_name"], config["languages"]) = ("unit_testing".into(), json!([language]));
-        let desk = Desk::with(&config);
-        desk.write("one/Calc.java", "class Calc {}");
-        let result = &desk.grade(&["--json", ".", "one"], &[]).await.results()[0];
+        let dir = TestDir::with(&config);
+        dir.write("one/Calc.java", "class Calc {}");
+        let result = &dir.grade(&["--json", ".", "one"], &[]).await.results()[0];
         assert_eq!(
             (&result["fault"], &result["final_score"]),
             (&json!("assignment"), &json!(null))

@@ -13,7 +13,7 @@ use crate::support::eventually;
 
 pub const WEBHOOK_SECRET: &str = "whsec_Zm9yIHRlc3RzIG9ubHksIGFuZCBsb25nIGVub3VnaA==";
 
-pub struct Peer {
+pub struct MockServer {
     pub url: String,
     pub calls: mpsc::UnboundedReceiver<Call>,
     _server: AbortOnDropHandle<std::io::Result<()>>,
@@ -27,7 +27,7 @@ pub struct Call {
     answer: oneshot::Sender<Response>,
 }
 
-impl Peer {
+impl MockServer {
     pub async fn start() -> Self {
         let (sender, calls) = mpsc::unbounded_channel();
         let hand_over = async move |uri, headers, body| {
