@@ -56,6 +56,8 @@ async fn a_tool_that_the_image_lacks_is_named_wherever_the_assignment_runs_it() 
         (running("timeout 5 valgrind python3 main.py 2>&1 | tail -n 1", Value::Null), "'valgrind'"),
         (running("python3 main.py | jq . 2>/dev/null", Value::Null), "'jq'"),
         (with(served, "template_name", json!("api")), "'gunicorn'"),
+        (built_by("black - < main.py | cat > out.py"), "'black'"),
+        (running("valgrind ./a.out | cat; echo 1", Value::Null), "'valgrind'"),
         (checked, "'ruby'"),
         (with(scripted, "template_name", json!("own")), "'/usr/bin/lua'"),
     ] {

@@ -13,16 +13,13 @@ use super::notes::Notes;
 use super::paths::{extension, folders_around, is_build_file, is_source, split};
 
 /// Only their tools use these names.
-const EDITOR_FOLDERS: [&str; 14] = [
-    ".history/",
+const EDITOR_FOLDERS: [&str; 11] = [
     ".lh/",
     ".ipynb_checkpoints/",
     ".virtual_documents/",
     ".idea/",
     ".vscode/",
     ".vs/",
-    ".settings/",
-    ".metadata/",
     ".spyproject/",
     ".ccls-cache/",
     ".svn/",
@@ -40,10 +37,9 @@ const DEPENDENCY_FOLDERS: [&str; 9] = [
     ".m2/",
     ".pixi/",
 ];
-const BUILD_FOLDERS: [&str; 12] = [
+const BUILD_FOLDERS: [&str; 11] = [
     "CMakeFiles/",
     "autom4te.cache/",
-    ".cache/",
     ".gradle/",
     ".mypy_cache/",
     ".pytest_cache/",
@@ -202,7 +198,7 @@ impl<'a> Tree<'a> {
                 .names_in(folder)
                 .any(|child| child.ends_with('/') || child == ".package-lock.json")
             && !self.layout.has_path_in(name);
-        if EDITOR_FOLDERS.contains(&name) {
+        if EDITOR_FOLDERS.contains(&name) || self.is_editors(name, folder) {
             Some(LeftEditorFiles)
         } else if is_installed || DEPENDENCY_FOLDERS.contains(&name) {
             Some(LeftDependencies)
@@ -215,6 +211,18 @@ impl<'a> Tree<'a> {
                 || BUILD_FOLDER_ENDINGS.iter().any(|ending| name.ends_with(ending))
                 || self.is_output(parent, name, folder);
             is_built.then_some(LeftBuildProducts)
+        }
+    }
+
+    /// Returns whether an editor wrote `folder`, whose `name` a program may use for its data too.
+    fn is_editors(&self, name: &str, folder: &str) -> bool {
+        let has_source = self.with_work.contains_key(folder);
+        match name {
+            ".history/" => has_source,
+            ".cache/" => has_source || self.has_any(folder, &["clangd/", "pip/"]),
+            ".settings/" => self.names_in(folder).any(|child| child.starts_with("org.eclipse.")),
+            ".metadata/" => self.has_any(folder, &[".plugins/", "version.ini"]),
+            _ => false,
         }
     }
 

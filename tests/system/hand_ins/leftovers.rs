@@ -26,6 +26,16 @@ async fn what_tools_leave_is_known_by_what_it_is_and_counts_against_no_limit() {
                 ],
                 "main.py",
             ),
+            (
+                "own-data",
+                &[main, (".cache/a.json", b""), (".history/log", b""), (".settings/a.ini", b"")],
+                ".cache/a.json .history/log .settings/a.ini main.py",
+            ),
+            (
+                "same-names",
+                &[main, (".cache/clangd/a.idx", b""), (".settings/org.eclipse.core.prefs", b"")],
+                "main.py",
+            ),
             ("conda", &[main, ("c/conda-meta/history", b""), ("c/ssl/a.py", CODE)], "main.py"),
             (
                 "shared",

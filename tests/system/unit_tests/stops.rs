@@ -40,6 +40,12 @@ def same(n):
     if n == 5: os.abort()
     assert n != 7
     return n";
+    let upsets_pytest = "import pytest, sys
+def same(n):
+    if n == 1: sys.stdout.close()
+    if n == 3: pytest.exit('over', returncode=0)
+    if n == 5: raise KeyboardInterrupt
+    return n";
     let unloaded = format!("{}passed", "missing ".repeat(9));
     let feedback = expect(
         "python",
@@ -54,6 +60,11 @@ def same(n):
             ("exits", &[("calc.py", "import sys; sys.exit(0)")], &unloaded),
             ("waits", &[("calc.py", "import time; time.sleep(999)")], &unloaded),
             ("misnamed", &[("Calc.py", "")], &unloaded),
+            (
+                "upsets-pytest",
+                &[("calc.py", upsets_pytest)],
+                "passed failed passed failed passed failed passed passed skipped passed",
+            ),
         ],
     )
     .await;

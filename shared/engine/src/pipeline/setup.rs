@@ -65,10 +65,10 @@ impl Job<'_> {
         for (index, command) in commands.iter().enumerate() {
             let limits = setup.limits_of(command);
             let run = self.workspace.run(&command.line, &[], limits, None).await?;
+            self.workspace.require_tools(&command.line, &run).await?;
             if run.end == End::Exited(0) {
                 continue;
             }
-            self.workspace.require_tools(&command.line, &run).await?;
             let by_position = || text!(locale, "command-default-name", position = index + 1);
             let error = StepError::SetupCommandFailed {
                 command_name: command.name.clone().unwrap_or_else(by_position),

@@ -22,8 +22,8 @@ const COMPILERS: [&str; 5] = ["cc", "c++", "gcc", "g++", "mkdir"];
 const MAIN_CLASS_MISSING: &str = "Error: Could not find or load main class ";
 
 impl Workspace {
-    /// Blames the assignment if its command `line` needs a tool that the image lacks. Callers pass
-    /// a `run` of that line that did not go well.
+    /// Fails if the assignment's own command `line` needs a tool that the image lacks. A run that
+    /// exited with 0 is checked too, because a pipe hides the exit code of all but its last command.
     pub async fn require_tools(&mut self, line: &str, run: &Execution) -> Result<(), Failure> {
         let complaints = complaints_in(run);
         let hides_errors = line.contains("2>");

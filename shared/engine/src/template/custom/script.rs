@@ -70,10 +70,7 @@ impl Check for ScriptTest {
         }
 
         let run = workspace.run(&path, &input, limits, None).await?;
-        if run.end != End::Exited(0) {
-            let script = &self.of.scripts[&language];
-            workspace.require_tools_of_script(script, &run).await?;
-        }
+        workspace.require_tools_of_script(&self.of.scripts[&language], &run).await?;
         let broken = |how: String| {
             let message = format!("the script of {} {how}", quote(&self.of.name));
             Failure::of_assignment(message).with_output(&run.stderr)

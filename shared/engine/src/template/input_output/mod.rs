@@ -73,8 +73,8 @@ impl Check for ProgramTest {
             let (verdict, report) = abnormal_end(&run, limits, locale);
             judged(verdict, report)
         };
+        workspace.require_tools(line, &run).await?;
         if verdict != Verdict::Accepted {
-            workspace.require_tools(line, &run).await?;
             workspace.require_build(line, &run).await?;
         }
         let mut help = Vec::new();

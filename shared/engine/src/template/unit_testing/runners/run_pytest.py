@@ -18,6 +18,7 @@ EVENTS = os.fdopen(3, "wb")
 # A test may replace `json.dumps` with a mock.
 ENCODER = json.JSONEncoder()
 MAX_DETAILS = 2000
+BROKEN_OFF = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
 # pytest keeps what a case prints in a file, which counts as memory.
 MAX_CAPTURED_BYTES = 32 << 20
 
@@ -64,6 +65,8 @@ class Plugin:
         self.settled = set(SETTLED)
         self.has_usable_settings = False
         self.result: dict[str, str] = {}
+        self.is_in_case = False
+        self.streams = [sys.stdout, sys.stderr]
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
@@ -71,6 +74,8 @@ class Plugin:
         for name in ("pdb", "unittest.mock", "faulthandler"):
             importlib.import_module(name)
         sys.path.insert(0, "/app")
+        # By now these are the streams in which pytest captures what cases print.
+        self.streams = [sys.stdout, sys.stderr]
         send("ready")
         send("found", id="conftest", kind="file", name="conftest.py")
         if "conftest" in self.settled:
@@ -123,6 +128,7 @@ class Plugin:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.result = {"status": "passed"}
+        self.is_in_case = True
         send("begin", id=id_of(nodeid))
 
     @pytest.hookimpl(hookwrapper=True)
@@ -146,6 +152,10 @@ class Plugin:
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         send("end", id=id_of(nodeid), **self.result)
+        self.is_in_case = False
+        # With a stream closed every later case would fail, so those run in another start.
+        if any(stream.closed for stream in self.streams):
+            os._exit(0)
 
 
 os.set_inheritable(EVENTS.fileno(), False)
@@ -157,7 +167,7 @@ status = pytest.main(sys.argv[1:], plugins=[plugin])
 sys.stdout.flush()
 if not plugin.has_usable_settings:
     send("cause", cause="unusable")
-elif status not in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR):
+elif not plugin.is_in_case and status not in BROKEN_OFF:
     send("done")
 # A thread that the tested code left running must not keep the run going.
 os._exit(0)
