@@ -37,6 +37,7 @@ mod regrade;
 mod released;
 mod routes;
 mod sandbox;
+mod schema;
 mod service;
 mod slips;
 mod steps;
