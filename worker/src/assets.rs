@@ -40,7 +40,8 @@ impl AssetStore {
         Ok(Self { store, cache: cache.build(), is_misconfigured: AtomicBool::new(false) })
     }
 
-    /// Whether the last download failed for a wrong setting, which no further attempt will mend.
+    /// Returns whether the last download failed for a wrong setting, which no further attempt will
+    /// mend.
     pub(crate) fn is_misconfigured(&self) -> bool {
         self.is_misconfigured.load(Ordering::Relaxed)
     }

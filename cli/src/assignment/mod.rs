@@ -76,7 +76,7 @@ impl ParsedAssignment {
         Ok(Self { parsed, json })
     }
 
-    /// Whether a path in the assignment starts with `folder`.
+    /// Returns whether a path in the assignment starts with `folder`.
     pub fn mentions(&self, folder: &str) -> bool {
         mentions(&self.json, folder)
     }

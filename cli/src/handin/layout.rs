@@ -92,7 +92,7 @@ impl<'a> Layout<'a> {
         &self.run_sources
     }
 
-    /// Whether a command runs or compiles the student's source file at `path`.
+    /// Returns whether a command runs or compiles the student's source file at `path`.
     pub fn runs(&self, path: &str) -> bool {
         self.run_sources.iter().any(|source| match source.strip_prefix('*') {
             Some(ending) => !path.contains('/') && path.ends_with(ending),
@@ -100,8 +100,8 @@ impl<'a> Layout<'a> {
         })
     }
 
-    /// Whether the commands name source files of each kind that `names` has. If they do, work
-    /// without any of those files cannot run.
+    /// Returns whether the commands name source files of each kind that `names` has. If they do,
+    /// work without any of those files cannot run.
     pub fn runs_each_kind_of(&self, names: &[&str]) -> bool {
         let is_kind_run =
             |name: &&str| self.run_sources.iter().any(|run| extension(run) == extension(name));
@@ -174,23 +174,26 @@ impl<'a> Layout<'a> {
         self.required.iter().flatten().any(|name| name == path)
     }
 
-    /// Whether the assignment expects a student's file at `path`, in a command, a test or an input.
+    /// Returns whether the assignment expects a student's file at `path`, in a command, a test or
+    /// an input.
     pub fn names(&self, path: &str) -> bool {
         self.requires(path) || self.words.has_path(path) && !self.provided.contains(path)
     }
 
-    /// Whether the assignment has this name anywhere, as a file, a module or the top of a path.
+    /// Returns whether the assignment has this name anywhere, as a file, a module or the top of a
+    /// path.
     pub fn has_word(&self, name: &str) -> bool {
         self.words.has_name(name) || self.folders.contains(name)
     }
 
-    /// Whether a path in the assignment starts with `folder`, which ends in a slash.
+    /// Returns whether a path in the assignment starts with `folder`, which ends in a slash.
     pub fn has_path_in(&self, folder: &str) -> bool {
         self.required.iter().flatten().any(|name| name.starts_with(folder))
             || self.assignment.is_some_and(|assignment| assignment.mentions(folder))
     }
 
-    /// Whether a command has this word, alone or at the start of a path, as `gcc src/*.c` has `src`.
+    /// Returns whether a command has this word, alone or at the start of a path, as `gcc src/*.c`
+    /// has `src`.
     pub fn has_command_word(&self, word: &str) -> bool {
         self.command_tops.contains(word)
     }
@@ -204,7 +207,8 @@ impl<'a> Layout<'a> {
         self.commands.paths()
     }
 
-    /// Whether a command runs the tool that reads `path`, and the assignment brings no such file.
+    /// Returns whether a command runs the tool that reads `path`, and the assignment brings no such
+    /// file.
     pub fn needs_build_file(&self, path: &str) -> bool {
         let tool = match path {
             "Makefile" | "makefile" | "GNUmakefile" => "make",
@@ -217,7 +221,7 @@ impl<'a> Layout<'a> {
         self.commands.has_path(tool) && !self.provided.iter().any(|name| is_build_file(name))
     }
 
-    /// Whether one of the assignment's commands may build a program and run it as `path`.
+    /// Returns whether one of the assignment's commands may build a program and run it as `path`.
     pub fn builds(&self, path: &str) -> bool {
         self.assignment.is_some_and(|assignment| {
             ["./", "-o "].iter().any(|before| assignment.json.contains(&format!("{before}{path}")))
@@ -228,7 +232,7 @@ impl<'a> Layout<'a> {
         self.assignment.is_some_and(|assignment| assignment.parsed.setup.has_commands())
     }
 
-    /// Whether a sandbox may run the work as JavaScript.
+    /// Returns whether a sandbox may run the work as JavaScript.
     pub fn may_run_node(&self) -> bool {
         self.assignment.is_none_or(|assignment| {
             let mut templates = assignment.parsed.templates.iter();
@@ -237,8 +241,8 @@ impl<'a> Layout<'a> {
         })
     }
 
-    /// Whether the client cannot read the assignment, so that only convention says where a program
-    /// starts.
+    /// Returns whether the client cannot read the assignment, so that only convention says where a
+    /// program starts.
     pub fn is_unseen(&self) -> bool {
         self.assignment.is_none()
     }
@@ -247,8 +251,8 @@ impl<'a> Layout<'a> {
         ENTRY_FILES.contains(&name)
     }
 
-    /// Whether the file is source for this assignment. Unless that is about web pages, an HTML
-    /// file is a report or data.
+    /// Returns whether the file is source for this assignment. Unless that is about web pages, an
+    /// HTML file is a report or data.
     pub fn is_source(&self, path: &str) -> bool {
         let grades_pages = |assignment: &ParsedAssignment| {
             let mut templates = assignment.parsed.templates.iter().map(|template| template.name());
@@ -259,7 +263,7 @@ impl<'a> Layout<'a> {
             || is_source(path) && (self.assignment.is_none_or(grades_pages) || self.requires(path))
     }
 
-    /// Whether the file is source, or says how to build it.
+    /// Returns whether the file is source, or says how to build it.
     pub fn is_code(&self, path: &str) -> bool {
         self.is_source(path) || is_build_file(path)
     }

@@ -69,7 +69,7 @@ const ENVIRONMENT_PARTS: [&str; 8] = [
 const CMAKE_PARTS: [&str; 4] =
     ["CMakeCache.txt", "cmake_install.cmake", "CTestTestfile.cmake", "build.ninja"];
 
-/// Whether a package manager fills `folder`, which can be told without listing it.
+/// Returns whether a package manager fills `folder`, which can be told without listing it.
 pub fn holds_packages(folder: &str, layout: &Layout) -> bool {
     let mut upwards = folder.rsplit('/').skip(1);
     let (name, parent) = (upwards.next().unwrap_or_default(), upwards.next().unwrap_or_default());
@@ -111,7 +111,7 @@ pub fn remove(items: Vec<Item>, layout: &Layout, notes: &mut Notes) -> Vec<Item>
     kept
 }
 
-/// Whether the assignment wants the file `name` although it lies in `leftover`.
+/// Returns whether the assignment wants the file `name` although it lies in `leftover`.
 fn is_asked_for(name: &str, leftover: &str, action: Action, layout: &Layout) -> bool {
     let (outside, own_name) = split(leftover.trim_end_matches('/'));
     // A command that names a build's folder or an environment makes it anew.
@@ -226,7 +226,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// Whether `folder`, which is called `name` in `parent`, is where a known tool writes.
+    /// Returns whether `folder`, which is called `name` in `parent`, is where a known tool writes.
     fn is_output(&self, parent: &str, name: &str, folder: &str) -> bool {
         let beside = |names| self.has_any(parent, names);
         let inside = |names| self.has_any(folder, names);

@@ -104,7 +104,7 @@ pub fn of_archive(
     Ok(listing.entries)
 }
 
-/// Whether a file that starts with `head` is worth trying as an archive.
+/// Returns whether a file that starts with `head` is worth trying as an archive.
 pub fn starts_like_archive(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04")
         || is_tar(head)

@@ -40,7 +40,7 @@ impl Mentions {
         self.paths.contains(path)
     }
 
-    /// Whether a file of this name is mentioned, in any folder.
+    /// Returns whether a file of this name is mentioned, in any folder.
     pub fn has_name(&self, name: &str) -> bool {
         self.names.contains(name)
     }

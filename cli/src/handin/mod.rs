@@ -209,7 +209,7 @@ impl<'a> Reader<'a> {
         Ok(request)
     }
 
-    /// `None` leaves it to the assignment.
+    /// Returns `None` leaves it to the assignment.
     fn language_of(&self, files: &BTreeMap<String, Item>) -> anyhow::Result<Option<Language>> {
         if self.options.language.is_some() {
             return Ok(self.options.language);

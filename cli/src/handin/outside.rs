@@ -62,7 +62,7 @@ impl<'a> OutsideNeeds<'a> {
             && !self.layout.is_source(name)
     }
 
-    /// Whether the work may put the path together, as in `os.path.join("data", "in.txt")`.
+    /// Returns whether the work may put the path together, as in `os.path.join("data", "in.txt")`.
     fn names_each_part_of(&self, path: &str) -> bool {
         file_name(path).contains('.') && path.split('/').all(|part| self.words.has_path(part))
     }

@@ -42,7 +42,7 @@ pub fn extension(path: &str) -> String {
     file_name(path).rsplit_once('.').map_or("", |(_, ending)| ending).to_ascii_lowercase()
 }
 
-/// Whether the file is in a programming language that can be graded.
+/// Returns whether the file is in a programming language that can be graded.
 pub fn is_program_source(path: &str) -> bool {
     Language::ALL.iter().any(|language| language.is_source_or_header(path))
 }

@@ -118,7 +118,7 @@ pub fn restorations(files: &Files, words: &Mentions, layout: &Layout) -> Vec<(St
     sure
 }
 
-/// Whether anything expects a file by the name `original`.
+/// Returns whether anything expects a file by the name `original`.
 fn is_meant(original: &str, words: &Mentions, layout: &Layout) -> bool {
     let stem = stem(original);
     let is_named_without_extension = match &*extension(original) {

@@ -240,7 +240,7 @@ impl<'a> Search<'a> {
         self.in_archive(archive, &around, depth + 1).with_context(|| archive.name.clone())
     }
 
-    /// Whether the assignment asks for the archive itself.
+    /// Returns whether the assignment asks for the archive itself.
     fn is_wanted_whole(&self, item: &Item) -> bool {
         let original = NumberedName::read(&item.name).map(|numbered| numbered.original);
         [Some(&item.name), original.as_ref()]

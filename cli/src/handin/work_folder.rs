@@ -52,7 +52,8 @@ fn ensure_no_rival(names: &[&str], folder: &str, wanted: &[&String]) -> anyhow::
     Ok(())
 }
 
-/// Whether the assignment's commands would find none of their source files, from any folder.
+/// Returns whether the assignment's commands would find none of their source files, from any
+/// folder.
 pub fn lacks_run_sources(names: &[&str], layout: &Layout) -> bool {
     layout.runs_each_kind_of(names) && matches(names, |path| layout.runs(path)).is_empty()
 }
@@ -142,7 +143,7 @@ fn around_all_code<'a>(
         .unwrap_or_default()
 }
 
-/// Whether anything suggests that the assignment looks for code at `path`.
+/// Returns whether anything suggests that the assignment looks for code at `path`.
 fn is_expected(path: &str, layout: &Layout, is_archive: bool) -> bool {
     if layout.is_unseen() {
         return is_archive && Layout::is_usual_entry_file(path);

@@ -73,7 +73,7 @@ impl Work {
         }
     }
 
-    /// What a whole attempt writes, as `event step`.
+    /// Returns what a whole attempt writes, as `event step`.
     pub fn entries(self) -> Vec<String> {
         let steps = match self {
             Self::FileMissing => 3,

@@ -53,7 +53,7 @@ pub fn of_status(status: StatusCode) -> PlatformError {
     }
 }
 
-/// Whether the endpoint refused the request for its `store` field.
+/// Returns whether the endpoint refused the request for its `store` field.
 pub fn rejects_store(status: StatusCode, reply: &Value) -> bool {
     matches!(status.as_u16(), 400 | 422)
         && reply.to_string().split(|it: char| !it.is_alphanumeric()).any(|word| word == "store")
