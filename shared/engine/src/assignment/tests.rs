@@ -1,3 +1,5 @@
+//! Tests what an assignment is read as, and how a faulty one is refused.
+
 use serde_json::{Value, json};
 
 use super::*;

@@ -40,6 +40,7 @@ macro_rules! __json_object {
     ) => {
         $(#[doc = $about])*
         $(#[derive($($derive),*)])?
+        #[allow(clippy::manual_non_exhaustive, reason = "a key that is only checked is read as ()")]
         $visibility struct $name $(<$lifetime>)? {
             $($(#[doc = $doc])* $field_visibility $field: $type,)*
         }

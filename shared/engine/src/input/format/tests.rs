@@ -1,3 +1,5 @@
+//! Tests that one declaration gives a reader, a schema and warnings that agree.
+
 use schemars::SchemaGenerator;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
