@@ -1,4 +1,4 @@
-//! Who may see what, and what reaches logs and wires.
+//! Tests who may see what, and that secrets stay out of logs and connections.
 
 use reqwest::Method;
 use serde_json::{Value, json};

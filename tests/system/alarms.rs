@@ -1,4 +1,4 @@
-//! RabbitMQ's memory alarm. It blocks every publisher, so this test has a broker of its own.
+//! Tests RabbitMQ's memory alarm. It blocks every publisher, so the test has a broker of its own.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::probes::{docker, retrying};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, eventually, prints, submission};
 
-/// Dropping it removes the container.
+/// A RabbitMQ server in a container, which is removed when this value is dropped.
 struct RabbitMq {
     container: String,
 }

@@ -1,4 +1,4 @@
-//! The HTTP API.
+//! Tests the HTTP API against a running fleet.
 
 use reqwest::Method;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! The rules of `docs/contributor/architecture.md`.
+//! Holds the code to the rules of `docs/contributor/architecture.md`.
 
 mod imports;
 
@@ -55,7 +55,7 @@ fn the_agent_is_small_and_static() {
     assert!(types.contains(&1) && !types.contains(&3), "{types:?}");
 }
 
-/// The adapter runs the `git` program, which no list of dependencies would show.
+/// The engine could reach git by running its program, which no list of dependencies would show.
 #[test]
 fn the_engine_starts_no_program() {
     let sources =

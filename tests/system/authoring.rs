@@ -1,4 +1,4 @@
-//! `init` and `check`, files beside an assignment, and checkers.
+//! Tests `init` and `check`, the files beside an assignment, and checkers.
 
 use crate::probes::local::TestDir;
 
@@ -84,7 +84,7 @@ echo "you said $said" > $3/teammessage.txt; [ "$said" = "$(cat $2)" ] && exit 42
             ("crashes/main.py", "print('crash')"),
         ],
     );
-    // One at a time, the later ones get the build of the first.
+    // With one slot, the later submissions reuse the checker that was built for the first.
     let printed = dir
         .grade(&["--json", ".", "right", "seeks", "crashes"], &[("GRADEFLEET_WORKER__SLOTS", "1")])
         .await;

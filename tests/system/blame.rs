@@ -1,4 +1,5 @@
-//! An assignment that cannot work gives no score, and a student's own failure stays a zero.
+//! Tests that an assignment that cannot work gives no score, and that a student's own failure stays
+//! a zero.
 
 use serde_json::{Value, json};
 

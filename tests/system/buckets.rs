@@ -1,4 +1,4 @@
-//! S3's refusals, which are explained and not retried.
+//! Tests that a refusal from S3 is explained and not retried.
 
 use axum::http::StatusCode;
 use object_store::ObjectStoreExt;

@@ -1,4 +1,4 @@
-//! More work than the fleet can take at once.
+//! Tests a fleet that is sent more work than it can take at once.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,5 @@
-//! A Docker whose cgroups do not work, played by a proxy that changes the daemon's `/info`.
+//! Tests what happens when Docker's cgroups do not work. A proxy pretends so by changing the
+//! daemon's `/info`.
 
 use std::io;
 use std::os::unix::fs::PermissionsExt;

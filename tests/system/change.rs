@@ -1,4 +1,4 @@
-//! Grading a change in a git working tree, from the command line.
+//! Tests grading a change in a git working tree, from the command line.
 
 use serde_json::{Value, json};
 
@@ -16,7 +16,8 @@ fn no_new_eval() -> Value {
            "forbidden_keywords": ["eval_call"], "changed_lines_only": true})
 }
 
-/// The request, and for each of its files `[changed_lines, file_metadata]` by name.
+/// Returns the request that `submit --since` would send, and each file's `[changed_lines,
+/// file_metadata]` by name.
 async fn derived(dir: &TestDir, folder: &str, revision: &str) -> (Value, Value) {
     let arguments = ["submit", "task", folder, "--since", revision, "--dry-run", "--user", "x"];
     let printed = dir.run(&arguments, &[]).await;

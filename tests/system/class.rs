@@ -1,4 +1,4 @@
-//! Whole classes, as folders and as an LMS hands them out.
+//! Tests grading whole classes, from folders and from the downloads of Canvas and Moodle.
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ fn dir() -> TestDir {
     TestDir::with(&rubric)
 }
 
-/// Each graded student's id, name and files.
+/// Grades a class, and returns each graded student's id, name and files.
 async fn graded(dir: &TestDir, class: &str, status: i32, messages: &[&str]) -> Vec<String> {
     let printed = dir.grade(&[".", "--json", "--class", class], &[]).await;
     printed.assert(status, messages);

@@ -1,4 +1,4 @@
-//! `deploy/compose.yaml`, with Debian's servers standing in for the official images.
+//! Tests `deploy/compose.yaml`, with Debian's servers standing in for the official images.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -77,7 +77,7 @@ async fn await_three_held(sandboxes: &Containers) {
         .await;
 }
 
-/// The right score of each accepted submission.
+/// The score that each accepted submission should get, by its id.
 #[derive(Default)]
 struct Books(BTreeMap<u64, Value>);
 
@@ -100,7 +100,7 @@ impl Books {
                     return Some(detail);
                 }
                 for sandbox in sandboxes.running().await {
-                    // It may have ended since it was listed.
+                    // Errors are ignored, because the sandbox may have ended since it was listed.
                     let release = ["exec", &sandbox, "touch", "/tmp/released"];
                     let _ = outcome(Command::new("docker").args(release)).await;
                 }

@@ -1,4 +1,4 @@
-//! The dashboard, in a real browser.
+//! Tests the dashboard in a real browser.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ fn named(name: &str, mut test: Value) -> Value {
     test
 }
 
-/// A result for the first assignment, with `more` fields.
+/// Returns an external result for the first assignment, with the fields of `more` added.
 fn external(more: Value) -> Value {
     let mut result = json!({
         "grading_config_id": 1, "external_user_id": "2", "username": "student-2",

@@ -1,4 +1,4 @@
-//! `gradefleet dead-letters`, as an operator uses it after putting something right.
+//! Tests `gradefleet dead-letters`, as an operator uses it after putting something right.
 
 use redis::AsyncCommands;
 use serde_json::{Value, json};
@@ -47,7 +47,8 @@ async fn with_one_attempt() -> Fleet {
     Fleet::start(&[ONE_AT_A_TIME, &[("DELIVERY__MAX_ATTEMPTS", "1")]].concat()).await
 }
 
-/// A submission whose asset cannot be fetched. It leaves the fleet without a worker.
+/// Sends a submission whose asset cannot be fetched, so that the fleet gives it up. The fleet has
+/// no worker afterwards.
 async fn give_up_on(fleet: &Fleet) -> (Job<'_>, Value) {
     let no_store = Gate::before("http://unused", GateState::Closed).await;
     let s3 = [

@@ -1,4 +1,4 @@
-//! Accepted work outlives the parts that carry it.
+//! Tests that accepted work is still graded when a service or a server fails.
 
 use serde_json::{Value, json};
 
@@ -130,7 +130,7 @@ async fn a_request_that_kills_its_workers_spends_none_of_its_neighbours_attempts
     let mut worker = fleet.worker(&[]).await;
     assert_ne!(next_to_run().await, next_to_run().await);
     worker = kill(worker).await;
-    // They now come one at a time, in either order.
+    // A worker died during both jobs, so they now run one at a time, in either order.
     for _ in 0..2 {
         if next_to_run().await == poison.accepted["request_id"] {
             worker = kill(worker).await;
@@ -156,7 +156,7 @@ async fn a_worker_that_stalls_within_its_lease_costs_a_program_none_of_its_time(
     docker(&["exec", &container, "sh", "-c", "until [ -e /tmp/started ]; do sleep 0.02; done"])
         .await;
 
-    // The stall is the fault, so its length is a wait: longer than the program may take.
+    // This sleep is the fault under test: the worker stalls for longer than the program may take.
     worker.signal("STOP");
     docker(&["exec", &container, "sh", "-c", "touch /tmp/released"]).await;
     tokio::time::sleep(std::time::Duration::from_secs(7)).await;

@@ -1,4 +1,4 @@
-//! Environment variables that are misspelt, or that were meant for another program.
+//! Tests environment variables that are misspelt, or that were meant for another program.
 
 use serde_json::json;
 

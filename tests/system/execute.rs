@@ -1,4 +1,4 @@
-//! Running code without grading it.
+//! Tests running code without grading it.
 
 use reqwest::Method;
 use serde_json::{Value, json};

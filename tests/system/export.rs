@@ -1,4 +1,4 @@
-//! Gradebooks and feedback files.
+//! Tests the gradebooks and feedback files that `gradefleet export` writes.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! `gradefleet grade`, as an instructor uses it.
+//! Tests `gradefleet grade`, as an instructor uses it.
 
 use serde_json::{Value, json};
 

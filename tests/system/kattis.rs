@@ -1,4 +1,4 @@
-//! Importing Kattis problem packages.
+//! Tests importing Kattis problem packages.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! A busy machine gives the verdicts of an idle one, or no verdict at all.
+//! Tests that a busy machine gives the verdicts of an idle one, or no verdict at all.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The binary, on real RabbitMQ, Redis, Docker and S3. `make test` starts the servers.
+//! Tests the binary on real RabbitMQ, Redis, Docker and S3. `make test` starts the servers.
 
 mod access;
 mod alarms;

@@ -1,5 +1,5 @@
-//! Programs that misbehave. Each gets its verdict, harms no later test or neighbour, and is never
-//! mistaken for a fault of the platform.
+//! Tests programs that misbehave. Each gets its verdict, harms no later test or neighbour, and is
+//! never mistaken for a fault of the platform.
 
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -19,7 +19,8 @@ fn writes(command: &str) -> Value {
            "artifact_path": "out", "match_mode": "contains"})
 }
 
-/// Puts after each case a test that needs processes and memory, and sees no other process.
+/// Follows each case with a test that shows that the sandbox is unharmed. That test needs processes
+/// and memory, and must see no other process.
 async fn judge_each_with_a_witness(cases: &[(Value, &str)]) {
     let others = "[p for p in os.listdir('/proc') if p.isdigit() and int(p) not in (1, os.getpid(), os.getppid())]";
     let witness =
@@ -79,7 +80,7 @@ async fn programs_that_fill_memory_and_disk() {
     .await;
 }
 
-/// The kernel may then pick the agent, as the largest process.
+/// When many small processes fill the memory, the kernel may kill the agent as the largest one.
 #[tokio::test]
 async fn a_program_that_brings_its_whole_sandbox_down() {
     let unmarked = "echo 0 > /proc/self/oom_score_adj; for i in $(seq 100); do cat /dev/zero > $i & done; wait; exit 1";

@@ -1,4 +1,4 @@
-//! `AiBatchStep`, against a scripted endpoint.
+//! Tests `AiBatchStep` against a mock of a model's endpoint.
 
 use std::time::{Duration, Instant};
 

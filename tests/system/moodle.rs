@@ -1,4 +1,5 @@
-//! Moodle's worksheet: each grade reaches the rows of those who earned it, and no others.
+//! Tests that in Moodle's worksheet each grade reaches the rows of those who earned it, and no
+//! others.
 
 use serde_json::json;
 

@@ -1,4 +1,5 @@
-//! The routes behind the dashboard: the status, lists, statistics and the stream of all events.
+//! Tests the routes behind the dashboard: the status, lists, statistics and the stream of all
+//! events.
 
 use futures::future::join_all;
 use reqwest::Method;
@@ -12,7 +13,8 @@ use crate::probes::{ONE_AT_A_TIME, labels};
 use crate::support::fleet::{Fleet, answer};
 use crate::support::{assignment, prints, server_variable, submission};
 
-/// It needs no sandbox: importing `os` costs half of the score, and `sys` the other half.
+/// Returns an assignment that needs no sandbox. Importing `os` costs half of the score, and `sys`
+/// the other half.
 pub fn imports_rubric(name: &str) -> Value {
     let forbids =
         |module| json!({"name": module, "type": "forbidden_import", "forbidden_imports": [module]});
@@ -67,7 +69,7 @@ async fn the_status_tells_of_a_lost_broker_a_paused_worker_and_dead_letters() {
     let fleet =
         Fleet::start(&[("AMQP__URL", &broker.url), ("DELIVERY__RESCUE_AFTER_S", "1")]).await;
     let _worker = fleet.launch("worker", &[]);
-    // With no key for a model, it is given up at once.
+    // The worker has no key for a model, so a submission to this assignment is given up at once.
     let mut rubric = imports_rubric("task");
     rubric["criteria_config"]["base"]["tests"] =
         json!([{"name": "sorts", "type": "ai_sorting_algorithm", "algorithm_name": "quicksort"}]);

@@ -1,4 +1,4 @@
-//! Requests published straight to RabbitMQ, with no HTTP call.
+//! Tests requests that are published straight to RabbitMQ, with no HTTP call.
 
 use serde_json::{Value, json};
 

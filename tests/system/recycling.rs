@@ -1,11 +1,12 @@
-//! Recycled containers: one submission plants something, and the next looks for it.
+//! Tests recycled containers: one submission plants something, and the next looks for it.
 
 use serde_json::{Value, json};
 
 use crate::probes::local::TestDir;
 use crate::support::{assignment, prints};
 
-/// It prints its container and user, and then whatever it finds that a new container lacks.
+/// This program prints its container and user, and then whatever it finds that a new container
+/// lacks.
 const LOOK: &str = r#"
 import getpass, os, socket
 getpass.getuser()
@@ -24,7 +25,7 @@ room = b"x" * (40 << 20)
 open("/tmp/room", "wb").write(room)
 "#;
 
-/// The code, and whether its container may be used again.
+/// Each entry is code that leaves something behind, and whether its container may be used again.
 const PLANTS: [(&str, bool); 17] = [
     (
         "for d in ('/app', '/tmp', '/dev/shm'): os.makedirs(d + '/.a/b'); open(d + '/.a/b/c', 'w'); os.symlink('/', d + '/l'); os.mkfifo(d + '/p', 0)",

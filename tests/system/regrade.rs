@@ -1,4 +1,4 @@
-//! Regrades: what a preview leaves alone, and what applying changes.
+//! Tests regrades: what a preview leaves alone, and what applying it changes.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ async fn hand_in(fleet: &Fleet, user: &str, code: &str) {
     fleet.submit(&body).await.result().await;
 }
 
-/// From then on, only this module costs points.
+/// Updates the assignment so that only importing this module costs points.
 async fn forbid(fleet: &Fleet, module: &str, setup: Value) {
     let tests = json!([{"name": "os", "type": "forbidden_import", "forbidden_imports": [module]}]);
     let changes = json!({"criteria_config": {"base": {"weight": 100, "tests": tests}}, "setup_config": setup});

@@ -1,4 +1,4 @@
-//! Updates, lists, external results, and what the API says about itself.
+//! Tests the routes for updates, lists and external results, and what the API says about itself.
 
 use futures::future::join_all;
 use reqwest::Method;

@@ -1,4 +1,4 @@
-//! What a program finds in its sandbox, and how its end is judged.
+//! Tests what a program finds in its sandbox, and how its end is judged.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! A student's server in a real sandbox.
+//! Tests requests to a student's server in a real sandbox.
 
 use serde_json::{Value, json};
 

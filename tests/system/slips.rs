@@ -1,4 +1,4 @@
-//! The slips that beginners and authors make, with the real compilers and interpreters.
+//! Tests the slips that beginners and authors make, with the real compilers and interpreters.
 
 use serde_json::{Value, json};
 

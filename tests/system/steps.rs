@@ -1,4 +1,4 @@
-//! The setup steps through the whole fleet, each trail read from Redis while its job is held.
+//! Tests the setup steps through the whole fleet, reading each trail while its job is held.
 
 use futures::StreamExt;
 use object_store::ObjectStoreExt;

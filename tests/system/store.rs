@@ -1,4 +1,5 @@
-//! Redis running full, holding what a newer release wrote, and coming back from a backup.
+//! Tests a Redis that is full, that holds what a newer release wrote, or that comes back from a
+//! backup.
 
 use redis::AsyncCommands;
 use reqwest::Method;
@@ -79,7 +80,7 @@ async fn a_backup_of_redis_alone_restores_results_and_unfinished_work() {
     worker.process.wait().await.unwrap();
     old.submit(&submission("")).await;
 
-    // The manual's steps.
+    // These are the manual's steps for making a backup and restoring it.
     let (redis, namespace) = (server_variable("TEST_REDIS_CONTAINER"), old.namespace.clone());
     let backup = format!("{namespace}.rdb");
     redis_cli(&redis, &["--rdb", &format!("/data/{backup}")]).await;

@@ -1,4 +1,4 @@
-//! `gradefleet submit`, against a running fleet.
+//! Tests `gradefleet submit` against a running fleet.
 
 use reqwest::Method;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Traces, logs and metrics, as a collector, a log store and Prometheus get them.
+//! Tests traces, logs and metrics, as a collector, a log store and Prometheus get them.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -30,7 +30,7 @@ fn text(attributes: &[KeyValue], key: &str) -> Option<String> {
     }
 }
 
-/// Each span with its service's name, until `roots` spans of requests and jobs have come.
+/// Collects each span with its service's name, until `roots` spans of requests and jobs have come.
 async fn collect(collector: &mut MockServer, roots: usize) -> Vec<(String, Span)> {
     let mut spans: Vec<(String, Span)> = Vec::new();
     while spans.iter().filter(|(_, span)| span.kind() != SpanKind::Internal).count() < roots {
@@ -60,7 +60,7 @@ async fn one_trace_runs_from_the_caller_through_the_queue_to_each_step_and_test(
     fleet.stream("trail:traced").await.until("finished").await;
     let steps = fleet.get("/submissions/1").await["pipeline_execution"]["steps"].clone();
     let (accepted, graded) = (fleet.dispatcher.logs("accepted").await, worker.logs("graded").await);
-    // What has not left yet must leave when a service stops.
+    // A service that stops must first send the spans that it still holds.
     fleet.dispatcher.signal("TERM");
     worker.signal("TERM");
 
@@ -117,7 +117,7 @@ async fn a_fault_of_ours_marks_its_span_and_a_quiet_log_still_has_the_ids() {
     assert_eq!(warning["request_id"], result["request_id"]);
 }
 
-/// A service's `telemetry.listen`.
+/// The address at which a service serves its metrics and health, from `telemetry.listen`.
 pub struct Monitor(pub String);
 
 impl Monitor {
@@ -133,7 +133,7 @@ impl Monitor {
         (response.status().as_u16(), response.text().await.unwrap())
     }
 
-    /// The first scrape that has all these lines, less their common prefix.
+    /// Waits until `/metrics` has all these lines, each after `gradefleet_`, and returns its text.
     async fn shows(&self, samples: &[&str]) -> String {
         retrying(&samples.join(", "), async || {
             let (_, text) = self.get("/metrics").await;
@@ -158,7 +158,7 @@ fn hold_against(query: &str, scrapes: &str) {
         query.split(open).skip(1).filter_map(move |it: &str| Some(it.split_once(close)?.0))
     };
     let used = enclosed("{", '}').chain(enclosed("by (", ')')).flat_map(words);
-    // Prometheus adds this one.
+    // Prometheus adds the label `job` itself.
     for word in metrics.iter().copied().chain(used).filter(|&word| word != "job") {
         assert!(known.contains(word), "no series has {word}, as in {query}");
     }
@@ -204,7 +204,7 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
     ];
     worker.shows(&pool).await;
 
-    // An attempt asks three times.
+    // One attempt asks the model three times.
     let busy = || (axum::http::StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "0")]);
     held.answer(busy());
     for _ in 0..2 {

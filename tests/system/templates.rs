@@ -1,4 +1,4 @@
-//! Custom templates that a fleet stores.
+//! Tests the custom templates that a fleet stores.
 
 use reqwest::Method;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! `gradefleet status`, `watch` and `doctor`.
+//! Tests `gradefleet status`, `watch` and `doctor`.
 
 use std::process::Stdio;
 

@@ -1,4 +1,4 @@
-//! Results that are pushed to the operator's receivers.
+//! Tests that results are pushed to the operator's receivers.
 
 use axum::http::StatusCode;
 use reqwest::Method;

@@ -88,7 +88,8 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
         }
         DeliveryOutcome::Finished(run) => {
             let request_id = run.submission.request_id.clone();
-            // The rescuer's copy of a refused request is incomplete, and only a whole copy is worth keeping.
+            // The rescuer's copy of a refused request is incomplete, and only a whole copy is worth
+            // keeping.
             let is_whole = || Envelope::open(message).is_ok_and(|it| it.digest() == run.digest);
             if let Some(reason) = run.dead_letter_due.as_ref().filter(|_| is_whole()) {
                 tracing::warn!("the message is dead-lettered: {reason}");

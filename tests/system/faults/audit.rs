@@ -1,4 +1,4 @@
-//! What must hold once the faults are over and every result is in.
+//! Checks what must hold once the faults are over and every result is in.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,7 +12,7 @@ use crate::support::eventually;
 type Entries = Vec<(String, HashMap<String, String>)>;
 
 impl Cluster {
-    /// Gives the number of submissions that took more than one attempt.
+    /// Returns the number of submissions that took more than one attempt.
     pub async fn audit(mut self) -> usize {
         let (mut retried, mut ids_by_request) = (0, HashMap::new());
         for (id, &work) in &self.accepted {
@@ -36,7 +36,8 @@ impl Cluster {
         })
         .await;
 
-        // Those that a dying worker created and never started wait for a living one's sweep.
+        // A container that a dying worker created and never started stays until a living worker
+        // sweeps it away.
         for id in self.containers.in_states(&["created"]).await {
             let is_swept = async || {
                 (!self.containers.in_states(&["created"]).await.contains(&id)).then_some(())

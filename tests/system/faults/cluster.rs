@@ -1,4 +1,5 @@
-//! A dispatcher and two workers behind gates, and the books of what they have accepted.
+//! Runs a dispatcher and two workers behind proxies that can be cut, and records what they have
+//! accepted.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,14 +24,14 @@ pub struct Cluster {
     pub workers: Vec<Service>,
     pub to_broker: Gate,
     pub to_redis: Gate,
-    /// Only the first worker goes through it.
+    /// Only the first worker reaches Docker through this proxy.
     pub to_docker: Gate,
     pub containers: Containers,
     pub rng: fastrand::Rng,
     pub accepted: BTreeMap<String, Work>,
     pub unfinished: BTreeSet<String>,
     pub results: Stream,
-    /// Readers that follow a trail live, and give its entries' ids.
+    /// Tasks that each follow a trail live, and return the ids of its entries.
     pub readers: Vec<(String, JoinHandle<Vec<String>>)>,
     /// The requests that belong among the dead letters; `None` for one with no id.
     pub dead: BTreeSet<Option<String>>,
@@ -90,7 +91,7 @@ impl Cluster {
         self.fleet.worker(&[("DOCKER_HOST", self.to_docker.url.as_str())][index..]).await
     }
 
-    /// Enters a submission in the books, and gives its request id.
+    /// Records a submission as accepted, and returns its request id.
     pub fn book(&mut self, work: Work) -> String {
         let id = format!("{}-{work:?}", self.accepted.len());
         self.accepted.insert(id.clone(), work);

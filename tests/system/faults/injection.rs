@@ -1,4 +1,5 @@
-//! The faults. Each waits for proof that it struck, and then for the services to be back.
+//! Injects faults into a fleet. Each waits for proof that it struck, and then for the services to
+//! be back.
 
 use futures::FutureExt;
 use futures::future::select_all;
@@ -15,12 +16,12 @@ use crate::support::{eventually, server_variable};
 
 /// What a worker logs shortly before it runs the program.
 const BEFORE_TESTS: &str = "The model answered";
-/// A series of mortal workers must not be charged to one unlucky neighbour.
+/// With more slots, one job could lose an attempt to each worker that dies for another job.
 const ONE_SLOT: Overrides = &[("WORKER__SLOTS", "1")];
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
-    /// At the start of a step, or where it logs this message.
+    /// A worker dies at the start of the step with this name, or where it logs this message.
     WorkerDies(&'static str),
     WorkerFreezes,
     DispatcherDiesBeforePublishing,
@@ -123,7 +124,7 @@ impl Cluster {
         )
     }
 
-    /// The worker that next starts on the tests of this request.
+    /// Returns the index of the worker that next starts on the tests of this request.
     async fn holder_of(workers: &mut [Service], id: &str) -> usize {
         select_all(workers.iter_mut().map(|worker| worker.logs_about(id, &[BEFORE_TESTS]).boxed()))
             .await
@@ -148,7 +149,7 @@ impl Cluster {
         self.workers[frozen].signal("STOP");
         eventually("a successor", self.workers[1 - frozen].logs_about(&id, &[BEFORE_TESTS])).await;
 
-        // It wakes with a finished program, while its successor's is still running.
+        // The frozen worker wakes with a finished program, while its successor's is still running.
         self.workers[frozen].signal("CONT");
         let woken = self.workers[frozen].logs_about(&id, &["taken over", "graded"]);
         assert_ne!(

@@ -1,4 +1,4 @@
-//! Faults in a seeded order during a burst, and then an audit of every accepted submission.
+//! Injects faults in a seeded order during a burst, and then audits every accepted submission.
 //! `TEST_SEED` picks another order.
 
 mod audit;

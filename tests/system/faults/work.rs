@@ -1,4 +1,4 @@
-//! An assignment that plans every step, and submissions whose results are known.
+//! Defines an assignment that needs every step, and submissions whose results are known.
 
 use serde_json::{Value, json};
 
@@ -38,7 +38,7 @@ pub enum Work {
     HalfRight,
     FileMissing,
     SetupFails,
-    /// Right, after long enough for a test to act meanwhile.
+    /// The program is right, but takes long enough for a test to act meanwhile.
     Slow,
     /// The test kills every worker that takes it.
     Poison,
@@ -63,7 +63,7 @@ impl Work {
         body
     }
 
-    /// The score and the fault.
+    /// Returns the score and the fault that the result should have.
     pub fn expected(self) -> Value {
         match self {
             Self::Right | Self::Slow => json!([100.0, null]),

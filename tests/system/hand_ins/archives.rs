@@ -1,4 +1,4 @@
-//! Archives of every kind, sound and unsound.
+//! Tests hand-ins in archives of every kind, both sound and damaged.
 
 use std::io::Write;
 

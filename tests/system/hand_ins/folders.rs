@@ -1,4 +1,4 @@
-//! Which folder holds the work.
+//! Tests which folder of a hand-in is taken for the work.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Environments, dependencies, editors' files and build products.
+//! Tests hand-ins that hold environments, dependencies, editors' files and build products.
 
 use serde_json::json;
 

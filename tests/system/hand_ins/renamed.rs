@@ -1,4 +1,4 @@
-//! Files that Canvas renamed, and files that only look so.
+//! Tests files that Canvas renamed, and files that only look as if it had.
 
 use super::{CODE, assert_cases, requiring};
 

@@ -1,4 +1,4 @@
-//! A hand-in that cannot be read still has its row in the gradebook.
+//! Tests that a hand-in that cannot be read still has its row in the gradebook.
 
 use reqwest::Method;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! A real kube-apiserver and etcd on loopback. With no controllers and no nodes, no pod starts.
+//! Starts a real kube-apiserver and etcd on loopback. With no controllers or nodes, no pod starts.
 
 use std::fs::{self, File};
 
@@ -83,7 +83,7 @@ impl ApiServer {
         printed(self.client("kubectl").args(arguments)).await
     }
 
-    /// A server-side apply, in which an unknown field or a warning is an error.
+    /// Applies manifests on the server's side, where an unknown field or a warning is an error.
     pub async fn apply(&self, manifests: &str, flags: &[&str]) -> Result<String, String> {
         let (mut kubectl, file) = (self.client("kubectl"), file_with(manifests));
         kubectl.args(["apply", "--server-side", "--validate=strict", "--warnings-as-errors"]);

@@ -1,4 +1,4 @@
-//! A new authority, with a certificate for a server and one for its client.
+//! Makes a certificate authority, with a certificate for a server and one for its client.
 
 use std::path::PathBuf;
 

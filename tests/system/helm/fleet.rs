@@ -1,4 +1,4 @@
-//! The chart's containers as a working fleet.
+//! Tests that the chart's containers make a working fleet.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
@@ -91,7 +91,7 @@ async fn render(namespace: &str, certificates: &Certificates) -> Rendered {
         "settings": {
             "namespace": namespace,
             "sandbox": {"warm": 0},
-            // No assignment here names it, so it is never called.
+            // No assignment here names this webhook, so it is never called.
             "webhooks": {"lms": {"url": "http://127.0.0.1:1/"}},
         },
         "dispatcher": {"extraEnv": [{"name": "GRADEFLEET_WEBHOOKS__LMS__SECRETS", "value": WEBHOOK_SECRET}]},
@@ -111,7 +111,8 @@ async fn render(namespace: &str, certificates: &Certificates) -> Rendered {
     chart
 }
 
-/// It is on the node's network alone, and admits only the new authority's clients.
+/// Starts a TLS proxy to Docker. It is only on the node's network, and admits only clients of the
+/// test's certificate authority.
 async fn start_tls_proxy(node: &mut Node<'_>, certificates: &Certificates) {
     let config = "foreground = yes\n[docker]\naccept = 2376\nconnect = /docker.sock\n\
         cert = server.crt\nkey = server.key\nCAfile = ca.crt\nverifyChain = yes\n";

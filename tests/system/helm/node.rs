@@ -16,7 +16,7 @@ use crate::probes::deploy::{SERVERS_IMAGE, http, image, outcome, run_quietly};
 use crate::probes::{docker, retrying};
 use crate::support::server_variable;
 
-/// Dropping it removes all that it started.
+/// A stand-in for a Kubernetes node. Dropping it removes everything that it started.
 pub struct Node<'a> {
     chart: &'a Rendered,
     name: &'a str,
@@ -42,7 +42,7 @@ impl<'a> Node<'a> {
         Self { chart, name, folder, containers: Vec::new(), volumes: Vec::new() }
     }
 
-    /// Runs any container on the node's network, and gives its id.
+    /// Runs any container on the node's network, and returns its id.
     pub async fn run(&mut self, arguments: &[String]) -> String {
         let arguments = Vec::from_iter(arguments.iter().map(String::as_str));
         let id = docker(&[&["create", "--network", self.name], &arguments[..]].concat()).await;
@@ -118,7 +118,8 @@ impl<'a> Node<'a> {
         }]
     }
 
-    /// A volume as a pod finds it after a restart, with `fsGroup` applied to RabbitMQ's old cookie.
+    /// Makes a volume as a pod finds it after a restart, with `fsGroup` applied to RabbitMQ's old
+    /// cookie.
     async fn used_claim(&mut self, pod: &Value) -> String {
         let volume = docker(&["volume", "create"]).await;
         self.volumes.push(volume.clone());
@@ -230,13 +231,14 @@ fn expand(value: &str, variables: &[(String, String)]) -> String {
         .fold(value.into(), |it, (name, value)| it.replace(&format!("$({name})"), value))
 }
 
-/// The last arguments of `docker create` before the command.
+/// Returns the arguments of `docker create` that choose a local image in place of an official one.
+/// They come last before the command.
 async fn stand_in(official: &str) -> Vec<String> {
     match official.split_once(':').unwrap().0 {
         "gradefleet" => vec![image().await.into()],
         "redis" => vec![SERVERS_IMAGE.into()],
         "rabbitmq" => {
-            // The same version as the other tests', which `RABBITMQ=4` changes.
+            // This uses the same version as the other tests, which `RABBITMQ=4` changes.
             let format = "--format={{range .HostConfig.Binds}}--volume={{println .}}{{end}}\
                 {{range .Config.Env}}--env={{println .}}{{end}}{{.Config.Image}}";
             let lines =

@@ -1,4 +1,4 @@
-//! Releases of the chart on a real API server.
+//! Tests installing and upgrading the chart on a real API server.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use crate::support::fleet::Fleet;
 
 #[tokio::test]
 async fn kubernetes_takes_every_object_and_secrets_outlive_upgrades_and_reinstalls() {
-    // It keeps the fault tests from running meanwhile.
+    // This fleet only keeps the fault tests from running meanwhile.
     let _turn = Fleet::start(&[]).await;
     let server = ApiServer::start().await;
     server.accept_any("keda.sh", "v1alpha1", "ScaledObject").await;
@@ -55,7 +55,7 @@ async fn upgrade_and_reinstall(server: &ApiServer) {
     );
     assert_eq!(secrets(&changed), secrets(&installed));
 
-    // As an autoscaler would.
+    // The test scales the workers as an autoscaler would, and an upgrade must keep that number.
     let scaled = "autoscaling: {keda: {enabled: true}}";
     helm("upgrade", scaled).await;
     server.kubectl(&["scale", "deployment/grader-gradefleet-worker", "--replicas=7"]).await;

@@ -1,4 +1,4 @@
-//! What the chart makes of its values.
+//! Tests what the chart makes of its values.
 
 use std::time::Duration;
 
@@ -121,7 +121,7 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
         ("StatefulSet", "redis"),
     ];
     let labels = |(kind, name)| &pod(&chart, kind, name)["metadata"]["labels"];
-    // The ports on which the policy of one pod names another as its peer.
+    // This returns the ports on which the policy of one pod names another as its peer.
     let between = |own, direction: &str, side: &str, other| {
         let policies = chart.all("NetworkPolicy").map(|policy| &policy["spec"]);
         let applied = policies.filter(|it| selects(&it["podSelector"]["matchLabels"], labels(own)));

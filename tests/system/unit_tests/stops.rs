@@ -1,4 +1,5 @@
-//! A case that hangs, exits or fills memory fails alone, and a beginner is told what to do.
+//! Tests that a case that hangs, exits or fills memory fails alone, and that a beginner is told
+//! what to do.
 
 use serde_json::json;
 

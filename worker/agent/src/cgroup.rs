@@ -1,5 +1,5 @@
-//! Reads the kernel's counters for this container, under cgroup v2 or v1. A counter that the runtime
-//! does not offer reads as zero.
+//! Reads the kernel's counters for this container, under cgroup v2 or v1. A counter that the
+//! runtime does not offer reads as zero.
 
 use std::fs;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! PID 1 of a sandbox.
+//! Runs commands for the worker, as the first process (PID 1) of a sandbox.
 //!
 //! The agent runs as root with only SETUID, SETGID and KILL, and CHOWN if it is to be recycled. It
 //! takes orders from the worker on its standard input, and trusts nothing else in the container:

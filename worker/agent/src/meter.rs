@@ -16,7 +16,8 @@ pub struct Meter {
     pub clock: Clock,
     pub cases: CaseTimer,
     pub max_rss_kb: u64,
-    /// Beside a service, any other process that is reaped may have been the service's.
+    /// While the student's server runs, any other process that is reaped may have been the
+    /// server's.
     pub only_pid: Option<u32>,
     cpu_before: Duration,
     reaped_cpu: Duration,

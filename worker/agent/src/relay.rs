@@ -1,4 +1,5 @@
-//! Carries one connection's bytes between the worker and the service.
+//! Carries one connection's bytes between the worker and the service, which is the student's
+//! server.
 //!
 //! The time limit is kept here, so that a slow worker or Docker cannot fail a quick server.
 
@@ -63,7 +64,8 @@ impl Connection {
         let mut buffer = vec![0; 32 * 1024];
         while let Some(patience) = clock.patience(timeout, link) {
             link.heartbeat()?;
-            // More is taken from the worker only when the service has taken the last.
+            // More bytes are taken from the worker only when the service has taken all the earlier
+            // ones.
             let (from_worker, to_service) = match self.unsent.is_empty() {
                 true => (poll::readable(link.input()), None),
                 false => (poll::hung_up(link.input()), poll::writable(&self.socket)),

@@ -41,8 +41,8 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
         _ if program.stdout.overflowed => End::OutputLimit,
         end if end != End::Exited(0) && cgroup::memory_kills() > memory_kills => End::MemoryLimit,
         _ if is_thrashing => End::MemoryLimit,
-        // Excess on stderr is only dropped, but a program that never stops writing it is better
-        // described by that than by its time.
+        // Too much error output is only dropped. But a program that never stops writing it is
+        // reported as over its output limit, which says more than a time limit would.
         End::CpuLimit | End::WallLimit if program.stderr.overflowed => End::OutputLimit,
         _ if run.cpu_ms.is_some_and(|limit| cpu > Duration::from_millis(limit)) => End::CpuLimit,
         end => end,

@@ -1,4 +1,4 @@
-//! What the kernel's scheduler says about the sandbox's threads, read from `/proc`.
+//! Reads from `/proc` what the kernel's scheduler says about the sandbox's threads.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -73,7 +73,8 @@ fn read(id: u32, earlier: Option<&Thread>) -> Option<Thread> {
 
 /// `function` is the place in the kernel where the thread waits, or `0` if it has just woken.
 fn blocked_state(letter: char, function: &str) -> State {
-    // A parent in `vfork` has the letter of a wait for the disk, but it waits for its own child.
+    // A parent in `vfork` shows the state `D`, as in a wait for the disk, but it waits for its own
+    // child.
     let awaits_disk = letter == 'D' && !function.contains("clone") && !function.contains("fork");
     // A storage driver that is built on FUSE answers from a process that needs a core itself.
     let awaits_fuse = function.starts_with("request_wait_answer") || function.contains("fuse");

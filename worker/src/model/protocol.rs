@@ -1,4 +1,4 @@
-//! The request and the reply in each of OpenAI's two protocols.
+//! Writes the request and reads the reply in each of OpenAI's two protocols.
 
 use gradefleet_engine::platform::PlatformError;
 use gradefleet_engine::prompt::Prompt;
@@ -56,7 +56,7 @@ pub fn text_of(protocol: AiProtocol, reply: &Value) -> Result<&str, PlatformErro
     };
     let cause = match (refusal, cut_off_by) {
         (Some(words), _) => {
-            // Its words may name hidden tests, so students do not get them.
+            // The model's words may name hidden tests, so students do not get them.
             tracing::info!("the model refused: {:.500}", format!("{words:?}"));
             "the model refused to answer"
         }

@@ -58,7 +58,7 @@ async fn is_gone_soon(docker: &Docker, id: &str) -> bool {
 pub(super) async fn remove(docker: &Docker, id: &str) -> Result<(), Error> {
     let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
     match docker.remove_container(id, Some(options)).await {
-        // Gone already, or going.
+        // Docker's answer means that the container is already gone, or is being removed.
         Err(Error::DockerResponseServerError { status_code: 404 | 409, .. }) => Ok(()),
         removed => removed,
     }

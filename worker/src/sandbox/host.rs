@@ -59,7 +59,7 @@ impl Host {
         self.start(image).await.unwrap_or_else(|panic| Err(panic.into())).map_err(unavailable)
     }
 
-    /// A task of its own sees the start through, so a cancelled job leaves no container behind.
+    /// The start runs in a task of its own, so that a cancelled job leaves no container behind.
     pub fn start(self: &Arc<Self>, image: &str) -> StartingSession {
         let (host, image) = (self.clone(), image.to_owned());
         self.tasks.spawn(async move {

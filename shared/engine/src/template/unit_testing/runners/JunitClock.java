@@ -26,7 +26,8 @@ import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 
 /**
  * Times each method on the sandbox's clock, in place of JUnit's timeouts, which use the real
- * one. It also passes over the settled cases that JUnit makes only while it runs.
+ * one. It also skips the cases that an earlier start has settled but that RunJunit cannot filter
+ * out, because JUnit creates them only while it runs.
  */
 public final class JunitClock implements InvocationInterceptor {
     public JunitClock() {}
@@ -121,7 +122,10 @@ public final class JunitClock implements InvocationInterceptor {
         }
     }
 
-    /** Looks where JUnit does: at the method, at a case's classes, and then in the settings. */
+    /**
+     * Returns a method's time limit in milliseconds. It looks where JUnit does: at the method, at
+     * a case's classes, and then in the settings.
+     */
     private static long limitOf(
             ReflectiveInvocationContext<Method> method, ExtensionContext context,
             String kind, String family) {
@@ -147,7 +151,7 @@ public final class JunitClock implements InvocationInterceptor {
         return caseMs;
     }
 
-    /** Reads a setting such as "500 ms", and gives 0 for anything else. */
+    /** Reads a setting such as "500 ms", and returns 0 for anything else. */
     private static long milliseconds(String setting) {
         if (setting.isEmpty()) {
             return 0;

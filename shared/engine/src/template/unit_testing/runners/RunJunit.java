@@ -44,7 +44,7 @@ public final class RunJunit implements TestExecutionListener, PostDiscoveryFilte
     private static final int MAX_DETAILS = 2000;
     static final String TIMEOUT = "junit.jupiter.execution.timeout.";
     private static final String FIND_EXTENSIONS = "junit.jupiter.extensions.autodetection.enabled";
-    /** A full heap leaves no room to make this line. */
+    /** This event is made in advance, because a full heap leaves no room to make it. */
     private static final byte[] OUT_OF_MEMORY =
             "{\"event\":\"cause\",\"cause\":\"memory\"}\n".getBytes(UTF_8);
 

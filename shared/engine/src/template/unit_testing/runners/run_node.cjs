@@ -1,5 +1,6 @@
 // Reports each case of one test file as it begins and ends. Node loads this before that file.
-// events.rs describes the file `plan` and the events.
+// ../events.rs describes the file `plan` and the events. A step is *settled* if the plan says to
+// pass over it, because an earlier start of this runner has dealt with it.
 //
 // Node's reporters hear of a case only on a later turn of the event loop, which never comes if the
 // case hangs, and Node cannot be told to skip one case. So this wraps the methods of the runner's
@@ -17,7 +18,7 @@ const MAX_DETAILS = 2000;
 /** How long a server or timer may keep the process alive after its last case. */
 const LINGER_MS = 2000;
 
-// Tests may replace these with mocks.
+// These functions are saved now, because tests may replace them with mocks.
 const { readFileSync, writeSync } = fs;
 const { stringify } = JSON;
 const exit = process.exit.bind(process);
@@ -39,7 +40,7 @@ const timeouts = new Map();
 let running = [];
 /** @type {{owner: Test, name: string} | undefined} */
 let hookBeingMade;
-/** It holds all tests, and is known once the first has begun. @type {Test | undefined} */
+/** The parent of all tests, which is known once the first has begun. @type {Test | undefined} */
 let root;
 let hasLoaded = false;
 let hasRunOut = false;
@@ -61,7 +62,7 @@ function statedTimeout(test) {
   return test ? (timeouts.get(test) ?? statedTimeout(test.parent)) : undefined;
 }
 
-/** Gives what began last its time. */
+/** Starts the sandbox's clock anew, with the time limit of the test or hook that began last. */
 function restartClock() {
   const test = running.at(-1);
   let milliseconds = Number(stepMs);
@@ -79,7 +80,10 @@ function suitesOf({ parent }) {
   return parent?.parent ? [...suitesOf(parent), parent.name] : [];
 }
 
-/** Announces a test and those in it, unless that is done. @param {Test} test @returns {string} */
+/**
+ * Returns a test's id. The first call also announces the test and its subtests.
+ * @param {Test} test @returns {string}
+ */
 function idOf(test) {
   if (!test.parent) return rootId;
   const parent = idOf(test.parent);
@@ -109,7 +113,7 @@ function detailsOf(error) {
   return text.length > MAX_DETAILS ? `${text.slice(0, half)}\n...\n${text.slice(-half)}` : text;
 }
 
-/** Tells only of a test's own failure, and not of its subtests'. @param {Test} test */
+/** Returns a test's own result, whatever became of its subtests. @param {Test} test */
 function resultOf({ error, isTodo, message, passed, skipped }) {
   if (isTodo) return { status: "skipped", details: message ?? "" };
   if (error && error.failureType !== "subtestsFailed") {
@@ -119,7 +123,11 @@ function resultOf({ error, isTodo, message, passed, skipped }) {
   return { status: passed || error ? "passed" : "failed" };
 }
 
-/** Node would count the timeout on the real clock. @param {Test} test */
+/**
+ * Notes that a test has begun, and takes over its timeout. Node would count that in real time,
+ * which includes waiting for a core.
+ * @param {Test} test
+ */
 function enter(test) {
   if (test.timeout) timeouts.set(test, test.timeout);
   test.timeout = null;
@@ -210,7 +218,10 @@ function watchTests() {
   createHook({ init }).enable();
 }
 
-/** Input that ended would call a program's own handlers in the middle of some case. */
+/**
+ * Reports any attempt to read standard input, and replaces it with a stream that never ends. The
+ * end of the real one would call the student's handlers in the middle of some case.
+ */
 function watchInput() {
   const stdin = Object.assign(new Readable({ read() {} }), { fd: 0 });
   const note = () => send("cause", { cause: "input" });
@@ -222,11 +233,15 @@ function watchInput() {
   };
 }
 
-/** The shell goes on to the next file only if this one ends with 0. */
+/**
+ * Reports why the process ends, and exits with 0 only if every case has run. The shell goes on to
+ * the next test file only after a 0.
+ */
 function watchEnd() {
   process.on("uncaughtExceptionMonitor", () => send("cause", { cause: "error" }));
   process.on("beforeExit", () => {
-    // Node would cancel all later cases along with the one that waits.
+    // A case is waiting for something that can never happen. Node would cancel all later cases
+    // along with it.
     if (running.length > 0 || !hasLoaded) {
       send("cause", { cause: "stuck" });
       exit(1);
@@ -262,6 +277,6 @@ function start() {
   watchEnd();
 }
 
-// Processes and threads that the tests start would inherit the option that loads this file.
+// Processes and threads that the tests start must not inherit the option that loads this file.
 process.execArgv.length = 0;
 if (isMainThread) start();

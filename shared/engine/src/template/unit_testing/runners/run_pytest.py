@@ -1,6 +1,7 @@
 """Runs pytest so that no file of the student's takes part in its start, and reports each case.
 
-The arguments are pytest's. events.rs describes the file `plan` and the events.
+The arguments are pytest's. ../events.rs describes the file `plan` and the events. A step is
+*settled* if the plan says to pass over it, because an earlier start has dealt with it.
 """
 
 import importlib
@@ -19,7 +20,7 @@ EVENTS = os.fdopen(3, "wb")
 ENCODER = json.JSONEncoder()
 MAX_DETAILS = 2000
 BROKEN_OFF = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
-# pytest keeps what a case prints in a file, which counts as memory.
+# pytest keeps what a case prints in a file, and that file counts against the memory limit.
 MAX_CAPTURED_BYTES = 32 << 20
 
 CASE_MS, STEP_MS, *SETTLED = Path(__file__).with_name("plan").read_text().splitlines()
@@ -70,7 +71,7 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
-        # These are imported later, when a file in /app could stand in for them.
+        # pytest would import these later, when a student's file in /app could stand in for them.
         for name in ("pdb", "unittest.mock", "faulthandler"):
             importlib.import_module(name)
         sys.path.insert(0, "/app")
@@ -153,7 +154,8 @@ class Plugin:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         send("end", id=id_of(nodeid), **self.result)
         self.is_in_case = False
-        # With a stream closed every later case would fail, so those run in another start.
+        # With a stream closed every later case would fail, so the runner exits and is started again
+        # for those.
         if any(stream.closed for stream in self.streams):
             os._exit(0)
 
