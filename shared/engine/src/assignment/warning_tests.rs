@@ -52,6 +52,16 @@ fn a_slip_at_any_level_is_named_with_the_nearest_known_key() {
 }
 
 #[test]
+fn a_tests_own_key_among_its_parameters_is_sent_back_to_the_test() {
+    for key in ["hidden", "hiden"] {
+        let test = program(json!({"parameters": [{"name": key, "value": true}]}));
+        let warning = assignment(only_tests(json!([test]))).warnings.remove(0);
+        assert_eq!(warning.nearest.as_deref(), Some("hidden"));
+        assert!(warning.message.ends_with("'hidden' belongs on the test itself."), "{warning:?}");
+    }
+}
+
+#[test]
 fn a_key_that_is_known_elsewhere_is_named_where_it_has_no_effect() {
     let misplaced = program(json!({"parameters": {"hidden": true}, "artifact_path": "a"}));
     let setup = json!({"setup_config": {"required_files": [], "c": {}, "C": {}}});

@@ -96,9 +96,14 @@ impl<'a> TestInput<'a> {
     /// `consequence` continues "... is unknown".
     pub fn warn_of_unknown_keys(&self, test: &Object, parameters: &[&str], consequence: &str) {
         let inline_keys = [&test_keys()[..], parameters].concat();
-        for (given, known) in [(&test.members, &inline_keys[..]), (&self.parameters, parameters)] {
-            for (key, field) in given.iter().filter(|(key, _)| !known.contains(&key.as_str())) {
-                warnings::unknown_key(field, key, known, consequence);
+        for (key, field) in test.members.iter().filter(|(key, _)| !inline_keys.contains(&&***key)) {
+            warnings::unknown_key(field, key, &inline_keys, consequence);
+        }
+        for (key, field) in self.parameters.iter().filter(|(key, _)| !parameters.contains(&&***key))
+        {
+            match warnings::nearest(key, &inline_keys).filter(|name| !parameters.contains(name)) {
+                Some(name) => warnings::misplaced_key(field, key, name, "on the test itself"),
+                None => warnings::unknown_key(field, key, parameters, consequence),
             }
         }
     }

@@ -70,6 +70,15 @@ pub(crate) fn unknown_key(field: &Field, key: &str, known: &[&str], consequence:
     });
 }
 
+/// Warns that `key` is not known here, and that the similar key `known` belongs in another `place`.
+pub(crate) fn misplaced_key(field: &Field, key: &str, known: &str, place: &str) {
+    let key = shortened(key, MAX_KEY_CHARS);
+    add(field, &key, || {
+        let remark = format!("{} is unknown here. The key '{known}' belongs {place}.", quote(&key));
+        (remark, Some(known.to_owned()))
+    });
+}
+
 /// `describe` returns the remark and the nearest key. It runs only for a warning that is listed,
 /// so a document with a million unknown keys costs little more than reading it.
 fn add(field: &Field, topic: &str, describe: impl FnOnce() -> (String, Option<String>)) {
@@ -91,7 +100,8 @@ fn add(field: &Field, topic: &str, describe: impl FnOnce() -> (String, Option<St
     collected.listed.push(Warning { message: format!("{path}: {remark}"), path, nearest });
 }
 
-fn nearest<'k>(key: &str, known: &[&'k str]) -> Option<&'k str> {
+/// Returns the known key that is most like `key`, if any is close.
+pub(crate) fn nearest<'k>(key: &str, known: &[&'k str]) -> Option<&'k str> {
     let key = key.to_lowercase();
     let scored = known.iter().map(|&name| (strsim::jaro_winkler(&key, name), name));
     let (similarity, name) = scored.max_by(|(a, _), (b, _)| a.total_cmp(b))?;
