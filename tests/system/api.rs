@@ -63,7 +63,8 @@ async fn the_live_trail_arrives_early_resumes_after_an_id_and_ends() {
 #[tokio::test]
 async fn a_bad_request_is_refused_with_its_cause() {
     let fleet = Fleet::start(&[]).await;
-    let config = fleet.post("/configs", &simple_assignment()).await;
+    let mut config = fleet.post("/configs", &simple_assignment()).await;
+    assert_eq!(config.as_object_mut().unwrap().shift_remove("warnings"), Some(json!([])));
     let get = |path| fleet.request(Method::GET, path);
     let post = |path, body: &Value| fleet.request(Method::POST, path).json(body);
     let submit = |key: &str, value: Value| {
