@@ -43,7 +43,7 @@ choose_image() {
     installed=(--volume "$prefix:$prefix:ro" --env "PATH=$prefix/bin:$prefix/lib/rabbitmq/sbin:/usr/bin:/bin")
 }
 
-# Makes both servers listen with TLS too, with a new certificate authority.
+# Makes the servers listen with TLS too, with a new certificate authority.
 make_certificates() {
     mkdir -m 755 "$state/tls"
     docker run --rm --network none --workdir /tmp "$SERVERS_IMAGE" sh -ec '
@@ -72,15 +72,16 @@ await_server() {
     done
 }
 
-start_rabbitmq_and_redis() {
+start_servers() {
     local image=$SERVERS_IMAGE installed=(--env PATH=/usr/lib/rabbitmq/bin:/usr/bin:/bin)
-    local with_tls=() redis_tls=()
+    local with_tls=() redis_tls=() postgres_tls=()
     if [[ ${RABBITMQ:-3} == 4 ]]; then choose_image rabbitmq:4.2 rabbitmq-server 4.2; fi
     if [[ -d $state/tls ]]; then
         with_tls=(--volume "$state/tls:/tls:ro" --env RABBITMQ_CONFIG_FILE=/tls/rabbitmq.conf)
         redis_tls=(--tls-port 6380 --tls-auth-clients no --tls-cert-file /tls/server.pem --tls-key-file /tls/server.key)
+        postgres_tls=(-c ssl=on -c ssl_cert_file=/tls/server.pem)
     fi
-    say "Starting RabbitMQ ${RABBITMQ:-3} and Redis"
+    say "Starting RabbitMQ ${RABBITMQ:-3}, Redis and PostgreSQL"
     # Erlang's busy waiting would take the cores that programs are timed on.
     start_server rabbitmq "5672 5671" --env HOME=/data --env RABBITMQ_MNESIA_BASE=/data \
         --env RABBITMQ_LOGS=- --env RABBITMQ_NODENAME=rabbit@localhost \
@@ -89,11 +90,16 @@ start_rabbitmq_and_redis() {
     start_server redis "6379 6380" "${with_tls[@]}" "$SERVERS_IMAGE" redis-server --dir /data \
         --protected-mode no --save '' --appendonly yes --appendfsync always \
         --maxmemory-policy noeviction "${redis_tls[@]}"
+    start_server postgres 5432 "${with_tls[@]}" "$SERVERS_IMAGE" start-postgres \
+        -c max_connections=300 "${postgres_tls[@]}"
     await_server redis "Ready to accept connections"
+    await_server postgres "ready to accept connections"
     await_server rabbitmq "Server startup complete"
     GRADEFLEET_AMQP__URL="amqp://$(address_of rabbitmq 5672)/%2f"
     GRADEFLEET_REDIS__URL="redis://$(address_of redis 6379)"
-    export GRADEFLEET_AMQP__URL GRADEFLEET_REDIS__URL
+    # Only dispatchers are given this, so it is not named as a setting.
+    POSTGRES_URL="postgres://postgres@$(address_of postgres 5432)/postgres"
+    export GRADEFLEET_AMQP__URL GRADEFLEET_REDIS__URL POSTGRES_URL
 }
 
 # Adds an S3 server and TLS, and tells the tests which containers they may kill.
@@ -107,14 +113,16 @@ start_test_servers() {
         "$image" server -s3 -dir=/data -ip=127.0.0.1 -ip.bind=0.0.0.0 -master.telemetry=false \
         -master.volumeSizeLimitMB=16 -volume.max=100
     make_certificates
-    start_rabbitmq_and_redis
+    start_servers
     await_server s3 "Start Seaweed S3 API Server"
     TEST_S3_ENDPOINT="http://$(address_of s3 8333)"
     TEST_AMQP_TLS_URL="amqps://$(address_of rabbitmq 5671)/%2f"
     TEST_REDIS_TLS_URL="rediss://$(address_of redis 6380)"
     TEST_RABBITMQ_CONTAINER=$(<"$state/rabbitmq.container")
     TEST_REDIS_CONTAINER=$(<"$state/redis.container")
-    export TEST_S3_ENDPOINT TEST_AMQP_TLS_URL TEST_REDIS_TLS_URL TEST_RABBITMQ_CONTAINER TEST_REDIS_CONTAINER
+    TEST_POSTGRES_CONTAINER=$(<"$state/postgres.container")
+    export TEST_S3_ENDPOINT TEST_AMQP_TLS_URL TEST_REDIS_TLS_URL
+    export TEST_RABBITMQ_CONTAINER TEST_REDIS_CONTAINER TEST_POSTGRES_CONTAINER
 }
 
 stop_servers() {

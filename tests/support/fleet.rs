@@ -16,6 +16,10 @@ use super::{eventually, server_variable};
 /// `DOCKER_` or `SSL_` are passed on as they are.
 pub type Overrides<'a> = &'a [(&'a str, &'a str)];
 
+/// Makes a fleet keep its records in Redis, whatever the other tests do.
+pub const WITHOUT_DATABASE: (&str, &str) = ("DATABASE__URL", "");
+const DATABASE_URL: &str = "GRADEFLEET_DATABASE__URL";
+
 /// Fleets hold this lock to share the servers. A test that kills or reconfigures a server holds it
 /// alone.
 static SERVERS: RwLock<()> = RwLock::const_new(());
@@ -57,6 +61,9 @@ impl Fleet {
         for name in ["GRADEFLEET_AMQP__URL", "GRADEFLEET_REDIS__URL"] {
             settings.insert(name.into(), server_variable(name));
         }
+        if std::env::var("TEST_RECORD").is_ok_and(|record| record == "postgres") {
+            settings.insert(DATABASE_URL.into(), postgres_url());
+        }
         settings.extend(variables(overrides));
         let mut dispatcher = Service::start(gradefleet().arg("dispatcher").envs(&settings));
         Self {
@@ -73,8 +80,15 @@ impl Fleet {
         self.settings.clone().into_iter().chain(variables(overrides)).collect()
     }
 
+    pub fn has_database(&self) -> bool {
+        self.settings.get(DATABASE_URL).is_some_and(|url| !url.is_empty())
+    }
+
+    /// Starts a further service. A worker is not told where the database is.
     pub fn launch(&self, service: &str, overrides: Overrides) -> Service {
-        Service::start(gradefleet().arg(service).envs(self.environment(overrides)))
+        let is_needed = |(name, _): &(String, _)| service != "worker" || name != DATABASE_URL;
+        let environment = self.environment(overrides).into_iter().filter(is_needed);
+        Service::start(gradefleet().arg(service).envs(environment))
     }
 
     pub async fn worker(&self, overrides: Overrides<'_>) -> Service {
@@ -107,6 +121,10 @@ impl Fleet {
             position: "0".into(),
         }
     }
+}
+
+pub fn postgres_url() -> String {
+    server_variable("POSTGRES_URL")
 }
 
 pub async fn redis() -> RedisResult<MultiplexedConnection> {

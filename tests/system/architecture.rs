@@ -29,7 +29,7 @@ fn each_crate_stays_free_of_what_it_must_not_know() {
         (
             "gradefleet-engine",
             "tree-sitter",
-            &["lapin", "redis", "bollard", "axum", "git2", "gix"][..],
+            &["lapin", "redis", "sqlx", "bollard", "axum", "git2", "gix"][..],
         ),
         ("gradefleet-fleet", "lapin", &["bollard", "axum"]),
         ("gradefleet-agent", "rustix", &["tokio", "serde", "gradefleet-engine"]),

@@ -39,6 +39,7 @@ section!(Settings {
     namespace: String = "gradefleet".into(),
     amqp: Amqp = Amqp::default(),
     redis: Redis = Redis::default(),
+    database: Database = Database::default(),
     http: Http = Http::default(),
     auth: Auth = Auth::default(),
     worker: Worker = Worker::default(),
@@ -56,6 +57,11 @@ section!(Settings {
 section!(Amqp { url: Secret = Secret("amqp://127.0.0.1:5672/%2f".into()) });
 
 section!(Redis { url: Secret = Secret("redis://127.0.0.1:6379".into()) });
+
+section!(Database {
+    /// PostgreSQL's address. Without it, Redis keeps the records. Workers never connect to it.
+    url: Option<Secret> = None,
+});
 
 section!(Http {
     listen: String = "127.0.0.1:8000".into(),
@@ -140,6 +146,8 @@ section!(Retention {
     trails_days: u32 = 30,
     results_days: u32 = 0,
     events: NonZeroU64 = const { NonZeroU64::new(10_000).unwrap() },
+    /// How much of Redis's memory the streams of finished work may take.
+    history_mb: Option<u32> = None,
 });
 
 section!(Log {
