@@ -1,5 +1,7 @@
 //! Starts real services on real servers, for the system tests and the benchmark.
 
+#[allow(dead_code, reason = "the tests and the benchmark each use a part")]
+pub mod course_job;
 pub mod fleet;
 pub mod service;
 

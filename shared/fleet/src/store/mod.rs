@@ -13,6 +13,7 @@
 //!             ↑── release, or a lapsed lease ──┘
 //! ```
 
+pub mod compression;
 mod coordinator;
 mod error;
 mod records;
