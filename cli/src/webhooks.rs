@@ -18,16 +18,16 @@ pub enum Command {
 
 pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
     ensure!(!settings.webhooks.is_empty(), "the settings name no webhook");
-    let (coordinator, mut out) = (Store::new(settings)?.coordinator, std::io::stdout());
+    let (records, mut out) = (Store::new(settings)?.records, std::io::stdout());
     match command {
         Command::List => {
             for (name, webhook) in &settings.webhooks {
-                writeln!(out, "{}", backlog(&coordinator.webhook_status(name, webhook).await?))?;
+                writeln!(out, "{}", backlog(&records.webhook_status(name, webhook).await?))?;
             }
         }
         Command::Retry { name } => {
             ensure!(settings.webhooks.contains_key(&name), "no webhook is named {}", quote(&name));
-            writeln!(out, "{name}: {} due now", coordinator.retry_webhook(&name).await?)?;
+            writeln!(out, "{name}: {} due now", records.retry_webhook(&name).await?)?;
         }
     }
     Ok(())

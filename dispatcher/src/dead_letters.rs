@@ -50,7 +50,7 @@ pub struct DeadLetters {
 
 impl DeadLetters {
     pub fn new(settings: &Settings, rules: Rules) -> anyhow::Result<Self> {
-        let Store { records, coordinator } = Store::new(settings)?;
+        let Store { records, coordinator, .. } = Store::new(settings)?;
         let broker = Broker::new(settings, "gradefleet dead-letters")?;
         Ok(Self {
             admission: Admission::new(records.clone(), rules, settings),

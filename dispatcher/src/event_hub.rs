@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gradefleet_fleet::request::RequestId;
-use gradefleet_fleet::store::{Coordinator, EventPage, StoreError};
+use gradefleet_fleet::store::{Coordinator, EventPage, Records, StoreError};
 use tokio::sync::{Notify, broadcast, watch};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
@@ -53,12 +53,12 @@ impl EventHub {
         TrailWatcher { event_hub: self.clone(), request_id: request_id.to_string(), signal }
     }
 
-    pub async fn run(&self, coordinator: &Coordinator) -> Infallible {
+    pub async fn run(&self, coordinator: &Coordinator, records: &dyn Records) -> Infallible {
         loop {
             if !self.has_viewers() {
                 self.viewer_arrived.notified().await;
             }
-            if let Err(error) = self.follow(coordinator).await {
+            if let Err(error) = self.follow(coordinator, records).await {
                 tracing::debug!("the event stream was lost: {error}");
                 tokio::time::sleep(RECONNECT_AFTER).await;
             }
@@ -66,14 +66,24 @@ impl EventHub {
     }
 
     /// Passes events on to viewers, and returns a while after the last viewer has left.
-    async fn follow(&self, coordinator: &Coordinator) -> Result<(), StoreError> {
+    async fn follow(
+        &self,
+        coordinator: &Coordinator,
+        records: &dyn Records,
+    ) -> Result<(), StoreError> {
         let mut tail = coordinator.tail_events().await?;
         // Any trail may have grown while nobody listened.
         self.watched_trails().values().for_each(|signal| signal.send_replace(()));
         self.broadcast(EventPage { after: tail.position, entries: Vec::new() });
         let mut last_viewed = Instant::now();
         while last_viewed.elapsed() < LINGER {
-            self.broadcast(tail.next().await?);
+            let mut page = tail.next().await?;
+            self.wake_trail_watchers(&page);
+            // If a page is left out, viewers notice the gap and read it for themselves.
+            if self.pages.receiver_count() > 0 {
+                records.confirm_results(&mut page.entries).await?;
+                self.broadcast(page);
+            }
             if self.has_viewers() {
                 last_viewed = Instant::now();
             }
@@ -85,10 +95,13 @@ impl EventHub {
         self.pages.receiver_count() > 0 || !self.watched_trails().is_empty()
     }
 
-    fn broadcast(&self, page: EventPage) {
+    fn wake_trail_watchers(&self, page: &EventPage) {
         let watched = self.watched_trails();
         let signals = page.entries.iter().filter_map(|entry| watched.get(&entry.request_id));
         signals.for_each(|signal| signal.send_replace(()));
+    }
+
+    fn broadcast(&self, page: EventPage) {
         // Sending fails if nobody has subscribed, which does no harm.
         let _ = self.pages.send(page.into());
     }

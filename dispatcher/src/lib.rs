@@ -5,12 +5,15 @@
 
 mod api;
 pub mod dead_letters;
+mod duty;
 mod event_hub;
 mod publishing;
+mod referrals;
 mod regrade;
 mod rescuer;
 mod statistics;
 mod status_cache;
+mod upkeep;
 mod webhooks;
 
 use std::sync::Arc;
@@ -25,7 +28,7 @@ use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
-use gradefleet_fleet::store::{Coordinator, Records, Store};
+use gradefleet_fleet::store::{Coordinator, Database, Records, Store, StoreError};
 use gradefleet_fleet::telemetry::metrics;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -47,6 +50,7 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(90);
 struct Dispatcher {
     settings: Settings,
     records: Arc<dyn Records>,
+    database: Option<Database>,
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
@@ -59,6 +63,13 @@ struct Dispatcher {
     stop: CancellationToken,
 }
 
+impl Dispatcher {
+    /// Returns the database, for a feature that a fleet without one does not have.
+    fn database(&self) -> Result<&Database, StoreError> {
+        self.database.as_ref().ok_or(StoreError::NoDatabase)
+    }
+}
+
 /// Serves until `stop` is cancelled, then finishes the requests in progress.
 pub async fn serve(
     listener: TcpListener,
@@ -66,8 +77,8 @@ pub async fn serve(
     rules: Rules,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let Store { records, coordinator } = Store::new(&settings)?;
-    let webhooks = Webhooks::new(&settings, &records, &coordinator)?;
+    let Store { records, coordinator, database } = Store::new(&settings)?;
+    let webhooks = Webhooks::new(&settings, &records)?;
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(records.clone(), rules, &settings),
@@ -79,6 +90,7 @@ pub async fn serve(
         stop: stop.clone(),
         settings,
         records,
+        database,
         coordinator,
     });
     let _monitor = metrics::listen(&dispatcher.settings).await?.map(|listener| {
@@ -93,17 +105,18 @@ pub async fn serve(
     let server = axum::serve(listener, ServiceExt::<Request>::into_make_service(routes));
     let server = server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future();
     let background_tasks = async {
-        let Dispatcher { coordinator, event_hub, .. } = &*dispatcher;
+        let Dispatcher { records, coordinator, event_hub, .. } = &*dispatcher;
         tokio::join!(
             coordinator.warn_unless_durable(),
             rescuer::run(&dispatcher),
-            event_hub.run(coordinator)
+            event_hub.run(coordinator, &**records),
+            upkeep::run(&dispatcher)
         )
     };
     tokio::select! {
         (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,
         () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
-        (_, never, _) = background_tasks => match never {},
+        (_, never, ..) = background_tasks => match never {},
     }
     dispatcher.background.close();
     dispatcher.background.wait().await;

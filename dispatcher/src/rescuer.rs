@@ -5,18 +5,11 @@ use std::convert::Infallible;
 use gradefleet_fleet::request::{Lane, RequestId};
 
 use crate::Dispatcher;
+use crate::duty::repeat;
 
-/// Runs a pass at intervals. Of several failed passes in a row, only the first is logged.
 pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
-    let mut failing = false;
-    loop {
-        let passed = pass(dispatcher).await;
-        if let (Err(error), false) = (&passed, failing) {
-            tracing::warn!("unfinished work cannot be checked on: {error:#}");
-        }
-        failing = passed.is_err();
-        tokio::time::sleep(dispatcher.settings.delivery.rescue_after() / 5).await;
-    }
+    let pause = dispatcher.settings.delivery.rescue_after() / 5;
+    repeat("unfinished work cannot be checked on", pause, || pass(dispatcher)).await
 }
 
 async fn pass(dispatcher: &Dispatcher) -> anyhow::Result<()> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::try_join_all;
 use gradefleet_fleet::broker::BrokerError;
 use gradefleet_fleet::request::Lane;
-use gradefleet_fleet::status::FleetStatus;
+use gradefleet_fleet::status::{DatabaseStatus, DeadLetters, FleetStatus, WebhookStatus};
 use gradefleet_fleet::store::StoreError;
 use moka::Expiry;
 use moka::future::Cache;
@@ -18,8 +18,8 @@ use crate::statistics::{Statistics, Tally};
 const STATUS_TTL: Duration = Duration::from_secs(1);
 const MIN_STATISTICS_TTL: Duration = Duration::from_secs(2);
 const MAX_CACHED_ASSIGNMENTS: u64 = 1000;
-/// This is short, because the status is most needed when the broker does not answer.
-const BROKER_TIMEOUT: Duration = Duration::from_secs(2);
+/// This is short, because the status is most needed when a server does not answer.
+const SERVER_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct StatusCache {
     status: Cache<(), Arc<FleetStatus>>,
@@ -77,7 +77,7 @@ impl Dispatcher {
             let lanes = try_join_all(Lane::ALL.map(|lane| self.broker.waiting(lane))).await?;
             Ok::<_, BrokerError>((lanes, self.broker.dead_letters().await?))
         };
-        let queues = tokio::time::timeout(BROKER_TIMEOUT, queues).await;
+        let queues = tokio::time::timeout(SERVER_TIMEOUT, queues).await;
         let mut status = self.coordinator.status().await?;
         if let Ok(Ok((lanes, dead_letters))) = queues {
             // Redis does not know of requests that were published straight to the broker, and a
@@ -89,9 +89,24 @@ impl Dispatcher {
             status.rabbitmq_up = true;
         }
         status.rabbitmq_alarm = self.broker.alarm.reason();
-        for (name, webhook) in &self.settings.webhooks {
-            status.webhooks.push(self.coordinator.webhook_status(name, webhook).await?);
-        }
+        let Some(database) = &self.database else {
+            return Ok(FleetStatus { webhooks: self.webhook_statuses().await?, ..status });
+        };
+        let unrecorded = self.coordinator.unrecorded().await?.len() as u64;
+        let recorded = async {
+            let webhooks = self.webhook_statuses().await?;
+            Ok::<_, StoreError>((webhooks, database.newest_given_up(DeadLetters::NEWEST).await?))
+        };
+        let recorded = tokio::time::timeout(SERVER_TIMEOUT, recorded).await;
+        let recorded = recorded.ok().and_then(Result::ok);
+        status.database = Some(DatabaseStatus { up: recorded.is_some(), unrecorded });
+        (status.webhooks, status.dead_letters.newest) = recorded.unwrap_or_default();
         Ok(status)
+    }
+
+    async fn webhook_statuses(&self) -> Result<Vec<WebhookStatus>, StoreError> {
+        let webhooks = self.settings.webhooks.iter();
+        try_join_all(webhooks.map(|(name, webhook)| self.records.webhook_status(name, webhook)))
+            .await
     }
 }

@@ -5,16 +5,20 @@
 //! copy, so a crash at any point leaves a message behind. After a crash before the commit, that
 //! message starts another attempt once the lease has lapsed. After a later crash, it causes the
 //! reply or the dead letter to be sent again.
+//!
+//! With a database, a worker refers to a dispatcher whatever needs the record: a request that Redis
+//! does not know, and the reply or dead letter of a result.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use anyhow::{anyhow, bail};
 use futures::FutureExt;
-use gradefleet_fleet::admission::{AdmissionError, Refusal, describe_refused};
 use gradefleet_fleet::broker::Route;
-use gradefleet_fleet::request::{Envelope, Lane, MAX_REQUEST_BYTES, RequestId};
-use gradefleet_fleet::store::{Claim, NewRun, Run};
-use gradefleet_fleet::telemetry;
+use gradefleet_fleet::request::{Envelope, Lane, RequestId};
+use gradefleet_fleet::store::{Claim, Run, Verdict};
+use gradefleet_fleet::{settlement, telemetry};
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicNackOptions};
 use tracing::field::{Empty, display};
@@ -29,6 +33,8 @@ const REQUEUE_DELAY: Duration = Duration::from_secs(1);
 pub(crate) enum DeliveryOutcome {
     /// The run has its result, which may still be owed as a reply or a dead letter.
     Finished(Box<Run>),
+    /// Nothing more is owed.
+    Settled,
     /// The request needed no run, and gets this reply.
     Answered(RequestId, String),
     /// The message comes back after this long.
@@ -52,7 +58,7 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
         // If the request came without a trace, its later attempts join this attempt's trace.
         route.traceparent = route.traceparent.take().or_else(telemetry::traceparent);
         let settled = AssertUnwindSafe(settle(worker, &route, &delivery.data)).catch_unwind().await;
-        let answered = match settled.unwrap_or_else(|_| Err(anyhow::anyhow!("a panic"))) {
+        let answered = match settled.unwrap_or_else(|_| Err(anyhow!("a panic"))) {
             Ok(()) => delivery.ack(BasicAckOptions::default()).await,
             Err(error) => {
                 tracing::warn!("the message goes back to its queue: {error:#}");
@@ -69,10 +75,10 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
 }
 
 async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<()> {
-    let Worker { broker, coordinator, settings, .. } = worker;
+    let Worker { broker, records, settings, .. } = worker;
     let outcome = match Envelope::open(message) {
         Err(invalid) => DeliveryOutcome::Unusable(invalid.to_string()),
-        Ok(envelope) => decide(worker, route, &envelope).await.unwrap_or_else(|error| {
+        Ok(envelope) => decide(worker, route, &envelope, message).await.unwrap_or_else(|error| {
             tracing::warn!("the job is postponed: {error}");
             DeliveryOutcome::Postponed(settings.delivery.delay_covering(2 * REQUEUE_DELAY))
         }),
@@ -87,21 +93,9 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
             broker.dead_letter(&reason, route, message).await?;
         }
         DeliveryOutcome::Finished(run) => {
-            let request_id = run.submission.request_id.clone();
-            // The rescuer's copy of a refused request is incomplete, and only a whole copy is worth
-            // keeping.
-            let is_whole = || Envelope::open(message).is_ok_and(|it| it.digest() == run.digest);
-            if let Some(reason) = run.dead_letter_due.as_ref().filter(|_| is_whole()) {
-                tracing::warn!("the message is dead-lettered: {reason}");
-                broker.dead_letter(reason, route, message).await?;
-                coordinator.dead_letter_sent(&request_id).await?;
-            }
-            if route.reply_to.is_some() {
-                let (brief, whole) = (run.submission.brief(), run.submission.into_message());
-                let result = if whole.len() <= MAX_REQUEST_BYTES { whole } else { brief };
-                broker.reply(route, &request_id, &result).await?;
-            }
+            settlement::settle(broker, &**records, *run, route, message).await?
         }
+        DeliveryOutcome::Settled => {}
     }
     Ok(())
 }
@@ -110,28 +104,29 @@ async fn decide(
     worker: &Worker,
     route: &Route,
     envelope: &Envelope<'_>,
-) -> Result<DeliveryOutcome, AdmissionError> {
+    message: &[u8],
+) -> anyhow::Result<DeliveryOutcome> {
     Span::current().record("request_id", display(&envelope.request_id));
     if envelope.is_execution() {
         return Ok(execution::run(worker, route, envelope).await);
     }
     let digest = envelope.digest();
+    let conflict = || DeliveryOutcome::Unusable("request_id is in use, with other content".into());
     let mut permit = None;
     loop {
         let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
         let claim = worker.coordinator.claim(&envelope.request_id, &digest, accountable).await?;
-        return Ok(match claim {
-            Claim::Claimed(lease) => attempt::make(worker, lease, envelope).await?,
-            Claim::Exhausted(lease) => attempt::give_up(worker, lease).await?,
-            Claim::Done(run) => DeliveryOutcome::Finished(run.into()),
+        let outcome = match claim {
+            Claim::Claimed(lease) => Some(attempt::make(worker, lease, envelope).await?),
+            Claim::Exhausted(lease) => Some(attempt::give_up(worker, lease).await?),
+            Claim::Done(run) => Some(DeliveryOutcome::Finished(run.into())),
             Claim::Busy(wait) => {
-                DeliveryOutcome::Postponed(worker.settings.delivery.delay_covering(wait))
+                Some(DeliveryOutcome::Postponed(worker.settings.delivery.delay_covering(wait)))
             }
-            Claim::Conflict => {
-                DeliveryOutcome::Unusable("request_id is in use, with other content".into())
-            }
+            Claim::Conflict => Some(conflict()),
+            Claim::Unknown if has_database(worker).await? => None,
             Claim::Unknown => {
-                accept(worker, route, envelope, &digest).await?;
+                worker.admission.accept(route, envelope, &digest).await?;
                 continue;
             }
             Claim::Suspect => {
@@ -139,31 +134,39 @@ async fn decide(
                 if permit.is_some() {
                     continue;
                 }
-                DeliveryOutcome::Postponed(worker.settings.delivery.delay_covering(Duration::ZERO))
+                let delay = worker.settings.delivery.delay_covering(Duration::ZERO);
+                Some(DeliveryOutcome::Postponed(delay))
             }
-        });
+        };
+        match outcome {
+            Some(DeliveryOutcome::Finished(run)) if run.record_id.is_some() => {
+                worker.has_seen_database.store(true, Ordering::Relaxed);
+                if !settlement::is_anything_owed(&run, route) {
+                    return Ok(DeliveryOutcome::Settled);
+                }
+            }
+            Some(outcome) => return Ok(outcome),
+            None => {}
+        }
+        match worker.coordinator.refer(route, message).await? {
+            Verdict::Claim => {}
+            Verdict::Settled => return Ok(DeliveryOutcome::Settled),
+            Verdict::Conflict => return Ok(conflict()),
+            Verdict::Later(reason) => bail!(reason),
+        }
     }
 }
 
-/// Stores a request that was published straight to the broker.
-async fn accept(
-    worker: &Worker,
-    route: &Route,
-    envelope: &Envelope<'_>,
-    digest: &str,
-) -> Result<(), AdmissionError> {
-    let admitted = match envelope.request() {
-        Ok(request) => worker.admission.admit(&request).await,
-        Err(invalid) => Err(Refusal::Message(invalid).into()),
+/// Says whether the fleet has a database. A worker is not told so in its settings, and Redis may
+/// have forgotten, so RabbitMQ has a mark too. A fleet never gives up its database.
+async fn has_database(worker: &Worker) -> anyhow::Result<bool> {
+    if worker.has_seen_database.load(Ordering::Relaxed) {
+        return Ok(true);
+    }
+    let has_database = match worker.coordinator.has_database().await? {
+        Some(has_database) => has_database,
+        None => worker.broker.has_database_mark().await?,
     };
-    let (info, content) = match admitted {
-        Err(AdmissionError::Refused(refusal)) => describe_refused(envelope, &refusal),
-        admitted => admitted?,
-    };
-    let request_id = &envelope.request_id;
-    worker
-        .records
-        .accept(NewRun { request_id, digest, route, info, content, replaces: None })
-        .await?;
-    Ok(())
+    worker.has_seen_database.fetch_or(has_database, Ordering::Relaxed);
+    Ok(has_database)
 }

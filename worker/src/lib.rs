@@ -16,6 +16,7 @@ mod slot;
 mod status;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
@@ -52,6 +53,7 @@ struct Worker {
     /// A job whose last worker died is a suspect, and only the holder of this permit may run one.
     /// If this worker dies too, that job alone loses an attempt.
     suspect_permit: Semaphore,
+    has_seen_database: AtomicBool,
 }
 
 /// Grades until `stop` is cancelled, then finishes the jobs that it has begun.
@@ -60,7 +62,7 @@ pub async fn serve(
     rules: Rules,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let store = Store::new(&settings)?;
+    let store = Store::in_redis(&settings)?;
     let coordinator = store.coordinator.clone();
     let reporter = Arc::new(StatusReporter::new(&settings.worker, &stop));
     let _monitor = telemetry::metrics::listen(&settings).await?.map(|listener| {
@@ -78,7 +80,7 @@ pub async fn serve(
 async fn work(
     settings: Settings,
     rules: Rules,
-    Store { records, coordinator }: Store,
+    Store { records, coordinator, .. }: Store,
     reporter: Arc<StatusReporter>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -96,6 +98,7 @@ async fn work(
     let worker = Arc::new(Worker {
         admission: Admission::new(records.clone(), rules, &settings),
         suspect_permit: Semaphore::new(1),
+        has_seen_database: settings.database.url.is_some().into(),
         settings,
         records,
         coordinator,

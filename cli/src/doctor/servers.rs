@@ -38,7 +38,7 @@ pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
 }
 
 async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> {
-    let Store { records, coordinator } = Store::new(settings)?;
+    let Store { records, coordinator, .. } = Store::new(settings)?;
     let unfit = coordinator.server_problems().await?;
     if !unfit.is_empty() {
         return Ok(unfit.iter().map(Finding::failure).collect());

@@ -93,6 +93,7 @@ impl From<&StoreError> for ApiError {
     fn from(error: &StoreError) -> Self {
         let message = match error {
             StoreError::Damaged(_) => return Self::internal(error),
+            StoreError::NoDatabase => return Self::new(StatusCode::NOT_IMPLEMENTED, error),
             StoreError::Full { .. } => "the store is too full for new work; try again later",
             _ => "the store is not available; try again shortly",
         };

@@ -30,7 +30,8 @@ pub(super) async fn follow(
     let after = sse::last_event_id(&headers)?;
     let run = current_run(&app, id).await?;
     let watcher = app.event_hub.watch_trail(&run.submission.request_id);
-    let viewer = Viewer { app: app.clone(), watcher, run, after };
+    let viewer =
+        Viewer { app: app.clone(), watcher, began_unfinished: !run.is_finished(), run, after };
 
     let pages = stream::unfold(Some(viewer), async |viewer| {
         let mut viewer = viewer?;
@@ -46,6 +47,7 @@ struct Viewer {
     app: Arc<Dispatcher>,
     watcher: TrailWatcher,
     run: Run,
+    began_unfinished: bool,
     after: Option<EntryId>,
 }
 
@@ -64,16 +66,18 @@ impl Viewer {
 
     /// Reads the trail once. Without new entries, it waits for a wake-up and returns `None`.
     async fn poll(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
-        let request_id = &self.run.submission.request_id;
-        let page = self.app.coordinator.trail(request_id, self.after).await?;
-        if let Some(last) = page.last() {
+        let trail = self.app.records.trail(&self.run, self.after).await?;
+        if let Some(last) = trail.iter().flatten().last() {
             self.after = last.id;
-            return Ok(Some(page));
+            return Ok(trail);
         }
         if self.run.is_finished() {
-            let expired = !self.app.coordinator.has_trail(request_id).await?;
-            return Ok(Some(Vec::from_iter(expired.then(|| self.run.final_trail_entry()))));
+            // A client that has watched the run is owed its result even if it has seen later ids,
+            // which a Redis that went back in time can cause.
+            let is_owed = trail.is_none() || self.began_unfinished;
+            return Ok(Some(Vec::from_iter(is_owed.then(|| self.run.final_trail_entry()))));
         }
+        let request_id = &self.run.submission.request_id;
         if timeout(POLL_INTERVAL, self.watcher.changed()).await.is_err() {
             self.run = self.app.records.run(request_id).await?.ok_or(StoreError::Damaged("run"))?;
         }

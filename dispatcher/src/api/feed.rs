@@ -11,12 +11,13 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::response::sse::Event;
 use futures::{StreamExt, stream};
-use gradefleet_fleet::store::{Coordinator, EventPage, StoreError};
+use gradefleet_fleet::store::{EventPage, StoreError};
 use gradefleet_fleet::trail::{self, Entry, EntryId};
 use tokio::sync::broadcast::Receiver;
 
 use super::extract::Query;
 use super::{ApiError, App, sse};
+use crate::Dispatcher;
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
@@ -33,8 +34,7 @@ pub(super) async fn follow(
         Some(position) => position,
         None => app.coordinator.newest_event().await?,
     };
-    let viewer =
-        Viewer { coordinator: app.coordinator.clone(), pages, only, position, is_behind: true };
+    let viewer = Viewer { app: app.clone(), pages, only, position, is_behind: true };
     let batches = stream::unfold(viewer, async |mut viewer| {
         let events = viewer.next().await;
         Some((stream::iter(events), viewer))
@@ -46,7 +46,7 @@ pub(super) async fn follow(
 
 /// One client's position in the stream of all events.
 struct Viewer {
-    coordinator: Coordinator,
+    app: Arc<Dispatcher>,
     pages: Receiver<Arc<EventPage>>,
     only: Option<Vec<trail::Event>>,
     position: EntryId,
@@ -71,13 +71,17 @@ impl Viewer {
     }
 
     async fn catch_up(&mut self) -> Result<Vec<Event>, StoreError> {
-        let Some(entries) = self.coordinator.events_after(self.position).await? else {
-            self.position = self.coordinator.newest_event().await?;
+        let Some(mut entries) = self.app.coordinator.events_after(self.position).await? else {
+            self.position = self.app.coordinator.newest_event().await?;
             let gap = Event::default().event("gap").id(self.position.to_string());
             return Ok(vec![gap.data(r#"{"event":"gap"}"#)]);
         };
-        self.is_behind = !entries.is_empty();
-        Ok(self.advance_over(&entries))
+        let last_read = entries.last().and_then(|last| last.id);
+        self.app.records.confirm_results(&mut entries).await?;
+        let events = self.advance_over(&entries);
+        self.is_behind = last_read.is_some();
+        self.position = last_read.unwrap_or(self.position);
+        Ok(events)
     }
 
     /// Moves past the entries, and returns as events those that are new and wanted.

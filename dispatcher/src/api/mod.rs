@@ -17,6 +17,7 @@ mod metrics;
 mod observe;
 mod openapi;
 mod regrades;
+mod results;
 mod route;
 mod routes;
 mod saved;

@@ -19,8 +19,8 @@ use serde_json::json;
 use super::extract::Paged;
 use super::route::{Access, Route, count, route};
 use super::{
-    configs, events, execute, external, feed, fleet, health, regrades, submissions, templates,
-    unreadable,
+    configs, events, execute, external, feed, fleet, health, regrades, results, submissions,
+    templates, unreadable,
 };
 use crate::statistics::Statistics;
 
@@ -30,6 +30,7 @@ pub(super) fn all() -> Vec<Route> {
     const NO_SUBMISSION: &str = "There is no such submission.";
     const NO_TEMPLATE: &str = "There is no such template.";
     const NO_REGRADE: &str = "There is no such regrade.";
+    const NO_DATABASE: &str = "The fleet has no database.";
     const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
     vec![
         route(Method::POST, "/configs", configs::create)
@@ -184,6 +185,13 @@ pub(super) fn all() -> Vec<Route> {
             .access(Access::Staff)
             .query("only", json!({"type": "string", "description": "Events' names, with commas."}))
             .header("Last-Event-ID", "Resumes after this event."),
+        route(Method::GET, "/results", results::list)
+            .named("list_results", "List what the results stream has held, oldest first")
+            .access(Access::Staff)
+            .query("after", json!({"type": "string", "description": "The id of a stream entry."}))
+            .query("limit", count(Paged::DEFAULT.limit))
+            .reply::<results::Reply>()
+            .error(501, NO_DATABASE),
         route(Method::GET, "/assignments/{external_assignment_id}/statistics", fleet::statistics)
             .named("assignment_statistics", "Sum up each user's latest score")
             .access(Access::Staff)

@@ -14,7 +14,7 @@ use futures::{StreamExt, stream};
 use gradefleet_fleet::clock;
 use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::settings::{Settings, Webhook};
-use gradefleet_fleet::store::{CallOutcome, Coordinator, DueCall, Records, StoreError};
+use gradefleet_fleet::store::{CallOutcome, DueCall, Records, StoreError};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::json;
@@ -42,15 +42,10 @@ struct Sender {
     delays_s: Vec<u32>,
     http: Client,
     records: Arc<dyn Records>,
-    coordinator: Coordinator,
 }
 
 impl Webhooks {
-    pub fn new(
-        settings: &Settings,
-        records: &Arc<dyn Records>,
-        coordinator: &Coordinator,
-    ) -> anyhow::Result<Self> {
+    pub fn new(settings: &Settings, records: &Arc<dyn Records>) -> anyhow::Result<Self> {
         let sender = |(name, webhook): (&String, &Webhook)| {
             let url = Url::parse(webhook.url.expose()).ok();
             let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -68,7 +63,6 @@ impl Webhooks {
                 delays_s: settings.delivery.webhook_delays_s.clone(),
                 http: http.build()?,
                 records: records.clone(),
-                coordinator: coordinator.clone(),
             })
         };
         settings.webhooks.iter().map(sender).collect::<anyhow::Result<_>>().map(Self)
@@ -96,10 +90,8 @@ impl Sender {
     /// Waits until a call is due. Returns `None` once `stop` is cancelled.
     async fn next_call(&self, stop: &CancellationToken) -> Option<DueCall> {
         while !stop.is_cancelled() {
-            let taken =
-                self.coordinator.take_webhook_calls(&self.name, &self.webhook, 1, LEASE).await;
-            // An error is not logged here, because the rescuer already reports an unreachable
-            // Redis.
+            let taken = self.records.take_webhook_calls(&self.name, &self.webhook, 1, LEASE).await;
+            // An error is not logged here, because other duties already report a store that is away.
             if let Some(call) = taken.unwrap_or_default().pop() {
                 return Some(call);
             }
@@ -109,14 +101,14 @@ impl Sender {
     }
 
     async fn make_call(&self, call: &DueCall) -> Result<(), StoreError> {
-        let Self { name, webhook, records, coordinator, .. } = self;
+        let Self { name, webhook, records, .. } = self;
         let request_id = &call.request_id;
         let (outcome, cause) = match records.run(request_id).await?.filter(|run| run.is_finished())
         {
             None => (CallOutcome::Done, Some("its result has expired".to_owned())),
             Some(run) => self.outcome_of(self.post(run.submission).await, call.failures),
         };
-        coordinator.settle_webhook_call(name, webhook, request_id, &outcome).await?;
+        records.settle_webhook_call(name, webhook, request_id, &outcome).await?;
         let consequence = match outcome {
             CallOutcome::Done => "is dropped",
             CallOutcome::Gone => "disables its webhook",

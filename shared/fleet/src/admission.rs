@@ -9,11 +9,12 @@ use gradefleet_engine::locale::Locale;
 use gradefleet_engine::submission::Submission;
 use serde_json::value::RawValue;
 
+use crate::broker::Route;
 use crate::clock;
 use crate::reply::SubmissionInfo;
 use crate::request::{Envelope, GradingRequest};
 use crate::settings::Settings;
-use crate::store::{PinnedAssignment, Records, RunContent, StoreError};
+use crate::store::{Acceptance, NewRun, PinnedAssignment, Records, RunContent, StoreError};
 
 const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
 
@@ -149,6 +150,27 @@ impl Admission {
         Ok((SubmissionInfo::of(&submission, language, config_id), content))
     }
 
+    /// Stores a request that was published straight to the broker. One that is refused is stored
+    /// too, so that it gets a failed result.
+    pub async fn accept(
+        &self,
+        route: &Route,
+        envelope: &Envelope<'_>,
+        digest: &str,
+    ) -> Result<Acceptance, AdmissionError> {
+        let admitted = match envelope.request() {
+            Ok(request) => self.admit(&request).await,
+            Err(invalid) => Err(Refusal::Message(invalid).into()),
+        };
+        let (info, content) = match admitted {
+            Err(AdmissionError::Refused(refusal)) => describe_refused(envelope, &refusal),
+            admitted => admitted?,
+        };
+        let request_id = &envelope.request_id;
+        let new = NewRun { request_id, digest, route, info, content, replaces: None };
+        Ok(self.records.accept(new).await?)
+    }
+
     /// Returns the stored assignment that has this hash.
     pub async fn assignment(&self, hash: &str) -> Result<Arc<Assignment>, AdmissionError> {
         match self.parsed.get(hash).await {
@@ -171,7 +193,7 @@ impl Admission {
 
 /// Reads whatever is usable in a refused message, so that its sender can tell which submission the
 /// failed result is about.
-pub fn describe_refused<'a>(
+fn describe_refused<'a>(
     envelope: &Envelope<'a>,
     refusal: &Refusal,
 ) -> (SubmissionInfo, RunContent<'a>) {

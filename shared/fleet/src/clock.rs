@@ -4,7 +4,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDateTime, Utc};
+
+const TIME_FORMAT: &str = "%Y-%m-%dT%H:%M:%S%.6f";
 
 /// Returns the time in UTC, with microseconds and no zone suffix.
 pub fn now() -> String {
@@ -16,8 +18,12 @@ pub(crate) fn of_unix_ms(ms: i64) -> String {
     format_time(DateTime::from_timestamp_millis(ms).unwrap_or_default())
 }
 
-fn format_time(time: DateTime<Utc>) -> String {
-    time.format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
+pub(crate) fn format_time(time: DateTime<Utc>) -> String {
+    time.format(TIME_FORMAT).to_string()
+}
+
+pub(crate) fn parse_time(text: &str) -> Option<DateTime<Utc>> {
+    NaiveDateTime::parse_from_str(text, TIME_FORMAT).ok().map(|time| time.and_utc())
 }
 
 pub fn unix_seconds() -> u64 {

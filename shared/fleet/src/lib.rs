@@ -15,6 +15,7 @@ pub mod reply;
 pub mod request;
 pub mod schema;
 pub mod settings;
+pub mod settlement;
 pub mod status;
 pub mod store;
 pub mod telemetry;

@@ -77,6 +77,21 @@ pub enum RegradeStatus {
     Applied,
 }
 
+impl RegradeStatus {
+    /// A regrade is sealed once all its runs are stored.
+    pub(crate) fn of(is_sealed: bool, unfinished_runs: u64, is_applied: bool) -> Self {
+        match (is_sealed, unfinished_runs, is_applied) {
+            (false, _, _) => Self::Starting,
+            (true, 1.., _) => Self::Running,
+            (true, 0, false) => Self::Ready,
+            (true, 0, true) => Self::Applied,
+        }
+    }
+}
+
+/// The reason for skipping a submission whose files the store does not have.
+pub(crate) const WITHOUT_FILES: &str = "its files have expired, or it was graded elsewhere";
+
 /// A submission that cannot be graded again.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Skipped")]

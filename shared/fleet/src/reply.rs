@@ -142,21 +142,26 @@ pub struct Detail<'a> {
 }
 
 impl SubmissionState {
-    /// Describes a result that did not come through the queue, under a random request id.
-    pub fn finished_now(id: u64, info: SubmissionInfo, outcome: Outcome) -> Self {
+    pub(crate) fn pending(id: u64, request_id: RequestId, info: SubmissionInfo) -> Self {
         Self {
             id,
-            request_id: RequestId::random(),
+            request_id,
             info,
             metadata: None,
             refusal: None,
             resent_from: None,
             regrade: None,
             queue_position: None,
-            graded_at: Some(clock::now()),
-            outcome,
+            graded_at: None,
+            outcome: Outcome::empty(Status::Pending),
             external: None,
         }
+    }
+
+    /// Describes a result that did not come through the queue, under a random request id.
+    pub fn finished_now(id: u64, info: SubmissionInfo, outcome: Outcome) -> Self {
+        let pending = Self::pending(id, RequestId::random(), info);
+        Self { graded_at: Some(clock::now()), outcome, ..pending }
     }
 
     /// Removes what only staff may see, such as the details of hidden tests.

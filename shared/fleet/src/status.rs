@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use crate::reply::SubmissionInfo;
 use crate::request::Lane;
+
+const MAX_REASON_BYTES: usize = 500;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FleetStatus {
@@ -17,6 +20,8 @@ pub struct FleetStatus {
     pub rabbitmq_alarm: Option<String>,
     /// The share of Redis's `maxmemory` that is in use, if Redis has such a limit.
     pub redis_memory_used: Option<f64>,
+    /// This is null for a fleet that has no database.
+    pub database: Option<DatabaseStatus>,
     pub workers: Vec<WorkerStatus>,
     pub dead_letters: DeadLetters,
     pub webhooks: Vec<WebhookStatus>,
@@ -24,6 +29,14 @@ pub struct FleetStatus {
     pub period_s: u64,
     /// The oldest period comes first, and the last one has not ended yet.
     pub history: Vec<Period>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct DatabaseStatus {
+    /// While this is false, `dead_letters.newest` and `webhooks` are empty.
+    pub up: bool,
+    /// The number of results that wait in Redis to be moved to the database.
+    pub unrecorded: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +89,11 @@ pub struct DeadLetters {
     pub newest: Vec<GivenUp>,
 }
 
+impl DeadLetters {
+    /// The most runs that `newest` holds.
+    pub const NEWEST: u64 = 20;
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct GivenUp {
     pub submission_id: u64,
@@ -84,6 +102,20 @@ pub struct GivenUp {
     pub external_assignment_id: String,
     pub reason: String,
     pub at: String,
+}
+
+impl GivenUp {
+    /// Cuts a long reason short.
+    pub(crate) fn new(
+        submission_id: u64,
+        request_id: String,
+        SubmissionInfo { username, external_assignment_id, .. }: SubmissionInfo,
+        mut reason: String,
+        at: String,
+    ) -> Self {
+        reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
+        Self { submission_id, request_id, username, external_assignment_id, reason, at }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -91,10 +91,33 @@ fn describe_events() -> String {
 }
 
 /// The id of an entry in a Redis stream: a time in milliseconds, and a sequence number within it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EntryId(u64, u32);
 
+/// In a position, the sequence number takes this many bits. No Redis writes a million entries in a
+/// millisecond.
+const SEQUENCE_BITS: u32 = 20;
+const MAX_SEQUENCE: u32 = (1 << SEQUENCE_BITS) - 1;
+
 impl EntryId {
+    pub(crate) fn first_at(unix_ms: u64) -> Self {
+        Self(unix_ms, 0)
+    }
+
+    pub(crate) fn last_before(unix_ms: u64) -> Self {
+        Self(unix_ms.saturating_sub(1), MAX_SEQUENCE)
+    }
+
+    /// Turns the id into one number that sorts as ids do, for a database's index.
+    pub(crate) fn position(self) -> i64 {
+        let position = u128::from(self.0) << SEQUENCE_BITS | u128::from(self.1.min(MAX_SEQUENCE));
+        position.try_into().unwrap_or(i64::MAX)
+    }
+
+    pub(crate) fn at_position(position: u64) -> Self {
+        Self(position >> SEQUENCE_BITS, position as u32 & MAX_SEQUENCE)
+    }
+
     pub fn parse(id: &str) -> Option<Self> {
         let (time, sequence) = id.split_once('-')?;
         Some(Self(time.parse().ok()?, sequence.parse().ok()?))
@@ -189,6 +212,16 @@ mod tests {
 
         assert_eq!(json!(known), released);
         assert_eq!(serde_json::from_value::<Vec<Event>>(released).unwrap(), known);
+    }
+
+    #[test]
+    fn positions_sort_as_ids_do_and_turn_back_into_them() {
+        let ids = ["0-0", "1798540000000-9", "1798540000000-10", "1798540000001-0"];
+        let ids = ids.map(|id| EntryId::parse(id).unwrap());
+
+        assert!(ids.map(EntryId::position).is_sorted_by(|one, next| one < next));
+        assert_eq!(ids.map(|id| EntryId::at_position(id.position() as u64)), ids);
+        assert_eq!(EntryId(u64::MAX, u32::MAX).position(), i64::MAX);
     }
 
     #[test]

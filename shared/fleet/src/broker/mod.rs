@@ -12,11 +12,14 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use lapin::options::{
-    BasicConsumeOptions, BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions,
+    BasicConsumeOptions, BasicPublishOptions, ConfirmSelectOptions, ExchangeDeclareOptions,
+    QueueDeclareOptions,
 };
 use lapin::types::FieldTable;
 use lapin::uri::AMQPUri;
-use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
+use lapin::{
+    BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind,
+};
 
 pub use self::alarm::Alarm;
 pub use self::link::Link;
@@ -80,7 +83,10 @@ impl Broker {
         if address.vhost.is_empty() {
             address.vhost = "/".into();
         }
-        let topology = Topology { namespace: settings.namespace.clone() };
+        let topology = Topology {
+            namespace: settings.namespace.clone(),
+            has_database: settings.database.url.is_some(),
+        };
         Ok(Self {
             topology,
             alarm: Alarm::default(),
@@ -202,6 +208,22 @@ impl Broker {
             Ok(())
         })
         .await
+    }
+
+    /// Says whether a service with a database has declared this fleet's queues.
+    pub async fn has_database_mark(&self) -> Result<bool, BrokerError> {
+        let link = self.counter.get_or_open(self.connect()).await?;
+        let look = async {
+            // RabbitMQ closes the channel if the exchange is missing.
+            let channel = link.connection.create_channel().await?;
+            let passive = ExchangeDeclareOptions { passive: true, ..Default::default() };
+            let (mark, kind) = (self.topology.database_mark().into(), ExchangeKind::Direct);
+            match channel.exchange_declare(mark, kind, passive, FieldTable::default()).await {
+                Err(error) if error.is_amqp_soft_error() => Ok(false),
+                found => found.map(|()| true),
+            }
+        };
+        self.counter.drop_if_failed(&link, with_timeout(look).await).await
     }
 
     /// Counts the messages in a lane that no worker holds.

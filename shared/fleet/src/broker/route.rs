@@ -2,6 +2,7 @@
 
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, ShortString};
+use serde::{Deserialize, Serialize};
 
 use super::topology::{table, text};
 use crate::request::Lane;
@@ -16,8 +17,9 @@ pub(super) const LANE: &str = "gradefleet-lane";
 /// RabbitMQ adds this header when it dead-letters a message itself.
 const FIRST_QUEUE: &str = "x-first-death-queue";
 
+// The database keeps this as JSON, so changing a field changes the stored format.
 /// Where a request waits, where its reply goes, and which trace it belongs to.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Route {
     pub lane: Lane,
     pub reply_to: Option<String>,

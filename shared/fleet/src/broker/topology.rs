@@ -18,6 +18,7 @@ const DELIVERY_LIMIT: i32 = 100;
 #[derive(Debug, Clone)]
 pub struct Topology {
     pub namespace: String,
+    pub has_database: bool,
 }
 
 impl Topology {
@@ -33,8 +34,18 @@ impl Topology {
         format!("{}.dead", self.namespace)
     }
 
+    /// Nothing is published to this exchange. It exists to say that the fleet has a database, which
+    /// a worker could not tell from a Redis that has been wiped.
+    pub(super) fn database_mark(&self) -> String {
+        format!("{}.database", self.namespace)
+    }
+
     pub(super) async fn declare(&self, channel: &Channel) -> lapin::Result<()> {
         let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+        if self.has_database {
+            let mark = self.database_mark().into();
+            channel.exchange_declare(mark, ExchangeKind::Direct, durable, table([])).await?;
+        }
         channel
             .exchange_declare(self.exchange().into(), ExchangeKind::Direct, durable, table([]))
             .await?;

@@ -1,9 +1,10 @@
 //! Stores a fleet's state. The store has two parts, and most callers need only one of them.
 //!
-//! - [`Records`] is what the fleet keeps: assignments, templates, submissions with their results,
-//!   and regrades. It is a trait, so that a database other than Redis can implement it.
-//! - [`Coordinator`] is how services share out live work: leases, event streams, the webhook calls
-//!   that are owed, and workers' reports. It is always in Redis.
+//! - [`Records`] is what the fleet keeps: assignments, templates, submissions with their results
+//!   and trails, regrades, and the webhook calls that are owed. It is in PostgreSQL if the settings
+//!   have `database.url`, and otherwise in Redis.
+//! - [`Coordinator`] is how services share out live work: leases, event streams and workers'
+//!   reports. It is always in Redis.
 //!
 //! A submission has one or more runs. In Redis, a run changes state only inside one of the Lua
 //! scripts in `scripts/`, so a crash leaves each change either complete or not begun:
@@ -16,6 +17,8 @@
 pub mod compression;
 mod coordinator;
 mod error;
+mod postgres_client;
+mod postgres_records;
 mod records;
 mod redis_client;
 mod redis_records;
@@ -23,14 +26,15 @@ mod redis_records;
 use std::sync::Arc;
 
 pub use self::coordinator::{
-    CallOutcome, Claim, Coordinator, DueCall, EventPage, EventTail, Lease, Postponement,
-    RedisProblem,
+    Claim, Coordinator, EventPage, EventTail, Lease, Postponement, RedisProblem, Referral, Verdict,
 };
 pub use self::error::StoreError;
+use self::postgres_client::PostgresClient;
+pub use self::postgres_records::Database;
 pub use self::records::{
-    Acceptance, AssignmentRecords, Config, ListRecords, NewRegrade, NewRun, Page, PinnedAssignment,
-    Records, RegradeRecords, Run, RunContent, SubmissionFilter, SubmissionRecords, TemplateRecords,
-    UserScore,
+    Acceptance, AssignmentRecords, CallOutcome, Config, DueCall, ListRecords, NewRegrade, NewRun,
+    Page, PinnedAssignment, Records, RegradeRecords, Run, RunContent, SubmissionFilter,
+    SubmissionRecords, TemplateRecords, TrailRecords, UserScore, WebhookRecords,
 };
 use self::redis_client::RedisClient;
 use self::redis_records::RedisRecords;
@@ -40,16 +44,27 @@ use crate::settings::Settings;
 pub struct Store {
     pub records: Arc<dyn Records>,
     pub coordinator: Coordinator,
+    /// These are the same records, if they are in PostgreSQL.
+    pub database: Option<Database>,
 }
 
 impl Store {
     /// Checks the addresses without connecting. The store connects when it is first used, and
     /// again after any failure.
     pub fn new(settings: &Settings) -> Result<Self, StoreError> {
+        let in_redis = Self::in_redis(settings)?;
+        let Some(url) = &settings.database.url else { return Ok(in_redis) };
+        let postgres = PostgresClient::new(url.expose(), &settings.namespace)?;
+        let database = Database::new(postgres, in_redis.coordinator.clone());
+        Ok(Self { records: Arc::new(database.clone()), database: Some(database), ..in_redis })
+    }
+
+    /// Opens only what Redis holds, as a worker does. With a database, these records have no more
+    /// than the assignments of the staged runs.
+    pub fn in_redis(settings: &Settings) -> Result<Self, StoreError> {
         let redis = RedisClient::new(settings)?;
-        Ok(Self {
-            records: Arc::new(RedisRecords::new(redis.clone())),
-            coordinator: Coordinator::new(redis, settings.delivery.clone()),
-        })
+        let coordinator = Coordinator::new(redis.clone(), settings.delivery.clone());
+        let records = Arc::new(RedisRecords::new(redis, coordinator.clone()));
+        Ok(Self { records, coordinator, database: None })
     }
 }

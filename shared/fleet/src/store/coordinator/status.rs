@@ -4,18 +4,13 @@ use std::time::Duration;
 
 use super::Coordinator;
 use crate::clock;
-use crate::reply::SubmissionInfo;
 use crate::request::Lane;
 use crate::status::{DeadLetters, FleetStatus, GivenUp, LaneStatus, Period, WorkerStatus};
 use crate::store::StoreError;
 use crate::store::redis_client::{script, to_json};
 
-/// The status shows this many given-up runs, each with its reason cut to the length below.
-const NEWEST_GIVEN_UP: usize = 20;
-const MAX_REASON_BYTES: usize = 500;
-
 /// A run that was given up: its submission's id, its request id, the JSON of its
-/// [`SubmissionInfo`], the reason and the time.
+/// `SubmissionInfo`, the reason and the time.
 type GivenUpReply = (u64, String, String, String, String);
 /// One period of the history: its start, the numbers of runs that completed, failed and started,
 /// and the total and the longest wait of the runs that started.
@@ -51,10 +46,12 @@ impl Coordinator {
             .await
     }
 
-    /// Reads the fleet's status. The caller fills in the fields about RabbitMQ and the webhooks.
+    /// Reads the fleet's status. The caller fills in the fields about the other servers and
+    /// the webhooks.
     pub async fn status(&self) -> Result<FleetStatus, StoreError> {
         let call = self.redis.call(script!("read_status", "no-writes"));
-        let call = call.with("lanes", to_json(&Lane::ALL)).with("given_up_count", NEWEST_GIVEN_UP);
+        let call =
+            call.with("lanes", to_json(&Lane::ALL)).with("given_up_count", DeadLetters::NEWEST);
         let (now, running, used, allowed, lanes, workers, letters, period_ms, history): StatusReply =
             call.run().await?;
         let lane = |(name, (waiting, oldest_ms)): (_, (_, Option<u64>))| LaneStatus {
@@ -73,6 +70,7 @@ impl Coordinator {
             lanes: Lane::ALL.into_iter().zip(lanes).map(lane).collect(),
             rabbitmq_up: false,
             rabbitmq_alarm: None,
+            database: None,
             redis_memory_used: (allowed > 0).then(|| used as f64 / allowed as f64),
             workers,
             dead_letters: DeadLetters { count: None, newest },
@@ -84,12 +82,10 @@ impl Coordinator {
 }
 
 fn given_up(
-    (submission_id, request_id, info, mut reason, at): GivenUpReply,
+    (submission_id, request_id, info, reason, at): GivenUpReply,
 ) -> Result<GivenUp, StoreError> {
-    let SubmissionInfo { username, external_assignment_id, .. } =
-        serde_json::from_str(&info).map_err(|_| StoreError::Damaged("facts"))?;
-    reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
-    Ok(GivenUp { submission_id, request_id, username, external_assignment_id, reason, at })
+    let info = serde_json::from_str(&info).map_err(|_| StoreError::Damaged("facts"))?;
+    Ok(GivenUp::new(submission_id, request_id, info, reason, at))
 }
 
 fn period((start_ms, completed, failed, started, wait_ms, max_wait_ms): PeriodReply) -> Period {

@@ -11,7 +11,7 @@ end
 add_worker_entries(run)
 if args.dead_letter_due then
   write_fields(key("run", run.request_id), { given_up = args.dead_letter_due, dead_letter_due = args.dead_letter_due })
-  if not run.refusal then
+  if not (run.refusal or run.record_id) then
     redis.call("ZADD", key("given-up"), now_ms(), run.request_id)
   end
 end

@@ -1,39 +1,23 @@
-//! Tracks the webhook calls that are owed.
+//! Tracks the webhook calls that are owed, in Redis.
 //!
 //! Each webhook has a sorted set of request ids, scored by the time at which the call is due.
 //! Publishing a result adds to it. A call that has been given up has the score `+inf`.
 
 use std::time::Duration;
 
-use super::Coordinator;
-use crate::digest;
+use async_trait::async_trait;
+
+use super::RedisRecords;
 use crate::request::RequestId;
 use crate::settings::Webhook;
 use crate::status::WebhookStatus;
 use crate::store::StoreError;
+use crate::store::records::{CallOutcome, DueCall, WebhookRecords, url_hash};
 use crate::store::redis_client::script;
 
-/// A call that should be made now.
-pub struct DueCall {
-    pub request_id: RequestId,
-    /// How often this call has failed so far.
-    pub failures: usize,
-}
-
-/// How a call ended.
-pub enum CallOutcome {
-    /// The call is not owed any more.
-    Done,
-    /// The call is due again after `delay`. Without a delay, it waits until an operator retries it.
-    Failed { failures: usize, delay: Option<Duration> },
-    /// The receiver wants no more calls, so the webhook is disabled.
-    Gone,
-}
-
-impl Coordinator {
-    /// Takes up to `count` due calls. They become due again after `lease`, unless the caller has
-    /// settled them by then.
-    pub async fn take_webhook_calls(
+#[async_trait]
+impl WebhookRecords for RedisRecords {
+    async fn take_webhook_calls(
         &self,
         name: &str,
         webhook: &Webhook,
@@ -55,7 +39,7 @@ impl Coordinator {
         Ok(taken.into_iter().filter_map(call).collect())
     }
 
-    pub async fn settle_webhook_call(
+    async fn settle_webhook_call(
         &self,
         name: &str,
         webhook: &Webhook,
@@ -77,12 +61,11 @@ impl Coordinator {
         call.run().await
     }
 
-    /// Enables a webhook and makes all its calls due. Returns the number of calls.
-    pub async fn retry_webhook(&self, name: &str) -> Result<u64, StoreError> {
+    async fn retry_webhook(&self, name: &str) -> Result<u64, StoreError> {
         self.redis.call(script!("retry_webhook", "allow-oom")).with("name", name).run().await
     }
 
-    pub async fn webhook_status(
+    async fn webhook_status(
         &self,
         name: &str,
         webhook: &Webhook,
@@ -95,10 +78,4 @@ impl Coordinator {
         let disabled = gone == Some(url_hash(webhook));
         Ok(WebhookStatus { name: name.into(), waiting, given_up, disabled })
     }
-}
-
-/// A webhook is disabled only for the URL that refused calls, so a new URL works at once. Redis
-/// gets a hash, because the URL itself may be a secret.
-fn url_hash(webhook: &Webhook) -> String {
-    digest::of_text(webhook.url.expose())
 }

@@ -1,0 +1,70 @@
+//! Answers the messages that workers refer to a dispatcher, when a database is the record.
+//!
+//! A worker refers a message whose run Redis does not have, and one that is owed a reply or a dead
+//! letter.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use gradefleet_fleet::request::Envelope;
+use gradefleet_fleet::store::{Acceptance, Database, Referral, Verdict};
+use gradefleet_fleet::{settlement, telemetry};
+use tracing::Instrument;
+
+use crate::Dispatcher;
+
+/// Each referral holds a message of up to 15 MiB, and uses one database connection at a time.
+const CONCURRENT_REFERRALS: usize = 8;
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+
+pub(crate) async fn run(dispatcher: &Dispatcher, database: &Database) -> Infallible {
+    let coordinator = &dispatcher.coordinator;
+    let referrals = stream::repeat(()).filter_map(|()| async {
+        let next = coordinator.next_referral().await;
+        // The rescuer already reports a Redis that is away.
+        if next.is_err() {
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+        next.ok().flatten()
+    });
+    let answer = |referral: Referral| async move {
+        let span = tracing::info_span!("referral", request_id = tracing::field::Empty);
+        telemetry::continue_trace(&span, referral.route.traceparent.as_deref());
+        let verdict = decide(dispatcher, database, &referral).instrument(span).await;
+        let verdict = verdict.unwrap_or_else(|error| Verdict::Later(error.to_string()));
+        // A worker that gets no answer tries again.
+        let _ = coordinator.answer(&referral, &verdict).await;
+    };
+    referrals.for_each_concurrent(CONCURRENT_REFERRALS, answer).await;
+    std::future::pending().await
+}
+
+async fn decide(
+    Dispatcher { records, admission, broker, .. }: &Dispatcher,
+    database: &Database,
+    Referral { route, message, .. }: &Referral,
+) -> anyhow::Result<Verdict> {
+    let envelope = Envelope::open(message)?;
+    tracing::Span::current().record("request_id", envelope.request_id.as_str());
+    let digest = envelope.digest();
+    let run = match records.run(&envelope.request_id).await? {
+        Some(run) => run,
+        None => match admission.accept(route, &envelope, &digest).await? {
+            Acceptance::New(run) | Acceptance::Repeated(run) => run,
+            Acceptance::Conflict => return Ok(Verdict::Conflict),
+        },
+    };
+    // A refused request is not stored whole, so the rescuer's copy of it has another digest.
+    let is_refusal_pending = run.submission.refusal.is_some() && !run.is_finished();
+    Ok(if run.digest != digest && !is_refusal_pending {
+        Verdict::Conflict
+    } else if run.is_finished() {
+        settlement::settle(broker, &**records, run, route, message).await?;
+        Verdict::Settled
+    } else if database.stage_for_worker(&run).await? {
+        Verdict::Claim
+    } else {
+        Verdict::Later("its run is leaving Redis".into())
+    })
+}

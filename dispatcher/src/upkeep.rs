@@ -1,0 +1,29 @@
+//! Runs the duties that a dispatcher has when a database is the record.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use gradefleet_fleet::store::{Database, StoreError};
+
+use crate::duty::repeat;
+use crate::{Dispatcher, referrals};
+
+/// Whoever asks for a result has it recorded at once, so this delays only webhooks.
+const RECORD_EVERY: Duration = Duration::from_millis(100);
+
+pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
+    let Some(database) = &dispatcher.database else { return std::future::pending().await };
+    let reconcile_every = dispatcher.settings.delivery.rescue_after() / 5;
+    tokio::select! {
+        never = repeat("results cannot be recorded", RECORD_EVERY, || record(database)) => never,
+        never = repeat("Redis cannot be checked against the record", reconcile_every, || {
+            database.reconcile()
+        }) => never,
+        never = referrals::run(dispatcher, database) => never,
+    }
+}
+
+async fn record(database: &Database) -> Result<(), StoreError> {
+    while database.record_batch().await? > 0 {}
+    Ok(())
+}

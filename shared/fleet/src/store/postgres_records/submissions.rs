@@ -1,0 +1,141 @@
+//! Reads submissions and their runs from PostgreSQL, with their progress from Redis.
+
+use async_trait::async_trait;
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+
+use super::rows::{read_run, select_runs};
+use super::{Database, blobs, unless_redis_fails};
+use crate::reply::SubmissionState;
+use crate::request::RequestId;
+use crate::status::GivenUp;
+use crate::store::StoreError;
+use crate::store::coordinator::{Progress, StagedRun};
+use crate::store::postgres_client::Query;
+use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
+use crate::store::records::{Acceptance, NewRun, Page, Run, SubmissionRecords};
+
+#[async_trait]
+impl SubmissionRecords for Database {
+    async fn accept(&self, new: NewRun<'_>) -> Result<Acceptance, StoreError> {
+        self.accept_run(new).await
+    }
+
+    async fn record_external(
+        &self,
+        result: SubmissionState,
+    ) -> Result<SubmissionState, StoreError> {
+        Ok(self.accept_finished(result, "").await?.submission)
+    }
+
+    async fn record_unreadable(
+        &self,
+        hand_in: SubmissionState,
+        digest: &str,
+    ) -> Result<Run, StoreError> {
+        match self.run(&hand_in.request_id).await? {
+            Some(earlier) => Ok(earlier),
+            None => self.accept_finished(hand_in, digest).await,
+        }
+    }
+
+    async fn run(&self, request_id: &RequestId) -> Result<Option<Run>, StoreError> {
+        Ok(self.live_runs(by_request_id(request_id)).await?.pop())
+    }
+
+    async fn current_run(&self, submission_id: u64) -> Result<Option<Run>, StoreError> {
+        let select = select_runs!("WHERE s.id = $1 AND r.request_id = s.current_run");
+        Ok(self.live_runs(select.bind(bigint(submission_id))).await?.pop())
+    }
+
+    async fn runs(&self, submission_id: u64) -> Result<Vec<Run>, StoreError> {
+        let select = select_runs!("WHERE s.id = $1 ORDER BY r.id");
+        self.live_runs(select.bind(bigint(submission_id))).await
+    }
+
+    async fn runs_of_user(&self, user: &str, page: Page) -> Result<Vec<Run>, StoreError> {
+        let select = select_runs!(
+            "WHERE r.request_id = s.current_run AND s.id IN (
+                 SELECT id FROM submissions WHERE external_user_id = $1
+                 ORDER BY id DESC OFFSET $2 LIMIT $3
+             ) ORDER BY s.id DESC"
+        );
+        let select = select.bind(lookup_key(user)).bind(bigint(page.offset));
+        self.live_runs(select.bind(bigint(page.limit))).await
+    }
+
+    async fn files(&self, run: &Run) -> Result<String, StoreError> {
+        let files = match &run.files_hash {
+            Some(hash) => blobs::read(&mut self.session().await?, hash).await?,
+            None => None,
+        };
+        Ok(files.unwrap_or_else(|| "[]".into()))
+    }
+
+    async fn given_up(&self) -> Result<Vec<RequestId>, StoreError> {
+        let newest_first = self.newest_given_up(u64::MAX).await?.into_iter();
+        Ok(newest_first.rev().filter_map(|run| RequestId::new(&run.request_id)).collect())
+    }
+
+    async fn dead_letter_sent(&self, request_id: &RequestId) -> Result<(), StoreError> {
+        let clear = sqlx::query("UPDATE runs SET is_dead_letter_due = false WHERE request_id = $1");
+        self.session().await?.execute(clear.bind(request_id.as_str())).await.map(drop)
+    }
+}
+
+impl Database {
+    /// Lists the valid requests that were given up and have not been resent, newest first.
+    pub async fn newest_given_up(&self, count: u64) -> Result<Vec<GivenUp>, StoreError> {
+        self.catch_up().await;
+        // Only a refused request has no assignment.
+        let select = sqlx::query(
+            "SELECT submission_id, request_id, info, given_up, graded_at
+             FROM runs r JOIN submissions s ON s.id = r.submission_id
+             WHERE given_up IS NOT NULL AND resent_as IS NULL AND assignment_hash IS NOT NULL
+             ORDER BY graded_at DESC LIMIT $1",
+        );
+        let rows = self.session().await?.rows(select.bind(bigint(count))).await?;
+        let given_up = |row: &PgRow| {
+            let (request_id, at) = (row.get("request_id"), row.time("graded_at"));
+            let (info, reason) = (row.json("info")?, row.json("given_up")?);
+            Ok(GivenUp::new(row.number("submission_id"), request_id, info, reason, at))
+        };
+        rows.iter().map(given_up).collect()
+    }
+
+    pub(super) async fn recorded_runs(&self, select: Query<'_>) -> Result<Vec<Run>, StoreError> {
+        let rows = self.session().await?.rows(select).await?;
+        rows.iter().map(read_run).collect()
+    }
+
+    /// Reads runs, and brings the unfinished ones up to date. One that a worker has finished is
+    /// recorded first, so that whoever saw its result in a stream finds it here too.
+    async fn live_runs(&self, select: Query<'_>) -> Result<Vec<Run>, StoreError> {
+        let mut runs = self.recorded_runs(select).await?;
+        for run in runs.iter_mut().filter(|run| !run.is_finished()) {
+            let staged = [StagedRun::of(run)?];
+            let progress = unless_redis_fails(self.coordinator.progress(&staged).await);
+            match progress.and_then(|mut progress| progress.pop()?) {
+                None => run.submission.queue_position = Some(self.queue_position(run).await?),
+                Some(Progress { status, attempt, failures, queue_position, is_committed }) => {
+                    (run.attempt, run.failures) = (attempt, failures);
+                    run.submission.outcome.status = status;
+                    run.submission.queue_position = queue_position;
+                    if is_committed {
+                        self.record(&staged.map(|staged| staged.request_id)).await?;
+                        let again = by_request_id(&run.submission.request_id);
+                        let recorded = self.recorded_runs(again).await?.pop();
+                        if let Some(recorded) = recorded.filter(Run::is_finished) {
+                            *run = recorded;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(runs)
+    }
+}
+
+fn by_request_id(request_id: &RequestId) -> Query<'static> {
+    select_runs!("WHERE r.request_id = $1").bind(request_id.to_string())
+}

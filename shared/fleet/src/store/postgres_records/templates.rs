@@ -1,0 +1,44 @@
+//! Keeps custom templates in PostgreSQL.
+
+use async_trait::async_trait;
+use serde_json::value::RawValue;
+use sqlx::Row;
+
+use super::Database;
+use crate::store::StoreError;
+use crate::store::postgres_client::columns::{Columns, lookup_key, pack};
+use crate::store::records::TemplateRecords;
+
+#[async_trait]
+impl TemplateRecords for Database {
+    async fn save_template(
+        &self,
+        name: &str,
+        template: Option<&RawValue>,
+    ) -> Result<bool, StoreError> {
+        let (mut session, name) = (self.session().await?, lookup_key(name));
+        let Some(template) = template else {
+            let delete = sqlx::query("DELETE FROM templates WHERE name = $1").bind(name);
+            return Ok(session.execute(delete).await? > 0);
+        };
+        // The subquery sees the table as it was before the statement.
+        let save = sqlx::query(
+            "INSERT INTO templates VALUES ($1, $2)
+             ON CONFLICT (name) DO UPDATE SET content = excluded.content
+             RETURNING EXISTS (SELECT FROM templates WHERE name = $1)",
+        );
+        Ok(session.row(save.bind(name).bind(pack(template.get()))).await?.get(0))
+    }
+
+    async fn template(&self, name: &str) -> Result<Option<Box<RawValue>>, StoreError> {
+        let select = sqlx::query("SELECT content AS template FROM templates WHERE name = $1");
+        let row = self.session().await?.optional_row(select.bind(lookup_key(name))).await?;
+        row.map(|row| row.raw_json("template")).transpose()
+    }
+
+    /// A valid name has no character that its key escapes.
+    async fn template_names(&self) -> Result<Vec<String>, StoreError> {
+        let select = sqlx::query("SELECT name FROM templates ORDER BY name");
+        Ok(self.session().await?.rows(select).await?.iter().map(|row| row.get(0)).collect())
+    }
+}
