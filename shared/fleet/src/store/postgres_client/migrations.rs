@@ -9,7 +9,10 @@ use crate::store::StoreError;
 const OLDEST_MAJOR_VERSION: i32 = 15;
 
 /// Each file's number is its place in this list.
-const FILES: &[(&str, &str)] = &[("record", include_str!("migrations/0001_record.sql"))];
+const FILES: &[(&str, &str)] = &[
+    ("record", include_str!("migrations/0001_record.sql")),
+    ("erasing", include_str!("migrations/0002_erasing.sql")),
+];
 
 /// Runs the migrations that are due, each in a transaction. Dispatchers that start together take
 /// turns, through a lock that lasts as long as `connection`.
