@@ -16,7 +16,7 @@ test: debug
 	deploy/scripts/with-servers --for-tests cargo test --locked --workspace -- $(ONLY)
 
 soak:
-	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture faults:: bursts::"
+	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: failover::"
 
 pin-release:
 	RELEASE_NAME=$(or $(NAME),$(shell git rev-parse --short HEAD)) $(MAKE) test ONLY="--ignored pin_a_release"

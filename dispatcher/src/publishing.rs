@@ -37,7 +37,7 @@ impl Dispatcher {
                     on_published(request_id);
                 }
                 Ok(None) => {}
-                Err(error @ StoreError::Unreachable { .. }) => return Err(error.into()),
+                Err(error) if error.is_outage() => return Err(error.into()),
                 // One unreadable run must not hold up the others.
                 Err(error) => tracing::error!(%request_id, "a run cannot be published: {error}"),
             }

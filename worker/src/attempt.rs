@@ -26,8 +26,8 @@ const REDIS_RETRY: Duration = Duration::from_millis(250);
 const FIRST_WRITE_AFTER: Duration = Duration::from_millis(5);
 /// Quick tests share a write too, because a write for each would be most of what a job costs Redis.
 const TESTS_WRITE_EVERY: Duration = Duration::from_millis(100);
-/// While Redis is away, a commit is retried for this many times the length of a lease.
-const COMMIT_RETRY_LEASES: u32 = 4;
+/// An attempt's last write is retried for this many times the length of a lease.
+const WRITE_RETRY_LEASES: u32 = 4;
 
 /// Collects trail entries from the pipeline until the next write to Redis takes them.
 struct TrailBuffer<'a> {
@@ -163,7 +163,8 @@ async fn retry_or_fail(
     let pause = worker.model.long_pause().filter(|_| needs_model).unwrap_or_default();
     let delay = delivery.retry_delay(lease.run.failures).max(pause);
     tracing::warn!(?delay, "the run will be tried again: {reason}");
-    lease.release(&Postponement { reason, delay, failed }).await?;
+    let postponement = Postponement { reason, delay, failed };
+    write_patiently(worker, || lease.release(&postponement)).await?;
     Ok(DeliveryOutcome::Postponed(delay))
 }
 
@@ -174,10 +175,7 @@ async fn commit(
     given_up: Option<String>,
 ) -> Result<DeliveryOutcome, StoreError> {
     let run = lease.finished(outcome, given_up);
-    let deadline = Instant::now() + COMMIT_RETRY_LEASES * worker.settings.delivery.lease();
-    let backoff = ConstantBuilder::new().with_delay(REDIS_RETRY).without_max_times();
-    let commit = (|| lease.commit(&run)).retry(backoff).when(|_| Instant::now() <= deadline);
-    if !commit.await? {
+    if !write_patiently(worker, || lease.commit(&run)).await? {
         return Ok(replaced(worker));
     }
     let Outcome { status, fault, final_score, .. } = run.submission.outcome;
@@ -185,6 +183,25 @@ async fn commit(
     worker.reporter.metrics.committed(&run.submission.outcome);
     tracing::info!(submission_id = run.submission.id, status, fault, final_score, "graded");
     Ok(DeliveryOutcome::Finished(run.into()))
+}
+
+/// Retries the write that ends an attempt, because a lease that lapses passes for a dead worker and
+/// can cost the run an attempt. The time for which Redis is away counts only if the worker is
+/// stopping.
+async fn write_patiently<Write: Future<Output = Result<bool, StoreError>>>(
+    worker: &Worker,
+    write: impl FnMut() -> Write,
+) -> Result<bool, StoreError> {
+    let patience = WRITE_RETRY_LEASES * worker.settings.delivery.lease();
+    let mut since = Instant::now();
+    let is_worth_retrying = |error: &StoreError| {
+        if error.is_outage() && !worker.reporter.is_stopping() {
+            since = Instant::now();
+        }
+        since.elapsed() <= patience
+    };
+    let backoff = ConstantBuilder::new().with_delay(REDIS_RETRY).without_max_times();
+    write.retry(backoff).when(is_worth_retrying).await
 }
 
 /// Postpones a message whose run another worker has taken over, because its reply is still owed.

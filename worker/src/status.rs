@@ -68,6 +68,10 @@ impl StatusReporter {
         self.pause.send_replace(None);
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
     pub async fn keep_reporting(&self, coordinator: &Coordinator) -> Infallible {
         let mut last: Option<(WorkerStatus, Instant)> = None;
         loop {

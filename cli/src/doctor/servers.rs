@@ -7,14 +7,27 @@ use gradefleet_fleet::store::{Store, StoreError};
 use super::Finding;
 
 /// Declares the queues and publishes as a service does, which is the only proof that a service can.
-pub(super) async fn rabbitmq(settings: &Settings) -> Finding {
-    let probed = async { Broker::new(settings, "gradefleet doctor")?.probe().await };
-    let Err(error) = probed.await else {
-        return Finding::fine("RabbitMQ answers, takes messages and has the durable quorum queues");
+pub(super) async fn rabbitmq(settings: &Settings) -> Vec<Finding> {
+    let broker = match Broker::new(settings, "gradefleet doctor") {
+        Ok(broker) => broker,
+        Err(error) => return vec![Finding::failure(with_remedy(&error))],
     };
+    let mut findings = vec![match broker.probe().await {
+        Ok(()) => {
+            Finding::fine("RabbitMQ answers, takes messages and has the durable quorum queues")
+        }
+        Err(error) => Finding::failure(with_remedy(&error)),
+    }];
+    for (node, error) in broker.absent_nodes().await {
+        findings.push(Finding::warning(format!("at {node}, {}", with_remedy(&error))));
+    }
+    findings
+}
+
+fn with_remedy(error: &BrokerError) -> String {
     let cause = error.to_string();
     let remedy = if matches!(error, BrokerError::Address) {
-        "write it as amqp://USER:PASSWORD@HOST:5672/%2f"
+        "write it as amqp://USER:PASSWORD@HOST:5672/%2f, with commas between several hosts"
     } else if matches!(error, BrokerError::Blocked(_)) {
         "free some on its machine, and see `rabbitmq-diagnostics alarms`"
     } else if cause.contains("PRECONDITION") {
@@ -24,13 +37,20 @@ pub(super) async fn rabbitmq(settings: &Settings) -> Finding {
     } else {
         "start it, or set amqp.url to where it runs"
     };
-    Finding::failure(format!("{}: {remedy}", cause.trim_end_matches('.')))
+    format!("{}: {remedy}", cause.trim_end_matches('.'))
 }
 
 pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
     examine_redis(settings).await.unwrap_or_else(|error| {
         let remedy = match error {
-            StoreError::Address { .. } => "write it as redis://:PASSWORD@HOST:6379",
+            StoreError::Address { .. } => {
+                "write it as redis://:PASSWORD@HOST:6379, \
+                 or as redis+sentinel://:PASSWORD@HOST:26379,HOST:26379/NAME"
+            }
+            StoreError::Unwritable { .. } => {
+                "unless a failover is under way, point redis.url at the primary or its sentinels, \
+                 and see to its replicas and its disk"
+            }
             _ => "start it, or correct the address and password in redis.url",
         };
         vec![Finding::failure(format!("{}: {remedy}", error.to_string().trim_end_matches('.')))]
@@ -43,6 +63,7 @@ async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> 
     if !unfit.is_empty() {
         return Ok(unfit.iter().map(Finding::failure).collect());
     }
+    coordinator.check().await?;
     let mut findings = match coordinator.durability_problems().await {
         Ok(weak) if weak.is_empty() => {
             vec![Finding::fine("Redis answers, writes each change to disk and evicts nothing")]

@@ -9,6 +9,7 @@ pub mod digest;
 pub mod execution;
 pub mod external;
 pub mod external_parts;
+mod host_list;
 pub mod listing;
 pub mod regrade;
 pub mod reply;

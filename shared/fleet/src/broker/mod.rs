@@ -4,6 +4,7 @@
 
 mod alarm;
 mod link;
+mod nodes;
 mod route;
 mod topology;
 
@@ -16,14 +17,12 @@ use lapin::options::{
     QueueDeclareOptions,
 };
 use lapin::types::FieldTable;
-use lapin::uri::AMQPUri;
-use lapin::{
-    BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind,
-};
+use lapin::{BasicProperties, Channel, Confirmation, ExchangeKind};
 
 pub use self::alarm::Alarm;
 pub use self::link::Link;
 use self::link::SharedLink;
+use self::nodes::Nodes;
 pub use self::route::Route;
 pub use self::topology::Topology;
 use crate::request::{Lane, RequestId};
@@ -32,8 +31,6 @@ use crate::settings::Settings;
 /// The AMQP reply code for closing a connection or channel normally.
 pub const REPLY_SUCCESS: u16 = 200;
 const TIMEOUT: Duration = Duration::from_secs(15);
-/// A dead peer is noticed after two or three missed heartbeats.
-const HEARTBEAT_S: u16 = 15;
 /// RabbitMQ's pseudo-queue for replies. It needs no declaring and lasts as long as its channel.
 const DIRECT_REPLY: &str = "amq.rabbitmq.reply-to";
 /// A dead letter's reason is cut to this length, because the broker closes the connection if a
@@ -48,6 +45,8 @@ pub enum BrokerError {
     Amqp(lapin::Error),
     #[error("RabbitMQ did not answer within {} s", TIMEOUT.as_secs())]
     Timeout,
+    #[error("a RabbitMQ node did not answer in time")]
+    SilentNode,
     #[error("RabbitMQ did not take the message for {0}")]
     NotTaken(String),
     #[error("RabbitMQ has an alarm, and takes no messages while it is {0}")]
@@ -64,8 +63,7 @@ pub struct Broker {
     pub topology: Topology,
     /// RabbitMQ reports an alarm only to a connection that has published something.
     pub alarm: Alarm,
-    address: AMQPUri,
-    name: &'static str,
+    nodes: Nodes,
     publisher: SharedLink,
     /// Messages are counted on a connection that never publishes, so that no alarm blocks it.
     counter: SharedLink,
@@ -75,14 +73,6 @@ impl Broker {
     /// Checks the address without connecting. The broker connects when it is first used, and again
     /// after any failure. RabbitMQ shows `name` in its list of connections.
     pub fn new(settings: &Settings, name: &'static str) -> Result<Self, BrokerError> {
-        // The parser's own error is dropped, because it repeats the address with its password.
-        let mut address: AMQPUri =
-            settings.amqp.url.expose().parse().map_err(|_| BrokerError::Address)?;
-        address.query.heartbeat.get_or_insert(HEARTBEAT_S);
-        // Most clients read a bare final slash as the default virtual host.
-        if address.vhost.is_empty() {
-            address.vhost = "/".into();
-        }
         let topology = Topology {
             namespace: settings.namespace.clone(),
             has_database: settings.database.url.is_some(),
@@ -90,8 +80,7 @@ impl Broker {
         Ok(Self {
             topology,
             alarm: Alarm::default(),
-            address,
-            name,
+            nodes: Nodes::new(settings.amqp.url.expose(), name)?,
             publisher: SharedLink::default(),
             counter: SharedLink::default(),
         })
@@ -101,13 +90,17 @@ impl Broker {
     /// blocks connections that publish when it is short of memory or disk.
     pub async fn connect(&self) -> Result<Link, BrokerError> {
         with_timeout(async {
-            let properties = ConnectionProperties::default().with_connection_name(self.name.into());
-            let connection = Connection::connect_uri(self.address.clone(), properties).await?;
+            let connection = self.nodes.connect().await?;
             let channel = connection.create_channel().await?;
             self.topology.declare(&channel).await?;
-            Ok::<_, lapin::Error>(Link { connection, channel })
+            Ok::<_, BrokerError>(Link { connection, channel })
         })
         .await
+    }
+
+    /// If `amqp.url` names several nodes, lists those that cannot be reached, with the reasons.
+    pub async fn absent_nodes(&self) -> Vec<(String, BrokerError)> {
+        self.nodes.absent().await
     }
 
     pub async fn publish(&self, route: &Route, message: &[u8]) -> Result<(), BrokerError> {

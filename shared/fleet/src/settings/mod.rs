@@ -56,7 +56,12 @@ section!(Settings {
 
 section!(Amqp { url: Secret = Secret("amqp://127.0.0.1:5672/%2f".into()) });
 
-section!(Redis { url: Secret = Secret("redis://127.0.0.1:6379".into()) });
+section!(Redis {
+    url: Secret = Secret("redis://127.0.0.1:6379".into()),
+    /// How many replicas must have a submission, a result or an assignment before it counts as
+    /// stored.
+    wait_for_replicas: u16 = 0,
+});
 
 section!(Database {
     /// PostgreSQL's address. Without it, Redis keeps the records. Workers never connect to it.
