@@ -18,6 +18,7 @@ mod delivery;
 mod environment;
 mod execute;
 mod export;
+mod failover;
 mod faults;
 mod grade;
 mod hand_ins;
