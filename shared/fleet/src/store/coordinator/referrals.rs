@@ -8,7 +8,6 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use redis::aio::MultiplexedConnection;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
@@ -17,7 +16,7 @@ use crate::broker::Route;
 use crate::store::StoreError;
 use crate::store::compression::{compress, decompress};
 use crate::store::records::to_json;
-use crate::store::redis_client::{RESPONSE_TIMEOUT, store_error};
+use crate::store::redis_client::{DedicatedConnection, RESPONSE_TIMEOUT, store_error};
 
 /// How long a worker waits for its answer. Nothing of a referral stays in Redis for longer.
 const WAIT: Duration = Duration::from_secs(RESPONSE_TIMEOUT.as_secs() - 2);
@@ -49,7 +48,7 @@ pub enum Verdict {
 /// Idle connections for waiting on a list. They stay out of the pool, where waiting slots could
 /// hold up the renewal of leases.
 #[derive(Default)]
-pub(super) struct Waiters(Mutex<Vec<MultiplexedConnection>>);
+pub(super) struct Waiters(Mutex<Vec<DedicatedConnection>>);
 
 impl Coordinator {
     /// Hands a message to any dispatcher, and waits for its verdict.
@@ -109,7 +108,7 @@ impl Coordinator {
         Ok(popped.map(|(_, item)| item))
     }
 
-    fn waiters(&self) -> MutexGuard<'_, Vec<MultiplexedConnection>> {
+    fn waiters(&self) -> MutexGuard<'_, Vec<DedicatedConnection>> {
         self.waiters.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
