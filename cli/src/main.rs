@@ -5,6 +5,7 @@ mod author;
 mod client;
 mod dead_letters;
 mod doctor;
+mod erase;
 mod export;
 mod grade;
 mod handin;
@@ -71,6 +72,10 @@ enum Command {
     Regrade(regrade::Arguments),
     /// Write a gradebook, or each student's feedback
     Export(export::Arguments),
+    /// Erase all of a user's submissions from a fleet, for good
+    Forget(erase::ForgetArguments),
+    /// Erase an assignment's submissions, or those before a date, after showing which
+    Prune(erase::PruneArguments),
     /// Show a fleet's lanes and workers
     Status(status::Arguments),
     /// Follow a fleet's submissions as they are graded
@@ -142,6 +147,8 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Submissions(arguments) => submissions::run(arguments).await?,
         Command::Regrade(arguments) => return Ok(regrade::run(arguments).await?.into()),
         Command::Export(arguments) => return Ok(export::run(arguments).await?.into()),
+        Command::Forget(arguments) => erase::forget(arguments).await?,
+        Command::Prune(arguments) => erase::prune(arguments).await?,
         Command::Status(arguments) => status::run(arguments).await?,
         Command::Watch(arguments) => watch::run(arguments).await?,
         Command::Doctor(arguments) => return Ok(doctor::run(arguments, &settings).await?),

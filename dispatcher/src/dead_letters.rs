@@ -13,7 +13,7 @@ use gradefleet_fleet::reply::SubmissionInfo;
 use gradefleet_fleet::request::{Envelope, GradingRequest, RequestId};
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::{
-    Acceptance, Coordinator, NewRun, PinnedAssignment, Records, Run, RunContent, Store,
+    Acceptance, Coordinator, Database, NewRun, PinnedAssignment, Records, Run, RunContent, Store,
 };
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -43,6 +43,7 @@ pub enum RetryOutcome {
 /// A client of the fleet's dead-letter queue. It needs no running dispatcher.
 pub struct DeadLetters {
     records: Arc<dyn Records>,
+    database: Option<Database>,
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
@@ -50,17 +51,19 @@ pub struct DeadLetters {
 
 impl DeadLetters {
     pub fn new(settings: &Settings, rules: Rules) -> anyhow::Result<Self> {
-        let Store { records, coordinator, .. } = Store::new(settings)?;
+        let Store { records, coordinator, database } = Store::new(settings)?;
         let broker = Broker::new(settings, "gradefleet dead-letters")?;
         Ok(Self {
             admission: Admission::new(records.clone(), rules, settings),
             records,
+            database,
             coordinator,
             broker,
         })
     }
 
     /// Passes each letter to `report`, after resending it if `should_resend` returns true for it.
+    /// The letters of erased submissions are dropped from the queue instead.
     pub async fn visit(
         &self,
         should_resend: impl Fn(&DeadLetter) -> bool,
@@ -76,6 +79,10 @@ impl DeadLetters {
             let Some(message) = with_timeout(get).await?.map(|got| got.delivery) else { break };
             let (route, reason) = Route::of_dead_letter(&message.properties);
             let letter = self.handle_letter(&message.data, route, reason, &should_resend).await?;
+            let Some(letter) = letter else {
+                message.ack(Default::default()).await?;
+                continue;
+            };
             if let Some(RetryOutcome::ResentAs(_)) = letter.retried {
                 message.ack(Default::default()).await?;
             }
@@ -88,8 +95,10 @@ impl DeadLetters {
 
         // The broker can lose a letter, so the given-up runs that had none are reported too.
         for request_id in unseen {
-            if let Some(run) = self.records.run(&request_id).await? {
-                report(self.handle_lost_letter(run, &should_resend).await?);
+            if let Some(run) = self.records.run(&request_id).await?
+                && let Some(letter) = self.handle_lost_letter(run, &should_resend).await?
+            {
+                report(letter);
             }
         }
         Ok(())
@@ -100,30 +109,39 @@ impl DeadLetters {
         &self,
         run: Run,
         should_resend: impl Fn(&DeadLetter) -> bool,
-    ) -> anyhow::Result<DeadLetter> {
+    ) -> anyhow::Result<Option<DeadLetter>> {
         let message = self.records.rebuild_message(&run).await?;
         let is_whole = Envelope::open(&message).is_ok_and(|rebuilt| rebuilt.digest() == run.digest);
         let reason = run.given_up.unwrap_or_default();
-        let mut letter = self.handle_letter(&message, run.route, reason, should_resend).await?;
+        let letter = self.handle_letter(&message, run.route, reason, should_resend).await?;
+        let Some(mut letter) = letter else { return Ok(None) };
         if !is_whole && let Some(RetryOutcome::KeptBecause(reason)) = &mut letter.retried {
             *reason = "its files have expired".into();
         }
-        Ok(letter)
+        Ok(Some(letter))
     }
 
-    /// Describes a letter, and resends it if `should_resend` returns true for it.
+    /// Describes a letter, and resends it if `should_resend` returns true for it. Returns `None`
+    /// if its submission has been erased.
     async fn handle_letter(
         &self,
         message: &[u8],
         route: Route,
         reason: String,
         should_resend: impl Fn(&DeadLetter) -> bool,
-    ) -> anyhow::Result<DeadLetter> {
+    ) -> anyhow::Result<Option<DeadLetter>> {
         let envelope = Envelope::open(message);
         let run = match &envelope {
             Ok(envelope) => self.records.run(&envelope.request_id).await?,
             Err(_) => None,
         };
+        if let (Some(database), Ok(envelope)) = (&self.database, &envelope)
+            && database
+                .is_of_erased_run(&envelope.request_id, &envelope.digest(), run.as_ref())
+                .await?
+        {
+            return Ok(None);
+        }
         let mut letter = DeadLetter {
             request_id: envelope.as_ref().ok().map(|envelope| envelope.request_id.clone()),
             submission_id: run.as_ref().map(|run| run.submission.id),
@@ -138,7 +156,7 @@ impl DeadLetters {
                 Err(invalid) => RetryOutcome::KeptBecause(invalid.to_string()),
             });
         }
-        Ok(letter)
+        Ok(Some(letter))
     }
 
     /// Stores a letter as a run and publishes it. `old_run` is the run that has the letter's

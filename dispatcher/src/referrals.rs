@@ -48,7 +48,11 @@ async fn decide(
     let envelope = Envelope::open(message)?;
     tracing::Span::current().record("request_id", envelope.request_id.as_str());
     let digest = envelope.digest();
-    let run = match records.run(&envelope.request_id).await? {
+    let known = records.run(&envelope.request_id).await?;
+    if database.is_of_erased_run(&envelope.request_id, &digest, known.as_ref()).await? {
+        return Ok(Verdict::Settled);
+    }
+    let run = match known {
         Some(run) => run,
         None => match admission.accept(route, &envelope, &digest).await? {
             Acceptance::New(run) | Acceptance::Repeated(run) => run,

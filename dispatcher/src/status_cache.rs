@@ -21,10 +21,14 @@ const MAX_CACHED_ASSIGNMENTS: u64 = 1000;
 /// This is short, because the status is most needed when a server does not answer.
 const SERVER_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// An assignment's external id, and the last tombstone's number. With that number in the key, no
+/// dispatcher goes on counting what another has erased.
+type StatisticsKey = (String, u64);
+
 pub(crate) struct StatusCache {
     status: Cache<(), Arc<FleetStatus>>,
     /// The statistics of each assignment, with the number of submissions that they cover.
-    statistics: Cache<String, (Arc<Statistics>, u32)>,
+    statistics: Cache<StatisticsKey, (Arc<Statistics>, u32)>,
 }
 
 impl StatusCache {
@@ -40,10 +44,10 @@ impl StatusCache {
 /// Computing statistics reads every submission, so a large assignment's are cached for longer.
 struct ExpiryBySize;
 
-impl Expiry<String, (Arc<Statistics>, u32)> for ExpiryBySize {
+impl Expiry<StatisticsKey, (Arc<Statistics>, u32)> for ExpiryBySize {
     fn expire_after_create(
         &self,
-        _: &String,
+        _: &StatisticsKey,
         (_, submissions): &(Arc<Statistics>, u32),
         _: Instant,
     ) -> Option<Duration> {
@@ -69,7 +73,12 @@ impl Dispatcher {
             self.records.each_score(assignment, &mut count).await?;
             Ok((Arc::new(tally.finish()), submissions))
         };
-        Ok(self.status_cache.statistics.try_get_with_by_ref(assignment, read).await?.0)
+        let last_tombstone = match &self.database {
+            Some(database) => database.last_tombstone().await?,
+            None => 0,
+        };
+        let key = (assignment.to_owned(), last_tombstone);
+        Ok(self.status_cache.statistics.try_get_with(key, read).await?.0)
     }
 
     async fn read_status(&self) -> Result<FleetStatus, StoreError> {

@@ -10,6 +10,7 @@ use crate::{Dispatcher, referrals};
 
 /// Whoever asks for a result has it recorded at once, so this delays only webhooks.
 const RECORD_EVERY: Duration = Duration::from_millis(100);
+const RETENTION_EVERY: Duration = Duration::from_secs(300);
 
 pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
     let Some(database) = &dispatcher.database else { return std::future::pending().await };
@@ -18,6 +19,9 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
         never = repeat("results cannot be recorded", RECORD_EVERY, || record(database)) => never,
         never = repeat("Redis cannot be checked against the record", reconcile_every, || {
             database.reconcile()
+        }) => never,
+        never = repeat("retention cannot be applied", RETENTION_EVERY, || {
+            database.apply_retention(&dispatcher.settings.retention)
         }) => never,
         never = referrals::run(dispatcher, database) => never,
     }

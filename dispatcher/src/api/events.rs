@@ -67,6 +67,11 @@ impl Viewer {
     /// Reads the trail once. Without new entries, it waits for a wake-up and returns `None`.
     async fn poll(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
         let trail = self.app.records.trail(&self.run, self.after).await?;
+        // An erased run's request id can pass to a new submission, which this client must not see.
+        let id = self.run.submission.id;
+        if trail.iter().flatten().any(|entry| entry.submission_id != id) {
+            return Ok(Some(Vec::new()));
+        }
         if let Some(last) = trail.iter().flatten().last() {
             self.after = last.id;
             return Ok(trail);
@@ -79,7 +84,10 @@ impl Viewer {
         }
         let request_id = &self.run.submission.request_id;
         if timeout(POLL_INTERVAL, self.watcher.changed()).await.is_err() {
-            self.run = self.app.records.run(request_id).await?.ok_or(StoreError::Damaged("run"))?;
+            match self.app.records.run(request_id).await? {
+                Some(run) if run.submission.id == id => self.run = run,
+                _ => return Ok(Some(Vec::new())),
+            }
         }
         Ok(None)
     }

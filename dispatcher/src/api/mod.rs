@@ -4,6 +4,7 @@
 mod auth;
 mod configs;
 mod dashboard;
+mod erasing;
 mod error;
 mod events;
 mod execute;

@@ -6,6 +6,7 @@ use gradefleet_engine::assignment::update::AssignmentUpdate;
 use gradefleet_engine::execute::ExecutionInput;
 use gradefleet_engine::results::Status;
 use gradefleet_engine::template::custom::CustomTemplate;
+use gradefleet_fleet::erasure::{Erasure, Prune};
 use gradefleet_fleet::external::ExternalResult;
 use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::regrade::{Regrade, RegradeChange};
@@ -19,8 +20,8 @@ use serde_json::json;
 use super::extract::Paged;
 use super::route::{Access, Route, count, route};
 use super::{
-    configs, events, execute, external, feed, fleet, health, regrades, results, submissions,
-    templates, unreadable,
+    configs, erasing, events, execute, external, feed, fleet, health, regrades, results,
+    submissions, templates, unreadable,
 };
 use crate::statistics::Statistics;
 
@@ -191,6 +192,23 @@ pub(super) fn all() -> Vec<Route> {
             .query("after", json!({"type": "string", "description": "The id of a stream entry."}))
             .query("limit", count(Paged::DEFAULT.limit))
             .reply::<results::Reply>()
+            .error(501, NO_DATABASE),
+        route(Method::DELETE, "/submissions/{id}", erasing::submission)
+            .named("erase_submission", "Erase a submission, and stop it if it is unfinished")
+            .access(Access::Staff)
+            .reply::<Erasure>()
+            .error(404, NO_SUBMISSION)
+            .error(501, NO_DATABASE),
+        route(Method::DELETE, "/users/{external_user_id}", erasing::user)
+            .named("erase_user", "Erase all of a user's submissions")
+            .access(Access::Staff)
+            .reply::<Erasure>()
+            .error(501, NO_DATABASE),
+        route(Method::POST, "/submissions/prune", erasing::prune)
+            .named("prune_submissions", "Erase an assignment's submissions, or old ones")
+            .access(Access::Staff)
+            .body(|generator| Prune::format().schema(generator))
+            .reply::<Erasure>()
             .error(501, NO_DATABASE),
         route(Method::GET, "/assignments/{external_assignment_id}/statistics", fleet::statistics)
             .named("assignment_statistics", "Sum up each user's latest score")

@@ -6,6 +6,7 @@ pub mod admission;
 pub mod broker;
 pub mod clock;
 pub mod digest;
+pub mod erasure;
 pub mod execution;
 pub mod external;
 pub mod external_parts;

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::Row;
 
 use super::rows::{finish_run, insert_run, record_id, save_submission};
-use super::{Database, blobs, unless_redis_fails};
+use super::{Database, blobs, tombstones, unless_redis_fails};
 use crate::broker::Route;
 use crate::reply::SubmissionState;
 use crate::request::RequestId;
@@ -21,6 +21,8 @@ enum Stored {
     New(Box<Run>),
     /// Nothing was stored, because the run with this request id came first.
     Preceded(RequestId),
+    /// Nothing was stored, because the run that this one was to replace has just been erased.
+    Erased,
 }
 
 impl Database {
@@ -39,6 +41,7 @@ impl Database {
                         return Ok(Acceptance::New(*run));
                     }
                     Stored::Preceded(request_id) => self.give_way(session, &request_id).await?,
+                    Stored::Erased => return Ok(Acceptance::Conflict),
                 }
             }
         };
@@ -103,6 +106,8 @@ async fn store_pending(
                 return row.request_id("resent_as").map(Stored::Preceded);
             }
             run.submission.id = row.number("submission_id");
+        } else if tombstones::exists(session, replaced, digest).await? {
+            return Ok(Stored::Erased);
         }
     }
     store_content(session, &mut run, content).await?;

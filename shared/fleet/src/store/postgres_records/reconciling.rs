@@ -19,6 +19,7 @@ impl Database {
     pub async fn reconcile(&self) -> Result<(), StoreError> {
         self.coordinator.shed_history().await?;
         self.check_in().await?;
+        self.sweep_redis().await?;
         self.retire_stale().await?;
         self.stage_heads().await?;
         self.publish_owed_results().await

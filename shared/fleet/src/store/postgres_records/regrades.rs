@@ -172,7 +172,7 @@ pub(super) async fn seal(
          INSERT INTO skipped_submissions
          SELECT $1, position, id, description
          FROM unnest($2::bigint[], $3::text[]) WITH ORDINALITY given (id, description, position)
-         JOIN submissions USING (id) ON CONFLICT DO NOTHING",
+         JOIN submissions USING (id) FOR KEY SHARE OF submissions ON CONFLICT DO NOTHING",
     );
     let ids = Vec::from_iter(skipped.iter().map(|skipped| bigint(skipped.submission_id)));
     let descriptions = Vec::from_iter(skipped.iter().map(to_json));

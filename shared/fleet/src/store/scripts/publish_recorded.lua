@@ -1,7 +1,7 @@
 -- Writes to the streams a result that the record has already, and returns the id of its entry in
 -- the results stream. A second call within an hour returns the same id, and writes nothing.
 
-local published = key("published", args.record_id, args.request_id)
+local published = mark_key("published", args.record_id, args.request_id)
 local earlier = redis.call("GET", published)
 if earlier then
   return earlier

@@ -8,7 +8,7 @@ for index, given in ipairs(cjson.decode(args.runs)) do
   if run then
     progress[index] = { run.state, run.attempt, run.failures, run.state == "pending" and queue_position(run) }
   else
-    local is_retired = redis.call("EXISTS", key("retired", record_id, request_id)) == 1
+    local is_retired = redis.call("EXISTS", mark_key("retired", record_id, request_id)) == 1
     progress[index] = is_retired and { "finished", 1, 0, false }
   end
 end

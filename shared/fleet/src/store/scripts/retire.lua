@@ -6,7 +6,7 @@ if not run or run.state == "finished" and args.streams == "remove_unless_committ
   return
 end
 unstage(run.request_id)
-redis.call("SET", key("retired", run.record_id, run.request_id), FORMAT, "PX", RETIRED_MS)
+redis.call("SET", mark_key("retired", run.record_id, run.request_id), FORMAT, "PX", RETIRED_MS)
 if args.streams == "keep" then
   keep_recorded_streams(run.request_id, run.result_id)
   return

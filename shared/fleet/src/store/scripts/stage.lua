@@ -2,12 +2,13 @@
 -- names a variant of Rust's `Staging`, and the run's place in the queue if it has one.
 
 local run_key = key("run", args.request_id)
+local retired = mark_key("retired", args.record_id, args.request_id)
 local run = read_fields(run_key, "request_id", "state", "lane")
 if run and run.state == "finished" then
   return { "committed", false }
 elseif run then
   return { "staged", run.state == "pending" and queue_position(run) }
-elseif redis.call("EXISTS", key("retired", args.record_id, args.request_id)) == 1 then
+elseif redis.call("EXISTS", retired, key("erased", args.submission)) > 0 then
   return { "retired", false }
 end
 

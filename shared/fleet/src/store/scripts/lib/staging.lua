@@ -9,6 +9,12 @@ local RETIRED_MS = 60000
 -- A saved assignment's text outlasts its last staged run, because the next will want it too.
 local SAVED_ASSIGNMENT_S = 300
 
+-- Names a key that remembers something about a run for a while. It can outlast the run's erasure,
+-- so it must not show the request id, which a caller chose.
+local function mark_key(kind, record_id, request_id)
+  return key(kind, record_id, redis.sha1hex(request_id))
+end
+
 -- A hash that staged runs share, such as their assignment, counts them.
 local function hold_staged(name)
   redis.call("HINCRBY", name, "staged", 1)

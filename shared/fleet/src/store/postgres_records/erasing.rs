@@ -1,0 +1,189 @@
+//! Erases submissions on request.
+//!
+//! One transaction deletes a batch from the record and writes its tombstones, and from then on the
+//! erasure holds. Redis is swept afterwards, by this dispatcher or by any other that reconciles.
+
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use sqlx::postgres::PgRow;
+use sqlx::{Postgres, QueryBuilder, Row};
+
+use super::Database;
+use super::removal::{BATCH_SIZE, remove_submissions};
+use super::rows::{read_run, select_runs};
+use super::tombstones::{self, Tombstone};
+use crate::erasure::{ErasedOfAssignment, Erasure, Prune};
+use crate::request::Envelope;
+use crate::store::StoreError;
+use crate::store::postgres_client::Session;
+use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
+use crate::store::records::Records;
+
+/// How many submissions one statement looks at, so that none takes long however many are stored.
+const EXAMINED_PER_QUERY: i64 = 2000;
+/// A prune answers after this long, so that no client or proxy gives up on it.
+const LONGEST_PRUNE: Duration = Duration::from_secs(10);
+/// A batch is tried again when it has given way to other work, or was too large.
+const TRIES: usize = 20;
+
+/// The conditions that a submission must all meet.
+#[derive(Default)]
+struct Selection<'a> {
+    assignment: Option<&'a str>,
+    user: Option<&'a str>,
+    submitted_before: Option<DateTime<Utc>>,
+}
+
+impl Database {
+    pub async fn erase_submission(&self, id: u64) -> Result<Erasure, StoreError> {
+        let mut erasure = Erasure::default();
+        self.erase(&[bigint(id)], &mut erasure).await?;
+        Ok(self.after_sweep(erasure).await)
+    }
+
+    pub async fn erase_user(&self, external_user_id: &str) -> Result<Erasure, StoreError> {
+        let selection = Selection { user: Some(external_user_id), ..Default::default() };
+        self.erase_selected(&selection, Duration::MAX).await
+    }
+
+    pub async fn prune(&self, prune: &Prune) -> Result<Erasure, StoreError> {
+        let assignment = prune.external_assignment_id.as_deref();
+        let selection =
+            Selection { assignment, user: None, submitted_before: prune.submitted_before };
+        if !prune.dry_run {
+            return self.erase_selected(&selection, LONGEST_PRUNE).await;
+        }
+        self.catch_up().await;
+        let (mut preview, mut after) = (Erasure::default(), 0);
+        while let Some(rows) = self.next_selected(&selection, &mut after).await? {
+            count(&rows, &mut preview);
+        }
+        Ok(preview)
+    }
+
+    async fn erase_selected(
+        &self,
+        selection: &Selection<'_>,
+        longest: Duration,
+    ) -> Result<Erasure, StoreError> {
+        let (mut erasure, mut after, started) = (Erasure::default(), 0, Instant::now());
+        'pages: while let Some(rows) = self.next_selected(selection, &mut after).await? {
+            for batch in rows.chunks(BATCH_SIZE) {
+                if erasure.submissions > 0 && started.elapsed() > longest {
+                    erasure.has_more = true;
+                    break 'pages;
+                }
+                let ids = Vec::from_iter(batch.iter().map(|row| row.get("id")));
+                self.erase(&ids, &mut erasure).await?;
+            }
+        }
+        Ok(self.after_sweep(erasure).await)
+    }
+
+    /// Looks at the submissions that follow the id `after`, moves `after` past them, and returns
+    /// those that are selected. Returns `None` at the end.
+    async fn next_selected(
+        &self,
+        selection: &Selection<'_>,
+        after: &mut i64,
+    ) -> Result<Option<Vec<PgRow>>, StoreError> {
+        let mut select = QueryBuilder::<Postgres>::new(
+            "SELECT id, external_assignment_id, submitted_at, status FROM submissions WHERE id > ",
+        );
+        select.push_bind(*after);
+        if let Some(assignment) = selection.assignment {
+            select.push(" AND external_assignment_id = ").push_bind(lookup_key(assignment));
+        }
+        if let Some(user) = selection.user {
+            select.push(" AND external_user_id = ").push_bind(lookup_key(user));
+        }
+        select.push(" ORDER BY id LIMIT ").push_bind(EXAMINED_PER_QUERY);
+        let mut rows = self.session().await?.rows(select.build().persistent(false)).await?;
+        let Some(last) = rows.last() else { return Ok(None) };
+        *after = last.get("id");
+        if let Some(end) = selection.submitted_before {
+            rows.retain(|row| row.get::<DateTime<Utc>, _>("submitted_at") < end);
+        }
+        Ok(Some(rows))
+    }
+
+    /// Erases submissions from the record, in smaller batches after each failure.
+    async fn erase(&self, mut ids: &[i64], erasure: &mut Erasure) -> Result<(), StoreError> {
+        let (mut size, mut tries) = (ids.len(), 1);
+        while !ids.is_empty() {
+            let (batch, rest) = ids.split_at(size.min(ids.len()));
+            match self.erase_batch(batch).await {
+                Ok(rows) => {
+                    count(&rows, erasure);
+                    ids = rest;
+                }
+                Err(StoreError::Command { .. }) if tries < TRIES => {
+                    (size, tries) = (size.div_ceil(2), tries + 1);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the rows of those of the submissions that were there.
+    async fn erase_batch(&self, ids: &[i64]) -> Result<Vec<PgRow>, StoreError> {
+        let mut session = self.begin_removal(ids).await?;
+        let mut tombstones = self.tombstones_of_copies(&mut session, ids).await?;
+        let removed = remove_submissions(&mut session, ids).await?;
+        tombstones.extend(removed.runs.iter().map(|run| Tombstone {
+            submission_id: run.number("submission_id"),
+            request_id: run.get("request_id"),
+            digest: run.get("digest"),
+            was_unfinished: run.optional_time("graded_at").is_none(),
+        }));
+        tombstones::insert(&mut session, &tombstones).await?;
+        session.commit().await.map(|()| removed.submissions)
+    }
+
+    /// A refused request is not stored whole, so the rescuer's copy of it has another digest, and
+    /// needs a tombstone of its own.
+    async fn tombstones_of_copies(
+        &self,
+        session: &mut Session,
+        ids: &[i64],
+    ) -> Result<Vec<Tombstone>, StoreError> {
+        let refused = select_runs!(
+            "WHERE s.id = ANY($1) AND s.files_hash IS NULL AND r.assignment_hash IS NULL
+             AND r.digest <> ''"
+        );
+        let mut tombstones = Vec::new();
+        for row in session.rows(refused.bind(ids)).await? {
+            // A run that cannot be read has had no copy, and must still be erased. These runs have
+            // no blobs, so rebuilding takes no second session.
+            let Ok(run) = read_run(&row) else { continue };
+            let Ok(copy) = self.rebuild_message(&run).await else { continue };
+            tombstones.extend(Envelope::open(&copy).ok().map(|copy| Tombstone {
+                submission_id: run.submission.id,
+                request_id: copy.request_id.to_string(),
+                digest: copy.digest(),
+                was_unfinished: false,
+            }));
+        }
+        Ok(tombstones)
+    }
+
+    async fn after_sweep(&self, erasure: Erasure) -> Erasure {
+        let swept = self.sweep_redis().await;
+        let swept = swept.inspect_err(|error| tracing::warn!("Redis is swept later: {error}"));
+        Erasure { left_in_redis: swept.is_err(), ..erasure }
+    }
+}
+
+fn count(submissions: &[PgRow], erasure: &mut Erasure) {
+    for row in submissions {
+        let one = ErasedOfAssignment {
+            external_assignment_id: row.external_id("external_assignment_id"),
+            submissions: 1,
+            first_submitted_at: row.time("submitted_at"),
+            last_submitted_at: row.time("submitted_at"),
+        };
+        erasure.add(one, u64::from(row.get::<&str, _>("status") == "pending"));
+    }
+}
