@@ -1,4 +1,5 @@
-//! Runs the duties that a dispatcher has when a database is the record.
+//! Applies the retention settings, and runs the further duties that a dispatcher has when a
+//! database is the record.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -13,16 +14,17 @@ const RECORD_EVERY: Duration = Duration::from_millis(100);
 const RETENTION_EVERY: Duration = Duration::from_secs(300);
 
 pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
-    let Some(database) = &dispatcher.database else { return std::future::pending().await };
+    let retain = repeat("retention cannot be applied", RETENTION_EVERY, || {
+        dispatcher.records.apply_retention(&dispatcher.settings.retention)
+    });
+    let Some(database) = &dispatcher.database else { return retain.await };
     let reconcile_every = dispatcher.settings.delivery.rescue_after() / 5;
     tokio::select! {
         never = repeat("results cannot be recorded", RECORD_EVERY, || record(database)) => never,
         never = repeat("Redis cannot be checked against the record", reconcile_every, || {
             database.reconcile()
         }) => never,
-        never = repeat("retention cannot be applied", RETENTION_EVERY, || {
-            database.apply_retention(&dispatcher.settings.retention)
-        }) => never,
+        never = retain => never,
         never = referrals::run(dispatcher, database) => never,
     }
 }

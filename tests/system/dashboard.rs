@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use redis::AsyncCommands;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -12,7 +11,7 @@ use crate::probes::browser::{Browser, ENTER};
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::gate::GateState;
 use crate::probes::mock_server::MockServer;
-use crate::support::fleet::{Fleet, answer, redis};
+use crate::support::fleet::{Fleet, answer};
 use crate::support::{assignment, prints, submission};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><b>bold</b>";
@@ -191,12 +190,7 @@ async fn failures_say_whose_fault_they_are_and_no_result_is_too_odd_or_too_large
     let failing = assignment(json!([prints("CMD", "")]), setup);
     fleet.post("/configs", &failing).await;
     fleet.submit(&submission("")).await.result().await;
-    let mut redis = redis().await.unwrap();
-    for expiring in ["trail", "files"] {
-        let keys: Vec<String> =
-            redis.keys(format!("{}:{expiring}:*", fleet.namespace)).await.unwrap();
-        let () = redis.del(keys).await.unwrap();
-    }
+    fleet.expire_files_and_trails().await;
 
     let mut upstream = Upstream::of(&fleet).await;
     upstream.publish("interactive", request("refused", json!({}), failing)).await;

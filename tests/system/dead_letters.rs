@@ -1,12 +1,11 @@
 //! Tests `gradefleet dead-letters`, as an operator uses it after putting something right.
 
-use redis::AsyncCommands;
 use serde_json::{Value, json};
 
 use crate::probes::broker::{Upstream, request};
 use crate::probes::gate::{Gate, GateState};
 use crate::probes::{Job, ONE_AT_A_TIME, retrying};
-use crate::support::fleet::{Fleet, redis};
+use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, submission};
 
 /// RabbitMQ takes a moment to put back what the last command looked at.
@@ -34,9 +33,7 @@ async fn a_lost_letter_whose_files_have_expired_is_kept_and_says_so() {
     let (_, given_up) = give_up_on(&fleet).await;
     let mut upstream = Upstream::of(&fleet).await;
     upstream.dead_letter().await;
-    let mut redis = redis().await.unwrap();
-    let files: Vec<String> = redis.keys(format!("{}:files:*", fleet.namespace)).await.unwrap();
-    let () = redis.del(files).await.unwrap();
+    fleet.expire_files_and_trails().await;
 
     let id = given_up["request_id"].as_str().unwrap();
     let kept = fleet.command(&["dead-letters", "retry", id]).await;

@@ -16,6 +16,7 @@ mod dashboard;
 mod dead_letters;
 mod delivery;
 mod environment;
+mod erasing;
 mod execute;
 mod export;
 mod failover;

@@ -4,6 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::overview::imports_rubric;
+use crate::probes::ageing::tables_of;
 use crate::probes::gate::{Gate, GateState};
 use crate::probes::retrying;
 use crate::support::fleet::{Fleet, answer};
@@ -109,7 +110,27 @@ async fn neither_a_run_without_a_score_nor_an_older_version_replaces_a_result() 
         fleet.command(&["regrade", "task", "--apply", id]).await.assert(status, &[message]);
         assert_eq!(scores(&fleet).await, json!([100.0]));
     }
+    fleet
+        .command(&["regrade", "other", "--apply", "1"])
+        .await
+        .assert(2, &["regrade 1 is of 'task'"]);
+    assert_replaced_run_is_kept(&fleet).await;
+}
+
+/// Checks that the first run of submission 1 lasts as long as its third, which replaced it.
+async fn assert_replaced_run_is_kept(fleet: &Fleet) {
     let runs = fleet.get("/submissions/1/runs").await;
+    if fleet.has_database() {
+        let age = sqlx::query("UPDATE runs SET graded_at = '2020-01-01' WHERE id IN (1, 2)");
+        age.execute(&mut tables_of(&fleet.namespace).await).await.unwrap();
+        fleet.apply_retention(&[]).await;
+        let ids = |runs: [&Value; 3]| runs.map(|run| run["request_id"].clone());
+        let left = fleet.get("/submissions/1/runs").await;
+        return assert_eq!(
+            ids([&left[0], &left[1], &left[2]]),
+            ids([&runs[0], &runs[2], &runs[3]])
+        );
+    }
     let mut expiries = redis::pipe();
     for run in [&runs[0], &runs[2]] {
         expiries.cmd("PEXPIRETIME").arg(format!(
@@ -121,10 +142,6 @@ async fn neither_a_run_without_a_score_nor_an_older_version_replaces_a_result() 
     let (replaced, current): (i64, i64) =
         expiries.query_async(&mut fleet.stream("results").await.redis).await.unwrap();
     assert!(0 < current && current <= replaced, "{replaced} is before {current}");
-    fleet
-        .command(&["regrade", "other", "--apply", "1"])
-        .await
-        .assert(2, &["regrade 1 is of 'task'"]);
 }
 
 #[tokio::test]

@@ -233,12 +233,14 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
     for_staff.retain(|path| !is_all_for_staff(path));
     let of_submissions = [
         "/submissions",
+        "/submissions/1",
         "/submissions/1/runs",
         "/submissions/external-results",
         "/submissions/unreadable",
     ];
-    let rest = ["/templates/1", "/templates/1", "/fleet", "/events"];
-    assert_eq!(for_staff, [&of_submissions[..], &rest].concat());
+    let rest = ["/templates/1", "/templates/1", "/fleet", "/events", "/results"];
+    let erasing = ["/users/1", "/submissions/prune"];
+    assert_eq!(for_staff, [&of_submissions[..], &rest, &erasing].concat());
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::traces::{MARKER, assert_no_trace, assert_traces_in};
-use super::{erase, external, listed, marked, start, submit_with_key};
+use super::{erase, external, listed, marked, open, start, submit_with_key};
 use crate::overview::imports_rubric;
 use crate::probes::ageing::tables_of;
 use crate::probes::broker::{Upstream, request};
@@ -74,7 +74,7 @@ async fn erasing_a_running_submission_stops_its_sandbox_and_lets_its_viewer_go()
     let (containers, _worker) = (Containers::of(&fleet).await, fleet.worker(&[]).await);
     let mut held = assignment(json!([prints(HOLD, "")]), Value::Null);
     held["external_assignment_id"] = "held".into();
-    held["setup_config"] = json!({"limits": {"time_s": 60}});
+    held["setup_config"] = json!({"limits": {"wall_s": 150}});
     fleet.post("/configs", &held).await;
     let mut body = marked(MARKER);
     body["external_assignment_id"] = "held".into();
@@ -144,16 +144,15 @@ async fn prune_shows_what_it_would_erase_and_erases_only_that_when_told() {
 
 #[tokio::test]
 async fn a_reader_of_all_events_goes_on_after_erasing_has_emptied_them() {
-    let fleet = start(&[("RETENTION__EVENTS", "1")]).await;
+    let one_event = [("RETENTION__EVENTS", "1")];
+    let fleet = start(&one_event).await;
     fleet.post("/submissions", &marked("")).await;
     erase(&fleet, "/submissions/1").await;
 
-    let mut reader = Events::at(&format!("{}/events", fleet.api), "").await.unwrap();
-    fleet.get("/fleet").await;
-    fleet.post("/submissions", &submission("")).await;
-    let first = reader.next().await.unwrap();
-    // The reader cannot tell that the one event was not among others that were trimmed away.
-    assert!(first.1["submission_id"] == 2 || first.0 != "0-0", "{first:?}");
+    let (store, _) = open(&fleet.namespace, &one_event);
+    let newest = store.coordinator.newest_event().await.unwrap();
+    let following = store.coordinator.events_after(newest).await.unwrap();
+    assert!(following.expect("the reader is told of a gap for ever").is_empty());
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Tests that an erasure holds, whatever RabbitMQ, Redis and other work do meanwhile.
 
 use futures::future::join_all;
+use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::Claim;
 use serde_json::{Value, json};
 
@@ -17,12 +18,9 @@ use crate::support::{server_variable, submission};
 async fn a_waiting_message_does_not_bring_its_submission_back_but_its_key_can_be_used_again() {
     let fleet = start(ONE_AT_A_TIME).await;
     submit_with_key(&fleet, MARKER, &marked("")).await;
+    fleet.status_when(|status| status["rabbitmq_up"] == true).await;
     let upstream = Upstream::of(&fleet).await;
-    retrying("the message", async || {
-        (fleet.get("/fleet").await["rabbitmq_up"] == true).then_some(())?;
-        (upstream.depth("interactive").await > 0).then_some(())
-    })
-    .await;
+    retrying("the message", async || (upstream.depth("interactive").await > 0).then_some(())).await;
     erase(&fleet, "/submissions/1").await;
 
     let _worker = fleet.worker(&[]).await;
@@ -123,7 +121,7 @@ async fn a_dead_letter_that_is_erased_while_it_is_resent_is_not_accepted() {
     first.accept(&store).await;
     store.database.as_ref().unwrap().erase_user(MARKER).await.unwrap();
 
-    let id = gradefleet_fleet::request::RequestId::random();
+    let id = RequestId::random();
     Request { id, replaces: Some(first.id.clone()), ..first }.send(&store).await;
 
     assert_no_trace(namespace).await;

@@ -3,10 +3,12 @@
 use gradefleet_fleet::regrade::Attempts;
 use gradefleet_fleet::store::{NewRegrade, Page, Run, Store};
 use reqwest::Method;
+use serde_json::Value;
 
 use super::traces::{MARKER, assert_traces_in, in_redis, traces};
 use super::{marked, open, start, submit_with_key};
 use crate::probes::ageing::pass_days;
+use crate::probes::broker::{Upstream, request};
 use crate::probes::retrying;
 use crate::records::fixtures::{
     FILES, Request, current_run, finish, raw, read_run, request_ids, scored, submit,
@@ -30,7 +32,7 @@ impl Record {
     async fn after(&self, days: i32, setting: &str, value: &str) {
         pass_days(&self.namespace, days).await;
         let (store, settings) = open(&self.namespace, &[(&format!("RETENTION__{setting}"), value)]);
-        store.database.unwrap().apply_retention(&settings.retention).await.unwrap();
+        store.records.apply_retention(&settings.retention).await.unwrap();
     }
 
     /// Starts a regrade of the one submission to `task`, and returns its run.
@@ -164,7 +166,7 @@ async fn old_results_and_trails_leave_the_window_in_redis_too() {
 async fn a_dispatcher_applies_a_new_setting_as_it_starts_which_frees_the_request_id() {
     let fleet = start(&[]).await;
     let _worker = fleet.worker(&[]).await;
-    let mut upstream = crate::probes::broker::Upstream::of(&fleet).await;
+    let mut upstream = Upstream::of(&fleet).await;
     submit_with_key(&fleet, "key", &marked("")).await;
     fleet.stream("trail:key").await.until("finished").await;
     fleet.get("/submissions/1").await;
@@ -175,7 +177,7 @@ async fn a_dispatcher_applies_a_new_setting_as_it_starts_which_frees_the_request
     let is_gone = async || answer(fleet.request(Method::GET, "/submissions/1")).await.0 == 404;
     retrying("the expiry", async || is_gone().await.then_some(())).await;
     assert!(traces(&fleet.namespace).await.iter().all(|place| place.starts_with("redis")));
-    let again = crate::probes::broker::request("key", marked(""), serde_json::Value::Null);
+    let again = request("key", marked(""), Value::Null);
     upstream.publish("interactive", again).await;
     assert_eq!(upstream.reply().await["id"], 2);
 }

@@ -44,7 +44,6 @@ impl Fleet {
     /// Runs a pass of retention on the fleet's database, as a dispatcher with these settings would.
     pub async fn apply_retention(&self, overrides: Overrides<'_>) {
         let settings = Settings::from_sources(None, self.environment(overrides)).unwrap();
-        let database = Store::new(&settings).unwrap().database.unwrap();
-        database.apply_retention(&settings.retention).await.unwrap();
+        Store::new(&settings).unwrap().records.apply_retention(&settings.retention).await.unwrap();
     }
 }

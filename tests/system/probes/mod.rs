@@ -1,5 +1,6 @@
 //! Helpers with which a test looks at a running fleet, or holds a part of it still.
 
+pub mod ageing;
 pub mod broker;
 pub mod browser;
 pub mod containers;

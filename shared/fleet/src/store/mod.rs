@@ -33,8 +33,8 @@ use self::postgres_client::PostgresClient;
 pub use self::postgres_records::Database;
 pub use self::records::{
     Acceptance, AssignmentRecords, CallOutcome, Config, DueCall, ListRecords, NewRegrade, NewRun,
-    Page, PinnedAssignment, Records, RegradeRecords, Run, RunContent, SubmissionFilter,
-    SubmissionRecords, TemplateRecords, TrailRecords, UserScore, WebhookRecords,
+    Page, PinnedAssignment, Records, RegradeRecords, RetentionRecords, Run, RunContent,
+    SubmissionFilter, SubmissionRecords, TemplateRecords, TrailRecords, UserScore, WebhookRecords,
 };
 use self::redis_client::RedisClient;
 use self::redis_records::RedisRecords;

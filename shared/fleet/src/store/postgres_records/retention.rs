@@ -3,6 +3,7 @@
 //! No time of expiry is stored. Each pass counts from the results' times with the present settings,
 //! so a changed setting applies to everything. Unfinished work has no such time, and is never due.
 
+use async_trait::async_trait;
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
@@ -11,6 +12,7 @@ use super::Database;
 use super::removal::{BATCH_SIZE, release_blobs, remove_submissions};
 use crate::settings::Retention;
 use crate::store::StoreError;
+use crate::store::records::RetentionRecords;
 
 /// This is true of a run `r` unless a regrade's result that is not due at `$1` was applied over it.
 macro_rules! is_not_held {
@@ -20,9 +22,9 @@ macro_rules! is_not_held {
     };
 }
 
-impl Database {
-    /// Runs one pass. Dispatchers may do so at the same time.
-    pub async fn apply_retention(&self, retention: &Retention) -> Result<(), StoreError> {
+#[async_trait]
+impl RetentionRecords for Database {
+    async fn apply_retention(&self, retention: &Retention) -> Result<(), StoreError> {
         let [results, files, trails] =
             [retention.results_days, retention.files_days, retention.trails_days].map(cutoff);
         if let Some(cutoff) = results {
@@ -36,7 +38,9 @@ impl Database {
         }
         self.coordinator.expire_history(results, trails.max(results)).await
     }
+}
 
+impl Database {
     async fn expire_results(&self, cutoff: DateTime<Utc>) -> Result<(), StoreError> {
         // A run that is due may have to stay, so each batch starts after the one before.
         let mut after = (DateTime::UNIX_EPOCH, 0_i64);
