@@ -23,8 +23,15 @@ files[scripts] = {
     "create_pending_run", "extend_lease", "leased_run", "rescue_after", "return_to_lane",
     "run_reply", "wait_in_lane",
     -- submissions.lua
-    "add_run_to_submission", "prune_indexes", "save_submission",
+    "add_run_to_submission", "indexes_of", "prune_indexes", "save_submission",
     -- results.lua
-    "count_regrade_down", "finish_run", "publish_result",
+    "count_regrade_down", "finish_run", "publish_result", "finished_entry",
+    -- window.lua
+    "add_to_window", "is_crowded", "shrink_window",
+    -- staging.lua
+    "RETIRED_MS", "hold_staged", "keep_recorded_streams", "mark_key", "remove_recorded_trail",
+    "staged_run", "unstage",
+    -- sweeping.lua
+    "count_sweep_step", "remove_from_window", "submission_of", "submission_of_trail",
   },
 }
