@@ -61,7 +61,7 @@ impl Fleet {
         for name in ["GRADEFLEET_AMQP__URL", "GRADEFLEET_REDIS__URL"] {
             settings.insert(name.into(), server_variable(name));
         }
-        if std::env::var("TEST_RECORD").is_ok_and(|record| record == "postgres") {
+        if std::env::var("TEST_RECORD").as_deref() != Ok("redis") {
             settings.insert(DATABASE_URL.into(), postgres_url());
         }
         settings.extend(variables(overrides));

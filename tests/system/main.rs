@@ -13,6 +13,7 @@ mod change;
 mod class;
 mod compose;
 mod dashboard;
+mod database;
 mod dead_letters;
 mod delivery;
 mod environment;

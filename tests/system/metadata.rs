@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::probes::broker::Upstream;
 use crate::probes::gate::{Gate, GateState};
-use crate::support::fleet::Fleet;
+use crate::support::fleet::{Fleet, WITHOUT_DATABASE};
 use crate::support::{assignment, server_variable};
 
 static WITNESS: Template = Template {
@@ -91,7 +91,7 @@ async fn a_test_gets_its_own_files_metadata_unchanged_however_the_request_travel
     // This dispatcher only lends its namespace: it cannot reach the broker, and is sent nothing.
     let broker = server_variable("GRADEFLEET_AMQP__URL");
     let never = Gate::before(&broker, GateState::Closed).await;
-    let mut fleet = Fleet::start(&[("AMQP__URL", &never.url)]).await;
+    let mut fleet = Fleet::start(&[("AMQP__URL", &never.url), WITHOUT_DATABASE]).await;
     let settings = |broker: &str| {
         let variables = [
             ("NAMESPACE", fleet.namespace.as_str()),

@@ -226,7 +226,9 @@ async fn five_hundred_viewers_share_a_few_redis_connections() {
     for mut viewer in viewers.into_iter().map(Result::unwrap) {
         while viewer.next().await.unwrap().1["event"] != "finished" {}
     }
-    assert!(redis.connections() <= 17, "{} connections", redis.connections());
+    // With a database, one more connection waits for workers' referrals.
+    let most = 17 + usize::from(fleet.has_database());
+    assert!(redis.connections() <= most, "{} connections", redis.connections());
 }
 
 #[tokio::test]

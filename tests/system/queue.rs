@@ -34,7 +34,10 @@ async fn the_documented_request_is_graded_and_its_result_arrives_in_every_place(
         [&reply["final_score"], &reply["username"]]
     );
     assert_eq!([&brief["brief"], &brief["result_tree"]], [&json!(true), &Value::Null]);
-    assert_eq!(&fleet.stream("results").await.next().await, trail.last().unwrap());
+    let mut published = fleet.stream("results").await.next().await;
+    let previous = published.as_object_mut().unwrap().remove("previous");
+    assert_eq!(previous, fleet.has_database().then(|| "0-0".into()));
+    assert_eq!(&published, trail.last().unwrap());
 }
 
 #[tokio::test]

@@ -92,6 +92,7 @@ export interface Fleet {
   rabbitmq_up: boolean;
   rabbitmq_alarm: string | null;
   redis_memory_used: number | null;
+  database: { up: boolean; unrecorded: number } | null;
   workers: Worker[];
   dead_letters: { count: number | null; newest: DeadLetter[] };
   webhooks: { name: string; waiting: number; given_up: number; disabled: boolean }[];

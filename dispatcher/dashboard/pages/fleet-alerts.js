@@ -10,6 +10,10 @@ const NEARLY_FULL = 0.8;
 export function alerts(fleet) {
   const { rabbitmq_up, rabbitmq_alarm, redis_memory_used, workers, lanes, webhooks } = fleet;
   const found = [];
+  if (fleet.database?.up === false) {
+    const effect = "New submissions are refused, and new results are shown when it is back.";
+    found.push(notice("bad", "PostgreSQL is down.", effect));
+  }
   if (!rabbitmq_up) {
     const effect = "Submissions are still accepted, and are graded when it is back.";
     found.push(notice("bad", "RabbitMQ is down.", effect));
@@ -20,7 +24,8 @@ export function alerts(fleet) {
   }
   if (redis_memory_used !== null && redis_memory_used >= NEARLY_FULL) {
     const headline = `Redis is ${Math.round(redis_memory_used * 100)}% full.`;
-    found.push(notice("warn", headline, "Without room, new submissions are refused."));
+    const effect = fleet.database ? "workers pause" : "new submissions are refused";
+    found.push(notice("warn", headline, `Without room, ${effect}.`));
   }
   const working = workers.filter(({ state }) => state === "working");
   if (working.length === 0) {

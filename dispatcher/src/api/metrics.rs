@@ -17,9 +17,12 @@ pub(super) async fn scrape(State(app): App) -> impl IntoResponse {
     let mut scrape = Scrape::default();
     scrape.add("http_requests", "Requests that this dispatcher answered", &app.requests);
     let status = app.status().await.ok();
-    // Without Redis there is no status, so the broker's state is unknown and is left out.
+    // Without Redis there is no status, so the other servers' states are unknown and are left out.
     let rabbitmq = status.as_ref().map(|status| (["rabbitmq"], status.rabbitmq_up.into()));
-    let servers = rabbitmq.into_iter().chain([(["redis"], status.is_some().into())]);
+    let database = status.as_ref().and_then(|status| status.database.as_ref());
+    let postgres = database.map(|database| (["postgresql"], database.up.into()));
+    let servers =
+        rabbitmq.into_iter().chain(postgres).chain([(["redis"], status.is_some().into())]);
     scrape.gauges("server_up", "Whether the server answers", ["server"], servers);
     if let Some(status) = status {
         add_fleet_gauges(&status, &mut scrape);
@@ -60,6 +63,10 @@ fn add_fleet_gauges(status: &FleetStatus, scrape: &mut Scrape) {
     scrape.gauges("webhook_backlog", "Calls that a webhook is owed", ["webhook", "state"], backlog);
     let disabled = webhooks.iter().map(|webhook| ([&*webhook.name], webhook.disabled.into()));
     scrape.gauges("webhook_disabled", "Whether its receiver answered 410", ["webhook"], disabled);
+    if let Some(database) = &status.database {
+        let help = "Results that wait in Redis to be moved to the database";
+        scrape.gauge("results_unrecorded", help, database.unrecorded as f64);
+    }
     let used = status.redis_memory_used.unwrap_or(0.0);
     scrape.gauge("redis_memory_used_ratio", "The share of maxmemory, or 0 without one", used);
 }

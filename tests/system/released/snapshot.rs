@@ -45,8 +45,11 @@ pub async fn take(namespace: &str) -> Vec<Value> {
     records
 }
 
+/// Makes `records` all that the namespace holds, in one step. With none, this wipes it.
 pub async fn restore(namespace: &str, records: &[Value]) {
+    let wipe = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end";
     let mut writes = redis::pipe();
+    writes.atomic().cmd("EVAL").arg(wipe).arg(0).arg(format!("{namespace}:*"));
     for record in records {
         let key = format!("{namespace}:{}", record["key"].as_str().unwrap());
         match Content::deserialize(record).unwrap() {

@@ -7,7 +7,9 @@ if earlier then
   return earlier
 end
 
-local run = { request_id = args.request_id, submission = args.submission, attempt = args.attempt }
+local run = {
+  request_id = args.request_id, record_id = args.record_id, submission = args.submission, attempt = args.attempt,
+}
 local result_id = publish_result(run)
 if not args.regrade then
   redis.call("DEL", key("trail", run.request_id))
