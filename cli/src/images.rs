@@ -13,7 +13,7 @@ pub enum Command {
         /// Only for these languages
         #[arg(value_name = "LANGUAGE")]
         languages: Vec<Language>,
-        /// Also the image with RabbitMQ and Redis, for tests and trials
+        /// Also the image with RabbitMQ, Redis and PostgreSQL, for tests and trials
         #[arg(long)]
         servers: bool,
     },

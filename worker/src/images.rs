@@ -8,12 +8,12 @@ use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, TagImageO
 use bollard::{Docker, body_full, body_try_stream};
 use futures::{StreamExt, TryStreamExt};
 use gradefleet_engine::language::Language;
-use gradefleet_fleet::settings;
+use gradefleet_fleet::{digest, settings};
 use tokio_util::io::ReaderStream;
 
 use crate::docker::{archive, is_not_found};
 
-/// This image holds RabbitMQ and Redis, for tests and trials.
+/// This image holds RabbitMQ, Redis and PostgreSQL, for tests and trials.
 pub const SERVERS: &str = "gradefleet/servers:latest";
 const DEBIAN: &str = "gradefleet/debian:bookworm";
 const PUBLISHED_DEBIAN: &str = "debian:bookworm-slim";
@@ -34,6 +34,8 @@ const DOCKERFILES: [(&str, &str); 6] = [
 const BOOTSTRAP: &str = include_str!("../../deploy/images/bootstrap-debian.sh");
 const PROXY_VARIABLES: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+/// This label holds the hash of the Dockerfile that an image was built from.
+const DOCKERFILE_LABEL: &str = "gradefleet.dockerfile";
 const BUILD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
 /// A callback that is told what is being installed.
@@ -51,13 +53,13 @@ pub fn for_language(settings: &settings::Sandbox, language: Language) -> &str {
 
 /// Builds one of our images, or pulls an operator's. Returns false if the image was there already.
 pub async fn ensure(docker: &Docker, image: &str, announce: Announce<'_>) -> anyhow::Result<bool> {
-    if exists(docker, image).await? {
+    if exists(docker, image).await? && !is_outdated(docker, image).await? {
         return Ok(false);
     }
     let docker = &docker.clone().with_timeout(BUILD_TIMEOUT);
     if image == DEBIAN {
         make_debian(docker, announce).await?;
-    } else if let Some((_, dockerfile)) = DOCKERFILES.iter().find(|(tag, _)| *tag == image) {
+    } else if let Some(dockerfile) = dockerfile_of(image) {
         Box::pin(ensure(docker, if image == BASE { DEBIAN } else { BASE }, announce)).await?;
         announce(&format!("Building {image} from Debian's packages"));
         build(docker, image, dockerfile).await.with_context(|| format!("{image} did not build"))?;
@@ -75,6 +77,21 @@ pub async fn exists(docker: &Docker, image: &str) -> anyhow::Result<bool> {
         Err(error) if is_not_found(&error) => Ok(false),
         found => found.map(|_| true).with_context(|| format!("Docker did not describe {image}")),
     }
+}
+
+fn dockerfile_of(image: &str) -> Option<&'static str> {
+    DOCKERFILES.iter().find(|(tag, _)| *tag == image).map(|&(_, dockerfile)| dockerfile)
+}
+
+/// Only the servers' image follows its Dockerfile. A sandbox's image is never replaced unasked,
+/// because another compiler can change a grade.
+async fn is_outdated(docker: &Docker, image: &str) -> anyhow::Result<bool> {
+    if image != SERVERS {
+        return Ok(false);
+    }
+    let labels = docker.inspect_image(image).await?.config.and_then(|config| config.labels);
+    let built_from = labels.and_then(|mut labels| labels.remove(DOCKERFILE_LABEL));
+    Ok(built_from != dockerfile_of(image).map(digest::of_text))
 }
 
 async fn pull(docker: &Docker, image: &str) -> anyhow::Result<()> {
@@ -121,6 +138,7 @@ async fn build(docker: &Docker, image: &str, dockerfile: &str) -> anyhow::Result
         dockerfile: "Dockerfile".into(),
         t: Some(image.into()),
         forcerm: true,
+        labels: Some(HashMap::from([(DOCKERFILE_LABEL.into(), digest::of_text(dockerfile))])),
         // A package mirror that the host reaches is often closed to Docker's bridge.
         networkmode: Some("host".into()),
         buildargs: Some(HashMap::from_iter(PROXY_VARIABLES.iter().filter_map(proxy))),

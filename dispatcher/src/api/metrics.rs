@@ -63,10 +63,8 @@ fn add_fleet_gauges(status: &FleetStatus, scrape: &mut Scrape) {
     scrape.gauges("webhook_backlog", "Calls that a webhook is owed", ["webhook", "state"], backlog);
     let disabled = webhooks.iter().map(|webhook| ([&*webhook.name], webhook.disabled.into()));
     scrape.gauges("webhook_disabled", "Whether its receiver answered 410", ["webhook"], disabled);
-    if let Some(database) = &status.database {
-        let help = "Results that wait in Redis to be moved to the database";
-        scrape.gauge("results_unrecorded", help, database.unrecorded as f64);
-    }
+    let unrecorded = status.database.as_ref().map_or(0, |database| database.unrecorded);
+    scrape.gauge("results_unrecorded", "Results that wait for the database", unrecorded as f64);
     let used = status.redis_memory_used.unwrap_or(0.0);
     scrape.gauge("redis_memory_used_ratio", "The share of maxmemory, or 0 without one", used);
 }
