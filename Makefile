@@ -3,7 +3,7 @@ DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
 
-.PHONY: run test soak pin-release fleet fleet-stop bench dist image debug release docker
+.PHONY: run test soak term pin-release fleet fleet-stop bench dist image debug release docker
 
 run: debug
 	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
@@ -17,6 +17,12 @@ test: debug
 
 soak:
 	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: failover::"
+
+term: docker
+	cargo test --locked --workspace --release --test system --no-run
+	$(RELEASE) images build --servers
+	TEST_TERM_JOBS=$(or $(JOBS),20000) deploy/scripts/with-servers \
+		cargo test --locked --workspace --release --test system -- --nocapture term::
 
 pin-release:
 	RELEASE_NAME=$(or $(NAME),$(shell git rev-parse --short HEAD)) $(MAKE) test ONLY="--ignored pin_a_release"

@@ -45,6 +45,14 @@ pub fn submission(student: u64) -> Value {
     })
 }
 
+/// Returns the first wrong line that this student's program prints in the first test.
+pub fn first_mistake(student: u64) -> String {
+    let expected = test(0)["expected_output"].take();
+    let refund = expected.as_str().unwrap().lines().nth(1).unwrap();
+    let (item, total) = refund.rsplit_once(' ').unwrap();
+    format!("{item} {}", total.parse::<i64>().unwrap() - (student + 1).cast_signed())
+}
+
 fn test(number: u64) -> Value {
     let mut random = Rng::with_seed(number);
     let has_refunds = number % 5 < 2;

@@ -128,7 +128,11 @@ pub fn postgres_url() -> String {
 }
 
 pub async fn redis() -> RedisResult<MultiplexedConnection> {
-    let client = redis::Client::open(server_variable("GRADEFLEET_REDIS__URL"))?;
+    redis_at(&server_variable("GRADEFLEET_REDIS__URL")).await
+}
+
+pub async fn redis_at(url: &str) -> RedisResult<MultiplexedConnection> {
+    let client = redis::Client::open(url)?;
     let without_timeouts =
         AsyncConnectionConfig::new().set_response_timeout(None).set_connection_timeout(None);
     client.get_multiplexed_async_connection_with_config(&without_timeouts).await

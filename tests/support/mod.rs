@@ -3,6 +3,7 @@
 #[allow(dead_code, reason = "the tests and the benchmark each use a part")]
 pub mod course_job;
 pub mod fleet;
+pub mod results;
 pub mod service;
 
 use std::time::Duration;

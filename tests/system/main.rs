@@ -50,6 +50,7 @@ mod submit;
 mod support;
 mod telemetry;
 mod templates;
+mod term;
 mod terminal;
 mod trail_events;
 mod tutorial;

@@ -4,33 +4,41 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::work::{self, ASSET, Work};
+use super::peers::{Shown, play_servers, read_fitfully, watch_results};
+use super::work::{self, ASSET, Work, outcome};
 use crate::probes::containers::Containers;
-use crate::probes::events::Events;
 use crate::probes::gate::{Gate, GateState};
 use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
-use crate::support::fleet::{Fleet, Stream};
+use crate::support::fleet::{Fleet, answer, postgres_url};
+use crate::support::results::ResultReader;
 use crate::support::server_variable;
 use crate::support::service::Service;
 
 pub struct Cluster {
+    pub watcher: AbortOnDropHandle<()>,
     pub fleet: Fleet,
     pub workers: Vec<Service>,
     pub to_broker: Gate,
     pub to_redis: Gate,
+    pub to_postgres: Gate,
     /// Only the first worker reaches Docker through this proxy.
     pub to_docker: Gate,
     pub containers: Containers,
     pub rng: fastrand::Rng,
     pub accepted: BTreeMap<String, Work>,
+    /// The requests whose results the reader of the results stream has not had.
     pub unfinished: BTreeSet<String>,
-    pub results: Stream,
+    /// The requests that were unfinished when Redis lost data. Their trails may lack entries.
+    pub disturbed: BTreeSet<String>,
+    pub results: ResultReader,
+    pub shown: Shown,
     /// Tasks that each follow a trail live, and return the ids of its entries.
     pub readers: Vec<(String, JoinHandle<Vec<String>>)>,
     /// The requests that belong among the dead letters; `None` for one with no id.
@@ -41,13 +49,23 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub async fn start(seed: u64) -> Self {
+    pub async fn with_database() -> Self {
+        Self::start(true).await
+    }
+
+    pub async fn without_database() -> Self {
+        Self::start(false).await
+    }
+
+    async fn start(has_database: bool) -> Self {
+        let seed = std::env::var("TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
         let assets = tempfile::tempdir().unwrap();
         std::fs::write(assets.path().join(ASSET.0), ASSET.1).unwrap();
+        let redis_url = server_variable("GRADEFLEET_REDIS__URL");
         let to_broker =
             Gate::before(&server_variable("GRADEFLEET_AMQP__URL"), GateState::Open).await;
-        let to_redis =
-            Gate::before(&server_variable("GRADEFLEET_REDIS__URL"), GateState::Open).await;
+        let to_redis = Gate::before(&redis_url, GateState::Open).await;
+        let to_postgres = Gate::before(&postgres_url(), GateState::Open).await;
         let (model, receiver) = (MockServer::start().await, MockServer::start().await);
         let fleet = Fleet::start_alone(&[
             ("AI__BASE_URL", &model.url),
@@ -56,6 +74,7 @@ impl Cluster {
             ("WEBHOOKS__LMS__SECRETS", WEBHOOK_SECRET),
             ("AMQP__URL", &to_broker.url),
             ("REDIS__URL", &to_redis.url),
+            ("DATABASE__URL", if has_database { &to_postgres.url } else { "" }),
             ("ASSETS__DIR", assets.path().to_str().unwrap()),
             ("WORKER__SLOTS", "2"),
             ("SANDBOX__WARM", "1"),
@@ -67,24 +86,34 @@ impl Cluster {
         ])
         .await;
         fleet.post("/configs", &work::config()).await;
+        let shown = Shown::default();
+        let watcher = tokio::spawn(watch_results(fleet.api.clone(), shown.clone()));
         let mut cluster = Self {
+            watcher: AbortOnDropHandle::new(watcher),
             containers: Containers::of(&fleet).await,
-            results: fleet.stream("results").await,
+            results: ResultReader::new(&fleet, &redis_url),
             to_docker: Gate::before_docker(),
             rng: fastrand::Rng::with_seed(seed),
             workers: Vec::new(),
             accepted: BTreeMap::new(),
             unfinished: BTreeSet::new(),
+            disturbed: BTreeSet::new(),
             readers: Vec::new(),
             dead: BTreeSet::new(),
-            pushed: play_peers(model, receiver),
+            pushed: play_servers(model, receiver),
+            shown,
             fleet,
             to_broker,
             to_redis,
+            to_postgres,
             _assets: assets,
         };
-        cluster.workers = join_all([0, 1].map(|index| cluster.new_worker(index))).await;
+        cluster.start_workers().await;
         cluster
+    }
+
+    pub async fn start_workers(&mut self) {
+        self.workers = join_all([0, 1].map(|index| self.new_worker(index))).await;
     }
 
     pub async fn new_worker(&self, index: usize) -> Service {
@@ -99,15 +128,32 @@ impl Cluster {
         id
     }
 
+    pub fn submission_request(&self, id: &str) -> RequestBuilder {
+        let request = self.fleet.request(Method::POST, "/submissions");
+        request.header("Idempotency-Key", id).json(&self.accepted[id].submission())
+    }
+
     pub async fn post(&self, id: &str) -> Value {
-        retrying("acceptance", async || {
-            let request =
-                self.fleet.request(Method::POST, "/submissions").header("Idempotency-Key", id);
-            let response = request.json(&self.accepted[id].submission()).send().await.unwrap();
-            (response.status() != 503)
-                .then_some(response.error_for_status().ok()?.json().await.ok()?)
+        self.ask("POST /submissions", || self.submission_request(id)).await
+    }
+
+    /// Waits until HTTP shows a result for the submission with this id, and returns it.
+    pub async fn result_over_http(&self, id: &Value) -> Value {
+        let request = || self.fleet.request(Method::GET, &format!("/submissions/{id}"));
+        retrying("a result over HTTP", async || {
+            let state = self.ask("GET /submissions/{id}", request).await;
+            state["graded_at"].is_string().then_some(state)
         })
         .await
+    }
+
+    /// Sends a request until the fleet can answer it with a submission's state.
+    async fn ask(&self, route: &'static str, request: impl Fn() -> RequestBuilder) -> Value {
+        let available = async || Some(answer(request()).await).filter(|reply| reply.0 != 503);
+        let (status, state) = retrying(route, available).await;
+        assert_eq!(status, 200, "{route}: {state}");
+        self.shown.note(route, &state);
+        state
     }
 
     pub async fn submit(&mut self, work: Work) -> String {
@@ -120,23 +166,32 @@ impl Cluster {
         let works = Vec::from_iter((0..count).map(|_| self.rng.choice(Work::ORDINARY).unwrap()));
         let ids = Vec::from_iter(works.into_iter().map(|work| self.book(work)));
         let last = join_all(ids.iter().map(|id| self.post(id))).await.pop().unwrap();
-        let url = format!("{}/submissions/{}/events", self.fleet.api, last["id"]);
-        self.readers.push((ids[count - 1].clone(), tokio::spawn(read_fitfully(url))));
+        self.follow(&last);
     }
 
-    /// Takes the next result, which must be right and its submission's first.
+    pub fn follow(&mut self, accepted: &Value) {
+        let url = format!("{}/submissions/{}/events", self.fleet.api, accepted["id"]);
+        let reader = tokio::spawn(read_fitfully(url, self.shown.clone()));
+        self.readers.push((accepted["request_id"].as_str().unwrap().into(), reader));
+    }
+
+    /// Takes the next result from the results stream. It must be right, and its submission's first
+    /// that counts.
     pub async fn take_result(&mut self) {
-        let entry = self.results.next().await;
-        let (id, result) = (entry["request_id"].as_str().unwrap(), &entry["data"]);
-        assert!(self.unfinished.remove(id), "{id} has a second result, or was never accepted");
+        let next = self.results.peek().await.clone();
+        let id = next["request_id"].as_str().unwrap();
+        // Redis may have lost this result before it was recorded, and the run then gets another.
+        let counts = !self.disturbed.contains(id)
+            || self.result_over_http(&next["id"]).await["graded_at"] == next["graded_at"];
+        self.results.next().await;
         if let Some(work) = self.accepted.get(id) {
-            assert_eq!(
-                serde_json::json!([result["final_score"], result["fault"]]),
-                work.expected(),
-                "{entry}"
-            );
+            assert_eq!(outcome(&next), work.expected(), "{next}");
         } else {
-            assert!(result["final_score"].is_null() && result["refusal"].is_string(), "{result}");
+            assert!(next["final_score"].is_null() && next["refusal"].is_string(), "{next}");
+        }
+        if counts {
+            assert!(self.unfinished.remove(id), "{id} has a second result, or was never accepted");
+            self.shown.note("the results stream", &next);
         }
     }
 
@@ -149,47 +204,6 @@ impl Cluster {
     pub async fn await_result(&mut self, id: &str) {
         while self.unfinished.contains(id) {
             self.take_result().await;
-        }
-    }
-}
-
-fn play_peers(
-    mut model: MockServer,
-    mut receiver: MockServer,
-) -> UnboundedReceiver<(String, Value)> {
-    let (sender, pushed) = unbounded_channel();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                call = model.any_time() => call.award(&[100]),
-                call = receiver.any_time() => {
-                    let id = call.headers["webhook-id"].to_str().unwrap().to_owned();
-                    let _ = sender.send((id, call.json()["data"].take()));
-                    call.answer(());
-                }
-            }
-        }
-    });
-    pushed
-}
-
-/// Hangs up after every few events, and resumes from the last id.
-async fn read_fitfully(url: String) -> Vec<String> {
-    let mut ids: Vec<String> = Vec::new();
-    loop {
-        let after = ids.last().cloned().unwrap_or_default();
-        let mut events = loop {
-            match Events::at(&url, &after).await {
-                Ok(events) => break events,
-                Err(_) => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
-            }
-        };
-        for _ in 0..7 {
-            let (id, entry) = events.next().await.unwrap();
-            ids.push(id);
-            if entry["event"] == "finished" {
-                return ids;
-            }
         }
     }
 }

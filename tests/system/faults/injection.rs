@@ -8,16 +8,16 @@ use serde_json::{Value, json};
 use super::cluster::Cluster;
 use super::work::{STEPS, Work};
 use crate::probes::broker::{Upstream, request};
+use crate::probes::docker;
 use crate::probes::gate::GateState;
-use crate::probes::{docker, retrying};
-use crate::support::fleet::{Overrides, redis};
+use crate::support::fleet::{Overrides, WITHOUT_DATABASE};
 use crate::support::service::{Service, isolated};
 use crate::support::{eventually, server_variable};
 
 /// What a worker logs shortly before it runs the program.
 const BEFORE_TESTS: &str = "The model answered";
 /// With more slots, one job could lose an attempt to each worker that dies for another job.
-const ONE_SLOT: Overrides = &[("WORKER__SLOTS", "1")];
+const ONE_SLOT: (&str, &str) = ("WORKER__SLOTS", "1");
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -35,10 +35,35 @@ pub enum Fault {
     DeliveredTwice,
     BadMessages,
     Poison,
+    RedisIsWiped,
+    RedisIsRolledBack,
+    WorkersStartOnEmptyRedis,
+    PostgresIsKilled,
+    PostgresIsCutOff,
+    RedisIsWipedWhilePostgresIsCutOff,
 }
 
 impl Fault {
-    pub fn all() -> Vec<Self> {
+    /// The faults that only a fleet with a database has, or survives.
+    pub const WITH_DATABASE: [Self; 6] = [
+        Self::RedisIsWiped,
+        Self::RedisIsRolledBack,
+        Self::WorkersStartOnEmptyRedis,
+        Self::PostgresIsKilled,
+        Self::PostgresIsCutOff,
+        Self::RedisIsWipedWhilePostgresIsCutOff,
+    ];
+
+    /// The short faults of any fleet that take another path through the code with a database.
+    pub const HANDLED_BY_RECORD: [Self; 5] = [
+        Self::WorkerDies("graded"),
+        Self::DispatcherDiesBeforePublishing,
+        Self::QueueIsPurged,
+        Self::DeliveredTwice,
+        Self::BadMessages,
+    ];
+
+    pub fn in_any_fleet() -> Vec<Self> {
         use Fault::*;
         // A worker logs "graded" between its commit and its acknowledgement.
         let deaths = STEPS.into_iter().chain(["graded"]).map(WorkerDies);
@@ -74,7 +99,6 @@ impl Cluster {
                 self.workers_log("taking no work").await;
                 docker(&["start", &container]).await;
                 self.workers_log("ready for work").await;
-                self.results.redis = retrying("Redis", async || redis().await.ok()).await;
             }
             Fault::BrokerIsCutOff | Fault::RedisIsCutOff => {
                 let to_broker = matches!(fault, Fault::BrokerIsCutOff);
@@ -107,6 +131,12 @@ impl Cluster {
             Fault::DeliveredTwice => self.deliver_again().await,
             Fault::BadMessages => self.publish_bad_messages().await,
             Fault::Poison => self.poison().await,
+            Fault::RedisIsWiped => self.wipe_redis().await,
+            Fault::RedisIsRolledBack => self.roll_redis_back().await,
+            Fault::WorkersStartOnEmptyRedis => self.start_workers_on_empty_redis().await,
+            Fault::PostgresIsKilled => self.kill_postgres().await,
+            Fault::PostgresIsCutOff => self.cut_postgres_off(false).await,
+            Fault::RedisIsWipedWhilePostgresIsCutOff => self.cut_postgres_off(true).await,
         }
     }
 
@@ -116,23 +146,23 @@ impl Cluster {
         }
     }
 
-    fn mortal(&self, service: &str, point: &str) -> Service {
+    fn mortal(&self, service: &str, point: &str, overrides: Overrides) -> Service {
         let program = std::path::Path::new(env!("CARGO_BIN_EXE_gradefleet"))
             .with_file_name("examples/mortal");
         Service::start(
-            isolated(program).args([service, point]).envs(self.fleet.environment(ONE_SLOT)),
+            isolated(program).args([service, point]).envs(self.fleet.environment(overrides)),
         )
     }
 
     /// Returns the index of the worker that next starts on the tests of this request.
-    async fn holder_of(workers: &mut [Service], id: &str) -> usize {
+    pub async fn holder_of(workers: &mut [Service], id: &str) -> usize {
         select_all(workers.iter_mut().map(|worker| worker.logs_about(id, &[BEFORE_TESTS]).boxed()))
             .await
             .1
     }
 
     async fn kill_worker_at(&mut self, point: &str) {
-        let mut mortal = self.mortal("worker", point);
+        let mut mortal = self.mortal("worker", point, &[ONE_SLOT, WITHOUT_DATABASE]);
         for _ in 0..200 {
             let bait = self.submit(Work::Right).await;
             tokio::select! {
@@ -160,7 +190,7 @@ impl Cluster {
     }
 
     async fn kill_dispatcher(&mut self) {
-        let mut mortal = self.mortal("dispatcher", "accepted");
+        let mut mortal = self.mortal("dispatcher", "accepted", &[]);
         let id = self.book(Work::Right);
         let request = reqwest::Client::builder()
             .no_proxy()
@@ -181,7 +211,9 @@ impl Cluster {
                 .publish("interactive", request(&id, Work::HalfRight.submission(), Value::Null))
                 .await;
         }
-        assert_eq!(upstream.reply().await, upstream.reply().await);
+        let reply = upstream.reply().await;
+        assert_eq!(upstream.reply().await, reply);
+        self.shown.note("a reply", &reply);
     }
 
     async fn publish_bad_messages(&mut self) {

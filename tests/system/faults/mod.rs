@@ -3,36 +3,56 @@
 
 mod audit;
 mod cluster;
+mod data_loss;
 mod injection;
+mod peers;
+mod trails;
 mod work;
+
+use std::time::Instant;
 
 use self::cluster::Cluster;
 use self::injection::Fault;
 use crate::probes::is_soak;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn every_accepted_submission_gets_its_one_right_result_whatever_breaks() {
-    let seed = std::env::var("TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (rounds, burst) = if is_soak() { (3, 27) } else { (1, 3) };
-    let mut cluster = Cluster::start(seed).await;
-    let mut faults = Fault::all().repeat(rounds);
+async fn without_a_database_every_accepted_submission_gets_its_one_right_result() {
+    let burst = if is_soak() { 15 } else { 3 };
+    survive(Cluster::without_database().await, Fault::in_any_fleet(), burst).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn with_a_database_every_accepted_submission_gets_its_one_right_result() {
+    let (faults, burst) = if is_soak() {
+        ([Fault::in_any_fleet(), Fault::WITH_DATABASE.repeat(3)].concat(), 15)
+    } else {
+        ([&Fault::HANDLED_BY_RECORD[..], &Fault::WITH_DATABASE].concat(), 3)
+    };
+    survive(Cluster::with_database().await, faults, burst).await;
+}
+
+async fn survive(mut cluster: Cluster, mut faults: Vec<Fault>, burst: usize) {
+    let (seed, started) = (cluster.rng.get_seed(), Instant::now());
     cluster.rng.shuffle(&mut faults);
     // RabbitMQ 3.10 never elects a leader for a queue that was seconds old when it was killed,
     // so the longest fault goes first.
-    let longest = faults.iter().position(|fault| matches!(fault, Fault::Poison)).unwrap();
-    faults.swap(0, longest);
+    let longest = faults.iter().position(|fault| matches!(fault, Fault::Poison));
+    faults.swap(0, longest.unwrap_or(0));
 
     for &fault in &faults {
-        eprintln!("seed {seed}, after {} submissions: {fault:?}", cluster.accepted.len());
+        let (elapsed, submissions) = (started.elapsed(), cluster.accepted.len());
+        eprintln!("seed {seed}, after {elapsed:.0?} and {submissions} submissions: {fault:?}");
         cluster.burst(burst).await;
         cluster.inject(fault).await;
         cluster.settle(burst).await;
     }
     cluster.settle(0).await;
-    let submissions = cluster.accepted.len();
+    let (submissions, gaps) = (cluster.accepted.len(), cluster.results.gaps);
     let retried = cluster.audit().await;
     eprintln!(
-        "{} faults; {submissions} submissions, of which {retried} took more than one attempt",
-        faults.len()
+        "{} faults in {:.0?}; {submissions} submissions, of which {retried} took more than one \
+         attempt; {gaps} gaps in the results stream",
+        faults.len(),
+        started.elapsed()
     );
 }

@@ -32,6 +32,11 @@ pub fn config() -> Value {
     config
 }
 
+/// Returns a result's score and fault, to compare with [`Work::expected`].
+pub fn outcome(result: &Value) -> Value {
+    json!([result["final_score"], result["fault"]])
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Work {
     Right,

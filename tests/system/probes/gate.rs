@@ -31,7 +31,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Socket for T {}
 
 impl Gate {
     pub async fn before(server_url: &str, state: GateState) -> Self {
-        let server = server_url.split('/').nth(2).unwrap().to_owned();
+        let authority = server_url.split('/').nth(2).unwrap();
+        let server = authority.rsplit('@').next().unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = server_url.replace(&server, &listener.local_addr().unwrap().to_string());
         let without_delay = |socket: TcpStream| socket.set_nodelay(true).map(|()| socket);
