@@ -74,7 +74,8 @@ pub(super) async fn fetch(
     let (rows, unscored) =
         choose(attempts, all, |row| (&row.info.external_user_id, row.final_score));
     let bar = progress_bar("Read", rows.len() as u64);
-    let read = async |id: u64| client.read(&["submissions", &id.to_string()], &[]).await;
+    let query = [("without", "files".to_owned())];
+    let read = async |id: u64| client.read(&["submissions", &id.to_string()], &query).await;
     let grades = stream::iter(rows).map(|row| read(row.id)).buffered(CONCURRENT_REQUESTS);
     Ok((grades.inspect(|_| bar.inc(1)).try_collect().await?, unscored))
 }

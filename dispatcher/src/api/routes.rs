@@ -92,6 +92,7 @@ pub(super) fn all() -> Vec<Route> {
             .reply::<SubmissionList>(),
         route(Method::GET, "/submissions/{id}", submissions::detail)
             .named("get_submission", "Read a submission and its result")
+            .query("without", json!({"enum": ["files"], "description": "What to leave out."}))
             .reply::<Detail>()
             .error(404, NO_SUBMISSION),
         route(Method::GET, "/submissions/{id}/events", events::follow)

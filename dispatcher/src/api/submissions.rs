@@ -55,8 +55,17 @@ pub(super) async fn detail(
     State(app): App,
     Extension(role): Extension<Role>,
     Id(id): Id,
+    query: Query,
 ) -> Result<Response, ApiError> {
+    let with_files = match query.text("without") {
+        None => true,
+        Some("files") => false,
+        Some(_) => return Err(ApiError::unusable("query", "without", "files")),
+    };
     let run = current_run(&app, id).await?;
+    if !with_files {
+        return Ok(Json(role.view_of(run.submission).detail_without_files()).into_response());
+    }
     let files = app.records.files(&run).await?;
     let state = role.view_of(run.submission);
     Ok(Json(state.detail(&files).map_err(ApiError::internal)?).into_response())

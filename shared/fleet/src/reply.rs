@@ -242,7 +242,7 @@ impl SubmissionState {
         brief.to_string()
     }
 
-    fn detail_without_files(&self) -> Detail<'_> {
+    pub fn detail_without_files(&self) -> Detail<'_> {
         let external = self.external.as_ref().map(|parts| &parts.pipeline_execution);
         Detail {
             schema_version: None,
