@@ -5,53 +5,59 @@ use std::fs;
 
 use redis::{AsyncCommands, InfoDict};
 
+use crate::postgres::{table_sizes, total_kib};
 use crate::support::fleet::{Fleet, redis};
 use crate::support::service::Service;
 
 /// `/proc` counts processor time in ticks of this length.
 const TICK_MS: f64 = 10.0;
 
-/// The memory that a fleet uses in Redis, and the number of scripts that Redis has run. The stream
-/// of all events is left out, because it is capped.
-pub struct RedisUsage {
-    trail_bytes: f64,
-    other_bytes: f64,
+/// What a fleet has stored for good, and the number of scripts that Redis has run.
+pub struct Stored {
+    /// This is all of PostgreSQL's share. Without a database it is Redis's, but for the stream of
+    /// all events, which is capped.
+    kib: f64,
+    server: &'static str,
     scripts: f64,
 }
 
-impl RedisUsage {
+impl Stored {
     pub async fn now(fleet: &Fleet) -> Self {
-        let mut redis = redis().await.unwrap();
-        let mut bytes_of = async |pattern: &str| {
-            let keys: Vec<String> =
-                redis.keys(format!("{}:{pattern}", fleet.namespace)).await.unwrap();
-            if keys.is_empty() {
-                return 0.0;
-            }
-            let mut sizes = redis::pipe();
-            for key in keys {
-                sizes.cmd("MEMORY").arg(&["USAGE", &key, "SAMPLES", "0"]);
-            }
-            sizes.query_async::<Vec<f64>>(&mut redis).await.unwrap().iter().sum::<f64>()
+        let (server, kib) = if fleet.has_database() {
+            ("PostgreSQL", total_kib(&table_sizes(fleet).await))
+        } else {
+            ("Redis", kib_in_redis(fleet, "*").await - kib_in_redis(fleet, "events").await)
         };
-        let (all, trail_bytes, events) =
-            (bytes_of("*").await, bytes_of("trail:*").await, bytes_of("events").await);
+        let mut read = redis::cmd("INFO");
         let info: InfoDict =
-            redis::cmd("INFO").arg("commandstats").query_async(&mut redis).await.unwrap();
+            read.arg("commandstats").query_async(&mut redis().await.unwrap()).await.unwrap();
         let calls: String = info.get("cmdstat_evalsha").unwrap();
         let scripts = calls.split([',', '=']).nth(1).unwrap().parse().unwrap();
-        Self { trail_bytes, other_bytes: all - trail_bytes - events, scripts }
+        Self { kib, server, scripts }
     }
 
     pub fn since(&self, before: &Self, jobs: usize) -> String {
-        let each = |of: fn(&Self) -> f64| (of(self) - of(before)) / jobs as f64;
         format!(
-            "{:.1} KiB of trail, {:.1} KiB more, {:.1} scripts",
-            each(|usage| usage.trail_bytes) / 1024.0,
-            each(|usage| usage.other_bytes) / 1024.0,
-            each(|usage| usage.scripts),
+            "{:.1} KiB in {}, {:.1} Redis scripts",
+            (self.kib - before.kib) / jobs as f64,
+            self.server,
+            (self.scripts - before.scripts) / jobs as f64,
         )
     }
+}
+
+async fn kib_in_redis(fleet: &Fleet, pattern: &str) -> f64 {
+    let mut redis = redis().await.unwrap();
+    let keys: Vec<String> = redis.keys(format!("{}:{pattern}", fleet.namespace)).await.unwrap();
+    if keys.is_empty() {
+        return 0.0;
+    }
+    let mut sizes = redis::pipe();
+    for key in keys {
+        sizes.cmd("MEMORY").arg(&["USAGE", &key, "SAMPLES", "0"]);
+    }
+    let sizes: Vec<Option<f64>> = sizes.query_async(&mut redis).await.unwrap();
+    sizes.iter().flatten().sum::<f64>() / 1024.0
 }
 
 /// Processor ticks by the process that spent them. "The rest" is the students' programs and the
@@ -70,6 +76,7 @@ impl ProcessorTime {
             let owner = match name {
                 "beam.smp" => "RabbitMQ",
                 "redis-server" => "Redis",
+                "postgres" => "PostgreSQL",
                 "dockerd" | "containerd" | "docker-proxy" => "Docker's daemons",
                 _ if let Some((_, own)) =
                     ours.iter().find(|service| service.0 == pid.parse().ok()) =>
@@ -78,7 +85,9 @@ impl ProcessorTime {
                 }
                 _ => continue,
             };
-            *ticks.entry(owner).or_default() += sum(fields, &[11, 12]);
+            // PostgreSQL has a process for each connection, whose time passes to its parent.
+            let places = if name == "postgres" { &[11, 12, 13, 14][..] } else { &[11, 12] };
+            *ticks.entry(owner).or_default() += sum(fields, places);
         }
         let machine = fs::read_to_string("/proc/stat").unwrap();
         let busy = sum(&machine, &[1, 2, 3, 6, 7]);

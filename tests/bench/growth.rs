@@ -5,13 +5,12 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::footprint;
-use crate::load::Load;
+use crate::load::{Load, collect, send};
 use crate::spread::Spread;
+use crate::support::course_job::RECYCLED;
 use crate::support::{assignment, prints, submission};
 use crate::without_sandbox::{SLOTS, static_assignment};
 
-/// Sandboxes are recycled, because the time to start a container would hide the growth.
-const RECYCLED: (&str, &str) = ("SANDBOX__ISOLATION", "recycled");
 const ROUNDS: usize = 3;
 const JOBS_A_WORKER: usize = 3;
 
@@ -54,6 +53,7 @@ async fn compare(what: &str, size: usize, cost: impl AsyncFn(usize) -> Cost) {
     println!("{what:<24}{:20.1}{peaks:>22}", Spread::from_iter(ratios));
 }
 
+/// Sandboxes are recycled, because the time to start a container would hide the growth.
 async fn one_job((assignment, submission): (Value, Value)) -> Cost {
     let mut load = Load::new(&assignment, &[RECYCLED]).await;
     let worker = load.fleet.worker(&[]).await;
@@ -65,9 +65,9 @@ async fn one_job((assignment, submission): (Value, Value)) -> Cost {
 /// Times a backlog that is queued in full before a worker starts.
 async fn backlog(jobs: usize) -> Cost {
     let (mut load, started) = (Load::new(&static_assignment(), &[]).await, Instant::now());
-    load.send(&submission(""), jobs).await;
+    send(&load.fleet, &submission(""), jobs).await;
     let worker = load.fleet.worker(&[SLOTS]).await;
-    load.collect(jobs).await;
+    collect(&mut load.results, jobs).await;
     (started.elapsed().as_secs_f64(), footprint::mib("VmHWM", &worker))
 }
 

@@ -1,56 +1,83 @@
-//! Sends a fleet jobs over HTTP, and waits for their results in the stream.
+//! Sends a fleet jobs, and waits for their results: over HTTP and in the stream, or through RabbitMQ.
 
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use crate::support::fleet::{Fleet, Overrides, Stream};
+use crate::broker::{Upstream, request};
+use crate::support::fleet::{Fleet, Overrides, postgres_url};
+use crate::support::results::ResultReader;
+use crate::support::server_variable;
 
 const SENDERS: usize = 8;
 
 pub struct Load {
     pub fleet: Fleet,
-    results: Stream,
+    pub results: ResultReader,
 }
 
 impl Load {
+    /// Starts a fleet, which has a database unless `settings` take it away.
     pub async fn new(assignment: &Value, settings: Overrides<'_>) -> Self {
-        let fleet = Fleet::start(settings).await;
+        let fleet =
+            Fleet::start(&[&[("DATABASE__URL", &*postgres_url())], settings].concat()).await;
         fleet.post("/configs", assignment).await;
-        Self { results: fleet.stream("results").await, fleet }
+        let results = ResultReader::new(&fleet, &server_variable("GRADEFLEET_REDIS__URL"));
+        Self { results, fleet }
     }
 
     /// Grades `jobs` submissions, and returns the seconds from the first request to the last
     /// result.
     pub async fn time(&mut self, submission: &Value, jobs: usize) -> f64 {
         let started = Instant::now();
-        self.send(submission, jobs).await;
-        self.collect(jobs).await;
+        tokio::join!(send(&self.fleet, submission, jobs), collect(&mut self.results, jobs));
         started.elapsed().as_secs_f64()
     }
 
-    pub async fn send(&self, submission: &Value, jobs: usize) {
-        let post = async |number: usize| {
-            // Equal files would be stored only once.
-            let mut own = submission.clone();
-            let content = &mut own["files"][0]["content"];
-            let padding = String::from_iter(
-                format!("{number:b}").chars().map(|bit| if bit == '0' { "\n" } else { " \n" }),
-            );
-            *content = format!("{}{padding}", content.as_str().unwrap()).into();
-            self.fleet.post("/submissions", &own).await;
+    /// Works like [`Self::time`], for requests that are published to RabbitMQ with a `reply_to`.
+    pub async fn time_direct(&mut self, submission: &Value, jobs: usize) -> f64 {
+        let mut upstream = Upstream::of(&self.fleet).await;
+        let started = Instant::now();
+        let publish = async |number| {
+            let id = uuid::Uuid::new_v4().to_string();
+            let message = request(&id, distinct(submission, number), Value::Null);
+            upstream.publish("interactive", message).await;
         };
-        stream::iter(0..jobs).for_each_concurrent(SENDERS, post).await;
-    }
-
-    /// Waits for `jobs` results, each of which must have full marks.
-    pub async fn collect(&mut self, mut jobs: usize) {
-        while jobs > 0 {
-            for entry in self.results.up_to(jobs.min(500)).await {
-                assert_eq!(entry["data"]["final_score"], 100.0, "{}", entry["data"]["feedback"]);
-                jobs -= 1;
-            }
+        stream::iter(0..jobs).for_each_concurrent(SENDERS, publish).await;
+        for _ in 0..jobs {
+            assert_full_marks(&upstream.reply().await);
         }
+        let seconds = started.elapsed().as_secs_f64();
+        // The results are in the stream too, where a later round must not take them for its own.
+        collect(&mut self.results, jobs).await;
+        seconds
     }
+}
+
+pub async fn send(fleet: &Fleet, submission: &Value, jobs: usize) {
+    let post = async |number| drop(fleet.post("/submissions", &distinct(submission, number)).await);
+    stream::iter(0..jobs).for_each_concurrent(SENDERS, post).await;
+}
+
+/// Waits for `jobs` results, each of which must have full marks.
+pub async fn collect(results: &mut ResultReader, jobs: usize) {
+    for _ in 0..jobs {
+        assert_full_marks(&results.next().await);
+    }
+}
+
+fn assert_full_marks(result: &Value) {
+    assert_eq!(result["final_score"], 100.0, "{}", result["feedback"]);
+}
+
+/// Pads a submission's file, because equal files would be stored only once.
+fn distinct(submission: &Value, number: usize) -> Value {
+    let mut own = submission.clone();
+    let content = &mut own["files"][0]["content"];
+    let padding = String::from_iter(
+        format!("{number:b}").chars().map(|bit| if bit == '0' { "\n" } else { " \n" }),
+    );
+    *content = format!("{}{padding}", content.as_str().unwrap()).into();
+    own
 }

@@ -1,12 +1,17 @@
 //! The benchmark that `make bench` runs. Each part compares only things that were measured in the
 //! same run.
 
+#[allow(dead_code, reason = "the system tests use the rest")]
+#[path = "../system/probes/broker.rs"]
+mod broker;
 mod events;
 mod floor;
 mod footprint;
 mod growth;
 mod jobs;
 mod load;
+mod postgres;
+mod record;
 mod scope;
 mod spread;
 #[allow(dead_code, reason = "the system tests use the rest")]
@@ -14,6 +19,8 @@ mod spread;
 mod support;
 mod throughput;
 mod without_sandbox;
+
+use self::record::Scale;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -33,5 +40,14 @@ async fn main() {
     }
     if is_wanted("scope") {
         scope::run().await;
+    }
+    let is_trial = std::env::args().any(|word| word == "--trial");
+    let scale = if is_trial { Scale::TRIAL } else { Scale::FULL };
+    // Throughput comes first, so that PostgreSQL has no large tables to look after meanwhile.
+    if is_wanted("record") || is_wanted("record-throughput") {
+        record::throughput::run(scale).await;
+    }
+    if is_wanted("record") || is_wanted("record-storage") {
+        record::storage(scale).await;
     }
 }

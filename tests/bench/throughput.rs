@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::floor::Floor;
-use crate::footprint::{self, ProcessorTime, RedisUsage};
+use crate::footprint::{self, ProcessorTime, Stored};
 use crate::jobs::Job;
 use crate::load::Load;
 use crate::spread::Spread;
@@ -12,7 +12,7 @@ use crate::spread::Spread;
 const ROUNDS: usize = 3;
 const LONE_JOBS: usize = 7;
 /// This pause is long enough for a container to be removed and another to be started.
-const IDLE: Duration = Duration::from_secs(1);
+pub const IDLE: Duration = Duration::from_secs(1);
 
 pub async fn run(job: &Job) {
     let cores = std::thread::available_parallelism().unwrap().get();
@@ -39,7 +39,7 @@ pub async fn run(job: &Job) {
         let mut load = Load::new(&job.assignment(), &[("SANDBOX__ISOLATION", isolation)]).await;
         let mut worker = load.fleet.worker(&[]).await;
         load.time(&submission, cores).await;
-        let stored = RedisUsage::now(&load.fleet).await;
+        let stored = Stored::now(&load.fleet).await;
         let (mut rounds, mut spent) = (Vec::new(), ProcessorTime::default());
         for _ in 0..ROUNDS {
             tokio::time::sleep(IDLE).await;
@@ -47,7 +47,7 @@ pub async fn run(job: &Job) {
             rounds.push((jobs as f64 / load.time(&submission, jobs).await, floor));
             spent.add_since(&before, &load.fleet, &worker);
         }
-        let stored = RedisUsage::now(&load.fleet).await.since(&stored, ROUNDS * jobs);
+        let stored = Stored::now(&load.fleet).await.since(&stored, ROUNDS * jobs);
         let mut alone = Vec::new();
         for _ in 0..LONE_JOBS.min(job.round / 2) {
             // A shared machine's speed drifts, so each job has a bare one beside it.
@@ -59,7 +59,7 @@ pub async fn run(job: &Job) {
         print_row(isolation, &rounds, &alone);
         if job.language == "python" {
             println!("  processor ms a job: {}", spent.for_each_of(ROUNDS * jobs));
-            println!("  Redis a job: {stored}");
+            println!("  a job: {stored}");
             println!("  peak MiB: {}", footprint::memory("VmHWM", &load.fleet, &worker));
         }
         worker.process.kill().await.unwrap();

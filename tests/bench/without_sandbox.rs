@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::footprint::{self, ProcessorTime, RedisUsage};
+use crate::footprint::{self, ProcessorTime, Stored};
 use crate::load::Load;
 use crate::spread::Spread;
+use crate::support::fleet::{Overrides, WITHOUT_DATABASE};
 use crate::support::{assignment, submission};
 
 const ROUNDS: usize = 10;
@@ -23,10 +24,15 @@ pub fn static_assignment() -> Value {
 }
 
 pub async fn run() {
-    let mut load = Load::new(&static_assignment(), &[]).await;
+    measure("with a database", &[]).await;
+    measure("without a database", &[WITHOUT_DATABASE]).await;
+}
+
+async fn measure(mode: &str, settings: Overrides<'_>) {
+    let mut load = Load::new(&static_assignment(), settings).await;
     let mut worker = load.fleet.worker(&[SLOTS]).await;
     let mut memory = vec![format!("idle: {}", footprint::memory("VmRSS", &load.fleet, &worker))];
-    let (stored, mut spent) = (RedisUsage::now(&load.fleet).await, ProcessorTime::default());
+    let (stored, mut spent) = (Stored::now(&load.fleet).await, ProcessorTime::default());
     let (mut rates, mut lists) = (Vec::new(), Vec::new());
     for round in 1..=ROUNDS {
         let before = ProcessorTime::now(&load.fleet, &worker);
@@ -41,12 +47,12 @@ pub async fn run() {
         }
     }
     println!(
-        "\n{} jobs without a sandbox: {:.0} a second",
+        "\n{} jobs without a sandbox, {mode}: {:.0} a second",
         ROUNDS * JOBS,
         Spread::from_iter(rates)
     );
     println!("  processor ms a job: {}", spent.for_each_of(ROUNDS * JOBS));
-    println!("  Redis a job: {}", RedisUsage::now(&load.fleet).await.since(&stored, ROUNDS * JOBS));
+    println!("  a job: {}", Stored::now(&load.fleet).await.since(&stored, ROUNDS * JOBS));
     println!("  resident MiB {}", memory.join("; "));
     println!("  ms for a page of each list: {}", lists.join("; "));
 }
