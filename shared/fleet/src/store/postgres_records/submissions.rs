@@ -121,15 +121,16 @@ impl Database {
                     (run.attempt, run.failures) = (attempt, failures);
                     run.submission.outcome.status = status;
                     run.submission.queue_position = queue_position;
-                    if is_committed {
-                        self.record(&staged.map(|staged| staged.request_id)).await?;
-                        let again = by_request_id(&run.submission.request_id);
-                        let recorded = self.recorded_runs(again).await?.pop();
-                        if let Some(recorded) = recorded.filter(Run::is_finished) {
-                            *run = recorded;
-                        }
+                    if !is_committed {
+                        continue;
                     }
+                    self.record(&staged.map(|staged| staged.request_id)).await?;
                 }
+            }
+            // A run that Redis lacks may have been recorded, and retired, since it was read.
+            let again = self.recorded_runs(by_request_id(&run.submission.request_id)).await?.pop();
+            if let Some(recorded) = again.filter(Run::is_finished) {
+                *run = recorded;
             }
         }
         Ok(runs)
