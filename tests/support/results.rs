@@ -1,7 +1,8 @@
 //! Reads every result from the results stream, as the manual tells an upstream service to.
 //!
-//! Each entry names the one before it. Where that is not the entry that was read last, Redis has
-//! lost or trimmed some, and the reader fetches them over HTTP. It asks at no other time.
+//! With a database, each entry names the one before it. Where that is not the entry that was read
+//! last, Redis has lost or trimmed some, and the reader fetches them over HTTP. It asks at no other
+//! time.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -27,6 +28,7 @@ pub struct ResultReader {
     results_url: String,
     http: reqwest::Client,
     position: String,
+    has_database: bool,
     unread: VecDeque<Value>,
 }
 
@@ -39,7 +41,9 @@ impl ResultReader {
             key: format!("{}:results", fleet.namespace),
             results_url: format!("{}/results", fleet.api),
             http: reqwest::Client::builder().no_proxy().build().unwrap(),
-            position: "0-0".into(),
+            // An entry that names "0-0" may follow any number of lost ones.
+            position: "0".into(),
+            has_database: fleet.has_database(),
             unread: VecDeque::new(),
         }
     }
@@ -79,7 +83,7 @@ impl ResultReader {
 
     async fn follow(&mut self, entries: Entries) {
         for (id, fields) in entries {
-            if fields["previous"] != self.position {
+            if self.has_database && fields["previous"] != self.position {
                 return self.fill_gap(id).await;
             }
             self.unread.push_back(fields["data"].parse().unwrap());
