@@ -20,7 +20,9 @@ pub async fn fleet_with(stored: i64, real: &Fleet) -> Fleet {
     let mut connection = connect(&fleet).await;
     sqlx::raw_sql(AssertSqlSafe(fill)).execute(&mut connection).await.unwrap();
     // PostgreSQL would do these by itself over a term, and must not do them while lists are timed.
-    for upkeep in ["VACUUM ANALYZE submissions, runs, results, regrades", "CHECKPOINT"] {
+    // A parallel vacuum needs more shared memory than Docker gives a container.
+    let vacuum = "VACUUM (ANALYZE, PARALLEL 0) submissions, runs, results, regrades";
+    for upkeep in [vacuum, "CHECKPOINT"] {
         sqlx::raw_sql(upkeep).execute(&mut connection).await.unwrap();
     }
     fleet

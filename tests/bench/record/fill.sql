@@ -32,7 +32,7 @@ SELECT id, assignment, student, at, request_id, status,
        info || jsonb_build_object('external_assignment_id', assignment,
                                   'external_user_id', student, 'username', student),
        body, 'unreadable'
-FROM copies JOIN originals USING (number);
+FROM copies JOIN originals USING (number) ORDER BY id;
 
 INSERT INTO runs (id, request_id, submission_id, digest, lane, details, assignment_hash,
                   config_version, webhooks, accepted_at, attempt, status, score, graded_at,
@@ -40,7 +40,7 @@ INSERT INTO runs (id, request_id, submission_id, digest, lane, details, assignme
 OVERRIDING SYSTEM VALUE
 SELECT id, request_id, id, digest, lane, details, (SELECT min(hash) FROM assignment_versions),
        1, '{}', at, 1, status, score, at, (extract(epoch FROM at) * 1000)::bigint << 20
-FROM copies JOIN originals USING (number);
+FROM copies JOIN originals USING (number) ORDER BY id;
 
 -- Only the results that the benchmark reads are whole, because a million would take many gigabytes.
 INSERT INTO results (run_id, missed, outcome, trail)
