@@ -1,5 +1,9 @@
 //! Lists submissions from PostgreSQL. Each filter has an index that is in the order of the list,
 //! so a page costs the same however much is stored.
+//!
+//! With `key = $1 ORDER BY id`, PostgreSQL may walk all ids from the newest, as it assumes that the
+//! matches are spread evenly. An old assignment's are not. So these queries say
+//! `key = ANY(ARRAY[$1]) ORDER BY key, id`, an order that only the filter's own index has.
 
 use async_trait::async_trait;
 use gradefleet_engine::results::Status;
@@ -59,7 +63,8 @@ impl ListRecords for Database {
             let select = sqlx::query(
                 "SELECT s.id, s.external_user_id, r.score, results.missed FROM (
                      SELECT id, external_user_id, current_run FROM submissions
-                     WHERE external_assignment_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+                     WHERE external_assignment_id = ANY(ARRAY[$1]) AND id < $2
+                     ORDER BY external_assignment_id DESC, id DESC LIMIT $3
                  ) s
                  JOIN runs r ON r.request_id = s.current_run
                  LEFT JOIN results ON results.run_id = r.id ORDER BY s.id DESC",
@@ -141,21 +146,26 @@ fn select_page(
          FROM (SELECT id, info, current_run FROM submissions WHERE id < ",
     );
     select.push_bind(bigint(filter.before.unwrap_or(u64::MAX)));
-    if let Some(assignment) = &filter.assignment {
-        select.push(" AND external_assignment_id = ").push_bind(lookup_key(assignment));
+    let stored = |status| if status == Status::Processing { Status::Pending } else { status };
+    let narrowest_first = [
+        ("external_user_id", filter.user.as_deref().map(lookup_key)),
+        ("external_assignment_id", filter.assignment.as_deref().map(lookup_key)),
+        ("status", filter.status.map(|status| stored(status).name().to_owned())),
+    ];
+    let mut keys = narrowest_first.into_iter().filter_map(|(column, key)| Some((column, key?)));
+    let mut order = "id DESC".to_owned();
+    if let Some((column, key)) = keys.next() {
+        select.push(format!(" AND {column} = ANY(ARRAY[")).push_bind(key).push("])");
+        order = format!("{column} DESC, id DESC");
     }
-    if let Some(user) = &filter.user {
-        select.push(" AND external_user_id = ").push_bind(lookup_key(user));
-    }
-    if let Some(status) = filter.status {
-        let stored = if status == Status::Processing { Status::Pending } else { status };
-        select.push(" AND status = ").push_bind(stored.name());
+    for (column, key) in keys {
+        select.push(format!(" AND {column} = ")).push_bind(key);
     }
     if let Some(ids) = among {
         let ids = Vec::from_iter(ids.into_iter().map(bigint));
         select.push(" AND id = ANY(").push_bind(ids).push(")");
     }
-    select.push(" ORDER BY id DESC LIMIT ").push_bind(limit as i64);
+    select.push(format!(" ORDER BY {order} LIMIT ")).push_bind(limit as i64);
     select.push(") s JOIN runs r ON r.request_id = s.current_run ORDER BY s.id DESC");
     select
 }

@@ -56,8 +56,8 @@ impl SubmissionRecords for Database {
     async fn runs_of_user(&self, user: &str, page: Page) -> Result<Vec<Run>, StoreError> {
         let select = select_runs!(
             "WHERE r.request_id = s.current_run AND s.id IN (
-                 SELECT id FROM submissions WHERE external_user_id = $1
-                 ORDER BY id DESC OFFSET $2 LIMIT $3
+                 SELECT id FROM submissions WHERE external_user_id = ANY(ARRAY[$1])
+                 ORDER BY external_user_id DESC, id DESC OFFSET $2 LIMIT $3
              ) ORDER BY s.id DESC"
         );
         let select = select.bind(lookup_key(user)).bind(bigint(page.offset));
