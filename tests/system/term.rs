@@ -45,7 +45,9 @@ async fn a_term_passes_through_a_small_redis_and_reads_back_whole() {
 
     let mut upstream = send_backlog(&fleet, jobs).await;
     eprintln!("{:.0?}: {jobs} jobs wait", started.elapsed());
-    let _worker = fleet.worker(&[]).await;
+    // With one slot for each core, a core would idle while its job waits for a server.
+    let slots = (2 * std::thread::available_parallelism().unwrap().get()).to_string();
+    let _worker = fleet.worker(&[("WORKER__SLOTS", &slots)]).await;
     let (graded, replied) = tokio::join!(
         read_results(ResultReader::new(&fleet, &redis.url), jobs, started),
         read_replies(&mut upstream, jobs.div_ceil(DIRECT_EVERY)),
