@@ -158,7 +158,11 @@ impl Broker {
         }
         self.with_publisher(async |channel| {
             let queue = self.topology.declare_delay(channel, route.lane, delay).await?;
-            send(channel, "", &queue, route.properties(&[]), message).await
+            // RabbitMQ 3.10 takes messages into a new queue just before its time to live applies.
+            // Without one of its own, such a message would block the queue for ever.
+            let expiration = (delay.as_secs() * 1000).to_string();
+            let properties = route.properties(&[]).with_expiration(expiration.into());
+            send(channel, "", &queue, properties, message).await
         })
         .await
     }
