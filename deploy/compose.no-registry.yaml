@@ -1,4 +1,4 @@
-# Debian's RabbitMQ and Redis in place of the official images, for machines that reach no registry.
+# Debian's servers in place of the official images, for machines that reach no registry.
 # `gradefleet images build --servers` makes the image.
 
 services:
@@ -13,3 +13,6 @@ services:
     image: gradefleet/servers:latest
     # This image has no /data for the volume to take its owner from.
     user: root
+
+  postgres:
+    image: gradefleet/servers:latest

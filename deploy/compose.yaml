@@ -36,6 +36,7 @@ services:
     environment:
       <<: *addresses
       GRADEFLEET_HTTP__LISTEN: 0.0.0.0:8000
+    networks: [default, database]
     ports: ["${API_ADDRESS:-127.0.0.1:8000}:8000"]
     stop_grace_period: 2m
     healthcheck:
@@ -48,9 +49,11 @@ services:
     command: [worker]
     environment:
       <<: *addresses
-      # Workers have no use for the tokens in .env.
+      # Workers have no use for these secrets in .env.
       GRADEFLEET_AUTH__STAFF_TOKENS: ""
       GRADEFLEET_AUTH__SUBMIT_TOKENS: ""
+      GRADEFLEET_DATABASE__URL: ""
+      POSTGRES_PASSWORD: ""
     # Sandboxes are containers of this machine's Docker, beside the workers.
     volumes: ["${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock"]
     group_add: ["${DOCKER_SOCKET_GID:?run deploy/scripts/write-compose-env}"]
@@ -97,7 +100,7 @@ services:
       - --appendonly
       - "yes"
       - --appendfsync
-      - always
+      - ${REDIS_APPENDFSYNC:-always}
       - --save
       - ""
       - --maxmemory
@@ -115,6 +118,39 @@ services:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
       start_period: 5m
 
+  # Only .env switches this on and gives the dispatcher its address, so a fleet that began without
+  # a database stays so until its operator chooses. The dispatcher waits for it by itself.
+  postgres:
+    <<: *confined
+    profiles: [postgres]
+    image: postgres:18
+    user: postgres
+    entrypoint: [sh, /start-postgresql.sh]
+    environment:
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+      # With these, psql and pg_dump need no arguments.
+      PGHOST: /tmp
+      PGUSER: gradefleet
+    networks: [database]
+    volumes:
+      - postgres:/var/lib/postgresql
+      - ../helm/gradefleet/files/start-postgresql.sh:/start-postgresql.sh:ro
+    # Parallel queries can need more than the 64 MiB that a container gets.
+    shm_size: 256m
+    # After SIGTERM, PostgreSQL would wait for its clients to leave.
+    stop_signal: SIGINT
+    stop_grace_period: 1m
+    healthcheck:
+      <<: *often
+      test: [CMD, pg_isready, --quiet]
+      start_period: 5m
+
+networks:
+  # Workers are not on this network.
+  database:
+    internal: true
+
 volumes:
+  postgres:
   rabbitmq:
   redis:

@@ -107,7 +107,7 @@ pub async fn serve(
     let background_tasks = async {
         let Dispatcher { records, coordinator, event_hub, .. } = &*dispatcher;
         tokio::join!(
-            coordinator.warn_unless_durable(),
+            coordinator.warn_unless_durable(dispatcher.database.is_some()),
             rescuer::run(&dispatcher),
             event_hub.run(coordinator, &**records),
             upkeep::run(&dispatcher)

@@ -179,21 +179,57 @@ rabbitmq:
     fsGroup: 999
     fsGroupChangePolicy: OnRootMismatch
 
+postgresql:
+  # Where the fleet keeps its data. docs/operator/kubernetes.md says how to change this later.
+  #   bundled   A single PostgreSQL that the chart runs.
+  #   external  A PostgreSQL of your own, 15 or later.
+  #   none      Redis.
+  #   auto      bundled for a new `helm install` with the chart's Redis, and otherwise what the
+  #             fleet has had so far. `helm template` cannot see that, and takes none.
+  mode: auto
+  # For a server of your own, its address: postgres://USER:PASSWORD@HOST:5432/DATABASE
+  # The chart puts it in a Secret.
+  url: ""
+  # For a server of your own, a Secret with the key url, in place of the value above.
+  # For the chart's, one with password, in letters, digits and "-._~". Without it one is generated.
+  existingSecret: ""
+  # For a server of your own, a Secret with the key ca.crt. Dispatchers then insist on TLS and
+  # check the server's certificate and name, unless the address has an sslmode of its own.
+  caSecret: ""
+  # Another major version cannot open the volume. To change it, back up and restore.
+  image: postgres:18
+  # More arguments for the server, such as --max_connections=200.
+  extraArgs: []
+  # This volume holds every submission and result. An upgrade can change neither its size nor its
+  # class.
+  storage:
+    size: 20Gi
+    # The default is redis.storage.className.
+    className: ""
+  resources:
+    requests: {cpu: 250m, memory: 1Gi}
+    limits: {memory: 1Gi}
+  securityContext: *server
+  podSecurityContext: *server-pod
+
 redis:
-  # Runs a single node that syncs every write. false uses a server of your own.
+  # Runs a single node. false uses a server of your own.
   enabled: true
   # For a server of your own, a Secret with the key url (redis:// or rediss://).
   # For the chart's, one with password, in letters, digits and "-._~". Without it one is generated.
   existingSecret: ""
   image: redis:8.6
+  # always, or everysec, which is faster and is enough once PostgreSQL has the data.
+  appendfsync: always
   # maxmemory, as a share of the memory limit. The rest is for results, which are written even
   # beyond it, and for rewriting the log.
   maxmemoryPercent: 50
-  # This volume holds every submission and result. An upgrade can change neither its size nor its
-  # class.
+  # Without a database, this volume holds every submission and result. An upgrade can change
+  # neither its size nor its class.
   storage:
     size: 8Gi
     className: ""
+  # Once PostgreSQL has the data, 256Mi is enough.
   resources:
     requests: {cpu: 100m, memory: 2Gi}
     limits: {memory: 2Gi}
@@ -224,15 +260,18 @@ networkPolicy:
         matchLabels: {kubernetes.io/metadata.name: keda}
   # Who else may reach RabbitMQ and Redis, such as a service that publishes requests.
   serversFrom: []
+  # Who may reach the chart's PostgreSQL beside the dispatchers, such as a job that backs it up or
+  # runs gradefleet's commands.
+  databaseFrom: []
   # The peers that dispatchers and workers may call. Clouds' metadata services are left out.
   egressTo:
     - namespaceSelector: {}
     - ipBlock: {cidr: 0.0.0.0/0, except: [169.254.0.0/16]}
     - ipBlock: {cidr: "::/0", except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::/32"]}
   # The TCP ports on which they may call those peers. The chart adds the ports that are written in
-  # settings, worker.docker and proxy variables, and the usual ones of a RabbitMQ or Redis of your
-  # own. It cannot see ports that are in Secrets, nor the targetPort of a Service in the cluster,
-  # which is the one that counts.
+  # settings, worker.docker, postgresql.url and proxy variables, and the usual ones of servers of
+  # your own. It cannot see ports that are in Secrets, nor the targetPort of a Service in the
+  # cluster, which is the one that counts.
   egressPorts: [80, 443]
   # More egress rules for them, such as one to the metadata service that hands out a cloud role.
   extraEgress: []

@@ -46,7 +46,8 @@ async fn open(worker: &Arc<Worker>, stop: &CancellationToken) -> anyhow::Result<
     check_health(worker).await?;
     // A daemon that was away may have come back with other cgroups.
     docker::require_limits(&worker.docker).await?;
-    worker.coordinator.warn_unless_durable().await;
+    // A worker cannot tell what a new Redis is for, and leaves that warning to the dispatchers.
+    worker.coordinator.warn_unless_durable(true).await;
     let link = worker.broker.connect().await?;
     Ok(Arc::new(Intake::new(worker.clone(), link, stop.child_token())))
 }

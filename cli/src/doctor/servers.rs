@@ -58,17 +58,25 @@ pub(super) async fn redis(settings: &Settings) -> Vec<Finding> {
 }
 
 async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> {
-    let Store { records, coordinator, .. } = Store::new(settings)?;
+    let Store { records, coordinator, .. } = Store::in_redis(settings)?;
     let unfit = coordinator.server_problems().await?;
     if !unfit.is_empty() {
         return Ok(unfit.iter().map(Finding::failure).collect());
     }
     coordinator.check().await?;
-    let mut findings = match coordinator.durability_problems().await {
+    // Redis knows better than the settings on a worker's machine, and before an import.
+    let has_database = coordinator.has_database().await?.unwrap_or(settings.database.url.is_some());
+    let mut findings = match coordinator.durability_problems(has_database).await {
+        Ok(weak) if weak.is_empty() && has_database => {
+            vec![Finding::fine("Redis answers and evicts nothing")]
+        }
         Ok(weak) if weak.is_empty() => {
             vec![Finding::fine("Redis answers, writes each change to disk and evicts nothing")]
         }
         Ok(weak) => weak.iter().map(Finding::failure).collect(),
+        Err(_) if has_database => vec![Finding::warning(
+            "Redis hides its settings: see that it has `maxmemory-policy noeviction`",
+        )],
         Err(_) => vec![Finding::warning(
             "Redis hides its settings: see that it has `appendonly yes`, `appendfsync always` \
              and `maxmemory-policy noeviction`",

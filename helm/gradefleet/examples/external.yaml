@@ -1,6 +1,11 @@
-# RabbitMQ, Redis, Docker and the tokens are all your own. No pod is privileged or has a volume.
+# The servers, Docker and the tokens are all your own. No pod is privileged or has a volume.
 auth:
   existingSecret: grader-tokens
+
+postgresql:
+  mode: external
+  existingSecret: grader-postgresql
+  caSecret: grader-postgresql-ca
 
 rabbitmq:
   enabled: false

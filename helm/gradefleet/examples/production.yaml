@@ -16,6 +16,17 @@ settings:
     lms:
       url: https://lms.example.org/grades
 
+postgresql:
+  mode: bundled
+
+# Redis holds only live work. A fleet that began without a database needs the defaults until its
+# data has moved.
+redis:
+  appendfsync: everysec
+  resources:
+    requests: {memory: 256Mi}
+    limits: {memory: 256Mi}
+
 dispatcher:
   extraEnv:
     - name: GRADEFLEET_WEBHOOKS__LMS__SECRETS

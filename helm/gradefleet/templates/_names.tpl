@@ -24,7 +24,7 @@ helm.sh/chart: {{ print $root.Chart.Name "-" $root.Chart.Version | replace "+" "
 {{- end }}
 
 {{- define "gradefleet.secretName" -}}
-{{ (get (first .).Values (last .)).existingSecret | default (include "gradefleet.name" .) }}
+{{ (get (first .).Values (last .) | default dict).existingSecret | default (include "gradefleet.name" .) }}
 {{- end }}
 
 {{/* Takes a list of the root, a component and the object's name after the full name. */}}

@@ -5,6 +5,7 @@
 {{- $refused := dict
   "amqp.url" "comes from the rabbitmq values"
   "redis.url" "comes from the redis values"
+  "database.url" "comes from the postgresql values"
   "auth.staff_tokens" "comes from auth.existingSecret"
   "auth.submit_tokens" "comes from auth.existingSecret"
   "http.listen" "comes from listenAddress"
@@ -22,6 +23,14 @@
   {{- $key := splitList " = " $line | first | replace "\"" "" }}
   {{- with get $refused $key }}
     {{- fail (printf "settings.%s %s" $key .) }}
+  {{- end }}
+{{- end }}
+
+{{- range $own := append (include "gradefleet.pools" . | fromJsonArray) .Values.dispatcher }}
+  {{- range $own.extraEnv }}
+    {{- if eq (toString .name) "GRADEFLEET_DATABASE__URL" }}
+      {{- fail "GRADEFLEET_DATABASE__URL comes from the postgresql values, so take it out of extraEnv" }}
+    {{- end }}
   {{- end }}
 {{- end }}
 

@@ -1,5 +1,6 @@
 {{- $own := .Values.dispatcher }}
 {{- $selector := include "gradefleet.selector" (list . "dispatcher") }}
+{{- $database := .Values.postgresql | default dict }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,7 +12,7 @@ spec:
       {{- $selector | nindent 6 }}
   template:
     metadata:
-      {{- include "gradefleet.podMetadata" (list $own $selector (include "gradefleet.settings" .)) | nindent 6 }}
+      {{- include "gradefleet.podMetadata" (list $own $selector (print (include "gradefleet.settings" .) ($database.url | default ""))) | nindent 6 }}
     spec:
       {{- include "gradefleet.pod" (list . $own) | nindent 6 }}
       serviceAccountName: {{ include "gradefleet.serviceAccountName" . }}
@@ -32,6 +33,7 @@ spec:
           {{- include "gradefleet.container" $own | nindent 10 }}
           env:
             {{- include "gradefleet.variables" . | nindent 12 }}
+            {{- include "gradefleet.database.variables" . | nindent 12 }}
             - name: GRADEFLEET_HTTP__LISTEN
               value: {{ printf "%s:8000" .Values.listenAddress | quote }}
             {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__STAFF_TOKENS" "auth" "staff-tokens") | nindent 12 }}
@@ -41,8 +43,8 @@ spec:
           ports:
             - {name: http, containerPort: 8000}
             - {name: telemetry, containerPort: 9090}
-          # A new pod gets traffic once it reaches Redis, and then keeps getting it. A full or
-          # unreachable Redis affects all dispatchers, and a 503 helps clients more than silence.
+          # A new pod gets traffic once it reaches its store, and then keeps getting it. A full or
+          # unreachable store affects all dispatchers, and a 503 helps clients more than silence.
           startupProbe:
             httpGet: {path: /started, port: telemetry}
             periodSeconds: 2
@@ -61,9 +63,18 @@ spec:
               sleep: {seconds: 5}
           volumeMounts:
             {{- include "gradefleet.mounts" . | nindent 12 }}
+            {{- if $database.caSecret }}
+            - {name: database-ca, mountPath: /etc/gradefleet-database, readOnly: true}
+            {{- end }}
             {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 12 }}
       volumes:
         {{- include "gradefleet.volumes" . | nindent 8 }}
+        {{- with $database.caSecret }}
+        - name: database-ca
+          secret:
+            secretName: {{ quote . }}
+            items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
         {{- include "gradefleet.items" $own.extraVolumes | nindent 8 }}
 ---
 apiVersion: v1

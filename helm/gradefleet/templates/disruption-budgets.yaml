@@ -1,4 +1,4 @@
-{{- /* RabbitMQ and Redis have no disruption budget: for a single pod, a budget either does nothing or blocks every drain. */}}
+{{- /* The servers have no disruption budget: for a single pod, a budget either does nothing or blocks every drain. */}}
 {{- $budgets := list (list "dispatcher" "dispatcher" .Values.dispatcher (include "gradefleet.selector" (list . "dispatcher"))) }}
 {{- range include "gradefleet.pools" . | fromJsonArray }}
   {{- $budgets = append $budgets (list "worker" .name . (include "gradefleet.poolSelector" (list $ .))) }}

@@ -18,6 +18,7 @@
 {{- $variables := list }}
 {{- if eq (last .) "dispatcher" }}
   {{- $variables = $root.Values.dispatcher.extraEnv | default list }}
+  {{- $addresses = append $addresses (($root.Values.postgresql).url | default "" | splitList "?" | first) }}
   {{- range $settings.webhooks }}
     {{- $addresses = append $addresses (.).url }}
   {{- end }}
@@ -46,18 +47,22 @@
 {{- end }}
 {{- if not $root.Values.rabbitmq.enabled }}{{ $ports = concat $ports (list 5671 5672) }}{{ end }}
 {{- if not $root.Values.redis.enabled }}{{ $ports = concat $ports (list 6379 6380) }}{{ end }}
+{{- if and (eq (last .) "dispatcher") (eq (include "gradefleet.database.mode" $root) "external") }}
+  {{- $ports = append $ports 5432 }}
+{{- end }}
 {{- toJson (uniq $ports) }}
 {{- end }}
 
 {{- if .Values.networkPolicy.enabled }}
 {{- $own := .Values.networkPolicy }}
 {{- $pods := dict }}
-{{- range list "dispatcher" "worker" "rabbitmq" "redis" }}
+{{- range list "dispatcher" "worker" "rabbitmq" "redis" "postgresql" }}
   {{- $_ := set $pods . (dict "podSelector" (dict "matchLabels" (include "gradefleet.selector" (list $ .) | fromYaml))) }}
 {{- end }}
 {{- $servers := dict }}
 {{- if .Values.rabbitmq.enabled }}{{ $_ := set $servers "rabbitmq" 5672 }}{{ end }}
 {{- if .Values.redis.enabled }}{{ $_ := set $servers "redis" 6379 }}{{ end }}
+{{- if eq (include "gradefleet.database.mode" .) "bundled" }}{{ $_ := set $servers "postgresql" 5432 }}{{ end }}
 
 {{- range $service := list "dispatcher" "worker" }}
 ---
@@ -78,7 +83,7 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
-    {{- range $server, $port := $servers }}
+    {{- range $server, $port := eq $service "worker" | ternary (omit $servers "postgresql") $servers }}
     - to:
         {{- get $pods $server | list | toYaml | nindent 8 }}
       ports:
@@ -107,6 +112,9 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     {{- $clients := concat (list $pods.dispatcher $pods.worker) ($own.serversFrom | default list) }}
+    {{- if eq $server "postgresql" }}
+      {{- $clients = concat (list $pods.dispatcher) ($own.databaseFrom | default list) }}
+    {{- end }}
     {{- include "gradefleet.admit" (list $clients $port) | nindent 4 }}
     {{- if and (eq $server "rabbitmq") $.Values.autoscaling.keda.enabled }}
     {{- include "gradefleet.admit" (list $own.kedaFrom 15672) | nindent 4 }}

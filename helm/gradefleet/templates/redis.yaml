@@ -36,7 +36,7 @@ spec:
             - sh
             - -c
             - >-
-              exec redis-server --dir /data --appendonly yes --appendfsync always --save ''
+              exec redis-server --dir /data --appendonly yes --appendfsync {{ $own.appendfsync | default "always" }} --save ''
               --maxmemory $((MEMORY_BYTES * {{ int $own.maxmemoryPercent }} / 100)) --maxmemory-policy noeviction
               --requirepass "$REDISCLI_AUTH"
           {{- include "gradefleet.container" $own | nindent 10 }}

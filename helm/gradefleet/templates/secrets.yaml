@@ -3,8 +3,12 @@
   "rabbitmq" (dict "username" "gradefleet" "password" (randAlphaNum 40))
   "redis" (dict "password" (randAlphaNum 40))
 }}
+{{- $database := include "gradefleet.database.mode" . }}
+{{- if ne $database "none" }}
+  {{- $_ := set $generated "postgresql" (dict "password" (randAlphaNum 40)) }}
+{{- end }}
 {{- range $component, $fresh := $generated }}
-{{- if not (get $.Values $component).existingSecret }}
+{{- if not (get $.Values $component | default dict).existingSecret }}
 {{- $name := include "gradefleet.name" (list $ $component) }}
 {{- $data := deepCopy $fresh }}
 {{- range $key, $kept := (lookup "v1" "Secret" $.Release.Namespace $name).data }}
@@ -12,6 +16,8 @@
 {{- end }}
 {{- if eq $component "rabbitmq" }}
   {{- $_ := set $data "management-url" (printf "http://%s:%s@%s.%s.svc:15672" $data.username $data.password $name $.Release.Namespace) }}
+{{- else if and (eq $component "postgresql") (eq $database "external") }}
+  {{- $data = dict "url" ($.Values.postgresql.url | default "") }}
 {{- end }}
 ---
 apiVersion: v1

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
-use super::certificates::Certificates;
 use super::{NAMESPACE, file_with};
+use crate::probes::certificates::Certificates;
 use crate::probes::deploy::{outcome, printed, tool};
 use crate::probes::retrying;
 

@@ -4,9 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::certificates::Certificates;
 use super::node::{Node, Pod, docker_socket};
 use super::{NAMESPACE, Rendered, items, text};
+use crate::probes::certificates::Certificates;
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::deploy::{Api, http};
 use crate::probes::mock_server::WEBHOOK_SECRET;
@@ -32,9 +32,10 @@ async fn the_rendered_containers_grade_through_a_socket_and_through_mutual_tls()
     }
     let rabbitmq = node.start("StatefulSet", "rabbitmq").await;
     let redis = node.start("StatefulSet", "redis").await;
+    let postgresql = node.start("StatefulSet", "postgresql").await;
     start_tls_proxy(&mut node, &certificates).await;
     let remote = node.start("Deployment", "worker-remote").await;
-    for pod in [&redis, &local, &remote, &dispatcher, &rabbitmq] {
+    for pod in [&redis, &postgresql, &local, &remote, &dispatcher, &rabbitmq] {
         pod.await_probe("startupProbe").await;
         pod.await_probe("readinessProbe").await;
     }
@@ -84,6 +85,14 @@ async fn the_rendered_containers_grade_through_a_socket_and_through_mutual_tls()
     assert!(items(&list["submissions"]).iter().all(|it| it["attempt"] == 1), "{list}");
 
     alerts_name_real_series(&chart, &dispatcher, &remote).await;
+
+    // PostgreSQL crashes, and then finds its folder as `fsGroup` can leave it.
+    docker(&["exec", &postgresql.id, "chmod", "g+rwx", "/var/lib/postgresql/record"]).await;
+    docker(&["kill", &postgresql.id]).await;
+    docker(&["start", &postgresql.id]).await;
+    postgresql.await_probe("readinessProbe").await;
+    let count = format!(r#"SELECT count(*) FROM "{}".submissions"#, fleet.namespace);
+    assert_eq!(docker(&["exec", &postgresql.id, "psql", "-Atc", &count]).await, "3");
 }
 
 async fn render(namespace: &str, certificates: &Certificates) -> Rendered {
@@ -95,6 +104,7 @@ async fn render(namespace: &str, certificates: &Certificates) -> Rendered {
             "webhooks": {"lms": {"url": "http://127.0.0.1:1/"}},
         },
         "dispatcher": {"extraEnv": [{"name": "GRADEFLEET_WEBHOOKS__LMS__SECRETS", "value": WEBHOOK_SECRET}]},
+        "postgresql": {"mode": "bundled"},
         "worker": {"slots": 1},
         "workerPools": {
             "local": {"lanes": ["interactive"]},

@@ -6,7 +6,7 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tokio::process::Command;
@@ -70,7 +70,7 @@ impl<'a> Node<'a> {
 
         let mut words = items(&container["command"]).iter().map(|it| expand(text(it), &variables));
         flags.extend(words.next().map(|program| format!("--entrypoint={program}")));
-        flags.extend(stand_in(text(&container["image"])).await);
+        flags.extend(stand_in(text(&container["image"]), self.folder.path()).await);
         flags.extend(words.chain(items(&container["args"]).iter().map(|it| text(it).into())));
         Pod { id: self.run(&flags).await, container }
     }
@@ -81,6 +81,9 @@ impl<'a> Node<'a> {
             let source = &variable["valueFrom"];
             let value = if let Some(secret) = source.get("secretKeyRef") {
                 self.chart.secret(text(&secret["name"]), text(&secret["key"]))
+            } else if let Some(map) = source.get("configMapKeyRef") {
+                let data = &self.chart.get("ConfigMap", text(&map["name"]))["data"];
+                text(&data[text(&map["key"])]).into()
             } else if let Some(field) = source.get("resourceFieldRef") {
                 assert_eq!(field["resource"], "limits.memory");
                 memory_limit(container).to_string()
@@ -233,10 +236,17 @@ fn expand(value: &str, variables: &[(String, String)]) -> String {
 
 /// Returns the arguments of `docker create` that choose a local image in place of an official one.
 /// They come last before the command.
-async fn stand_in(official: &str) -> Vec<String> {
+async fn stand_in(official: &str, folder: &Path) -> Vec<String> {
     match official.split_once(':').unwrap().0 {
         "gradefleet" => vec![image().await.into()],
         "redis" => vec![SERVERS_IMAGE.into()],
+        "postgres" => {
+            // `initdb` needs its user to have a name, and the official image gives this one.
+            let users = folder.join("passwd");
+            fs::write(&users, "postgres:x:999:999::/var/lib/postgresql:/bin/sh\n").unwrap();
+            fs::set_permissions(&users, fs::Permissions::from_mode(0o644)).unwrap();
+            vec![format!("--volume={}:/etc/passwd:ro", users.display()), SERVERS_IMAGE.into()]
+        }
         "rabbitmq" => {
             // This uses the same version as the other tests, which `RABBITMQ=4` changes.
             let format = "--format={{range .HostConfig.Binds}}--volume={{println .}}{{end}}\

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::api_server::ApiServer;
-use super::{CHART, NAMESPACE, RELEASE, Rendered, example, file_with, items, template, value_sets};
+use super::{
+    CHART, NAMESPACE, RELEASE, Rendered, database, example, file_with, items, template, value_sets,
+};
 use crate::probes::deploy::printed;
 use crate::support::fleet::Fleet;
 
@@ -22,6 +24,9 @@ async fn kubernetes_takes_every_object_and_secrets_outlive_upgrades_and_reinstal
         server.apply(&manifests, &["--dry-run=server"]).await.unwrap();
     }
     upgrade_and_reinstall(&server).await;
+    database::an_earlier_fleet_stays_on_redis_until_it_is_moved(&server).await;
+    database::reused_values_can_name_an_external_database(&server).await;
+    database::an_installation_that_may_have_data_is_not_taken_for_a_new_one(&server).await;
     only_the_sidecar_needs_privilege(&server).await;
 }
 
@@ -34,7 +39,8 @@ async fn upgrade_and_reinstall(server: &ApiServer) {
         Rendered(items(&serde_json::from_str::<Value>(&list).unwrap()["items"]).to_vec())
     };
     let secrets = |live: &Rendered| {
-        ["auth", "rabbitmq", "redis"].map(|name| live.get("Secret", name)["data"].clone())
+        ["auth", "postgresql", "rabbitmq", "redis"]
+            .map(|name| live.get("Secret", name)["data"].clone())
     };
     let generations = |live: &Rendered| {
         let workloads = live.all("Deployment").chain(live.all("StatefulSet"));
@@ -51,7 +57,7 @@ async fn upgrade_and_reinstall(server: &ApiServer) {
     let changed = helm("upgrade", "settings: {retention: {files_days: 30}}").await;
     assert_eq!(
         generations(&changed),
-        json!({"dispatcher": 2, "worker": 2, "rabbitmq": 1, "redis": 1})
+        json!({"dispatcher": 2, "worker": 2, "postgresql": 1, "rabbitmq": 1, "redis": 1})
     );
     assert_eq!(secrets(&changed), secrets(&installed));
 
@@ -74,5 +80,7 @@ async fn only_the_sidecar_needs_privilege(server: &ApiServer) {
     };
     let refusal = apply("").await.unwrap_err();
     assert!(refusal.contains(r#"container "docker" must not set securityContext.privileged"#));
-    apply("worker: {docker: {host: 'tcp://docker:2376', tlsSecret: tls}}").await.unwrap();
+    let without_sidecar = "postgresql: {mode: bundled}\n\
+        worker: {docker: {host: 'tcp://docker:2376', tlsSecret: tls}}";
+    apply(without_sidecar).await.unwrap();
 }

@@ -69,6 +69,14 @@ async fn values_that_would_break_the_fleet_are_refused_by_name() {
         ("worker: {docker: {sidecar: {privileged: false}}}", "runtimeClassName"),
         ("redis: {enabled: false}", "redis.existingSecret"),
         ("redis: {resources: {limits: null}}", "redis.resources.limits.memory"),
+        ("redis: {appendfsync: everysec}", "only copy"),
+        ("postgresql: {mode: external}", "postgresql.url or postgresql.existingSecret"),
+        ("postgresql: {mode: external, url: a, existingSecret: b}", "either postgresql.url or"),
+        ("postgresql: {url: 'postgres://db/grades'}", "postgresql.mode: external"),
+        ("postgresql: {mode: bundled, caSecret: ca}", "postgresql.mode: external"),
+        ("postgresql: {existingSecret: ours}", "bundled or external"),
+        ("settings: {database: {url: a}}", "comes from the postgresql values"),
+        ("worker: {extraEnv: [{name: GRADEFLEET_DATABASE__URL}]}", "out of extraEnv"),
         ("settings: {worker: {slots: 8}}", "comes from the value worker.slots"),
         ("settings: {webhooks: {lms: {secrets: [x]}}}", "webhooks.lms.secrets is a secret"),
         ("ingress: {enabled: true}", "ingress.host"),
@@ -113,12 +121,13 @@ async fn a_pool_overrides_the_shared_values_even_with_zero_or_false() {
 
 #[tokio::test]
 async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_name() {
-    let chart = Rendered::with("").await;
+    let chart = Rendered::with("postgresql: {mode: bundled}").await;
     let workloads = [
         ("Deployment", "dispatcher"),
         ("Deployment", "worker"),
         ("StatefulSet", "rabbitmq"),
         ("StatefulSet", "redis"),
+        ("StatefulSet", "postgresql"),
     ];
     let labels = |(kind, name)| &pod(&chart, kind, name)["metadata"]["labels"];
     // This returns the ports on which the policy of one pod names another as its peer.
@@ -132,8 +141,12 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
         ports(rules)
     };
     for client in workloads {
-        for (server, port) in [(workloads[2], 5672), (workloads[3], 6379)] {
-            let open = Vec::from_iter((client.0 == "Deployment").then_some(port));
+        for (server, port, is_admitted) in [
+            (workloads[2], 5672, client.0 == "Deployment"),
+            (workloads[3], 6379, client.0 == "Deployment"),
+            (workloads[4], 5432, client.1 == "dispatcher"),
+        ] {
+            let open = Vec::from_iter(is_admitted.then_some(port));
             assert_eq!(between(client, "egress", "to", server), open);
             assert_eq!(between(server, "ingress", "from", client), open);
         }
@@ -148,6 +161,7 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
       autoscaling: {keda: {enabled: true}}
       networkPolicy: {apiFrom: [], egressPorts: []}
       redis: {enabled: false, existingSecret: ours}
+      postgresql: {mode: external, url: 'postgres://user:1234@db:6432?dbname=grades'}
       worker:
         docker: {host: 'tcp://docker:2376', tlsSecret: tls}
         extraEnv: [{name: HTTPS_PROXY, value: 'http://proxy:3128'}, {name: NO_PROXY, value: 'a:1'}]
@@ -160,7 +174,7 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
         open(&chart, "worker", "egress"),
         [53, 53, 5672, 8080, 5000, 2376, 3128, 6379, 6380]
     );
-    assert_eq!(open(&chart, "dispatcher", "egress"), [53, 53, 5672, 8443, 6379, 6380]);
+    assert_eq!(open(&chart, "dispatcher", "egress"), [53, 53, 5672, 6432, 8443, 6379, 6380, 5432]);
     assert_eq!(open(&chart, "dispatcher", "ingress"), [9090]);
     assert_eq!(open(&chart, "rabbitmq", "ingress"), [5672, 15672]);
 }

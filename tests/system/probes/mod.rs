@@ -3,12 +3,15 @@
 pub mod ageing;
 pub mod broker;
 pub mod browser;
+pub mod certificates;
 pub mod containers;
 pub mod deploy;
 pub mod events;
 pub mod gate;
 pub mod local;
+pub mod manual;
 pub mod mock_server;
+pub mod postgres;
 pub mod redis;
 
 use reqwest::Method;

@@ -8,8 +8,9 @@ use redis::InfoDict;
 use super::Coordinator;
 use crate::store::StoreError;
 
+const NO_EVICTION: (&str, &str) = ("maxmemory-policy", "noeviction");
 const DURABLE_SETTINGS: [(&str, &str); 3] =
-    [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
+    [("appendonly", "yes"), ("appendfsync", "always"), NO_EVICTION];
 const OLDEST_MAJOR_VERSION: u32 = 7;
 
 /// Something that makes a Redis server unfit for a fleet. Its message includes the remedy.
@@ -61,19 +62,28 @@ impl Coordinator {
     }
 
     /// Finds the settings that allow data to be lost. This fails on a hosted Redis that refuses
-    /// the `CONFIG` command.
-    pub async fn durability_problems(&self) -> Result<Vec<RedisProblem>, StoreError> {
+    /// the `CONFIG` command. With a database, Redis need not keep anything through a restart.
+    pub async fn durability_problems(
+        &self,
+        has_database: bool,
+    ) -> Result<Vec<RedisProblem>, StoreError> {
         let mut query = redis::cmd("CONFIG");
         query.arg("GET").arg(&DURABLE_SETTINGS.map(|(name, _)| name));
         let actual: HashMap<String, String> = self.redis.query(&query).await?;
-        let wrong = DURABLE_SETTINGS
-            .into_iter()
+        let needed: &[_] = if has_database { &[NO_EVICTION] } else { &DURABLE_SETTINGS };
+        let wrong = needed
+            .iter()
+            .copied()
             .filter(|&(name, wanted)| actual.get(name).is_none_or(|value| value != wanted));
         Ok(wrong.map(|(name, wanted)| RedisProblem::Setting { name, wanted }).collect())
     }
 
-    pub async fn warn_unless_durable(&self) {
-        match self.durability_problems().await {
+    /// `expects_database` counts only if Redis does not show whether the fleet has a database.
+    pub async fn warn_unless_durable(&self, expects_database: bool) {
+        let problems = async {
+            self.durability_problems(self.has_database().await?.unwrap_or(expects_database)).await
+        };
+        match problems.await {
             Ok(problems) => problems.iter().for_each(|problem| tracing::warn!("{problem}")),
             Err(error) => tracing::warn!("Redis's durability was not checked: {error}"),
         }

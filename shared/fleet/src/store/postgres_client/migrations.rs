@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, PgConnection, Row, SqlStr};
 use super::command_failed;
 use crate::store::StoreError;
 
-const OLDEST_MAJOR_VERSION: i32 = 15;
+pub(super) const OLDEST_MAJOR_VERSION: i32 = 15;
 
 /// Each file's number is its place in this list.
 const FILES: &[(&str, &str)] = &[
