@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::overview::imports_rubric;
 use crate::probes::gate::{Gate, GateState};
 use crate::probes::redis::OwnRedis;
-use crate::support::fleet::Fleet;
+use crate::support::fleet::{Fleet, WITHOUT_DATABASE};
 use crate::support::service::gradefleet;
 use crate::support::{eventually, server_variable, submission};
 
@@ -108,7 +108,7 @@ async fn doctor_passes_a_sound_machine_and_gives_a_remedy_for_each_fault() {
         ("redis", ("REDIS__URL", &forgetful.url), 1, "set `appendfsync always`"),
         ("redis", ("REDIS__URL", &forgetful.url), 1, "raise `maxmemory`"),
     ] {
-        let printed = fleet.command_with(&["doctor", part], &[setting]).await;
+        let printed = fleet.command_with(&["doctor", part], &[setting, WITHOUT_DATABASE]).await;
         assert_eq!(
             (printed.status, printed.stdout.contains(remedy)),
             (status, true),
