@@ -21,7 +21,7 @@ use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
 use crate::store::records::Records;
 
 /// How many submissions one statement looks at, so that none takes long however many are stored.
-const EXAMINED_PER_QUERY: i64 = 2000;
+const EXAMINED_PER_QUERY: i64 = 10_000;
 /// A prune answers after this long, so that no client or proxy gives up on it.
 const LONGEST_PRUNE: Duration = Duration::from_secs(10);
 /// A batch is tried again when it has given way to other work, or was too large.
@@ -51,12 +51,20 @@ impl Database {
         let assignment = prune.external_assignment_id.as_deref();
         let selection =
             Selection { assignment, user: None, submitted_before: prune.submitted_before };
-        if !prune.dry_run {
-            return self.erase_selected(&selection, LONGEST_PRUNE).await;
+        if prune.dry_run {
+            return self.preview(&selection).await;
         }
+        self.erase_selected(&selection, LONGEST_PRUNE).await
+    }
+
+    async fn preview(&self, selection: &Selection<'_>) -> Result<Erasure, StoreError> {
         self.catch_up().await;
         let (mut preview, mut after) = (Erasure::default(), 0);
-        while let Some(rows) = self.next_selected(&selection, &mut after).await? {
+        let groups = "external_assignment_id, count(*) AS submissions, max(id) AS id,
+                      count(*) FILTER (WHERE status = 'pending') AS unfinished,
+                      min(submitted_at) AS first, max(submitted_at) AS last";
+        let grouping = "GROUP BY external_assignment_id, is_selected";
+        while let Some(rows) = self.next_selected(selection, &mut after, groups, grouping).await? {
             count(&rows, &mut preview);
         }
         Ok(preview)
@@ -68,7 +76,7 @@ impl Database {
         longest: Duration,
     ) -> Result<Erasure, StoreError> {
         let (mut erasure, mut after, started) = (Erasure::default(), 0, Instant::now());
-        'pages: while let Some(rows) = self.next_selected(selection, &mut after).await? {
+        'pages: while let Some(rows) = self.next_selected(selection, &mut after, "id", "").await? {
             for batch in rows.chunks(BATCH_SIZE) {
                 if erasure.submissions > 0 && started.elapsed() > longest {
                     erasure.has_more = true;
@@ -82,15 +90,18 @@ impl Database {
     }
 
     /// Looks at the submissions that follow the id `after`, moves `after` past them, and returns
-    /// those that are selected. Returns `None` at the end.
+    /// `columns` of those that are selected. Returns `None` at the end.
     async fn next_selected(
         &self,
         selection: &Selection<'_>,
         after: &mut i64,
+        columns: &'static str,
+        rest: &'static str,
     ) -> Result<Option<Vec<PgRow>>, StoreError> {
-        let mut select = QueryBuilder::<Postgres>::new(
-            "SELECT id, external_assignment_id, submitted_at, status FROM submissions WHERE id > ",
-        );
+        let mut select = QueryBuilder::<Postgres>::new("SELECT is_selected, ");
+        select.push(columns).push(" FROM (SELECT *, (submitted_at < ");
+        select.push_bind(selection.submitted_before);
+        select.push(") IS NOT false AS is_selected FROM submissions WHERE id > ");
         select.push_bind(*after);
         if let Some(assignment) = selection.assignment {
             select.push(" AND external_assignment_id = ").push_bind(lookup_key(assignment));
@@ -98,13 +109,11 @@ impl Database {
         if let Some(user) = selection.user {
             select.push(" AND external_user_id = ").push_bind(lookup_key(user));
         }
-        select.push(" ORDER BY id LIMIT ").push_bind(EXAMINED_PER_QUERY);
+        select.push(" ORDER BY id LIMIT ").push_bind(EXAMINED_PER_QUERY).push(") page ").push(rest);
         let mut rows = self.session().await?.rows(select.build().persistent(false)).await?;
-        let Some(last) = rows.last() else { return Ok(None) };
-        *after = last.get("id");
-        if let Some(end) = selection.submitted_before {
-            rows.retain(|row| row.get::<DateTime<Utc>, _>("submitted_at") < end);
-        }
+        let Some(last) = rows.iter().map(|row| row.get("id")).max() else { return Ok(None) };
+        *after = last;
+        rows.retain(|row| row.get("is_selected"));
         Ok(Some(rows))
     }
 
@@ -176,14 +185,15 @@ impl Database {
     }
 }
 
-fn count(submissions: &[PgRow], erasure: &mut Erasure) {
-    for row in submissions {
-        let one = ErasedOfAssignment {
+/// Adds up rows that each describe some submissions of one assignment.
+fn count(groups: &[PgRow], erasure: &mut Erasure) {
+    for row in groups {
+        let part = ErasedOfAssignment {
             external_assignment_id: row.external_id("external_assignment_id"),
-            submissions: 1,
-            first_submitted_at: row.time("submitted_at"),
-            last_submitted_at: row.time("submitted_at"),
+            submissions: row.number("submissions"),
+            first_submitted_at: row.time("first"),
+            last_submitted_at: row.time("last"),
         };
-        erasure.add(one, u64::from(row.get::<&str, _>("status") == "pending"));
+        erasure.add(part, row.number("unfinished"));
     }
 }

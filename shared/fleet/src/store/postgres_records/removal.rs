@@ -15,6 +15,7 @@ pub(super) const BATCH_SIZE: usize = 100;
 
 /// The rows that [`remove_submissions`] has deleted.
 pub(super) struct Removed {
+    /// Each has the columns of a preview's group, so that both are counted alike.
     pub submissions: Vec<PgRow>,
     pub runs: Vec<PgRow>,
 }
@@ -47,7 +48,9 @@ pub(super) async fn remove_submissions(
     let runs = session.rows(runs.bind(ids)).await?;
     let submissions = sqlx::query(
         "DELETE FROM submissions WHERE id = ANY($1)
-         RETURNING external_assignment_id, submitted_at, status, files_hash AS hash",
+         RETURNING files_hash AS hash, external_assignment_id, 1::bigint AS submissions,
+                   (status = 'pending')::integer::bigint AS unfinished,
+                   submitted_at AS first, submitted_at AS last",
     );
     let submissions = session.rows(submissions.bind(ids)).await?;
     release_blobs(session, &runs).await?;
