@@ -8,13 +8,15 @@ files[scripts .. "lib"] = { ignore = { "211" } }
 files[scripts] = {
   read_globals = {
     -- Rust defines these.
-    "FORMAT", "SCHEMA_VERSION", "EVENT_FINISHED", "EVENT_QUEUED", "EVENT_RETRYING",
+    "COMPRESSED_FORMAT", "FORMAT", "SCHEMA_VERSION", "EVENT_FINISHED", "EVENT_QUEUED", "EVENT_RETRYING",
     -- base.lua
     "NEVER", "args", "key", "now_ms",
     -- hashes.lua
     "expire", "flatten", "read_fields", "read_hash", "release_text", "retain_text", "write_fields",
+    -- reservations.lua
+    "KIB", "expected_result_size", "reserve_room", "reserved_bytes", "result_size", "settle_reservation",
     -- memory.lua
-    "has_room", "memory_usage", "no_room_reply",
+    "USUAL_REQUEST_BYTES", "has_room", "has_room_to_grade", "memory_usage", "no_room_reply", "running_count",
     -- history.lua
     "PERIODS", "PERIOD_MS", "count_first_attempt", "count_in_period", "period_start",
     -- trails.lua

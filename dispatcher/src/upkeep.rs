@@ -11,13 +11,20 @@ use crate::{Dispatcher, referrals};
 
 /// Whoever asks for a result has it recorded at once, so this delays only webhooks.
 const RECORD_EVERY: Duration = Duration::from_millis(100);
+const PACK_EVERY: Duration = Duration::from_millis(250);
 const RETENTION_EVERY: Duration = Duration::from_secs(300);
 
 pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
     let retain = repeat("retention cannot be applied", RETENTION_EVERY, || {
         dispatcher.records.apply_retention(&dispatcher.settings.retention)
     });
-    let Some(database) = &dispatcher.database else { return retain.await };
+    let Some(database) = &dispatcher.database else {
+        let pack = repeat("trails cannot be packed", PACK_EVERY, || pack_trails(dispatcher));
+        return tokio::select! {
+            never = retain => never,
+            never = pack => never,
+        };
+    };
     let reconcile_every = dispatcher.settings.delivery.rescue_after() / 5;
     tokio::select! {
         never = repeat("results cannot be recorded", RECORD_EVERY, || record(database)) => never,
@@ -27,6 +34,13 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
         never = retain => never,
         never = referrals::run(dispatcher, database) => never,
     }
+}
+
+async fn pack_trails(
+    Dispatcher { settings, coordinator, .. }: &Dispatcher,
+) -> Result<(), StoreError> {
+    while settings.retention.history_mb.is_some() && coordinator.pack_next_trail().await? {}
+    Ok(())
 }
 
 async fn record(database: &Database) -> Result<(), StoreError> {

@@ -40,6 +40,7 @@ mod records;
 mod recycling;
 mod regrade;
 mod released;
+mod room;
 mod routes;
 mod sandbox;
 mod schema;

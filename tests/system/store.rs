@@ -63,7 +63,7 @@ async fn a_record_of_a_newer_format_is_refused_and_left_as_it_is() {
         ("assignment", "/configs/task"),
     ] {
         let keys: Vec<String> = redis.keys(format!("{}:{kind}:*", fleet.namespace)).await.unwrap();
-        let () = redis.hset(&keys[0], "format", 2).await.unwrap();
+        let () = redis.hset(&keys[0], "format", 3).await.unwrap();
         assert_eq!(answer(fleet.request(Method::GET, path)).await.0, 503, "{kind}");
         let () = redis.hset(&keys[0], "format", 1).await.unwrap();
         fleet.get(path).await;

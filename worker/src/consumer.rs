@@ -44,6 +44,7 @@ pub(crate) async fn consume(worker: &Arc<Worker>, stop: &CancellationToken) {
 
 async fn open(worker: &Arc<Worker>, stop: &CancellationToken) -> anyhow::Result<Arc<Intake>> {
     check_health(worker).await?;
+    worker.room.check(&worker.coordinator).await?;
     // A daemon that was away may have come back with other cgroups.
     docker::require_limits(&worker.docker).await?;
     // A worker cannot tell what a new Redis is for, and leaves that warning to the dispatchers.
@@ -65,6 +66,7 @@ async fn take_work(
     tracing::info!(slots = count, "ready for work");
     let error = tokio::select! {
         Err(error) = stay_healthy(worker) => Some(error),
+        error = worker.room.until_full() => Some(error),
         Some(ended) = slot_tasks.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())).err(),
         () = intake.ending.cancelled() => None,
     };

@@ -17,7 +17,7 @@ use anyhow::{anyhow, bail};
 use futures::FutureExt;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::request::{Envelope, Lane, RequestId};
-use gradefleet_fleet::store::{Claim, Run, Verdict};
+use gradefleet_fleet::store::{Claim, Run, StoreError, Verdict};
 use gradefleet_fleet::{settlement, telemetry};
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicNackOptions};
@@ -78,10 +78,14 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
     let Worker { broker, records, settings, .. } = worker;
     let outcome = match Envelope::open(message) {
         Err(invalid) => DeliveryOutcome::Unusable(invalid.to_string()),
-        Ok(envelope) => decide(worker, route, &envelope, message).await.unwrap_or_else(|error| {
-            tracing::warn!("the job is postponed: {error}");
-            DeliveryOutcome::Postponed(settings.delivery.delay_covering(2 * REQUEUE_DELAY))
-        }),
+        Ok(envelope) => match decide(worker, route, &envelope, message).await {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                tracing::warn!("the job is postponed: {error}");
+                worker.room.note_failure(&error, &worker.coordinator).await;
+                DeliveryOutcome::Postponed(settings.delivery.delay_covering(2 * REQUEUE_DELAY))
+            }
+        },
     };
     match outcome {
         DeliveryOutcome::Postponed(delay) => broker.publish_after(delay, route, message).await?,
@@ -123,6 +127,7 @@ async fn decide(
             Claim::Busy(wait) => {
                 Some(DeliveryOutcome::Postponed(worker.settings.delivery.delay_covering(wait)))
             }
+            Claim::Full => bail!(StoreError::Full { server: "Redis" }),
             Claim::Conflict => Some(conflict()),
             Claim::Unknown if has_database(worker).await? => None,
             Claim::Unknown => {

@@ -11,6 +11,7 @@ mod execution;
 pub mod images;
 mod metrics;
 pub mod model;
+mod room;
 pub mod sandbox;
 mod slot;
 mod status;
@@ -34,6 +35,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::assets::AssetStore;
 use crate::model::ModelClient;
+use crate::room::RoomWatch;
 use crate::sandbox::Pool;
 use crate::status::StatusReporter;
 
@@ -50,6 +52,7 @@ struct Worker {
     assets: AssetStore,
     model: ModelClient,
     reporter: Arc<StatusReporter>,
+    room: RoomWatch,
     /// A job whose last worker died is a suspect, and only the holder of this permit may run one.
     /// If this worker dies too, that job alone loses an attempt.
     suspect_permit: Semaphore,
@@ -97,6 +100,7 @@ async fn work(
     reporter.alarm.get_or_init(|| broker.alarm.clone());
     let worker = Arc::new(Worker {
         admission: Admission::new(records.clone(), rules, &settings),
+        room: RoomWatch::default(),
         suspect_permit: Semaphore::new(1),
         has_seen_database: settings.database.url.is_some().into(),
         settings,

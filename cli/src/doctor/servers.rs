@@ -83,7 +83,12 @@ async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> 
         )],
     };
     let used = coordinator.status().await?.redis_memory_used;
-    findings.push(match used.map(|share| format!("Redis's memory is {:.0}% used", share * 100.0)) {
+    let reserved = match coordinator.room().await?.reserved * 100.0 {
+        0.0 => String::new(),
+        percent => format!(" and {percent:.0}% reserved for the results of accepted work"),
+    };
+    let describe = |share: f64| format!("Redis's memory is {:.0}% used{reserved}", share * 100.0);
+    findings.push(match used.map(describe) {
         None => Finding::warning(
             "Redis has no memory limit, so it can be killed in place of refusing work: \
              set `maxmemory` to about half of its machine's memory",

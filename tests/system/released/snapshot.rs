@@ -12,13 +12,34 @@ use crate::support::fleet::redis;
 #[serde(tag = "type", content = "value", rename_all = "lowercase")]
 enum Content {
     String(String),
-    Hash(BTreeMap<String, String>),
+    Hash(BTreeMap<String, Field>),
     List(Vec<String>),
     Set(Vec<String>),
     /// Each member with its score.
     Zset(Vec<(String, String)>),
     /// Each entry's id with its fields.
     Stream(Vec<(String, BTreeMap<String, String>)>),
+}
+
+/// A compressed value is not text, so it is written as a list of its bytes.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Field {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Field {
+    fn new(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
+    }
+
+    fn into_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.into_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
 }
 
 /// Returns one object for each key. Times to live are left out, so that a snapshot never expires.
@@ -31,7 +52,9 @@ pub async fn take(namespace: &str) -> Vec<Value> {
         let kind: String = redis.key_type(key).await.unwrap();
         let content = match &*kind {
             "string" => redis.get(key).await.map(Content::String),
-            "hash" => redis.hgetall(key).await.map(Content::Hash),
+            "hash" => redis.hgetall(key).await.map(|fields: Vec<(String, Vec<u8>)>| {
+                Content::Hash(fields.into_iter().map(|(name, it)| (name, Field::new(it))).collect())
+            }),
             "list" => redis.lrange(key, 0, -1).await.map(Content::List),
             "set" => redis.smembers(key).await.map(Content::Set),
             "zset" => redis.zrange_withscores(key, 0, -1).await.map(Content::Zset),
@@ -54,7 +77,11 @@ pub async fn restore(namespace: &str, records: &[Value]) {
         let key = format!("{namespace}:{}", record["key"].as_str().unwrap());
         match Content::deserialize(record).unwrap() {
             Content::String(text) => writes.set(key, text),
-            Content::Hash(fields) => writes.cmd("HSET").arg(key).arg(fields),
+            Content::Hash(fields) => {
+                fields.into_iter().fold(&mut writes, |writes, (name, field)| {
+                    writes.hset(&key, name, field.into_bytes())
+                })
+            }
             Content::List(items) => writes.rpush(key, items),
             Content::Set(members) => writes.sadd(key, members),
             Content::Zset(members) => members

@@ -15,6 +15,11 @@ pub fn compress(plain: &[u8]) -> Vec<u8> {
     frame().expect("compressing in memory cannot fail")
 }
 
+/// No text can be mistaken for a frame, because a frame's first bytes are not valid UTF-8.
+pub fn is_compressed(value: &[u8]) -> bool {
+    value.starts_with(&zstd::zstd_safe::MAGICNUMBER.to_le_bytes())
+}
+
 pub fn decompress(frame: &[u8]) -> Result<Vec<u8>, StoreError> {
     zstd::stream::decode_all(frame).map_err(|cause| {
         tracing::warn!("a stored value cannot be decompressed: {cause}");

@@ -26,7 +26,8 @@ mod redis_records;
 use std::sync::Arc;
 
 pub use self::coordinator::{
-    Claim, Coordinator, EventPage, EventTail, Lease, Postponement, RedisProblem, Referral, Verdict,
+    Claim, Coordinator, EventPage, EventTail, Lease, Postponement, RedisProblem, Referral, Room,
+    Verdict,
 };
 pub use self::error::StoreError;
 use self::postgres_client::PostgresClient;

@@ -6,7 +6,6 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use serde_json::value::RawValue;
 use sqlx::Row;
 
 use super::Database;
@@ -14,21 +13,11 @@ use super::rows::record_id;
 use crate::request::RequestId;
 use crate::store::StoreError;
 use crate::store::postgres_client::columns::{Columns, pack_json};
-use crate::store::records::{Run, SubmissionRecords, TrailRecords};
+use crate::store::records::{Run, StoredTrail, SubmissionRecords, TrailRecords};
 use crate::trail::{Entry, EntryId, Event};
 
-/// A trail as the record keeps it: each entry with its id in the stream.
-type StoredTrail = Vec<(Option<EntryId>, Entry)>;
-
-/// Packs a trail without the result in its last entry, which the record has already.
 pub(super) fn pack_trail(trail: Vec<Entry>) -> Vec<u8> {
-    let without_result = trail.into_iter().map(|mut entry| {
-        if entry.event == Event::Finished {
-            entry.data = RawValue::NULL.to_owned();
-        }
-        (entry.id, entry)
-    });
-    pack_json(&StoredTrail::from_iter(without_result))
+    pack_json(&StoredTrail::new(trail))
 }
 
 #[async_trait]
@@ -88,12 +77,7 @@ impl Database {
         let select = sqlx::query("SELECT trail FROM results WHERE run_id = $1");
         let row = self.session().await?.optional_row(select.bind(record_id(run)?)).await?;
         let trail: Option<StoredTrail> = row.map_or(Ok(None), |row| row.unpacked_json("trail"))?;
-        let restore = |(id, entry): (_, Entry)| match entry.event {
-            Event::Finished => Entry { id, ..run.final_trail_entry() },
-            _ => Entry { id, ..entry },
-        };
-        let unseen = |trail: StoredTrail| trail.into_iter().filter(|&(id, _)| id > after);
-        Ok(trail.map(|trail| unseen(trail).map(restore).collect()))
+        Ok(trail.map(|trail| trail.restore(run, after)))
     }
 
     /// Makes the one entry of a run that waits in the record, as staging will write it.

@@ -30,6 +30,9 @@ run = {
   correlation_id = args.correlation_id,
   traceparent = args.traceparent,
 }
+if args.assignment then
+  reserve_room(run, args.external_assignment_id)
+end
 create_pending_run(run, args.files, args.queued)
 -- The caller may die before it publishes the run's message.
 rescue_after(run, run.accepted_ms)

@@ -1,14 +1,11 @@
 -- Adds a batch of pending runs to a regrade, without changing any submission's current run.
 -- Returns the ids of the submissions that were left out because they have no files to grade.
-
-if not has_room() then
-  return no_room_reply()
-end
+-- `create_regrade.lua` has found room for all the batches, so that none is refused halfway.
 
 local without_files = {}
 for _, new_run in ipairs(cjson.decode(args.runs)) do
   local id, request_id, queued_data = unpack(new_run)
-  local submission = read_fields(key("submission", id), "run", "files")
+  local submission = read_fields(key("submission", id), "run", "files", "external_assignment_id")
   local current = submission and read_fields(key("run", submission.run), "digest")
   if not (current and submission.files and redis.call("EXISTS", key("files", submission.files)) == 1) then
     without_files[#without_files + 1] = id
@@ -17,6 +14,7 @@ for _, new_run in ipairs(cjson.decode(args.runs)) do
     local run = {
       request_id = request_id, submission = id, digest = current.digest, regrade = args.regrade, lane = "bulk",
     }
+    reserve_room(run, submission.external_assignment_id)
     create_pending_run(run, submission.files, queued_data)
     -- If the run's message is never published, the rescuer finds the run once the lane is empty.
     wait_in_lane(run, run.accepted_ms)

@@ -5,6 +5,8 @@ local run = read_hash(key("run", args.request_id))
 local submission = run and read_fields(key("submission", run.submission), "run")
 if not submission or run.applied_over or submission.run ~= args.replaces then
   return run and run.applied_over and 1 or 0
+elseif not has_room() then
+  return no_room_reply()
 end
 
 write_fields(key("submission", run.submission), { run = run.request_id })

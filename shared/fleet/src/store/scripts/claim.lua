@@ -36,6 +36,9 @@ if run.state == "pending" then
     -- The caller has the run's message and will requeue it, so the rescuer need not send another.
     wait_in_lane(run, now)
     return run_reply("suspect", run)
+  elseif not has_room_to_grade() then
+    wait_in_lane(run, now)
+    return run_reply("full", run)
   end
   run.state, run.token, run.accountable, run.entries = "processing", args.token, args.accountable, 0
   -- A lease that serves only to commit a failed result is not an attempt at grading.

@@ -18,5 +18,6 @@ end
 redis.call("ZREM", key("unfinished"), run.request_id)
 redis.call("ZREM", key("waiting", run.lane), run.request_id)
 count_in_period(args.status, 1)
+settle_reservation(run)
 finish_run(run)
 return 1

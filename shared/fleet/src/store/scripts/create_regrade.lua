@@ -1,6 +1,10 @@
 -- Creates a regrade that has no runs yet, and returns its id. Its count of unfinished runs starts
 -- at 1, so that it cannot finish before `seal_regrade.lua` says that all its runs are stored.
 
+if not has_room(args.run_count * expected_result_size(args.external_assignment_id, args.assignment)) then
+  return no_room_reply()
+end
+
 local id = redis.call("INCR", key("last-id", "regrade"))
 write_fields(key("regrade", id), {
   id = id,

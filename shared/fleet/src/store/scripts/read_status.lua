@@ -29,7 +29,5 @@ for index = 1, PERIODS do
   end
 end
 
--- Only a run that a live worker holds has a deadline in the future.
-local running = redis.call("ZCOUNT", key("unfinished"), "(" .. now, "(" .. NEVER)
 local used, allowed = memory_usage()
-return { now, running, used, allowed, lanes, workers, given_up, PERIOD_MS, history }
+return { now, running_count(), used, allowed, lanes, workers, given_up, PERIOD_MS, history }

@@ -57,6 +57,7 @@ local function visit(id, submission)
     end
     if args.round == "expire" and run.graded_at then
       expire_after(key("trail", request_id), run.ms, args.trails_s)
+      expire_after(key("packed-trail", request_id), run.ms, args.trails_s)
       expire_after(key("run", request_id), math.max(run.ms, held_since[request_id] or 0), args.results_s)
     end
   end

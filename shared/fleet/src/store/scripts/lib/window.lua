@@ -37,11 +37,11 @@ end
 
 -- Removes the oldest runs' streams until the rest fit `args.history_bytes`, or `most` runs have
 -- gone. `remove_trail` is called with each request id. The newest run stays whatever its size,
--- because its readers have had no time to read it.
-local function shrink_window(most, remove_trail)
+-- because its readers have had no time to read it. `must_make_way` may replace `is_crowded`.
+local function shrink_window(most, remove_trail, must_make_way)
   local bytes = tonumber(redis.call("GET", key("window-bytes")) or 0)
   for _ = 1, math.min(most, redis.call("LLEN", key("window")) - 1) do
-    if bytes <= tonumber(args.history_bytes) and not is_crowded() then
+    if bytes <= tonumber(args.history_bytes) and not (must_make_way or is_crowded)() then
       return
     end
     local item = cjson.decode(redis.call("LPOP", key("window")))
