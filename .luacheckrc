@@ -13,6 +13,7 @@ files[scripts] = {
     "NEVER", "args", "key", "now_ms",
     -- hashes.lua
     "expire", "flatten", "read_fields", "read_hash", "release_text", "retain_text", "write_fields",
+    "unflatten",
     -- reservations.lua
     "KIB", "expected_result_size", "reserve_room", "reserved_bytes", "result_size", "settle_reservation",
     -- memory.lua
@@ -33,6 +34,11 @@ files[scripts] = {
     -- staging.lua
     "RETIRED_MS", "hold_staged", "keep_recorded_streams", "mark_key", "remove_recorded_trail",
     "staged_run", "unstage",
+    "release_staged", "remove_from_lanes", "remove_streams", "result_id_of",
+    -- mark.lua
+    "fence", "fence_catalog", "has_old_records", "is_old_submission", "last_id", "note_submission_id",
+    -- old_records.lua
+    "has_catalog_moved", "old_runs", "old_state", "old_submission_of",
     -- sweeping.lua
     "count_sweep_step", "remove_from_window", "submission_of", "submission_of_trail",
   },

@@ -19,6 +19,7 @@ pub enum Command {
 pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
     ensure!(!settings.webhooks.is_empty(), "the settings name no webhook");
     let (records, mut out) = (Store::new(settings)?.records, std::io::stdout());
+    records.check().await?;
     match command {
         Command::List => {
             for (name, webhook) in &settings.webhooks {

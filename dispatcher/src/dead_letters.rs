@@ -69,6 +69,7 @@ impl DeadLetters {
         should_resend: impl Fn(&DeadLetter) -> bool,
         mut report: impl FnMut(DeadLetter),
     ) -> anyhow::Result<()> {
+        self.records.check().await?;
         let link = self.broker.connect().await?;
         let queue = self.broker.topology.dead_queue();
         let mut unseen: IndexSet<RequestId> = self.records.given_up().await?.into_iter().collect();

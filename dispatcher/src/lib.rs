@@ -78,6 +78,7 @@ pub async fn serve(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let Store { records, coordinator, database } = Store::new(&settings)?;
+    database.iter().for_each(Database::allow_import);
     let webhooks = Webhooks::new(&settings, &records)?;
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
@@ -116,6 +117,7 @@ pub async fn serve(
     tokio::select! {
         (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,
         () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
+        error = upkeep::until_records_move(&dispatcher) => return Err(error.into()),
         (_, never, ..) = background_tasks => match never {},
     }
     dispatcher.background.close();

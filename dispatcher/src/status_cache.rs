@@ -104,12 +104,15 @@ impl Dispatcher {
         let unrecorded = self.coordinator.unrecorded().await?.len() as u64;
         let recorded = async {
             let webhooks = self.webhook_statuses().await?;
-            Ok::<_, StoreError>((webhooks, database.newest_given_up(DeadLetters::NEWEST).await?))
+            let given_up = database.newest_given_up(DeadLetters::NEWEST).await?;
+            Ok::<_, StoreError>((webhooks, given_up, database.left_to_import().await?))
         };
         let recorded = tokio::time::timeout(SERVER_TIMEOUT, recorded).await;
         let recorded = recorded.ok().and_then(Result::ok);
-        status.database = Some(DatabaseStatus { up: recorded.is_some(), unrecorded });
-        (status.webhooks, status.dead_letters.newest) = recorded.unwrap_or_default();
+        let (up, importing);
+        (up, (status.webhooks, status.dead_letters.newest, importing)) =
+            (recorded.is_some(), recorded.unwrap_or_default());
+        status.database = Some(DatabaseStatus { up, unrecorded, importing });
         Ok(status)
     }
 

@@ -13,6 +13,7 @@ use crate::{Dispatcher, referrals};
 const RECORD_EVERY: Duration = Duration::from_millis(100);
 const PACK_EVERY: Duration = Duration::from_millis(250);
 const RETENTION_EVERY: Duration = Duration::from_secs(300);
+const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
     let retain = repeat("retention cannot be applied", RETENTION_EVERY, || {
@@ -32,6 +33,9 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
             database.reconcile()
         }) => never,
         never = retain => never,
+        never = repeat("the records cannot be moved from Redis", CHECK_EVERY, || {
+            database.import()
+        }) => never,
         never = referrals::run(dispatcher, database) => never,
     }
 }
@@ -46,4 +50,15 @@ async fn pack_trails(
 async fn record(database: &Database) -> Result<(), StoreError> {
     while database.record_batch().await? > 0 {}
     Ok(())
+}
+
+/// Returns only if this dispatcher has no database, and the fleet's records have moved to one.
+pub(crate) async fn until_records_move(dispatcher: &Dispatcher) -> StoreError {
+    while dispatcher.database.is_none() {
+        if let Err(error @ StoreError::Misplaced(_)) = dispatcher.records.check().await {
+            return error;
+        }
+        tokio::time::sleep(CHECK_EVERY).await;
+    }
+    std::future::pending().await
 }

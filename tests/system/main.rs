@@ -27,6 +27,7 @@ mod faults;
 mod grade;
 mod hand_ins;
 mod helm;
+mod import;
 mod kattis;
 mod load;
 mod metadata;

@@ -82,6 +82,11 @@ async fn examine_redis(settings: &Settings) -> Result<Vec<Finding>, StoreError> 
              and `maxmemory-policy noeviction`",
         )],
     };
+    if has_database && settings.database.url.is_none() {
+        findings.push(Finding::warning(
+            "this fleet's records are in a database: set database.url, unless only workers run here",
+        ));
+    }
     let used = coordinator.status().await?.redis_memory_used;
     let reserved = match coordinator.room().await?.reserved * 100.0 {
         0.0 => String::new(),

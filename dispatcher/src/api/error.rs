@@ -94,6 +94,7 @@ impl From<&StoreError> for ApiError {
         let message = match error {
             StoreError::Damaged(_) => return Self::internal(error),
             StoreError::NoDatabase => return Self::new(StatusCode::NOT_IMPLEMENTED, error),
+            StoreError::Importing => return Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
             StoreError::Full { .. } => "the store is too full for new work; try again later",
             _ => "the store is not available; try again shortly",
         };

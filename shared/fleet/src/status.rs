@@ -37,6 +37,9 @@ pub struct DatabaseStatus {
     pub up: bool,
     /// The number of results that wait in Redis to be moved to the database.
     pub unrecorded: u64,
+    /// While the records from before the database are moving to it, this is the number of
+    /// submissions that are left in Redis.
+    pub importing: Option<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

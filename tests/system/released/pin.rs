@@ -11,7 +11,7 @@ use crate::probes::broker::{Upstream, request};
 use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::sandbox::with;
-use crate::support::fleet::Fleet;
+use crate::support::fleet::{Fleet, WITHOUT_DATABASE};
 use crate::support::service::gradefleet;
 use crate::support::{assignment, prints, server_variable, submission};
 
@@ -75,7 +75,7 @@ async fn run_a_course() -> (Fleet, MockServer) {
         ("WEBHOOKS__LMS__SECRETS", WEBHOOK_SECRET),
         ("DELIVERY__WEBHOOK_DELAYS_S", "30"),
     ];
-    let fleet = Fleet::start(&[TOKENS, &webhook].concat()).await;
+    let fleet = Fleet::start(&[TOKENS, &webhook, &[WITHOUT_DATABASE]].concat()).await;
     let mut worker = fleet.worker(&[]).await;
     let send = async |method, path: &str, body: Value| {
         let (status, reply) = call(&fleet.api, method, "staff", path, &body).await;

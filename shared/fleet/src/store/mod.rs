@@ -54,19 +54,27 @@ impl Store {
     /// Checks the addresses without connecting. The store connects when it is first used, and
     /// again after any failure.
     pub fn new(settings: &Settings) -> Result<Self, StoreError> {
-        let in_redis = Self::in_redis(settings)?;
-        let Some(url) = &settings.database.url else { return Ok(in_redis) };
+        let redis = RedisClient::new(settings)?;
+        let Some(url) = &settings.database.url else {
+            redis.use_as_record();
+            return Ok(Self::on(redis, settings));
+        };
         let postgres = PostgresClient::new(url.expose(), &settings.namespace)?;
-        let database = Database::new(postgres, in_redis.coordinator.clone());
-        Ok(Self { records: Arc::new(database.clone()), database: Some(database), ..in_redis })
+        let coordinator = Coordinator::new(redis.clone(), settings.delivery.clone());
+        let old_records = RedisRecords::new(redis, coordinator.clone());
+        let database = Database::new(postgres, coordinator.clone(), old_records);
+        Ok(Self { records: Arc::new(database.clone()), coordinator, database: Some(database) })
     }
 
     /// Opens only what Redis holds, as a worker does. With a database, these records have no more
     /// than the assignments of the staged runs.
     pub fn in_redis(settings: &Settings) -> Result<Self, StoreError> {
-        let redis = RedisClient::new(settings)?;
+        Ok(Self::on(RedisClient::new(settings)?, settings))
+    }
+
+    fn on(redis: RedisClient, settings: &Settings) -> Self {
         let coordinator = Coordinator::new(redis.clone(), settings.delivery.clone());
         let records = Arc::new(RedisRecords::new(redis, coordinator.clone()));
-        Ok(Self { records, coordinator, database: None })
+        Self { records, coordinator, database: None }
     }
 }

@@ -113,7 +113,10 @@ impl Coordinator {
         Ok(last.as_deref().and_then(EntryId::parse).unwrap_or_default().max(just_now))
     }
 
-    fn call_with_window(&self, script: &'static redis::Script) -> ScriptCall<'_> {
+    pub(in crate::store) fn call_with_window(
+        &self,
+        script: &'static redis::Script,
+    ) -> ScriptCall<'_> {
         let retention = self.redis.retention();
         let history_mb = retention.history_mb.unwrap_or(DEFAULT_HISTORY_MB);
         (self.redis.call(script))

@@ -9,7 +9,7 @@ use super::Coordinator;
 use crate::request::RequestId;
 use crate::store::StoreError;
 use crate::store::records::{MetadataOnly, Run, to_json};
-use crate::store::redis_client::{FORMAT, script};
+use crate::store::redis_client::script;
 
 /// Names a staged run. A request id alone is not enough, because it can be used again once its run
 /// has been erased.
@@ -66,12 +66,6 @@ impl StagedRun {
 }
 
 impl Coordinator {
-    /// Notes in Redis that a database is the record, so that workers accept nothing themselves.
-    pub(in crate::store) async fn mark_recorded(&self) -> Result<(), StoreError> {
-        let mut mark = redis::cmd("HSETNX");
-        self.redis.query(mark.arg(self.redis.key(&["database"])).arg("format").arg(FORMAT)).await
-    }
-
     /// Says whether a database is the record. Returns `None` if Redis has never accepted anything
     /// and has no mark either, because it may have been wiped.
     pub async fn has_database(&self) -> Result<Option<bool>, StoreError> {

@@ -12,6 +12,7 @@ pub(super) const OLDEST_MAJOR_VERSION: i32 = 15;
 const FILES: &[(&str, &str)] = &[
     ("record", include_str!("migrations/0001_record.sql")),
     ("erasing", include_str!("migrations/0002_erasing.sql")),
+    ("import", include_str!("migrations/0003_import.sql")),
 ];
 
 /// Runs the migrations that are due, each in a transaction. Dispatchers that start together take

@@ -37,17 +37,20 @@ struct Selection<'a> {
 
 impl Database {
     pub async fn erase_submission(&self, id: u64) -> Result<Erasure, StoreError> {
+        self.refuse_during_import().await?;
         let mut erasure = Erasure::default();
         self.erase(&[bigint(id)], &mut erasure).await?;
         Ok(self.after_sweep(erasure).await)
     }
 
     pub async fn erase_user(&self, external_user_id: &str) -> Result<Erasure, StoreError> {
+        self.refuse_during_import().await?;
         let selection = Selection { user: Some(external_user_id), ..Default::default() };
         self.erase_selected(&selection, Duration::MAX).await
     }
 
     pub async fn prune(&self, prune: &Prune) -> Result<Erasure, StoreError> {
+        self.refuse_during_import().await?;
         let assignment = prune.external_assignment_id.as_deref();
         let selection =
             Selection { assignment, user: None, submitted_before: prune.submitted_before };
@@ -68,6 +71,11 @@ impl Database {
             count(&rows, &mut preview);
         }
         Ok(preview)
+    }
+
+    /// An erasure would miss what is still in Redis.
+    async fn refuse_during_import(&self) -> Result<(), StoreError> {
+        if self.is_importing().await? { Err(StoreError::Importing) } else { Ok(()) }
     }
 
     async fn erase_selected(

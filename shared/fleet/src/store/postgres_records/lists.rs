@@ -10,6 +10,7 @@ use gradefleet_engine::results::Status;
 use sqlx::postgres::PgRow;
 use sqlx::{Postgres, QueryBuilder, Row};
 
+use super::import::Wanted;
 use super::{Database, unless_redis_fails};
 use crate::listing::{SubmissionList, SubmissionRow};
 use crate::store::StoreError;
@@ -29,6 +30,9 @@ impl ListRecords for Database {
     ) -> Result<SubmissionList, StoreError> {
         // The event's id is read first, so that following from it can miss no change.
         let newest_event = unless_redis_fails(self.coordinator.newest_event().await);
+        // One more than the page tells whether there is another page.
+        let limit = filter.limit.min(MAX_PAGE) + 1;
+        self.import_first(Wanted::Listed(SubmissionFilter { limit, ..filter.clone() })).await?;
         if newest_event.is_some() {
             self.catch_up().await;
         }
@@ -38,6 +42,7 @@ impl ListRecords for Database {
     }
 
     async fn all_submissions(&self, assignment: &str) -> Result<Vec<SubmissionRow>, StoreError> {
+        self.import_first(Wanted::OfAssignment(assignment)).await?;
         self.catch_up().await;
         let assignment = Some(assignment.to_owned());
         let mut filter = SubmissionFilter { assignment, limit: MAX_PAGE, ..Default::default() };
@@ -57,6 +62,7 @@ impl ListRecords for Database {
         assignment: &str,
         visit: &mut (dyn FnMut(UserScore) + Send),
     ) -> Result<(), StoreError> {
+        self.import_first(Wanted::OfAssignment(assignment)).await?;
         self.catch_up().await;
         let mut before = i64::MAX;
         loop {

@@ -5,6 +5,7 @@
 //! a row in `unpublished_results`, so they are published even if their dispatcher dies.
 
 use super::Database;
+use super::import::Wanted;
 use super::rows::{read_run, record_id, select_runs};
 use super::trails::pack_trail;
 use crate::store::StoreError;
@@ -54,6 +55,7 @@ impl Database {
     ) -> Result<Vec<Entry>, StoreError> {
         // Results are recorded in any order, so only those up to this point are known to be whole.
         let end = self.coordinator.results_end().await?;
+        self.import_first(Wanted::Results(limit, after)).await?;
         self.record_all().await?;
         self.publish_owed_results().await?;
         let (mut entries, mut bytes) = (Vec::new(), 0);

@@ -17,18 +17,12 @@ use crate::store::postgres_client::columns::{Columns, bigint};
 impl Database {
     /// Runs one pass. Dispatchers may do so at the same time.
     pub async fn reconcile(&self) -> Result<(), StoreError> {
-        self.coordinator.shed_history().await?;
         self.check_in().await?;
         self.sweep_redis().await?;
+        self.coordinator.shed_history().await?;
         self.retire_stale().await?;
         self.stage_heads().await?;
         self.publish_owed_results().await
-    }
-
-    /// Tells workers that this fleet has a database.
-    async fn check_in(&self) -> Result<(), StoreError> {
-        self.session().await?;
-        self.coordinator.mark_recorded().await
     }
 
     /// Removes the staged runs that the record has finished or has erased. A worker that is grading

@@ -8,6 +8,7 @@ use chrono::Utc;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use super::import::Wanted;
 use super::rows::{insert_run, record_id};
 use super::{Database, unless_redis_fails};
 use crate::broker::Route;
@@ -68,12 +69,14 @@ impl RegradeRecords for Database {
     }
 
     async fn regrade(&self, id: u64) -> Result<Option<Regrade>, StoreError> {
+        self.import_first(Wanted::OfRegrade(id)).await?;
         self.catch_up().await;
         let select = select_regrades!("WHERE g.id = $1").bind(bigint(id));
         self.session().await?.optional_row(select).await?.as_ref().map(regrade).transpose()
     }
 
     async fn regrades(&self, assignment: &str, page: Page) -> Result<Vec<Regrade>, StoreError> {
+        self.import_first(Wanted::OfAssignment(assignment)).await?;
         self.catch_up().await;
         let select = select_regrades!(
             "WHERE g.external_assignment_id = $1 ORDER BY g.id DESC OFFSET $2 LIMIT $3"
@@ -84,8 +87,10 @@ impl RegradeRecords for Database {
     }
 
     async fn regrade_runs(&self, id: u64, page: Page) -> Result<Vec<RequestId>, StoreError> {
+        self.import_first(Wanted::OfRegrade(id)).await?;
         let select = sqlx::query(
-            "SELECT request_id FROM runs WHERE regrade_id = $1 ORDER BY id OFFSET $2 LIMIT $3",
+            "SELECT request_id FROM runs WHERE regrade_id = $1
+             ORDER BY regrade_position, id OFFSET $2 LIMIT $3",
         );
         let select = select.bind(bigint(id)).bind(bigint(page.offset)).bind(bigint(page.limit));
         let rows = self.session().await?.rows(select).await?;

@@ -25,6 +25,10 @@ macro_rules! is_not_held {
 #[async_trait]
 impl RetentionRecords for Database {
     async fn apply_retention(&self, retention: &Retention) -> Result<(), StoreError> {
+        // Submissions that are still in Redis rely on files and regrades that have moved already.
+        if self.is_importing().await? {
+            return Ok(());
+        }
         let [results, files, trails] =
             [retention.results_days, retention.files_days, retention.trails_days].map(cutoff);
         if let Some(cutoff) = results {

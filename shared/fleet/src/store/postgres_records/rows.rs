@@ -101,6 +101,7 @@ pub async fn save_submission(session: &mut Session, run: &Run) -> Result<u64, St
          ON CONFLICT (id) DO UPDATE SET
              (external_assignment_id, external_user_id, current_run, status, info, body, files_hash)
              = ($2, $3, $5, 'pending', $6, $7, $8)
+             WHERE $1 <> 0
          RETURNING id",
     )
     .bind(bigint(*id))

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use super::import::Wanted;
 use super::rows::{read_run, select_runs};
 use super::{Database, blobs, unless_redis_fails};
 use crate::reply::SubmissionState;
@@ -13,7 +14,7 @@ use crate::store::StoreError;
 use crate::store::coordinator::{Progress, StagedRun};
 use crate::store::postgres_client::Query;
 use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
-use crate::store::records::{Acceptance, NewRun, Page, Run, SubmissionRecords};
+use crate::store::records::{Acceptance, NewRun, Page, Run, SubmissionFilter, SubmissionRecords};
 
 #[async_trait]
 impl SubmissionRecords for Database {
@@ -40,20 +41,24 @@ impl SubmissionRecords for Database {
     }
 
     async fn run(&self, request_id: &RequestId) -> Result<Option<Run>, StoreError> {
-        Ok(self.live_runs(by_request_id(request_id)).await?.pop())
+        Ok(self.find_runs(Wanted::Run(request_id), by_request_id(request_id)).await?.pop())
     }
 
     async fn current_run(&self, submission_id: u64) -> Result<Option<Run>, StoreError> {
         let select = select_runs!("WHERE s.id = $1 AND r.request_id = s.current_run");
-        Ok(self.live_runs(select.bind(bigint(submission_id))).await?.pop())
+        let wanted = Wanted::Submission(submission_id);
+        Ok(self.find_runs(wanted, select.bind(bigint(submission_id))).await?.pop())
     }
 
     async fn runs(&self, submission_id: u64) -> Result<Vec<Run>, StoreError> {
         let select = select_runs!("WHERE s.id = $1 ORDER BY r.id");
-        self.live_runs(select.bind(bigint(submission_id))).await
+        self.find_runs(Wanted::Submission(submission_id), select.bind(bigint(submission_id))).await
     }
 
     async fn runs_of_user(&self, user: &str, page: Page) -> Result<Vec<Run>, StoreError> {
+        let limit = page.offset.saturating_add(page.limit);
+        let filter = SubmissionFilter { user: Some(user.into()), limit, ..Default::default() };
+        self.import_first(Wanted::Listed(filter)).await?;
         let select = select_runs!(
             "WHERE r.request_id = s.current_run AND s.id IN (
                  SELECT id FROM submissions WHERE external_user_id = ANY(ARRAY[$1])
@@ -86,6 +91,7 @@ impl SubmissionRecords for Database {
 impl Database {
     /// Lists the valid requests that were given up and have not been resent, newest first.
     pub async fn newest_given_up(&self, count: u64) -> Result<Vec<GivenUp>, StoreError> {
+        self.import_first(Wanted::NewestGivenUp(count)).await?;
         self.catch_up().await;
         // Only a refused request has no assignment.
         let select = sqlx::query(
@@ -106,6 +112,18 @@ impl Database {
     pub(super) async fn recorded_runs(&self, select: Query<'_>) -> Result<Vec<Run>, StoreError> {
         let rows = self.session().await?.rows(select).await?;
         rows.iter().map(read_run).collect()
+    }
+
+    /// Reads the runs of one submission. During an import, only a miss needs Redis to be there.
+    async fn find_runs(
+        &self,
+        wanted: Wanted<'_>,
+        select: Query<'_>,
+    ) -> Result<Vec<Run>, StoreError> {
+        self.pass_fence().await?;
+        let imported = self.import_first(wanted).await;
+        let runs = self.live_runs(select).await?;
+        if runs.is_empty() { imported.map(|()| runs) } else { Ok(runs) }
     }
 
     /// Reads runs, and brings the unfinished ones up to date. One that a worker has finished is

@@ -7,6 +7,7 @@ use sqlx::Row;
 use sqlx::postgres::PgRow;
 
 use super::Database;
+use super::import::Wanted;
 use crate::request::RequestId;
 use crate::settings::Webhook;
 use crate::status::WebhookStatus;
@@ -75,6 +76,7 @@ impl WebhookRecords for Database {
     }
 
     async fn retry_webhook(&self, name: &str) -> Result<u64, StoreError> {
+        self.import_first(Wanted::OwingCallsTo(name)).await?;
         let retry = sqlx::query(
             "WITH enabled AS (DELETE FROM disabled_webhooks WHERE webhook = $1)
              UPDATE webhook_calls SET due_at = now() WHERE webhook = $1",
@@ -88,6 +90,7 @@ impl WebhookRecords for Database {
         webhook: &Webhook,
     ) -> Result<WebhookStatus, StoreError> {
         self.catch_up().await;
+        let (waiting, given_up) = self.unimported_calls(name, webhook).await?;
         let count = sqlx::query(
             "SELECT count(due_at) AS waiting, count(*) - count(due_at) AS given_up,
                     EXISTS (SELECT FROM disabled_webhooks WHERE (webhook, url_hash) = ($1, $2))
@@ -97,8 +100,8 @@ impl WebhookRecords for Database {
         let row = self.session().await?.row(count.bind(name).bind(url_hash(webhook))).await?;
         Ok(WebhookStatus {
             name: name.into(),
-            waiting: row.number("waiting"),
-            given_up: row.number("given_up"),
+            waiting: waiting + row.number("waiting"),
+            given_up: given_up + row.number("given_up"),
             disabled: row.get("disabled"),
         })
     }

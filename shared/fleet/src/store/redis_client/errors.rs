@@ -9,6 +9,8 @@ use crate::store::StoreError;
 pub const SERVER: &str = "Redis";
 pub const IS_REPLICA: &str = "the server is a read-only replica";
 pub const TOO_FEW_REPLICAS: &str = "too few replicas are in step with it";
+const IN_DATABASE: &str = "this fleet's records are in a database: \
+    set database.url to the address of its PostgreSQL server";
 
 /// Translates the error of a command or script. Redis and the scripts both say `OOM` when full.
 pub fn store_error(error: RedisError) -> StoreError {
@@ -17,6 +19,7 @@ pub fn store_error(error: RedisError) -> StoreError {
         Some("NOREPLICAS") => unwritable(TOO_FEW_REPLICAS),
         Some("MISCONF") => unwritable("it cannot save to its disk"),
         Some("OOM") => StoreError::Full { server: SERVER },
+        Some("MISPLACED") => StoreError::Misplaced(IN_DATABASE.into()),
         _ => StoreError::Command { server: SERVER, cause: error.to_string() },
     }
 }

@@ -14,8 +14,8 @@ const WOULD_WRITE: &str = "#!lua flags=allow-oom\nreturn 1";
 const WRITE_MARK: &str = "#!lua flags=allow-oom\nreturn redis.call('SET', KEYS[1], 1, 'EX', 60)";
 
 impl RedisClient {
-    /// Fails like [`RedisClient::check`], and also while a write would fail for any reason but a
-    /// lack of memory.
+    /// Fails while Redis is unreachable or still loading its data, and while a write would fail for
+    /// any reason but a lack of memory.
     pub async fn check_writable(&self) -> Result<(), StoreError> {
         let mut connection = self.0.connections.pooled().await?;
         let mut probe = redis::cmd("EVAL");

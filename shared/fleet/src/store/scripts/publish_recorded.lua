@@ -7,6 +7,7 @@ if earlier then
   return earlier
 end
 
+note_submission_id(args.submission)
 local run = {
   request_id = args.request_id, record_id = args.record_id, submission = args.submission, attempt = args.attempt,
 }

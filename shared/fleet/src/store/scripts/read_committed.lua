@@ -1,7 +1,7 @@
 -- Returns a staged run that has been committed, with its trail and the id of its entry in the
 -- results stream. Returns nil for any other run.
 
-local brief = read_fields(key("run", args.request_id), "record_id", "state", "result_id")
+local brief = read_fields(key("run", args.request_id), "request_id", "record_id", "state", "result_id", "regrade")
 if not (brief and brief.record_id and brief.state == "finished") then
   return nil
 end
@@ -13,4 +13,4 @@ for index = 2, #last, 2 do
     last[index] = "null"
   end
 end
-return { run_reply("found", read_hash(key("run", args.request_id))), trail, brief.result_id or false }
+return { run_reply("found", read_hash(key("run", args.request_id))), trail, result_id_of(brief) or false }

@@ -1,6 +1,7 @@
 -- Copies an unfinished run from the record, so that a worker can claim it. Returns a verdict that
 -- names a variant of Rust's `Staging`, and the run's place in the queue if it has one.
 
+note_submission_id(args.submission)
 local run_key = key("run", args.request_id)
 local retired = mark_key("retired", args.record_id, args.request_id)
 local run = read_fields(run_key, "request_id", "state", "lane")
@@ -35,7 +36,8 @@ local is_new = args.occasion == "accepted" or args.occasion == "accepted_into_ba
 local used, allowed = memory_usage()
 local needed = #args.body + #(args.assignment_text or "")
 local fits = args.occasion == "asked" or allowed == 0 or used + needed < allowed / 2
-if args.occasion == "accepted_into_backlog" or not fits then
+-- A submission from before the database may have the same id, and must move out first.
+if args.occasion == "accepted_into_backlog" or not fits or is_old_submission(args.submission) then
   if is_new then
     add_to_events(queued)
   end

@@ -21,9 +21,10 @@ local function hold_staged(name)
   redis.call("PERSIST", name)
 end
 
--- The hash is removed `seconds` after its last staged run has released it.
+-- The hash is removed `seconds` after its last staged run has released it, unless a record from
+-- before the database holds it too.
 local function release_staged(name, seconds)
-  if redis.call("HINCRBY", name, "staged", -1) <= 0 then
+  if redis.call("HINCRBY", name, "staged", -1) <= 0 and tonumber(redis.call("HGET", name, "holders") or 0) <= 0 then
     redis.call("EXPIRE", name, seconds)
   end
 end
@@ -32,6 +33,20 @@ end
 local function staged_run(request_id, record_id, ...)
   local run = read_fields(key("run", request_id), "request_id", "record_id", "state", ...)
   return run and run.record_id == record_id and run or nil
+end
+
+-- Returns the id of a committed run's entry in the results stream, or nil. A worker of format 1
+-- does not note that id, but writes the entry just after the trail's last one.
+local function result_id_of(run)
+  if run.result_id or run.regrade or run.state ~= "finished" then
+    return run.result_id
+  end
+  local last = redis.call("XREVRANGE", key("trail", run.request_id), "+", "-", "COUNT", 1)[1]
+  for _, entry in ipairs(last and redis.call("XRANGE", key("results"), last[1]:match("%d+"), "+", "COUNT", 32) or {}) do
+    if unflatten(entry[2]).request_id == run.request_id then
+      return entry[1]
+    end
+  end
 end
 
 local function remove_from_lanes(run)
@@ -50,6 +65,13 @@ local function unstage(request_id)
   release_staged(key("submission", run.submission), 0)
   if run.assignment then
     release_staged(key("assignment", run.assignment), run.config_version and SAVED_ASSIGNMENT_S or 0)
+  end
+end
+
+local function remove_streams(request_id, result_id)
+  redis.call("DEL", key("trail", request_id))
+  if result_id then
+    redis.call("XDEL", key("results"), result_id)
   end
 end
 

@@ -1,0 +1,3 @@
+-- Marks the fleet as one whose records are in a database.
+
+fence()
