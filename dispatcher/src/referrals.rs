@@ -60,8 +60,10 @@ async fn decide(
         },
     };
     // A refused request is not stored whole, so the rescuer's copy of it has another digest.
-    let is_refusal_pending = run.submission.refusal.is_some() && !run.is_finished();
-    Ok(if run.digest != digest && !is_refusal_pending {
+    let is_same_request = run.digest == digest
+        || run.submission.refusal.is_some()
+            && (!run.is_finished() || records.rebuild_message(&run).await? == *message);
+    Ok(if !is_same_request {
         Verdict::Conflict
     } else if run.is_finished() {
         settlement::settle(broker, &**records, run, route, message).await?;

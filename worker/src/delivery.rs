@@ -10,7 +10,6 @@
 //! does not know, and the reply or dead letter of a result.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
@@ -114,12 +113,13 @@ async fn decide(
     if envelope.is_execution() {
         return Ok(execution::run(worker, route, envelope).await);
     }
+    let Worker { coordinator, broker, database, .. } = worker;
     let digest = envelope.digest();
     let conflict = || DeliveryOutcome::Unusable("request_id is in use, with other content".into());
     let mut permit = None;
     loop {
         let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
-        let claim = worker.coordinator.claim(&envelope.request_id, &digest, accountable).await?;
+        let claim = coordinator.claim(&envelope.request_id, &digest, accountable).await?;
         let outcome = match claim {
             Claim::Claimed(lease) => Some(attempt::make(worker, lease, envelope).await?),
             Claim::Exhausted(lease) => Some(attempt::give_up(worker, lease).await?),
@@ -129,7 +129,7 @@ async fn decide(
             }
             Claim::Full => bail!(StoreError::Full { server: "Redis" }),
             Claim::Conflict => Some(conflict()),
-            Claim::Unknown if has_database(worker).await? => None,
+            Claim::Unknown if database.has_database(coordinator, broker).await? => None,
             Claim::Unknown => {
                 worker.admission.accept(route, envelope, &digest).await?;
                 continue;
@@ -145,7 +145,7 @@ async fn decide(
         };
         match outcome {
             Some(DeliveryOutcome::Finished(run)) if run.record_id.is_some() => {
-                worker.has_seen_database.store(true, Ordering::Relaxed);
+                database.note_seen();
                 if !settlement::is_anything_owed(&run, route) {
                     return Ok(DeliveryOutcome::Settled);
                 }
@@ -153,25 +153,11 @@ async fn decide(
             Some(outcome) => return Ok(outcome),
             None => {}
         }
-        match worker.coordinator.refer(route, message).await? {
+        match coordinator.refer(route, message).await? {
             Verdict::Claim => {}
             Verdict::Settled => return Ok(DeliveryOutcome::Settled),
             Verdict::Conflict => return Ok(conflict()),
             Verdict::Later(reason) => bail!(reason),
         }
     }
-}
-
-/// Says whether the fleet has a database. A worker is not told so in its settings, and Redis may
-/// have forgotten, so RabbitMQ has a mark too. A fleet never gives up its database.
-async fn has_database(worker: &Worker) -> anyhow::Result<bool> {
-    if worker.has_seen_database.load(Ordering::Relaxed) {
-        return Ok(true);
-    }
-    let has_database = match worker.coordinator.has_database().await? {
-        Some(has_database) => has_database,
-        None => worker.broker.has_database_mark().await?,
-    };
-    worker.has_seen_database.fetch_or(has_database, Ordering::Relaxed);
-    Ok(has_database)
 }

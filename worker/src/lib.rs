@@ -5,6 +5,7 @@
 pub mod assets;
 mod attempt;
 mod consumer;
+mod database_watch;
 mod delivery;
 pub mod docker;
 mod execution;
@@ -17,7 +18,6 @@ mod slot;
 mod status;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
@@ -34,6 +34,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::assets::AssetStore;
+use crate::database_watch::DatabaseWatch;
 use crate::model::ModelClient;
 use crate::room::RoomWatch;
 use crate::sandbox::Pool;
@@ -56,7 +57,7 @@ struct Worker {
     /// A job whose last worker died is a suspect, and only the holder of this permit may run one.
     /// If this worker dies too, that job alone loses an attempt.
     suspect_permit: Semaphore,
-    has_seen_database: AtomicBool,
+    database: DatabaseWatch,
 }
 
 /// Grades until `stop` is cancelled, then finishes the jobs that it has begun.
@@ -102,7 +103,7 @@ async fn work(
         admission: Admission::new(records.clone(), rules, &settings),
         room: RoomWatch::default(),
         suspect_permit: Semaphore::new(1),
-        has_seen_database: settings.database.url.is_some().into(),
+        database: DatabaseWatch::default(),
         settings,
         records,
         coordinator,

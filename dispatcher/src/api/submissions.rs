@@ -1,5 +1,8 @@
 //! Handles the routes that accept submissions and read their results.
 
+use std::sync::Arc;
+
+use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -12,7 +15,7 @@ use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::request::{GradingRequest, RequestId, SubmissionInput};
 use gradefleet_fleet::store::{Acceptance, NewRun, Run, SubmissionFilter};
 use gradefleet_fleet::telemetry;
-use tracing::Span;
+use tracing::{Instrument, Span};
 
 use super::auth::Role;
 use super::extract::{Body, Id, Name, Paged, Query, header};
@@ -26,8 +29,16 @@ pub(super) async fn create(
     Body(body): Body,
 ) -> Result<Response, ApiError> {
     let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
-    let request_id = &key.unwrap_or_else(RequestId::random);
+    let request_id = key.unwrap_or_else(RequestId::random);
     Span::current().record("request_id", request_id.as_str());
+    // A client that hangs up must not stop the work between storing a run and publishing it.
+    let accepted = app.background.spawn(accept(app.clone(), request_id, body).in_current_span());
+    let run = accepted.await.map_err(ApiError::internal)??;
+    Ok(Json(role.view_of(run.submission).summary()).into_response())
+}
+
+async fn accept(app: Arc<Dispatcher>, request_id: RequestId, body: Bytes) -> Result<Run, ApiError> {
+    let request_id = &request_id;
     let submission = Field::parse(&body)?;
     let lane = SubmissionInput::format().read(&submission)?.lane;
     let request = GradingRequest::new(request_id, submission.raw(), None);
@@ -36,19 +47,18 @@ pub(super) async fn create(
     let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
     let new =
         NewRun { request_id, digest: &request.digest(), route, info, content, replaces: None };
-    let run = match app.records.accept(new).await? {
+    match app.records.accept(new).await? {
         Acceptance::New(run) => {
             tracing::info!(submission_id = run.submission.id, "accepted");
             app.publish_later(&run, request.to_bytes());
-            run
+            Ok(run)
         }
-        Acceptance::Repeated(run) => run,
+        Acceptance::Repeated(run) => Ok(run),
         Acceptance::Conflict => {
             let reused = "this Idempotency-Key was used for another submission";
-            return Err(ApiError::new(StatusCode::CONFLICT, reused));
+            Err(ApiError::new(StatusCode::CONFLICT, reused))
         }
-    };
-    Ok(Json(role.view_of(run.submission).summary()).into_response())
+    }
 }
 
 pub(super) async fn detail(

@@ -1,5 +1,9 @@
 //! Redis loses everything, or goes back in time.
 
+use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::request::RequestId;
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::store::{NewRun, RunContent, Store};
 use serde_json::{Value, json};
 
 use super::{UNREPEATABLE, await_removal, fleet_running, result_of};
@@ -7,6 +11,7 @@ use crate::probes::broker::{Upstream, request};
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::events::Events;
 use crate::probes::label;
+use crate::records::fixtures::info;
 use crate::released::snapshot;
 use crate::support::submission;
 
@@ -90,4 +95,22 @@ async fn running_and_waiting_work_is_graded_after_redis_and_its_messages_are_los
     let rest = viewer.rest().await;
     assert_eq!(label(&rest[0].1), "attempt_started");
     assert_eq!(label(&rest[rest.len() - 1].1), "finished completed");
+}
+
+#[tokio::test]
+async fn a_refused_request_whose_message_was_lost_is_answered_and_leaves_no_false_dead_letter() {
+    let fleet = fleet_running("CMD", &[]).await;
+    let settings = Settings::from_sources(None, fleet.environment(&[])).unwrap();
+    let _worker = fleet.worker(&[]).await;
+    let mut upstream = Upstream::of(&fleet).await;
+    let route = &Route { reply_to: Some(upstream.reply_queue()), ..Route::default() };
+    let content = RunContent::Refused { reason: "files is required".into(), metadata: None };
+    let (request_id, info) = (&RequestId::random(), info("task", "1"));
+    let new =
+        NewRun { request_id, digest: "of the lost message", route, info, content, replaces: None };
+
+    Store::new(&settings).unwrap().records.accept(new).await.unwrap();
+
+    assert_eq!(upstream.reply().await["refusal"], "files is required");
+    assert_eq!(upstream.depth("dead").await, 0);
 }

@@ -64,6 +64,10 @@ impl Upstream {
         assert!(sent.await.unwrap().await.unwrap().is_ack());
     }
 
+    pub fn reply_queue(&self) -> String {
+        self.replies.queue().to_string()
+    }
+
     pub async fn reply(&mut self) -> Value {
         let reply = next(&mut self.replies).await;
         let result: Value = serde_json::from_slice(&reply.data).unwrap();

@@ -28,8 +28,8 @@ pub enum Occasion {
     AcceptedIntoBacklog,
     /// The run is near the head of its lane, and Redis lacks it.
     Due,
-    /// A worker holds the run's message.
-    Asked,
+    /// A worker holds the run's message, or the run is among the very first of its lane.
+    Urgent,
 }
 
 /// What came of staging a run.

@@ -10,7 +10,7 @@ use super::{SERVER, command_failed};
 use crate::store::StoreError;
 
 /// Work that could take longer is done in batches.
-const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
+pub(super) const STATEMENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// PostgreSQL's code for a full disk.
 const DISK_FULL: &str = "53100";
 

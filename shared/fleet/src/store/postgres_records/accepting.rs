@@ -96,6 +96,12 @@ async fn store_pending(
     };
     let mut run = Run::new(submission, route.clone(), digest, String::new());
     if let Some(replaced) = replaces {
+        // The submission is locked before its run, as applying a regrade does.
+        let lock = sqlx::query(
+            "SELECT FROM submissions s JOIN runs r ON r.submission_id = s.id
+             WHERE r.request_id = $1 FOR NO KEY UPDATE OF s",
+        );
+        session.execute(lock.bind(replaced.as_str())).await?;
         let replace = sqlx::query(
             "UPDATE runs SET resent_as = coalesce(resent_as, $2) WHERE request_id = $1
              RETURNING submission_id, resent_as",

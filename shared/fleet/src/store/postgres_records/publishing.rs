@@ -4,10 +4,10 @@
 //! An external result, an unreadable hand-in and an applied regrade are each stored together with
 //! a row in `unpublished_results`, so they are published even if their dispatcher dies.
 
-use super::Database;
 use super::import::Wanted;
 use super::rows::{read_run, record_id, select_runs};
 use super::trails::pack_trail;
+use super::{Database, take_turn};
 use crate::store::StoreError;
 use crate::store::postgres_client::columns::{Columns, bigint};
 use crate::trail::{Entry, EntryId};
@@ -19,6 +19,7 @@ const RESULTS_PER_QUERY: u64 = 16;
 impl Database {
     /// Publishes every result that is owed to the streams, oldest first.
     pub(super) async fn publish_owed_results(&self) -> Result<(), StoreError> {
+        let _turn = take_turn(&self.publishing).await?;
         let mut session = self.session().await?;
         loop {
             session.begin().await?;

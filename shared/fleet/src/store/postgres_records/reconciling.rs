@@ -14,6 +14,10 @@ use crate::store::StoreError;
 use crate::store::coordinator::{Occasion, Staging, Streams};
 use crate::store::postgres_client::columns::{Columns, bigint};
 
+/// This many of each lane's runs are staged however crowded Redis is, because the rescuer watches
+/// only staged runs.
+const ALWAYS_STAGED: usize = 16;
+
 impl Database {
     /// Runs one pass. Dispatchers may do so at the same time.
     pub async fn reconcile(&self) -> Result<(), StoreError> {
@@ -57,10 +61,11 @@ impl Database {
             );
             let select = select.bind(lane.name()).bind(bigint(STAGED_PER_LANE));
             let head = self.session().await?.rows(select).await?;
-            let ids = head.iter().map(|row| row.number("run_id"));
-            for id in Vec::from_iter(ids.filter(|id| !staged.contains(id))) {
-                match self.stage_recorded(bigint(id), Occasion::Due).await {
-                    Ok(Staging::NoRoom) => return Ok(()),
+            let ids = head.iter().map(|row| row.number("run_id")).enumerate();
+            for (place, id) in Vec::from_iter(ids.filter(|(_, id)| !staged.contains(id))) {
+                let occasion = if place < ALWAYS_STAGED { Occasion::Urgent } else { Occasion::Due };
+                match self.stage_recorded(bigint(id), occasion).await {
+                    Ok(Staging::NoRoom) => break,
                     // A worker of format 1 commits without telling the dispatchers.
                     Ok(Staging::Committed(request_id)) => self.record(&[request_id]).await?,
                     Ok(_) => {}

@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::rows::{finish_run, parse_time, record_id};
 use super::trails::pack_trail;
-use super::{Database, unless_redis_fails};
+use super::{Database, take_turn, unless_redis_fails};
 use crate::request::RequestId;
 use crate::store::StoreError;
 use crate::store::coordinator::{CommittedRun, StagedRun, Streams};
@@ -36,7 +36,7 @@ impl Database {
     /// Records those of the runs that are committed in Redis.
     pub(super) async fn record(&self, request_ids: &[RequestId]) -> Result<(), StoreError> {
         for batch in request_ids.chunks(4 * CONCURRENT_RECORDS) {
-            let _turn = self.recording.lock().await;
+            let _turn = take_turn(&self.recording).await?;
             let runs = stream::iter(batch).map(Ok);
             runs.try_for_each_concurrent(CONCURRENT_RECORDS, |id| self.record_or_skip(id)).await?;
         }

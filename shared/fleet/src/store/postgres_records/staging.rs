@@ -25,7 +25,7 @@ impl Database {
         if is_staged.is_some_and(|progress| !progress.is_committed) {
             return Ok(true);
         }
-        let staged = self.stage_recorded(record_id(run)?, Occasion::Asked).await?;
+        let staged = self.stage_recorded(record_id(run)?, Occasion::Urgent).await?;
         Ok(matches!(staged, Staging::Staged { .. }))
     }
 

@@ -78,6 +78,7 @@ impl SubmissionRecords for Database {
     }
 
     async fn given_up(&self) -> Result<Vec<RequestId>, StoreError> {
+        self.catch_up().await;
         let newest_first = self.newest_given_up(u64::MAX).await?.into_iter();
         Ok(newest_first.rev().filter_map(|run| RequestId::new(&run.request_id)).collect())
     }
@@ -92,7 +93,6 @@ impl Database {
     /// Lists the valid requests that were given up and have not been resent, newest first.
     pub async fn newest_given_up(&self, count: u64) -> Result<Vec<GivenUp>, StoreError> {
         self.import_first(Wanted::NewestGivenUp(count)).await?;
-        self.catch_up().await;
         // Only a refused request has no assignment.
         let select = sqlx::query(
             "SELECT submission_id, request_id, info, given_up, graded_at

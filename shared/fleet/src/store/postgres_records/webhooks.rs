@@ -89,7 +89,6 @@ impl WebhookRecords for Database {
         name: &str,
         webhook: &Webhook,
     ) -> Result<WebhookStatus, StoreError> {
-        self.catch_up().await;
         let (waiting, given_up) = self.unimported_calls(name, webhook).await?;
         let count = sqlx::query(
             "SELECT count(due_at) AS waiting, count(*) - count(due_at) AS given_up,

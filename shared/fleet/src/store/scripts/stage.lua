@@ -4,10 +4,21 @@
 note_submission_id(args.submission)
 local run_key = key("run", args.request_id)
 local retired = mark_key("retired", args.record_id, args.request_id)
+local is_new = args.occasion == "accepted" or args.occasion == "accepted_into_backlog"
+local queued = trail_entry(
+  { request_id = args.request_id, submission = args.submission, attempt = 0 },
+  { "event", EVENT_QUEUED, "at", args.accepted_at, "data", args.queued }
+)
+
 local run = read_fields(run_key, "request_id", "state", "lane")
 if run and run.state == "finished" then
   return { "committed", false }
 elseif run then
+  -- Another dispatcher may have staged a new run first, without announcing it.
+  if is_new and run.state == "pending" then
+    add_to_events(queued)
+    rescue_after(run, now_ms())
+  end
   return { "staged", run.state == "pending" and queue_position(run) }
 elseif redis.call("EXISTS", retired, key("erased", args.submission)) > 0 then
   return { "retired", false }
@@ -29,13 +40,11 @@ run = {
   attempt = 0,
   failures = 0,
 }
-local queued = trail_entry(run, { "event", EVENT_QUEUED, "at", args.accepted_at, "data", args.queued })
-local is_new = args.occasion == "accepted" or args.occasion == "accepted_into_backlog"
 
 -- Work that nobody is grading yet may take only half of Redis, so that results always have room.
 local used, allowed = memory_usage()
 local needed = #args.body + #(args.assignment_text or "")
-local fits = args.occasion == "asked" or allowed == 0 or used + needed < allowed / 2
+local fits = args.occasion == "urgent" or allowed == 0 or used + needed < allowed / 2
 -- A submission from before the database may have the same id, and must move out first.
 if args.occasion == "accepted_into_backlog" or not fits or is_old_submission(args.submission) then
   if is_new then

@@ -104,7 +104,8 @@ CREATE INDEX ON runs (submission_id);
 CREATE INDEX ON runs (regrade_id, id) WHERE regrade_id IS NOT NULL;
 CREATE INDEX ON runs (assignment_hash);
 CREATE INDEX ON runs (result_position) WHERE result_position IS NOT NULL;
-CREATE INDEX ON runs (graded_at) WHERE given_up IS NOT NULL AND resent_as IS NULL;
+CREATE INDEX ON runs (graded_at)
+    WHERE given_up IS NOT NULL AND resent_as IS NULL AND assignment_hash IS NOT NULL;
 
 -- The large parts of a finished run stand apart, so that lists read only narrow rows.
 CREATE TABLE results (

@@ -5,8 +5,9 @@
 
 -- This is about what Redis needs for a stream, and for each entry, beside the entries' data.
 local STREAM_BYTES, ENTRY_BYTES = 1024, 64
--- Once this share of Redis's memory is used, finished work makes way for live work.
-local CROWDED = 0.6
+-- Once this share of Redis's memory is used, finished work makes way for live work. It is less than
+-- the half up to which runs are staged, so that finished work never keeps a run out.
+local CROWDED = 0.4
 
 local function is_crowded()
   local used, allowed = memory_usage()
