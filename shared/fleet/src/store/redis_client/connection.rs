@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use deadpool::managed::Manager;
 use redis::aio::{ConnectionLike, MultiplexedConnection};
 use redis::io::tcp::TcpSettings;
 use redis::{
@@ -43,9 +44,8 @@ impl Connection {
         let timeouts = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(CONNECT_TIMEOUT))
             .set_response_timeout(Some(RESPONSE_TIMEOUT));
-        let client = redis::Client::open(address).map_err(unreachable)?;
-        let socket = client.get_multiplexed_async_connection_with_config(&timeouts).await;
-        let mut socket = socket.map_err(unreachable)?;
+        let manager = deadpool_redis::Manager::new_with_config(address, timeouts);
+        let mut socket = manager.map_err(unreachable)?.create().await.map_err(unreachable)?;
         match ask_role(&mut socket).await.map_err(unreachable)? {
             Role::Replica => Err(unwritable(IS_REPLICA)),
             Role::Sentinel => Err(unreachable("this is a sentinel, which needs redis+sentinel://")),

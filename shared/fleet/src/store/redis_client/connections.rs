@@ -1,9 +1,9 @@
 //! Pools the connections to Redis's primary.
 
-use deadpool::Runtime;
 use deadpool::managed::{
     Manager, Metrics, Object, Pool, PoolError, QueueMode, RecycleError, RecycleResult,
 };
+use deadpool_redis::Runtime;
 
 use super::connection::{Connection, DedicatedConnection, RESPONSE_TIMEOUT};
 use super::errors::{SERVER, unreachable};
