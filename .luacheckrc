@@ -24,7 +24,7 @@ files[scripts] = {
     "add_event", "add_to_events", "add_worker_entries", "trail_entry",
     -- runs.lua
     "create_pending_run", "extend_lease", "leased_run", "rescue_after", "return_to_lane",
-    "run_reply", "wait_in_lane",
+    "count_as_pending", "queue_position", "run_reply", "wait_in_lane",
     -- submissions.lua
     "add_run_to_submission", "indexes_of", "prune_indexes", "save_submission",
     -- results.lua

@@ -66,7 +66,8 @@ impl Database {
                 found.retain(|item| erased.contains(&item.submission_id));
                 sweep.remove(&found).await?;
             }
-            if sweep.finish(last).await? {
+            // If Redis has gone back to before the import, the sweep must be repeated after it.
+            if self.is_importing().await? || sweep.finish(last).await? {
                 break;
             }
         }
