@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::probes::ONE_AT_A_TIME;
 use crate::probes::broker::Upstream;
-use crate::support::fleet::{Fleet, answer};
+use crate::support::fleet::{Fleet, WITHOUT_DATABASE, answer};
 
 fn trial(program: &str) -> Value {
     json!({
@@ -19,7 +19,9 @@ fn trial(program: &str) -> Value {
 async fn runs_share_a_folder_and_assets_and_nothing_is_stored() {
     let assets = tempfile::tempdir().unwrap();
     std::fs::write(assets.path().join("start"), "0").unwrap();
-    let fleet = Fleet::start(&[("ASSETS__DIR", assets.path().to_str().unwrap())]).await;
+    // Redis is then the whole store.
+    let fleet =
+        Fleet::start(&[("ASSETS__DIR", assets.path().to_str().unwrap()), WITHOUT_DATABASE]).await;
     let _worker = fleet.worker(ONE_AT_A_TIME).await;
     let mut body = trial(
         "open('seen', 'a').write(input()); print(open('/tmp/start').read() + open('seen').read())",
@@ -39,8 +41,10 @@ async fn runs_share_a_folder_and_assets_and_nothing_is_stored() {
         .arg(format!("{}:*", fleet.namespace))
         .query_async::<Vec<String>>(&mut redis)
         .await;
-    let is_presence = |key: &String| key.starts_with(&format!("{}:worker", fleet.namespace));
-    assert_eq!(keys.unwrap().into_iter().find(|key| !is_presence(key)), None);
+    // An idle fleet has its workers' reports and a note of its retention settings.
+    let of_idle_fleet = ["worker", "retention"].map(|kind| format!("{}:{kind}", fleet.namespace));
+    let is_of_idle_fleet = |key: &String| of_idle_fleet.iter().any(|start| key.starts_with(start));
+    assert_eq!(keys.unwrap().into_iter().find(|key| !is_of_idle_fleet(key)), None);
 }
 
 #[tokio::test]

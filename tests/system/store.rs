@@ -1,5 +1,5 @@
-//! Tests a Redis that is full, that holds what a newer release wrote, or that comes back from a
-//! backup.
+//! Tests a fleet without a database whose Redis is full, holds what a newer release wrote, or comes
+//! back from a backup.
 
 use redis::AsyncCommands;
 use reqwest::Method;
@@ -10,12 +10,12 @@ use crate::probes::containers::{Containers, HOLD};
 use crate::probes::events::Events;
 use crate::probes::redis::{OwnRedis, redis_cli};
 use crate::probes::{ONE_AT_A_TIME, retrying};
-use crate::support::fleet::{Fleet, answer, redis};
+use crate::support::fleet::{Fleet, WITHOUT_DATABASE, answer, redis};
 use crate::support::{assignment, prints, server_variable, submission};
 
 #[tokio::test]
 async fn a_nearly_full_redis_turns_new_work_away_and_a_full_one_still_takes_results() {
-    let fleet = Fleet::start_alone(ONE_AT_A_TIME).await;
+    let fleet = Fleet::start_alone(&[ONE_AT_A_TIME, &[WITHOUT_DATABASE]].concat()).await;
     let _worker = fleet.worker(&[]).await;
     fleet.post("/configs", &assignment(json!([prints(HOLD, "")]), Value::Null)).await;
     let mut job = fleet.submit(&submission("")).await;
@@ -51,7 +51,7 @@ async fn a_nearly_full_redis_turns_new_work_away_and_a_full_one_still_takes_resu
 
 #[tokio::test]
 async fn a_record_of_a_newer_format_is_refused_and_left_as_it_is() {
-    let fleet = Fleet::start(&[]).await;
+    let fleet = Fleet::start(&[WITHOUT_DATABASE]).await;
     fleet.post("/configs", &assignment(json!([prints("CMD", "")]), Value::Null)).await;
     fleet.post("/submissions", &submission("")).await;
     let mut redis = redis().await.unwrap();
@@ -72,7 +72,7 @@ async fn a_record_of_a_newer_format_is_refused_and_left_as_it_is() {
 
 #[tokio::test]
 async fn a_backup_of_redis_alone_restores_results_and_unfinished_work() {
-    let old = Fleet::start(ONE_AT_A_TIME).await;
+    let old = Fleet::start(&[ONE_AT_A_TIME, &[WITHOUT_DATABASE]].concat()).await;
     old.post("/configs", &assignment(json!([prints("CMD", "")]), Value::Null)).await;
     let mut worker = old.worker(&[]).await;
     let finished = old.submit(&submission("print(1)")).await.result().await;
@@ -95,6 +95,7 @@ async fn a_backup_of_redis_alone_restores_results_and_unfinished_work() {
     assert_eq!(redis_cli(&restored.id, &["config", "set", "appendonly", "yes"]).await, "OK");
 
     let new = Fleet::start(&[
+        WITHOUT_DATABASE,
         ("NAMESPACE", &namespace),
         ("REDIS__URL", &restored.url),
         ("DELIVERY__RESCUE_AFTER_S", "1"),

@@ -60,12 +60,13 @@ async fn saving_and_updating_name_unknown_keys() {
 }
 
 #[tokio::test]
-async fn a_worker_logs_the_warnings_of_an_inline_assignment() {
-    let fleet = Fleet::start(&[]).await;
+async fn the_service_that_accepts_an_inline_assignment_logs_its_warnings() {
+    let mut fleet = Fleet::start(&[]).await;
     let mut worker = fleet.worker(&[]).await;
     let mut upstream = Upstream::of(&fleet).await;
     upstream.publish("interactive", request("slip", submission(""), misspelled())).await;
-    let entry = worker.logs("Did you mean 'hidden'?").await;
+    let service = if fleet.has_database() { &mut fleet.dispatcher } else { &mut worker };
+    let entry = service.logs("Did you mean 'hidden'?").await;
     assert_eq!((&entry["request_id"], &entry["path"]), (&json!("slip"), &json!(PATH)));
     assert_eq!(upstream.reply().await["final_score"], 100.0);
 }

@@ -59,6 +59,8 @@ pub async fn take(namespace: &str) -> Vec<Value> {
             "set" => redis.smembers(key).await.map(Content::Set),
             "zset" => redis.zrange_withscores(key, 0, -1).await.map(Content::Zset),
             "stream" => redis.xrange_all(key).await.map(Content::Stream),
+            // The key has expired or was deleted since it was listed.
+            "none" => continue,
             _ => panic!("{key} is a {kind}"),
         };
         let mut record = json!(content.unwrap());

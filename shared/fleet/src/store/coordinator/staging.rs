@@ -149,6 +149,11 @@ impl Coordinator {
         Ok(self.list_staged(true).await?.into_iter().map(|(.., submission)| submission).collect())
     }
 
+    /// Counts the runs that live workers hold.
+    pub(in crate::store) async fn running(&self) -> Result<u64, StoreError> {
+        self.redis.call(script!("count_running", "no-writes")).run().await
+    }
+
     async fn list_staged(&self, claimed: bool) -> Result<Vec<(String, u64, u64)>, StoreError> {
         let call = self.redis.call(script!("list_staged", "no-writes"));
         call.with_optional("claimed", claimed.then_some(1)).run().await

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sqlx::Postgres;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgArguments, PgRow};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::{SERVER, command_failed};
 use crate::store::StoreError;
@@ -22,11 +23,12 @@ pub struct Session {
     connection: PoolConnection<Postgres>,
     in_transaction: bool,
     is_sound: bool,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Session {
-    pub(super) fn new(connection: PoolConnection<Postgres>) -> Self {
-        Self { connection, in_transaction: false, is_sound: true }
+    pub(super) fn new(connection: PoolConnection<Postgres>, permit: OwnedSemaphorePermit) -> Self {
+        Self { connection, in_transaction: false, is_sound: true, _permit: permit }
     }
 
     pub async fn begin(&mut self) -> Result<(), StoreError> {

@@ -63,12 +63,15 @@ impl Database {
         self.position_behind(ahead, run.route.lane).await
     }
 
-    /// Bulk work also waits behind all interactive work.
+    /// Bulk work also waits behind all interactive work. The record cannot tell which of the runs
+    /// ahead are being graded, so their number comes from Redis.
     async fn position_behind(&self, ahead: u64, lane: Lane) -> Result<u64, StoreError> {
-        Ok(match lane {
-            Lane::Interactive => 1 + ahead,
-            Lane::Bulk => 1 + ahead + self.runs_ahead(Lane::Interactive, None).await?,
-        })
+        let unfinished = match lane {
+            Lane::Interactive => ahead,
+            Lane::Bulk => ahead + self.runs_ahead(Lane::Interactive, None).await?,
+        };
+        let running = unless_redis_fails(self.coordinator.running().await).unwrap_or(0);
+        Ok(1 + unfinished.saturating_sub(running))
     }
 
     /// Counts a lane's unfinished runs that came before a run, or all of them. Runs leave from the
