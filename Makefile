@@ -2,6 +2,8 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
+# The suite runs in nested sandboxes, and these tests then run again in fresh containers.
+IN_EACH_ISOLATION := misbehaviour:: sandbox::
 
 .PHONY: run test soak term pin-release fleet fleet-stop bench dist image debug release docker
 
@@ -13,7 +15,8 @@ test: debug
 	$(DEBUG) images build --servers
 	deploy/scripts/install-deploy-tools
 	deploy/scripts/build-browser
-	deploy/scripts/with-servers --for-tests cargo test --locked --workspace -- $(ONLY)
+	deploy/scripts/with-servers --for-tests sh -ec 'cargo test --locked --workspace -- $(ONLY); \
+		$(if $(ONLY),,TEST_ISOLATION=fresh cargo test --locked --workspace --test system -- $(IN_EACH_ISOLATION))'
 
 soak:
 	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: failover::"

@@ -31,8 +31,8 @@ pub async fn run(Arguments { json, fleet }: Arguments) -> anyhow::Result<()> {
 
 fn page(status: &FleetStatus) -> String {
     let lanes = columns(["Lane", "Waiting", "Longest wait"], status.lanes.iter().map(lane));
-    let workers =
-        columns(["Worker", "Busy", "Warm", "Lanes", "State"], status.workers.iter().map(worker));
+    let headings = ["Worker", "Busy", "Warm", "Lanes", "State", "Isolation"];
+    let workers = columns(headings, status.workers.iter().map(worker));
     let workers = (!status.workers.is_empty()).then_some(workers);
     let notes = [recent(status)].into_iter().chain(warnings(status));
     let notes = Vec::from_iter(notes.map(|note| format!(" {note}"))).join("\n");
@@ -45,7 +45,7 @@ fn lane(lane: &LaneStatus) -> [String; 3] {
     [lane.name.name().into(), lane.waiting.to_string(), wait]
 }
 
-fn worker(worker: &WorkerStatus) -> [String; 5] {
+fn worker(worker: &WorkerStatus) -> [String; 6] {
     let state = [worker.state.name()].into_iter().chain(worker.reason.as_deref());
     [
         worker.name.clone(),
@@ -53,6 +53,7 @@ fn worker(worker: &WorkerStatus) -> [String; 5] {
         worker.warm.to_string(),
         Vec::from_iter(worker.lanes.iter().map(|lane| lane.name())).join(", "),
         Vec::from_iter(state).join(": "),
+        worker.isolation.as_ref().map_or("-", |isolation| isolation.mode.into()).into(),
     ]
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::footprint;
 use crate::load::{Load, collect, send};
 use crate::spread::Spread;
-use crate::support::course_job::RECYCLED;
+use crate::support::course_job::NESTED;
 use crate::support::{assignment, prints, submission};
 use crate::without_sandbox::{SLOTS, static_assignment};
 
@@ -53,9 +53,9 @@ async fn compare(what: &str, size: usize, cost: impl AsyncFn(usize) -> Cost) {
     println!("{what:<24}{:20.1}{peaks:>22}", Spread::from_iter(ratios));
 }
 
-/// Sandboxes are recycled, because the time to start a container would hide the growth.
+/// Sandboxes are nested, because the time to start a container would hide the growth.
 async fn one_job((assignment, submission): (Value, Value)) -> Cost {
-    let mut load = Load::new(&assignment, &[RECYCLED]).await;
+    let mut load = Load::new(&assignment, &[NESTED]).await;
     let worker = load.fleet.worker(&[]).await;
     // The first job waits for its container.
     load.time(&submission, 1).await;
@@ -73,7 +73,7 @@ async fn backlog(jobs: usize) -> Cost {
 
 async fn workers() {
     let sleeps = assignment(json!([prints("sleep 1", "")]), Value::Null);
-    let mut load = Load::new(&sleeps, &[RECYCLED, ("WORKER__SLOTS", "1")]).await;
+    let mut load = Load::new(&sleeps, &[NESTED, ("WORKER__SLOTS", "1")]).await;
     let (mut workers, mut rates) = (Vec::new(), Vec::new());
     for count in [1, 2, 4, 8] {
         while workers.len() < count {

@@ -11,7 +11,7 @@ use super::prints;
 /// Every student gets this score.
 pub const SCORE: f64 = 60.0;
 /// With this setting a worker starts no container for each job.
-pub const RECYCLED: (&str, &str) = ("SANDBOX__ISOLATION", "recycled");
+pub const NESTED: (&str, &str) = ("SANDBOX__ISOLATION", "nested");
 
 const TESTS: u64 = 30;
 const LINES_PER_TEST: usize = 8;

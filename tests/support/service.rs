@@ -10,8 +10,13 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use super::eventually;
 
 /// Returns this build, unless `TEST_BINARY` names another, such as a release that is to be pinned.
+/// `TEST_ISOLATION` chooses the isolation for tests that do not.
 pub fn gradefleet() -> Command {
-    isolated(std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_gradefleet").into()))
+    let program = std::env::var_os("TEST_BINARY");
+    let mut command = isolated(program.unwrap_or(env!("CARGO_BIN_EXE_gradefleet").into()));
+    let isolation = std::env::var_os("TEST_ISOLATION");
+    command.envs(isolation.map(|isolation| ("GRADEFLEET_SANDBOX__ISOLATION", isolation)));
+    command
 }
 
 /// Prepares a command that inherits none of the caller's settings or cloud credentials.

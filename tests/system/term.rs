@@ -12,7 +12,7 @@ use crate::probes::broker::{Upstream, request};
 use crate::probes::events::Events;
 use crate::probes::redis::{OwnRedis, redis_cli};
 use crate::probes::{docker, label};
-use crate::support::course_job::{self, RECYCLED, SCORE};
+use crate::support::course_job::{self, NESTED, SCORE};
 use crate::support::eventually;
 use crate::support::fleet::{Fleet, postgres_url};
 use crate::support::results::ResultReader;
@@ -36,7 +36,7 @@ async fn a_term_passes_through_a_small_redis_and_reads_back_whole() {
     let redis = OwnRedis::start(CONTAINER_LIMIT, &options).await;
     redis_cli(&redis.id, &["CONFIG", "SET", "save", ""]).await;
     let database = postgres_url();
-    let mut settings = vec![("REDIS__URL", &*redis.url), ("DATABASE__URL", &database), RECYCLED];
+    let mut settings = vec![("REDIS__URL", &*redis.url), ("DATABASE__URL", &database), NESTED];
     // A few jobs would not fill the usual window of history.
     settings.extend((jobs < 1000).then_some(("RETENTION__HISTORY_MB", "1")));
     let fleet = Fleet::start(&settings).await;

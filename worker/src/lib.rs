@@ -26,7 +26,7 @@ use gradefleet_engine::assignment::Rules;
 use gradefleet_engine::language::Language;
 use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
-use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::settings::{Isolation, Settings};
 use gradefleet_fleet::store::{Coordinator, Records, Store};
 use gradefleet_fleet::telemetry;
 use tokio::sync::Semaphore;
@@ -98,6 +98,7 @@ async fn work(
     let opened = stop.run_until_cancelled(open_pool(&settings, &reporter)).await;
     let Some((docker, sandboxes)) = opened.transpose()? else { return Ok(()) };
     reporter.sandboxes.get_or_init(|| sandboxes.counts());
+    reporter.isolation.get_or_init(|| sandboxes.chosen_isolation());
     reporter.alarm.get_or_init(|| broker.alarm.clone());
     let worker = Arc::new(Worker {
         admission: Admission::new(records.clone(), rules, &settings),
@@ -146,5 +147,14 @@ async fn open_pool(
         images::ensure(&docker, image, &announce).await?;
     }
     let warm = settings.sandbox.warm.unwrap_or(settings.worker.slots.get());
-    Ok((docker.clone(), Pool::open(docker, settings, warm).await?))
+    let pool = Pool::open(docker.clone(), settings, warm).await?;
+    match pool.choose_isolation(Language::Python).await {
+        Ok(isolation) => tracing::info!("{isolation}"),
+        Err(error) if settings.sandbox.isolation == Isolation::Nested => {
+            pool.close().await;
+            return Err(error);
+        }
+        Err(error) => tracing::warn!("the first job will choose the isolation: {error:#}"),
+    }
+    Ok((docker, pool))
 }

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::metrics::Metrics;
-use crate::sandbox::ContainerCounts;
+use crate::sandbox::{ChosenIsolation, ContainerCounts};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// Each report is a write to Redis's disk, so one that says nothing new comes less often.
@@ -34,6 +34,7 @@ pub(crate) struct StatusReporter {
     /// Each busy slot holds a token.
     pub jobs: TaskTracker,
     pub sandboxes: OnceLock<ContainerCounts>,
+    pub isolation: OnceLock<ChosenIsolation>,
     pub alarm: OnceLock<Alarm>,
     /// The reason why the worker takes no work, or `None` while it does.
     pause: watch::Sender<Option<String>>,
@@ -50,6 +51,7 @@ impl StatusReporter {
             metrics: Metrics::new(),
             jobs: TaskTracker::new(),
             sandboxes: OnceLock::new(),
+            isolation: OnceLock::new(),
             alarm: OnceLock::new(),
             pause: watch::Sender::new(Some("starting".into())),
             id: format!("{:032x}", fastrand::u128(..)),
@@ -120,6 +122,7 @@ impl StatusReporter {
             slots: self.settings.slots.get(),
             busy: self.jobs.len(),
             warm: self.sandboxes.get().map_or(0, ContainerCounts::warm),
+            isolation: self.isolation.get().and_then(|chosen| chosen.get()).cloned(),
         }
     }
 }

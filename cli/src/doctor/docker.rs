@@ -7,7 +7,7 @@ use bollard::models::SystemInfo;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{Command, End, Sandboxes};
-use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::settings::{Isolation, Settings};
 use gradefleet_worker::docker::Daemon;
 use gradefleet_worker::sandbox::Pool;
 use gradefleet_worker::{docker, images};
@@ -25,7 +25,13 @@ pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
     };
     let mut findings = check_host(&daemon, settings);
     // If the host is unfit, trying each image would only repeat the same failure.
-    let host_is_fit = !findings.iter().any(|finding| matches!(finding, Finding::Failure(_)));
+    let mut host_is_fit = !findings.iter().any(|finding| matches!(finding, Finding::Failure(_)));
+    let python = images::for_language(&settings.sandbox, Language::Python);
+    if host_is_fit && images::exists(&docker, python).await.unwrap_or(false) {
+        let finding = check_isolation(&docker, settings).await;
+        host_is_fit = !matches!(finding, Some(Finding::Failure(_)));
+        findings.extend(finding);
+    }
     let used =
         Language::ALL.map(|language| (images::for_language(&settings.sandbox, language), language));
     for (image, language) in BTreeMap::from(used) {
@@ -105,6 +111,18 @@ fn check_capacity(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
         ))
     });
     too_few_cores.into_iter().chain(too_little_memory).collect()
+}
+
+/// Chooses as a worker does. If no container starts at all, the image's own trial says so.
+async fn check_isolation(docker: &Docker, settings: &Settings) -> Option<Finding> {
+    let pool = Pool::open(docker.clone(), settings, 0).await.ok()?;
+    let chosen = pool.choose_isolation(Language::Python).await.map(ToString::to_string);
+    pool.close().await;
+    match chosen {
+        Ok(isolation) => Some(Finding::fine(isolation)),
+        Err(error) => (settings.sandbox.isolation == Isolation::Nested)
+            .then(|| Finding::failure(format!("{error:#}"))),
+    }
 }
 
 async fn try_sandbox(

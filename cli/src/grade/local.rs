@@ -12,7 +12,7 @@ use gradefleet_engine::pipeline::{self, Step};
 use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes};
 use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::reply::{SubmissionInfo, SubmissionState};
-use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::settings::{Isolation, Settings};
 use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
 use gradefleet_worker::sandbox::Pool;
@@ -110,11 +110,21 @@ impl Local {
                 .filter_map(|handin| Some(self.read(reader, handin).ok()?.1))
                 .collect();
         }
-        for image in BTreeSet::from_iter(of_students.into_iter().chain(of_checkers).map(image)) {
+        let used = Vec::from_iter(of_students.into_iter().chain(of_checkers));
+        for image in BTreeSet::from_iter(used.iter().copied().map(image)) {
             images::ensure(&docker, image, &crate::images::announce).await?;
         }
         // A spare container would be wasted on the last submission.
-        Pool::open(docker, &self.settings, 0).await
+        let pool = Pool::open(docker, &self.settings, 0).await?;
+        // If nesting is asked for and cannot be had, that is said once and not for each hand-in.
+        if let (Isolation::Nested, Some(&language)) =
+            (self.settings.sandbox.isolation, used.first())
+            && let Err(error) = pool.choose_isolation(language).await
+        {
+            pool.close().await;
+            return Err(error);
+        }
+        Ok(pool)
     }
 
     /// Reads a hand-in as a submission. It also returns the language, and the request that it was

@@ -66,6 +66,7 @@ export interface Worker {
   slots: number;
   busy: number;
   warm: number;
+  isolation: { mode: "fresh" | "nested"; reason: string } | null;
 }
 
 export interface Period {

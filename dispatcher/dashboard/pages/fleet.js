@@ -92,10 +92,14 @@ function workersCard({ workers }) {
         worker.reason && h("small", {}, worker.reason),
       ],
       [slotsOf(worker), h("small", {}, `${worker.busy} of ${worker.slots} busy`)],
+      worker.isolation
+        ? [humanize(worker.isolation.mode), h("small", {}, `because ${worker.isolation.reason}`)]
+        : "",
       worker.warm,
     ],
   }));
-  return card("Workers", "", table(["Worker", "State", "Slots.whole", "Warm.number"], rows));
+  const headings = ["Worker", "State", "Slots.whole", "Isolation", "Warm.number"];
+  return card("Workers", "", table(headings, rows));
 }
 
 /** @param {Worker} worker */

@@ -1,5 +1,7 @@
 //! Defines the reply of `GET /fleet`, which tells how a fleet is doing.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -64,6 +66,29 @@ pub struct WorkerStatus {
     pub busy: usize,
     /// The number of containers that are ready for a job.
     pub warm: usize,
+    /// This is absent until the worker has chosen, and from workers that do not report it.
+    pub isolation: Option<IsolationInUse>,
+}
+
+/// How a worker keeps submissions apart, and why it does so in that way.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IsolationInUse {
+    pub mode: IsolationMode,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum IsolationMode {
+    Fresh,
+    Nested,
+}
+
+impl fmt::Display for IsolationInUse {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "isolation is {}, because {}", <&str>::from(self.mode), self.reason)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]

@@ -17,9 +17,9 @@ pub async fn run(Scale { pairs, .. }: Scale) {
         durability().await
     );
     println!("{:<24}{:>22}{:>22}{:>22}{:>10}", "jobs/s", "with", "without", "ratio", "overall");
-    // A round lasts about five seconds either way. Recycling leaves less to hide the fleet's cost.
+    // A round lasts about five seconds either way. Nesting leaves less to hide the fleet's cost.
     compare("fresh", 8, pairs.div_ceil(2)).await;
-    compare("recycled", 18, pairs).await;
+    compare("nested", 30, pairs).await;
 }
 
 async fn compare(isolation: &str, jobs_a_core: usize, pairs: usize) {

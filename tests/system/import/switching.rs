@@ -131,7 +131,7 @@ async fn services_and_commands_without_the_database_say_where_the_records_are() 
 async fn a_full_redis_empties_as_jobs_of_a_real_size_move() {
     let count = if is_soak() { 300 } else { 24 };
     let redis = OwnRedis::start("", "--maxmemory-policy noeviction").await;
-    let own = [WITHOUT_DATABASE, ("REDIS__URL", &*redis.url), course_job::RECYCLED];
+    let own = [WITHOUT_DATABASE, ("REDIS__URL", &*redis.url), course_job::NESTED];
     let mut fleet = Fleet::start(&own).await;
     let worker = fleet.worker(&[]).await;
     fleet.post("/configs", &course_job::assignment()).await;

@@ -73,8 +73,14 @@ impl Containers {
     }
 
     pub async fn release_in(&self, id: &str) {
+        // The `/tmp` of a nested sandbox is reached through one of the student's processes.
+        let nested = "while sleep 0.05; do
+            for p in /proc/[0-9]*; do touch $p/root/tmp/released && exit; done; done";
+        let script = format!(
+            "touch /tmp/released || setpriv --reuid 65534 --regid 65534 --clear-groups sh -c '{nested}'"
+        );
         let touch =
-            CreateExecOptions { cmd: Some(vec!["touch", "/tmp/released"]), ..Default::default() };
+            CreateExecOptions { cmd: Some(vec!["sh", "-c", &script]), ..Default::default() };
         let exec = self.docker.create_exec(id, touch).await.unwrap();
         let detached = StartExecOptions { detach: true, ..Default::default() };
         self.docker.start_exec(&exec.id, Some(detached)).await.unwrap();

@@ -3,10 +3,11 @@
 
 use std::io;
 
-use futures::{Stream, StreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::watch;
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::support::eventually;
 
@@ -17,6 +18,8 @@ pub enum GateState {
     Holding,
     /// Every connection is cut.
     Closed,
+    /// New connections pass, but a word that clients send is replaced by another of its length.
+    Replacing(&'static str, &'static str),
 }
 
 pub struct Gate {
@@ -108,10 +111,35 @@ async fn forward<S: Socket>(
     mut state: watch::Receiver<GateState>,
 ) {
     let _ = state.wait_for(|&now| now != GateState::Holding).await;
-    let passing = async { tokio::io::copy_bidirectional(&mut client, &mut server.await?).await };
+    let now = *state.borrow();
+    let passing = async {
+        let mut server = server.await?;
+        match now {
+            GateState::Replacing(old, new) => pass_replacing(client, server, old, new).await,
+            _ => tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop),
+        }
+    };
     tokio::select! {
         biased;
         _ = state.wait_for(|&now| now == GateState::Closed) => {}
         _ = passing => {}
     }
+}
+
+async fn pass_replacing(
+    client: impl Socket,
+    server: impl Socket,
+    old: &str,
+    new: &str,
+) -> io::Result<()> {
+    let (from_client, to_client) = tokio::io::split(client);
+    let changed = ReaderStream::with_capacity(from_client, 1 << 16).map_ok(|piece| {
+        let mut piece = piece.to_vec();
+        if let Some(at) = piece.windows(old.len()).position(|it| it == old.as_bytes()) {
+            piece[at..][..new.len()].copy_from_slice(new.as_bytes());
+        }
+        io::Cursor::new(piece)
+    });
+    let mut client = tokio::io::join(StreamReader::new(changed), to_client);
+    tokio::io::copy_bidirectional(&mut client, &mut { server }).await.map(drop)
 }

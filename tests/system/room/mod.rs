@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::probes::redis::OwnRedis;
 use crate::probes::retrying;
-use crate::support::course_job::{self, RECYCLED, SCORE};
+use crate::support::course_job::{self, NESTED, SCORE};
 use crate::support::fleet::{Fleet, Overrides, WITHOUT_DATABASE, answer};
 
 const MIB: u64 = 1024 * 1024;
@@ -25,7 +25,7 @@ struct SmallFleet {
 impl SmallFleet {
     async fn start(maxmemory: u64, overrides: Overrides<'_>) -> Self {
         let server = OwnRedis::start("", &format!("--maxmemory {maxmemory}")).await;
-        let own = [WITHOUT_DATABASE, RECYCLED, ("REDIS__URL", &server.url), ("WORKER__SLOTS", "2")];
+        let own = [WITHOUT_DATABASE, NESTED, ("REDIS__URL", &server.url), ("WORKER__SLOTS", "2")];
         let fleet = Fleet::start(&[&own, overrides].concat()).await;
         fleet.post("/configs", &course_job::assignment()).await;
         let client = redis::Client::open(&*server.url).unwrap();

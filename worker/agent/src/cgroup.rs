@@ -1,9 +1,9 @@
 //! Reads the kernel's counters for this container, under cgroup v2 or v1. A counter that the
 //! runtime does not offer reads as zero.
 
-use std::fs;
-use std::path::Path;
 use std::time::Duration;
+
+use crate::kernel_files::CGROUP;
 
 /// Returns how many processes the memory limit has killed. Other SIGKILLs do not count.
 pub fn memory_kills() -> u64 {
@@ -36,7 +36,7 @@ pub fn cpu_time() -> Duration {
 }
 
 fn read(file: &str) -> Option<String> {
-    fs::read_to_string(Path::new("/sys/fs/cgroup").join(file)).ok()
+    CGROUP.read(file)
 }
 
 fn keyed(file: &str, key: &str) -> Option<u64> {

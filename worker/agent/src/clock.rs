@@ -14,7 +14,7 @@ const FIRST_INTERVAL: Duration = Duration::from_millis(20);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(100);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(5);
 
-/// How many cores the sandbox may use at once. The worker gives it as the agent's one argument.
+/// How many cores the sandbox may use at once. The worker gives it as the agent's first argument.
 static CORES: LazyLock<f64> =
     LazyLock::new(|| std::env::args().nth(1).and_then(|it| it.parse().ok()).unwrap_or(1.0));
 

@@ -39,7 +39,7 @@ pub struct ArtifactWatch<'a> {
 
 impl<'a> ArtifactWatch<'a> {
     pub fn start(path: &'a str) -> Self {
-        let before = student::with_file_access_of(student::id(), || {
+        let before = student::with_file_access(|| {
             let modified = regular_file(path)?.modified().ok()?;
             // File times move in ticks of some milliseconds, and a quick program can rewrite the
             // file within one. Setting the time back makes every write show.
@@ -50,7 +50,7 @@ impl<'a> ArtifactWatch<'a> {
     }
 
     pub fn collect(self, max_bytes: u64) -> Artifact {
-        student::with_file_access_of(student::id(), || match regular_file(self.path) {
+        student::with_file_access(|| match regular_file(self.path) {
             Some(file) if identity(&file) == self.before => Artifact::Missing,
             Some(file) if file.len() > max_bytes => Artifact::TooLarge,
             Some(_) => {

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::time::Duration;
 
+use crate::kernel_files::PROC;
+
 /// On every Linux, `/proc` counts processor time in ticks of this length.
 const TICK: Duration = Duration::from_millis(10);
 
@@ -43,9 +45,9 @@ fn ids_in(folder: String) -> impl Iterator<Item = u32> {
 }
 
 fn read(pid: u32) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = PROC.read(&format!("{pid}/stat"))?;
     // The fields follow the program's name, which can hold anything.
-    let fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let fields = stat.rsplit(')').next()?;
     let fields: Vec<u32> = fields.split_whitespace().map(|it| it.parse().unwrap_or(0)).collect();
     let ticks: u32 = fields.get(11..15)?.iter().sum();
     Some(Process { pid, cpu: TICK * ticks, parent: fields[1], session: fields[3] })

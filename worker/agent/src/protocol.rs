@@ -4,6 +4,7 @@
 //! body of raw bytes. The body comes last so that the agent can stream it without holding it.
 //! A reply carries its request's channel. Both ends come from one build, so nothing is versioned.
 
+pub mod confinement;
 #[macro_use]
 mod wire;
 
@@ -13,9 +14,11 @@ use std::time::Duration;
 pub use self::wire::Wire;
 use self::wire::malformed;
 
-/// The user and group that own `/app` and run every command, until a wipe names another.
+/// The user and group that own `/app` and run every command.
 pub const STUDENT_ID: u32 = 65534;
 pub const WORK_DIR: &str = "/app";
+/// With this argument the agent makes nested sandboxes.
+pub const NESTED: &str = "nested";
 pub const HEADER_BYTES: usize = 12;
 /// How often the agent sends [`Reply::Heartbeat`] during a long task.
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -58,8 +61,8 @@ pub enum Request {
     /// The body goes to the service.
     Send,
     Disconnect,
-    /// Removes all that commands have left, and hands the sandbox to this user.
-    Wipe(u64),
+    /// Ends a nested sandbox. The reply is the next one's greeting.
+    Replace,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -101,7 +104,8 @@ pub struct Run {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
-    Ready,
+    /// The greeting of a new sandbox. The number is as [`Ran::stored_bytes`].
+    Ready(u64),
     Written,
     /// The request could not be carried out; the agent goes on.
     Refused(String),
@@ -117,8 +121,6 @@ pub enum Reply {
     Closed(Closing),
     /// The last reply to `Serve` and to `Disconnect`. The body is the end of its error output.
     Served(Served),
-    /// The wipe succeeded. The number is the memory that the kernel still holds for it, in bytes.
-    Wiped(u64),
     Heartbeat,
 }
 
@@ -170,11 +172,11 @@ wire_struct!(Serve: command, port, ready_ms);
 wire_struct!(Connect: timeout_ms, max_bytes);
 wire_struct!(Served: end, counted_ms);
 wire_enum!(Request: 0 => Write(file), 1 => Run(run), 2 => Serve(serve), 3 => Connect(connect),
-    4 => Send, 5 => Disconnect, 6 => Wipe(user));
+    4 => Send, 5 => Disconnect, 6 => Replace);
 wire_enum!(Closing: 0 => Refused, 1 => ByService, 2 => TimedOut, 3 => TooMuch);
-wire_enum!(Reply: 0 => Ready, 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
+wire_enum!(Reply: 0 => Ready(bytes), 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
     5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran), 8 => Received, 9 => Closed(closing),
-    10 => Served(served), 11 => Wiped(bytes), 12 => Heartbeat);
+    10 => Served(served), 11 => Heartbeat);
 wire_enum!(End: 0 => Exited(code), 1 => Signalled(signal), 2 => CpuLimit, 3 => WallLimit,
     4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit, 7 => CaseLimit);
 

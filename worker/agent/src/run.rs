@@ -72,7 +72,7 @@ struct Program {
 impl Program {
     fn spawn(run: &Run) -> io::Result<Self> {
         // Programs open /dev/stdin and /dev/stdout by name, which only a pipe's owner may do.
-        let pipe = || student::with_file_access_of(student::id(), io::pipe);
+        let pipe = || student::with_file_access(io::pipe);
         let (child_stdin, stdin) = pipe()?;
         let (stdout, child_stdout) = pipe()?;
         let (stderr, child_stderr) = pipe()?;

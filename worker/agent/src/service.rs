@@ -52,7 +52,7 @@ impl<'a> Service<'a> {
 
     /// Starts the server. Returns when its port takes a connection, it has ended, or its time is up.
     pub fn start(&mut self, serve: &Serve, link: &mut Link) -> io::Result<Served> {
-        let (stderr, child_stderr) = student::with_file_access_of(student::id(), io::pipe)?;
+        let (stderr, child_stderr) = student::with_file_access(io::pipe)?;
         rustix::io::ioctl_fionbio(&stderr, true)?;
         self.memory_kills_before = cgroup::memory_kills();
         let shell = student::shell(&serve.command)

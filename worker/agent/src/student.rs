@@ -3,7 +3,6 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use gradefleet_agent::STUDENT_ID;
 use rustix::fs::{Mode, OFlags};
@@ -12,15 +11,9 @@ use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
 const STACK_BYTES: u64 = 64 << 20;
 
-static ID: AtomicU32 = AtomicU32::new(STUDENT_ID);
-
-/// Returns the id of the student's user, which is also that of its group.
-pub fn id() -> u32 {
-    ID.load(Ordering::Relaxed)
-}
-
-pub fn change_id(id: u32) {
-    ID.store(id, Ordering::Relaxed);
+/// Does `work` with the student's file permissions.
+pub fn with_file_access<T>(work: impl FnOnce() -> T) -> T {
+    with_file_access_of(STUDENT_ID, work)
 }
 
 /// Does `work` with a user's file permissions, so that what it creates belongs to that user.
@@ -54,7 +47,7 @@ fn become_student() -> io::Result<()> {
     setrlimit(Resource::Stack, exactly(STACK_BYTES))?;
     // A core file would fill the working directory.
     setrlimit(Resource::Core, exactly(0))?;
-    let (user, group) = (Uid::from_raw(id()), Gid::from_raw(id()));
+    let (user, group) = (Uid::from_raw(STUDENT_ID), Gid::from_raw(STUDENT_ID));
     set_thread_groups(&[])?;
     set_thread_res_gid(group, group, group)?;
     // The user changes last, because that drops the capabilities that the calls above need.

@@ -1,17 +1,10 @@
 //! Reads from `/proc` what the kernel's scheduler says about the sandbox's threads.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use rustix::fs::{Mode, OFlags, openat};
-
+use crate::kernel_files::PROC;
 use crate::{processes, student};
-
-/// Paths are opened relative to this folder, because on some storage drivers each path that starts
-/// at the image's root costs a call to another process.
-static PROC: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc").ok());
 
 /// The states are ordered so that a program's state is the greatest of its threads' states.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +42,7 @@ pub fn agent() -> Option<Thread> {
 /// Returns every live thread but the agent's. `earlier` spares reading those that have slept since.
 pub fn all(earlier: &Threads) -> Threads {
     // Only a thread's own user may ask what it is waiting for.
-    student::with_file_access_of(student::id(), || {
+    student::with_file_access(|| {
         processes::thread_ids().filter_map(|id| Some((id, read(id, earlier.get(&id))?))).collect()
     })
 }
@@ -88,9 +81,5 @@ fn totals(id: u32) -> Option<(Duration, Duration)> {
 }
 
 fn file(id: u32, name: &str) -> Option<String> {
-    let path = format!("{id}/task/{id}/{name}");
-    let file = openat(PROC.as_ref()?, path, OFlags::RDONLY, Mode::empty()).ok()?;
-    let mut content = [0; 4096];
-    let length = rustix::io::read(file, &mut content).ok()?;
-    Some(String::from_utf8_lossy(&content[..length]).into_owned())
+    PROC.read(&format!("{id}/task/{id}/{name}"))
 }

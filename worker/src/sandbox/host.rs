@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bollard::Docker;
+use bollard::models::SystemInfo;
 use gradefleet_engine::platform::PlatformError;
 use gradefleet_fleet::settings::{self, Settings};
+use gradefleet_fleet::status::{IsolationInUse, IsolationMode};
+use tokio::sync::OnceCell;
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
+use super::isolation;
 use super::layer::{self, Layer};
 use super::session::Session;
 
@@ -17,12 +21,15 @@ use super::session::Session;
 const LAYER_LIFETIME: Duration = Duration::from_secs(60);
 
 pub(super) type StartingSession = JoinHandle<anyhow::Result<Session>>;
+pub(crate) type ChosenIsolation = Arc<OnceCell<IsolationInUse>>;
 
 /// The daemon, and what it takes to start a container there.
 pub(super) struct Host {
     pub docker: Docker,
     pub namespace: String,
     pub settings: settings::Sandbox,
+    pub has_apparmor: bool,
+    pub isolation: ChosenIsolation,
     layers: moka::future::Cache<String, Arc<Layer>>,
     /// The tasks that start and remove containers, which must not be cancelled.
     pub tasks: TaskTracker,
@@ -44,15 +51,27 @@ impl ContainerCounts {
 }
 
 impl Host {
-    pub fn new(docker: Docker, settings: &Settings) -> Self {
+    pub fn new(docker: Docker, info: &SystemInfo, settings: &Settings) -> Self {
+        let mut security_options = info.security_options.iter().flatten();
         Self {
             docker,
             namespace: settings.namespace.clone(),
             settings: settings.sandbox.clone(),
+            has_apparmor: security_options.any(|option| option.starts_with("name=apparmor")),
+            isolation: Arc::new(OnceCell::new_with(isolation::fixed_by(&settings.sandbox))),
             layers: moka::future::Cache::builder().time_to_live(LAYER_LIFETIME).build(),
             tasks: TaskTracker::new(),
             counts: ContainerCounts::default(),
         }
+    }
+
+    pub fn is_nested(&self) -> bool {
+        self.isolation.get().is_some_and(|isolation| isolation.mode == IsolationMode::Nested)
+    }
+
+    pub async fn layer(self: &Arc<Self>, image: &str) -> anyhow::Result<Arc<Layer>> {
+        let layer = async { layer::add_agent(self, image).await.map(Arc::new) };
+        self.layers.try_get_with_by_ref(image, layer).await.map_err(|error| anyhow!("{error:#}"))
     }
 
     pub async fn start_now(self: &Arc<Self>, image: &str) -> Result<Session, PlatformError> {
@@ -64,10 +83,7 @@ impl Host {
         let (host, image) = (self.clone(), image.to_owned());
         self.tasks.spawn(async move {
             let _starting = host.counts.starting.token();
-            let layer = async { layer::add_agent(&host, &image).await.map(Arc::new) };
-            let layer = host.layers.try_get_with_by_ref(&image, layer).await;
-            let layer = layer.map_err(|error| anyhow!("{error:#}"))?;
-            let started = Session::start(&host, &layer).await;
+            let started = host.start_session(&*host.layer(&image).await?).await;
             if started.is_err() {
                 // The layer may have been pruned.
                 host.layers.invalidate(&image).await;
@@ -75,9 +91,28 @@ impl Host {
             started.with_context(|| format!("a container of {image} did not start"))
         })
     }
+
+    /// The first container chooses the isolation, and the others wait for that choice.
+    async fn start_session(self: &Arc<Self>, layer: &Layer) -> anyhow::Result<Session> {
+        let mut first = None;
+        let choose = async {
+            let (chosen, session) = isolation::choose(self, layer).await?;
+            first = Some(session);
+            anyhow::Ok(chosen)
+        };
+        let mode = self.isolation.get_or_try_init(|| choose).await?.mode;
+        match first {
+            Some(session) => Ok(session),
+            None => Session::start(self, layer, mode).await,
+        }
+    }
 }
 
 pub(super) fn unavailable(error: anyhow::Error) -> PlatformError {
-    // A runtime may answer with its whole usage text.
-    PlatformError::Unavailable(format!("{error:#}").lines().next().unwrap_or_default().into())
+    PlatformError::Unavailable(first_line(&error))
+}
+
+/// A runtime may answer with its whole usage text.
+pub(super) fn first_line(error: &anyhow::Error) -> String {
+    format!("{error:#}").lines().next().unwrap_or_default().into()
 }

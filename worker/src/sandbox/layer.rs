@@ -1,15 +1,20 @@
-//! Adds the agent to any image, as one more layer.
+//! Adds the agent and the student's user to any image, as one more layer.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::Context;
 use bollard::body_full;
 use bollard::models::{ContainerConfig, ContainerCreateBody};
-use bollard::query_parameters::{CommitContainerOptions, UploadToContainerOptions};
+use bollard::query_parameters::{
+    CommitContainerOptions, DownloadFromContainerOptions, UploadToContainerOptions,
+};
+use futures::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use super::Host;
 use super::container::Container;
+use super::user::{self, PASSWD};
 use crate::docker::{archive, is_not_found};
 use crate::images;
 
@@ -51,9 +56,10 @@ async fn commit(host: &Arc<Host>, image_id: String, tag: String) -> anyhow::Resu
     let entrypoint = Some(vec![AGENT_PATH.into()]);
     let spec = ContainerCreateBody { image: Some(image_id), entrypoint, ..Default::default() };
     let container = Container::create(host, spec).await?;
-    let at_root = UploadToContainerOptions { path: "/".into(), ..Default::default() };
-    let agent = body_full(archive(&AGENT_PATH[1..], 0o500, AGENT)?);
-    host.docker.upload_to_container(&container.id, Some(at_root), agent).await?;
+    upload(&container, AGENT_PATH, 0o500, AGENT).await?;
+    if let Some(passwd) = read_text(&container, PASSWD).await? {
+        upload(&container, PASSWD, 0o644, user::add_student(&passwd).as_bytes()).await?;
+    }
     let options = CommitContainerOptions {
         container: Some(container.id.clone()),
         repo: Some(REPOSITORY.into()),
@@ -62,4 +68,24 @@ async fn commit(host: &Arc<Host>, image_id: String, tag: String) -> anyhow::Resu
     };
     host.docker.commit_container(options, ContainerConfig::default()).await?;
     Ok(())
+}
+
+async fn upload(to: &Container, path: &str, mode: u32, content: &[u8]) -> anyhow::Result<()> {
+    let at_root = UploadToContainerOptions { path: "/".into(), ..Default::default() };
+    let file = body_full(archive(&path[1..], mode, content)?);
+    Ok(to.host.docker.upload_to_container(&to.id, Some(at_root), file).await?)
+}
+
+/// A missing file reads as empty. Returns `None` for a link, or anything else that is not text.
+async fn read_text(from: &Container, path: &str) -> anyhow::Result<Option<String>> {
+    let options = DownloadFromContainerOptions { path: path.into() };
+    let pieces = from.host.docker.download_from_container(&from.id, Some(options));
+    let packed = match pieces.map_ok(Vec::from).try_concat().await {
+        Err(error) if is_not_found(&error) => return Ok(Some(String::new())),
+        packed => packed?,
+    };
+    let (mut archive, mut text) = (tar::Archive::new(&packed[..]), String::new());
+    let mut file = archive.entries()?.next().context("Docker sent an empty archive")??;
+    let is_text = file.header().entry_type().is_file() && file.read_to_string(&mut text).is_ok();
+    Ok(is_text.then_some(text))
 }

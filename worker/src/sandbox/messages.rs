@@ -29,9 +29,9 @@ pub(super) async fn collect(replies: &mut Replies, execution: &mut Execution) ->
     }
 }
 
-pub(super) fn write_request(file: &SandboxFile, student: u32) -> Request {
+pub(super) fn write_request(file: &SandboxFile) -> Request {
     let owner = match file.owner {
-        Owner::Student => student,
+        Owner::Student => agent::STUDENT_ID,
         Owner::Root => 0,
     };
     Request::Write(WriteFile {

@@ -1,30 +1,32 @@
-//! Gives the engine its sandboxes. Each is a container that is started before it is needed, and
-//! removed or wiped after the job, so that neither delays a result.
+//! Gives the engine its sandboxes. Each is made before it is needed and removed after the job, so
+//! that neither delays a result.
 
 mod container;
 mod host;
+mod isolation;
 mod layer;
 mod link;
 mod messages;
-mod recycling;
 mod relay;
 mod renewable;
 mod session;
 mod spec;
 mod sweeper;
+mod user;
 mod warm_pools;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use bollard::Docker;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::platform::{PlatformError, Sandbox, Sandboxes};
-use gradefleet_fleet::settings::{Isolation, Settings};
+use gradefleet_fleet::settings::Settings;
+use gradefleet_fleet::status::IsolationInUse;
 
-pub(crate) use self::host::ContainerCounts;
+pub(crate) use self::host::{ChosenIsolation, ContainerCounts};
 use self::host::{Host, StartingSession, unavailable};
 pub use self::layer::AGENT;
 use self::renewable::RenewableSandbox;
@@ -41,19 +43,31 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// From an image's first use on, `warm` of its containers are kept ready. Recycling has to
-    /// keep some, so with that isolation 0 means one for each slot.
+    /// From an image's first use on, `warm` of its containers are kept ready. Nested sandboxes
+    /// need containers that stay, so for them 0 means one for each slot.
     pub async fn open(docker: Docker, settings: &Settings, warm: usize) -> anyhow::Result<Self> {
+        let info = docker.info().await?;
         if let Some(runtime) = &settings.sandbox.runtime {
-            let offered = docker.info().await?.runtimes.unwrap_or_default();
-            ensure!(offered.contains_key(runtime), "sandbox.runtime: Docker has no '{runtime}'");
+            let offered = info.runtimes.as_ref().is_some_and(|all| all.contains_key(runtime));
+            ensure!(offered, "sandbox.runtime: Docker has no '{runtime}'");
         }
-        let warm = match (settings.sandbox.isolation, warm) {
-            (Isolation::Recycled, 0) => settings.worker.slots.get(),
-            _ => warm,
-        };
-        let host = Arc::new(Host::new(docker, settings));
-        Ok(Self { warm_pools: Arc::new(WarmPools::new(host.clone(), warm)), host })
+        let host = Arc::new(Host::new(docker, &info, settings));
+        let warm_pools = WarmPools::new(host.clone(), warm, settings.worker.slots.get());
+        Ok(Self { warm_pools: Arc::new(warm_pools), host })
+    }
+
+    /// Chooses the isolation now, with this language's image if that takes a trial. Otherwise the
+    /// first sandbox that is taken chooses it.
+    pub async fn choose_isolation(&self, language: Language) -> anyhow::Result<&IsolationInUse> {
+        if !self.host.isolation.initialized() {
+            let image = images::for_language(&self.host.settings, language);
+            self.warm_pools.keep(image, self.host.start(image).await??);
+        }
+        self.host.isolation.get().context("no isolation was chosen")
+    }
+
+    pub(crate) fn chosen_isolation(&self) -> ChosenIsolation {
+        self.host.isolation.clone()
     }
 
     pub(crate) fn counts(&self) -> ContainerCounts {

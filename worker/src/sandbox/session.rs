@@ -10,24 +10,24 @@ use bollard::models::ContainerUpdateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
 use bytes::Bytes;
 use futures::StreamExt;
-use gradefleet_agent::{Reply, Request, STUDENT_ID};
+use gradefleet_agent::{Reply, Request};
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::json::quote;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
     Command, End, Exchange, Execution, PlatformError, Sandbox, SandboxFile, ServiceState,
 };
-use gradefleet_fleet::settings::Isolation;
+use gradefleet_fleet::status::IsolationMode;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::container::Container;
 use super::layer::Layer;
 use super::link::{self, Replies, Requests};
 use super::messages::{collect, end_of, run_request, serve_request, state_of, write_request};
-use super::recycling::{self, LONGEST_WIPE, MAX_RESIDUE_BYTES, UsageHistory};
 use super::{Host, relay, spec, unavailable};
 
-const LONGEST_FIRST_WIPE: Duration = Duration::from_secs(30);
+/// A container is given up if the kernel still holds more than this for its earlier sandboxes.
+const MAX_RESIDUE_BYTES: u64 = 16 << 20;
 const EVENT_DELAY: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
@@ -35,67 +35,59 @@ pub(super) struct Session {
     requests: Requests,
     replies: Replies,
     container: Container,
+    pub image: String,
+    pub mode: IsolationMode,
     memory_limit: i64,
     stored_bytes: u64,
     /// The memory limit of the student's server. A command with a lower limit must not take that away.
     service_memory_mb: u64,
     last_memory_mb: u64,
-    student: u32,
     /// What the current run has printed. It stays here if the container dies during the run.
     pub unfinished: Execution,
-    history: UsageHistory,
+    /// Whether a request to the agent is unanswered, as it stays if the job was cancelled.
+    is_in_exchange: bool,
     _running: TaskTrackerToken,
 }
 
 impl Session {
-    pub async fn start(host: &Arc<Host>, layer: &Layer) -> anyhow::Result<Self> {
-        let mut container = Container::create(host, spec::confined(layer, &host.settings)).await?;
+    pub async fn start(
+        host: &Arc<Host>,
+        layer: &Layer,
+        mode: IsolationMode,
+    ) -> anyhow::Result<Self> {
+        let mut container = Container::create(host, spec::confined(host, layer, mode)).await?;
         let (stream, stdin, stdout, stderr) = (true, true, true, true);
         let options =
             AttachContainerOptions { stream, stdin, stdout, stderr, ..Default::default() };
         let attached = host.docker.attach_container(&container.id, Some(options)).await?;
         let (requests, mut replies) = link::split(attached);
         host.docker.start_container(&container.id, None).await?;
-        let (greeting, _) = replies.next().await.context("the sandbox was lost")?;
-        ensure!(greeting == Reply::Ready, "the agent began with {greeting:?}");
+        greeting(&mut replies).await?;
         container.removes_itself = true;
         let memory_limit = spec::initial_memory_limit();
-        let mut session = Self {
+        Ok(Self {
             requests,
             replies,
             container,
+            image: layer.image.clone(),
+            mode,
             memory_limit,
             stored_bytes: 0,
             service_memory_mb: 0,
             last_memory_mb: Limits::default().memory_mb,
-            student: STUDENT_ID,
             unfinished: Execution::default(),
-            history: UsageHistory::new(),
+            is_in_exchange: false,
             _running: host.counts.running.token(),
-        };
-        // A new container is wiped too, so that its first submission finds what every later one does.
-        if host.settings.isolation == Isolation::Recycled {
-            let wiped = session.wipe(recycling::USERS.start, LONGEST_FIRST_WIPE).await;
-            wiped.context("sandbox.isolation is recycled, and this runtime cannot be wiped")?;
-        }
-        Ok(session)
+        })
     }
 
-    /// Wipes the container for another submission. After an error the session must be dropped.
-    pub async fn recycle(&mut self) -> anyhow::Result<()> {
-        self.wipe(self.history.user_after(self.student)?, LONGEST_WIPE).await
-    }
-
-    async fn wipe(&mut self, student: u32, patience: Duration) -> anyhow::Result<()> {
-        let exchange = async {
-            self.requests.send(&[(Request::Wipe(student.into()), &[])]).await?;
-            self.replies.next().await
-        };
-        match tokio::time::timeout(patience, exchange).await.context("the wipe took too long")?? {
-            (Reply::Wiped(bytes @ ..=MAX_RESIDUE_BYTES), _) => self.stored_bytes = bytes,
-            (other, _) => bail!("the agent said {other:?}"),
-        }
-        (self.student, self.service_memory_mb) = (student, 0);
+    /// Ends a nested sandbox, and makes the next. After an error the session must be dropped.
+    pub async fn replace_sandbox(&mut self) -> anyhow::Result<()> {
+        ensure!(!self.is_in_exchange, "its job was cut off");
+        self.requests.send(&[(Request::Replace, &[])]).await?;
+        (self.stored_bytes, self.service_memory_mb) = (greeting(&mut self.replies).await?, 0);
+        // The next program's limit would grow by this much, and shrink when the kernel frees it.
+        ensure!(self.stored_bytes <= MAX_RESIDUE_BYTES, "the kernel still holds memory for it");
         Ok(())
     }
 
@@ -135,14 +127,12 @@ impl Session {
 #[async_trait]
 impl Sandbox for Session {
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
-        self.history.begin_exchange();
+        self.is_in_exchange = true;
         // Under a test's small limit, large files would bring the container down.
         self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
         self.limit_memory(self.last_memory_mb).await.map_err(unavailable)?;
-        let requests: Vec<_> = files
-            .iter()
-            .map(|file| (write_request(file, self.student), &file.content[..]))
-            .collect();
+        let requests: Vec<_> =
+            files.iter().map(|file| (write_request(file), &file.content[..])).collect();
         let first_refusal = async {
             let mut refusal = None;
             for file in &files {
@@ -156,12 +146,12 @@ impl Sandbox for Session {
         // The agent stops reading while its replies go unread.
         let ((), refusal) =
             tokio::try_join!(self.requests.send(&requests), first_refusal).map_err(lost)?;
-        self.history.end_exchange(None);
+        self.is_in_exchange = false;
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
-        self.history.begin_exchange();
+        self.is_in_exchange = true;
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
         let request = [(run_request(&command), command.stdin)];
         let collected = collect(&mut self.replies, &mut self.unfinished);
@@ -173,7 +163,7 @@ impl Sandbox for Session {
             }
             end => end,
         };
-        self.history.end_exchange(Some(end));
+        self.is_in_exchange = false;
         Ok(Execution {
             end,
             cpu: Duration::from_millis(ran.cpu_ms),
@@ -185,7 +175,7 @@ impl Sandbox for Session {
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
-        self.history.begin_exchange();
+        self.is_in_exchange = true;
         self.service_memory_mb = service.limits.memory_mb;
         self.limit_memory(self.service_memory_mb).await.map_err(unavailable)?;
         let exchange = async {
@@ -196,7 +186,7 @@ impl Sandbox for Session {
             }
         };
         let state = exchange.await.map_err(lost)?;
-        self.history.end_exchange(state.end);
+        self.is_in_exchange = false;
         Ok(state)
     }
 
@@ -205,11 +195,20 @@ impl Sandbox for Session {
         request: http::Request<Bytes>,
         timeout: Duration,
     ) -> Result<Exchange, PlatformError> {
-        self.history.begin_exchange();
+        self.is_in_exchange = true;
         let exchange = relay::exchange(&mut self.requests, &mut self.replies, request, timeout);
         let (reply, served, stderr) = exchange.await.map_err(lost)?;
-        self.history.end_exchange(served.end.map(end_of));
+        self.is_in_exchange = false;
         Ok(Exchange { reply, service: state_of(served, stderr) })
+    }
+}
+
+/// Waits until a sandbox is ready, and returns the memory that is stored in its container.
+async fn greeting(replies: &mut Replies) -> anyhow::Result<u64> {
+    match replies.next().await.context("the sandbox was lost")? {
+        (Reply::Ready(stored_bytes), _) => Ok(stored_bytes),
+        (Reply::Refused(reason), _) => bail!(reason),
+        (other, _) => bail!("the agent began with {other:?}"),
     }
 }
 

@@ -4,22 +4,24 @@
 use std::collections::HashMap;
 
 use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
-use gradefleet_agent::{STUDENT_ID, WORK_DIR};
+use gradefleet_agent::NESTED;
+use gradefleet_agent::confinement::{
+    self, FOLDER_BYTES, FOLDER_FILES, HOME, IPC_LIMITS, SHARED_MEMORY_BYTES,
+};
 use gradefleet_engine::limits::Limits;
-use gradefleet_fleet::settings::{self, Isolation};
+use gradefleet_fleet::status::IsolationMode;
 
+use super::Host;
 use super::layer::{AGENT_PATH, Layer};
 
 const MIB: u64 = 1 << 20;
-const FOLDER_BYTES: u64 = 128 * MIB;
-const FOLDER_FILES: u64 = 50_000;
 const PAGE_BYTES: u64 = 4096;
 /// The kernel's own memory for one file, rounded up.
 const RECORD_BYTES: u64 = 2048;
-const SHARED_MEMORY_BYTES: u64 = 64 * MIB;
 const MAX_PROCESSES: i64 = 128;
 /// Room for files grows in steps, because each change of the limit is a call to Docker.
 const STORAGE_STEP: u64 = 4 * MIB;
+const APPARMOR_PROFILE: &str = "docker-default";
 
 /// Estimates the memory that a file will take up, until the agent has measured it.
 pub(super) fn stored_size(content: &[u8]) -> u64 {
@@ -44,7 +46,8 @@ pub(super) fn initial_memory_limit() -> i64 {
     memory_limit(Limits::default().memory_mb, 0)
 }
 
-pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> ContainerCreateBody {
+pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> ContainerCreateBody {
+    let settings = &host.settings;
     let strings = |items: &[&str]| Some(items.iter().map(ToString::to_string).collect());
     let mut host_config = HostConfig {
         auto_remove: Some(true),
@@ -54,15 +57,9 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         readonly_rootfs: Some(true),
         tmpfs: Some(writable_folders(layer)),
         shm_size: Some(SHARED_MEMORY_BYTES as i64),
-        // System V objects outlive their processes, so they must not be able to take all memory.
-        sysctls: Some(HashMap::from([
-            ("kernel.shmall".into(), (SHARED_MEMORY_BYTES / PAGE_BYTES).to_string()),
-            ("kernel.msgmni".into(), "16".into()),
-            ("kernel.sem".into(), "250 32000 32 128".into()),
-        ])),
+        sysctls: Some(IPC_LIMITS.map(|(name, value)| (name.into(), value.into())).into()),
         cap_drop: strings(&["ALL"]),
         cap_add: strings(&["SETUID", "SETGID", "KILL"]),
-        security_opt: strings(&["no-new-privileges"]),
         pids_limit: Some(MAX_PROCESSES),
         nano_cpus: Some((settings.cpus * 1e9) as i64),
         memory: Some(initial_memory_limit()),
@@ -73,22 +70,28 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
         runtime: settings.runtime.clone(),
         ..Default::default()
     };
-    let mut env = vec!["LANG=C.UTF-8", "LC_ALL=C.UTF-8", "HOME=/tmp"];
-    if settings.isolation == Isolation::Recycled {
-        // A recycled container's users have no entry in /etc/passwd.
-        env.extend(["USER=nobody", "LOGNAME=nobody"]);
-        host_config.cap_add.get_or_insert_default().push("CHOWN".into());
-        // A connection that lingers would keep the next submission's server from its port.
-        let sysctls = host_config.sysctls.get_or_insert_default();
-        sysctls.insert("net.ipv4.tcp_max_tw_buckets".into(), "0".into());
+    let mut entrypoint = vec![AGENT_PATH.to_owned(), settings.cpus.to_string()];
+    if mode == IsolationMode::Nested {
+        entrypoint.push(NESTED.into());
+        // These make namespaces and mounts, enter the new root, start the loopback interface and
+        // empty the bounding set. The agent gives them up before it reads a request.
+        let for_nesting = ["SYS_ADMIN", "SYS_CHROOT", "NET_ADMIN", "SETPCAP"];
+        host_config.cap_add.get_or_insert_default().extend(for_nesting.map(String::from));
+        // The supervisor is one more process.
+        host_config.pids_limit = Some(MAX_PROCESSES + 1);
+        if host.has_apparmor {
+            // The profile forbids mounting, so each sandbox enters it after its mounts are made.
+            host_config.security_opt = strings(&["apparmor=unconfined"]);
+            entrypoint.push(APPARMOR_PROFILE.into());
+        }
     }
     ContainerCreateBody {
         image: Some(layer.image.clone()),
-        entrypoint: strings(&[AGENT_PATH, &settings.cpus.to_string()]),
+        entrypoint: Some(entrypoint),
         user: Some("0:0".into()),
         // Docker would create a missing working directory, and its mode would outrank the mount's.
         working_dir: Some("/".into()),
-        env: strings(&env),
+        env: strings(&["LANG=C.UTF-8", "LC_ALL=C.UTF-8", &format!("HOME={HOME}")]),
         healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),
         // Skipping Docker's network set-up halves the cost of a container.
         network_disabled: Some(layer.resolves_localhost),
@@ -102,13 +105,9 @@ pub(super) fn confined(layer: &Layer, settings: &settings::Sandbox) -> Container
 }
 
 fn writable_folders(layer: &Layer) -> HashMap<String, String> {
-    let capped = format!("rw,exec,nosuid,nodev,size={FOLDER_BYTES},nr_inodes={FOLDER_FILES}");
     // An image's volume would be a folder on the host's disk with no size limit.
     let covered = |volume: &String| (volume.trim_end_matches('/').to_owned(), "ro".to_owned());
-    // gVisor ignores a mount's owner, hence the open mode.
-    let ours = [
-        (WORK_DIR.to_owned(), format!("{capped},mode=777,uid={STUDENT_ID},gid={STUDENT_ID}")),
-        ("/tmp".to_owned(), format!("{capped},mode=1777")),
-    ];
+    let ours = confinement::writable_folders()
+        .map(|(folder, options)| (folder.to_owned(), format!("rw,exec,nosuid,nodev,{options}")));
     layer.volumes.iter().map(covered).chain(ours).collect()
 }

@@ -104,7 +104,7 @@ section!(Delivery {
 });
 
 section!(Sandbox {
-    isolation: Isolation = Isolation::Fresh,
+    isolation: Isolation = Isolation::Auto,
     runtime: Option<String> = None,
     cpus: f64 = 1.0,
     /// How many containers are kept ready for each image in use. The default is `worker.slots`.
@@ -171,8 +171,12 @@ section!(Telemetry {
 pub enum Isolation {
     /// Each submission gets a new container.
     Fresh,
-    /// A container serves one submission after another, with a wipe between them.
+    /// Another name for `auto`.
     Recycled,
+    /// Each submission gets new namespaces and folders, in a container that stays.
+    Nested,
+    /// `nested` where Docker allows it, and otherwise `fresh`.
+    Auto,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -1,0 +1,45 @@
+//! Chooses how submissions are kept apart, from the settings and from what this Docker allows.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use gradefleet_fleet::settings::{self, Isolation};
+use gradefleet_fleet::status::{IsolationInUse, IsolationMode};
+
+use super::Host;
+use super::layer::Layer;
+use super::session::Session;
+
+/// Returns the choice if the settings make it without a trial.
+pub(super) fn fixed_by(settings: &settings::Sandbox) -> Option<IsolationInUse> {
+    let reason = match settings.isolation {
+        Isolation::Fresh => "sandbox.isolation asks for it",
+        Isolation::Nested => return None,
+        _ if settings.runtime.is_some() => "sandbox.runtime is set",
+        Isolation::Auto if settings.warm == Some(0) => "sandbox.warm is 0, so no container stays",
+        Isolation::Auto | Isolation::Recycled => return None,
+    };
+    Some(IsolationInUse { mode: IsolationMode::Fresh, reason: reason.into() })
+}
+
+/// Tries a nested sandbox, and returns the choice with its first container. If no container of
+/// either kind starts, nothing has been learnt about nesting, and nothing is chosen.
+pub(super) async fn choose(
+    host: &Arc<Host>,
+    layer: &Layer,
+) -> anyhow::Result<(IsolationInUse, Session)> {
+    let nested = Session::start(host, layer, IsolationMode::Nested).await;
+    let (reason, session) = match nested {
+        _ if host.settings.isolation == Isolation::Nested => {
+            let remedy = "sandbox.isolation is nested, which this Docker does not allow, \
+                          so set it to auto or fresh";
+            ("sandbox.isolation asks for it".into(), nested.context(remedy)?)
+        }
+        Ok(session) => ("this Docker allows it".into(), session),
+        Err(error) => (
+            format!("a nested sandbox did not start: {}", super::host::first_line(&error)),
+            Session::start(host, layer, IsolationMode::Fresh).await?,
+        ),
+    };
+    Ok((IsolationInUse { mode: session.mode, reason }, session))
+}
