@@ -108,7 +108,8 @@ start_test_servers() {
     choose_image chrislusf/seaweedfs:4.18 seaweedfs 4.18
     say "Starting SeaweedFS"
     export TEST_S3_KEY_ID=gradefleet TEST_S3_SECRET=for-tests-only TEST_CA_FILE=$state/tls/ca.pem
-    start_server s3 8333 "${installed[@]}" --entrypoint weed \
+    # SeaweedFS can fall into a busy loop between its master and its filer, and would take a core.
+    start_server s3 8333 "${installed[@]}" --cpus 0.25 --entrypoint weed \
         --env AWS_ACCESS_KEY_ID="$TEST_S3_KEY_ID" --env AWS_SECRET_ACCESS_KEY="$TEST_S3_SECRET" \
         "$image" server -s3 -dir=/data -ip=127.0.0.1 -ip.bind=0.0.0.0 -master.telemetry=false \
         -master.volumeSizeLimitMB=16 -volume.max=100

@@ -148,3 +148,38 @@ async fn an_operator_can_map_a_language_to_a_plain_image() {
     let plain = [("GRADEFLEET_SANDBOX__IMAGES__PYTHON", "gradefleet/debian:bookworm")];
     judge(&tests.map(|test| (test, "accepted")), &plain).await;
 }
+
+/// The agent starts a plain command without a shell. With a semicolon after it, it needs one.
+#[tokio::test]
+async fn a_command_does_the_same_with_and_without_a_shell() {
+    let programs = [
+        (
+            "environment",
+            "import os; print(sorted(os.environ.items()), os.listdir('/proc/self/fd'))",
+        ),
+        (
+            "signals",
+            "print([line for line in open('/proc/self/status') if line[:4] in 'SigISigB'])",
+        ),
+        ("session", "import os; os.setsid()"),
+        ("group", "import os; os.setpgid(0, 0)"),
+        ("crash", "import os; os.kill(os.getpid(), 11)"),
+        ("pipe", "import os, signal; signal.signal(13, signal.SIG_DFL); os.kill(os.getpid(), 13)"),
+        ("group-kill", "import os; os.kill(0, 0)"),
+    ];
+    let others = ["no-such-program", "./environment.py", "./script.sh a", "/usr", "cd /", "exit 3"];
+    let lines = programs.map(|(name, _)| format!("python3 {name}.py")).into_iter();
+    let lines = Vec::from_iter(lines.chain(others.map(String::from)));
+    let both = |line: &String| [prints(line, "never"), prints(&format!("{line};"), "never")];
+    let dir = TestDir::with(&assignment(lines.iter().flat_map(both).collect(), Value::Null));
+    programs.iter().for_each(|(name, code)| dir.write(&format!("work/{name}.py"), code));
+    dir.write("work/script.sh", "echo $0 $1");
+
+    let result = dir.grade(&["--json", ".", "work"], &[]).await.results().remove(0);
+    let tests = result["result_tree"]["children"]["base"]["tests"].as_array().unwrap();
+    assert_eq!(tests.len(), 2 * lines.len(), "{result}");
+    for (line, pair) in lines.iter().zip(tests.chunks(2)) {
+        assert_eq!(pair[0]["report"], pair[1]["report"], "{line}");
+    }
+    assert!(tests[8]["report"].as_str().unwrap().contains("Segmentation fault"), "{}", tests[8]);
+}

@@ -20,7 +20,10 @@ fn greeting() -> Value {
 
 /// Expects a worker to grade, and its log, the fleet's status and `doctor` to agree on its mode.
 async fn expect(settings: &[(&str, &str)], mode: &str, reason: &str) {
-    let fleet = Fleet::start(&[("WORKER__SLOTS", "1")]).await;
+    // `doctor` tries every image, so all languages get the same one.
+    let images = ["NODE", "JAVA", "CPP", "C"].map(|it| format!("SANDBOX__IMAGES__{it}"));
+    let images = images.iter().map(|name| (name.as_str(), "gradefleet/sandbox-python:latest"));
+    let fleet = Fleet::start(&Vec::from_iter(images.chain([("WORKER__SLOTS", "1")]))).await;
     let mut worker = fleet.launch("worker", settings);
     let sentence = format!("isolation is {mode}, because {reason}");
     worker.logs(&sentence).await;

@@ -33,7 +33,8 @@ def content(path: str) -> object:
     if os.path.isdir(path):
         return sorted(os.listdir(path))
     with open(path, errors="replace") as file:
-        return file.read(4096)
+        # Where Docker does not hide this file, its counts change all the time.
+        return file.readline() if path == "/proc/interrupts" else file.read(4096)
 
 
 def files_under(*folders: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ mod ledger;
 mod link;
 mod meter;
 mod nested;
+mod plain_command;
 mod poll;
 mod processes;
 mod relay;

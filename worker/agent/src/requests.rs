@@ -20,6 +20,8 @@ pub enum Ending {
 pub fn serve() -> io::Result<Ending> {
     // Commands inherit this folder, so they start even after a program has locked it.
     std::env::set_current_dir(WORK_DIR)?;
+    // Programs must be able to name their group. In a plain container the agent leads one already.
+    let _ = rustix::process::setsid();
     let children = ChildSignals::install()?;
     let mut link = Link::open()?;
     link.send(Reply::Ready(cgroup::stored_bytes()), &[])?;

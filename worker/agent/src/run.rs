@@ -8,6 +8,7 @@ use gradefleet_agent::{End, Ran, Reply, Run};
 use crate::files::{Artifact, ArtifactWatch};
 use crate::link::Link;
 use crate::meter::Meter;
+use crate::plain_command::{self, PlainCommand};
 use crate::service::Service;
 use crate::{cgroup, children, poll, student};
 
@@ -32,9 +33,16 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     let is_thrashing = matches!(supervised, Ok(End::CpuLimit | End::WallLimit | End::CaseLimit))
         && cgroup::is_memory_full();
     service.kill_others().iter().for_each(|process| meter.add(process));
-    let first_end = supervised?;
+    let mut first_end = supervised?;
     while !program.stdout.forward(link)?.is_empty() {}
     while !program.stderr.forward(link)?.is_empty() {}
+    if let (End::Signalled(signal), Some(_)) = (first_end, PlainCommand::parse(&run.command)) {
+        let (end, message) = plain_command::as_a_shell_reports(signal);
+        first_end = end;
+        if !program.stderr.overflowed {
+            link.send(Reply::Stderr, message.as_bytes())?;
+        }
+    }
 
     let cpu = meter.cpu(service);
     let end = match first_end {
@@ -80,7 +88,7 @@ impl Program {
         let stdout = Output::new(stdout, Reply::Stdout, run.output_bytes)?;
         let stderr = Output::new(stderr, Reply::Stderr, run.output_bytes)?;
 
-        let mut shell = student::shell(&run.command);
+        let mut shell = student::program_or_shell(&run.command);
         shell.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
         Ok(Self { pid: shell.spawn()?.id(), stdin: Some(stdin), stdout, stderr })
     }

@@ -9,6 +9,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::process::{Gid, Resource, Rlimit, Uid, setrlimit, setsid};
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
+use crate::plain_command::PlainCommand;
+
 const STACK_BYTES: u64 = 64 << 20;
 
 /// Does `work` with the student's file permissions.
@@ -28,12 +30,28 @@ pub fn with_file_access_of<T>(id: u32, work: impl FnOnce() -> T) -> T {
 }
 
 /// Returns a shell that gives up root between fork and exec, and leads a session of its own.
-#[allow(unsafe_code)]
 pub fn shell(line: &str) -> Command {
+    shell_after(line, || {})
+}
+
+/// Is like [`shell`], but a plain command's program takes the shell's place. It then stays in the
+/// agent's session, because it could not start a group or a session if it led one.
+pub fn program_or_shell(line: &str) -> Command {
+    let own_line = line.to_owned();
+    shell_after(line, move || PlainCommand::parse(&own_line).iter().for_each(PlainCommand::exec))
+}
+
+#[allow(unsafe_code)]
+fn shell_after(line: &str, first: impl Fn() + Send + Sync + 'static) -> Command {
     let mut command = Command::new("/bin/sh");
     command.arg("-c").arg(line);
-    // SAFETY: the function only makes system calls, and the agent has one thread.
-    unsafe { command.pre_exec(become_student) };
+    let prepare = move || {
+        become_student()?;
+        first();
+        Ok(setsid().map(drop)?)
+    };
+    // SAFETY: the agent has one thread, so its copy finds no lock held.
+    unsafe { command.pre_exec(prepare) };
     command
 }
 
@@ -42,7 +60,6 @@ fn become_student() -> io::Result<()> {
     if let Ok(file) = rustix::fs::open(c"/proc/self/oom_score_adj", OFlags::WRONLY, Mode::empty()) {
         let _ = rustix::io::write(file, b"1000");
     }
-    setsid()?;
     let exactly = |value| Rlimit { current: Some(value), maximum: Some(value) };
     setrlimit(Resource::Stack, exactly(STACK_BYTES))?;
     // A core file would fill the working directory.

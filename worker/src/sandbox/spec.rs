@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 
 use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
-use gradefleet_agent::NESTED;
 use gradefleet_agent::confinement::{
     self, FOLDER_BYTES, FOLDER_FILES, HOME, IPC_LIMITS, SHARED_MEMORY_BYTES,
 };
+use gradefleet_agent::{NESTED, WORK_DIR};
 use gradefleet_engine::limits::Limits;
 use gradefleet_fleet::status::IsolationMode;
 
@@ -91,7 +91,12 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
         user: Some("0:0".into()),
         // Docker would create a missing working directory, and its mode would outrank the mount's.
         working_dir: Some("/".into()),
-        env: strings(&["LANG=C.UTF-8", "LC_ALL=C.UTF-8", &format!("HOME={HOME}")]),
+        env: strings(&[
+            "LANG=C.UTF-8",
+            "LC_ALL=C.UTF-8",
+            &format!("HOME={HOME}"),
+            &format!("PWD={WORK_DIR}"),
+        ]),
         healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),
         // Skipping Docker's network set-up halves the cost of a container.
         network_disabled: Some(layer.resolves_localhost),
