@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
+use gradefleet_fleet::admission::AdmissionError;
 use gradefleet_fleet::request::Envelope;
 use gradefleet_fleet::store::{Acceptance, Database, Referral, Verdict};
 use gradefleet_fleet::{settlement, telemetry};
@@ -43,11 +44,30 @@ pub(crate) async fn run(dispatcher: &Dispatcher, database: &Database) -> Infalli
 async fn decide(
     Dispatcher { records, admission, broker, .. }: &Dispatcher,
     database: &Database,
-    Referral { route, message, .. }: &Referral,
+    Referral { route, message, has_result, .. }: &Referral,
 ) -> anyhow::Result<Verdict> {
     let envelope = Envelope::open(message)?;
     tracing::Span::current().record("request_id", envelope.request_id.as_str());
     let digest = envelope.digest();
+    // Nearly every referral is about a fresh result or a new request, and neither needs a lookup.
+    if *has_result {
+        let recorded = database.record_result(&envelope.request_id).await?;
+        if let Some(run) = recorded.filter(|run| run.digest == digest) {
+            settlement::settle(broker, &**records, run, route, message).await?;
+            return Ok(Verdict::Settled);
+        }
+    } else {
+        match admission.new_run(route, &envelope, &digest).await {
+            Ok(new) => {
+                if database.accept_for_worker(&new).await? {
+                    return Ok(Verdict::Claim);
+                }
+            }
+            Err(AdmissionError::Store(error)) if error.is_outage() => return Err(error.into()),
+            // A request that cannot be admitted now may have been accepted before.
+            Err(_) => {}
+        }
+    }
     let known = records.run(&envelope.request_id).await?;
     if database.is_of_erased_run(&envelope.request_id, &digest, known.as_ref()).await? {
         return Ok(Verdict::Settled);

@@ -7,7 +7,7 @@
 //! reply or the dead letter to be sent again.
 //!
 //! With a database, a worker refers to a dispatcher whatever needs the record: a request that Redis
-//! does not know, and the reply or dead letter of a result.
+//! does not know, and the reply or dead letter of a result. The second needs no slot.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -42,7 +42,16 @@ pub(crate) enum DeliveryOutcome {
     Unusable(String),
 }
 
-pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
+/// A message that has not been acknowledged yet.
+pub(crate) struct Job {
+    route: Route,
+    delivery: Delivery,
+    span: Span,
+}
+
+/// Does all that needs a slot. Returns the job if a dispatcher has yet to send what its result is
+/// owed, and the caller must then call [`Job::refer_result`].
+pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) -> Option<Job> {
     let _busy = worker.reporter.jobs.token();
     let mut route = Route::read(lane, &delivery.properties);
     let span = tracing::info_span!(
@@ -53,11 +62,43 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
         otel.kind = "consumer"
     );
     telemetry::continue_trace(&span, route.traceparent.as_deref());
+    // If the request came without a trace, its later attempts join this attempt's trace.
+    route.traceparent = route.traceparent.take().or_else(|| span.in_scope(telemetry::traceparent));
+    let job = Job { route, delivery, span: span.clone() };
     async {
-        // If the request came without a trace, its later attempts join this attempt's trace.
-        route.traceparent = route.traceparent.take().or_else(telemetry::traceparent);
-        let settled = AssertUnwindSafe(settle(worker, &route, &delivery.data)).catch_unwind().await;
-        let answered = match settled.unwrap_or_else(|_| Err(anyhow!("a panic"))) {
+        let decided = catch_panic(decide(worker, &job.route, &job.delivery.data)).await;
+        if matches!(&decided, Ok(Ok(DeliveryOutcome::Finished(run))) if run.record_id.is_some()) {
+            return Some(job);
+        }
+        job.conclude(worker, decided).await;
+        None
+    }
+    .instrument(span)
+    .await
+}
+
+impl Job {
+    /// Has a dispatcher send the reply or the dead letter, and then acknowledges the message.
+    pub async fn refer_result(self, worker: &Worker) {
+        let refer = async {
+            let verdict = worker.coordinator.refer_result(&self.route, &self.delivery.data).await?;
+            // If Redis has lost the result, the run needs a slot again.
+            anyhow::Ok(outcome_of(verdict)?.unwrap_or(DeliveryOutcome::Postponed(Duration::ZERO)))
+        };
+        let conclude = async { self.conclude(worker, catch_panic(refer).await).await };
+        conclude.instrument(self.span.clone()).await;
+    }
+
+    /// Acknowledges the message once nothing more is owed, or else hands it back. The outer error
+    /// of `decided` is a panic.
+    async fn conclude(
+        &self,
+        worker: &Worker,
+        decided: anyhow::Result<anyhow::Result<DeliveryOutcome>>,
+    ) {
+        let Self { route, delivery, .. } = self;
+        let settled = async { settle(worker, route, &delivery.data, decided?).await };
+        let answered = match catch_panic(settled).await.and_then(|settled| settled) {
             Ok(()) => delivery.ack(BasicAckOptions::default()).await,
             Err(error) => {
                 tracing::warn!("the message goes back to its queue: {error:#}");
@@ -69,22 +110,26 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) {
             tracing::warn!("RabbitMQ will deliver the message again: {error}");
         }
     }
-    .instrument(span)
-    .await;
 }
 
-async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<()> {
+async fn catch_panic<T>(work: impl Future<Output = T>) -> anyhow::Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|_| anyhow!("a panic"))
+}
+
+async fn settle(
+    worker: &Worker,
+    route: &Route,
+    message: &[u8],
+    decided: anyhow::Result<DeliveryOutcome>,
+) -> anyhow::Result<()> {
     let Worker { broker, records, settings, .. } = worker;
-    let outcome = match Envelope::open(message) {
-        Err(invalid) => DeliveryOutcome::Unusable(invalid.to_string()),
-        Ok(envelope) => match decide(worker, route, &envelope, message).await {
-            Ok(outcome) => outcome,
-            Err(error) => {
-                tracing::warn!("the job is postponed: {error}");
-                worker.room.note_failure(&error, &worker.coordinator).await;
-                DeliveryOutcome::Postponed(settings.delivery.delay_covering(2 * REQUEUE_DELAY))
-            }
-        },
+    let outcome = match decided {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            tracing::warn!("the job is postponed: {error}");
+            worker.room.note_failure(&error, &worker.coordinator).await;
+            DeliveryOutcome::Postponed(settings.delivery.delay_covering(2 * REQUEUE_DELAY))
+        }
     };
     match outcome {
         DeliveryOutcome::Postponed(delay) => broker.publish_after(delay, route, message).await?,
@@ -103,19 +148,17 @@ async fn settle(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
     Ok(())
 }
 
-async fn decide(
-    worker: &Worker,
-    route: &Route,
-    envelope: &Envelope<'_>,
-    message: &[u8],
-) -> anyhow::Result<DeliveryOutcome> {
+async fn decide(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<DeliveryOutcome> {
+    let envelope = &match Envelope::open(message) {
+        Ok(envelope) => envelope,
+        Err(invalid) => return Ok(DeliveryOutcome::Unusable(invalid.to_string())),
+    };
     Span::current().record("request_id", display(&envelope.request_id));
     if envelope.is_execution() {
         return Ok(execution::run(worker, route, envelope).await);
     }
     let Worker { coordinator, broker, database, .. } = worker;
     let digest = envelope.digest();
-    let conflict = || DeliveryOutcome::Unusable("request_id is in use, with other content".into());
     let mut permit = None;
     loop {
         let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
@@ -129,7 +172,9 @@ async fn decide(
             }
             Claim::Full => bail!(StoreError::Full { server: "Redis" }),
             Claim::Conflict => Some(conflict()),
-            Claim::Unknown if database.has_database(coordinator, broker).await? => None,
+            Claim::Unknown if database.has_database(coordinator, broker).await? => {
+                outcome_of(coordinator.refer(route, message).await?)?
+            }
             Claim::Unknown => {
                 worker.admission.accept(route, envelope, &digest).await?;
                 continue;
@@ -146,18 +191,29 @@ async fn decide(
         match outcome {
             Some(DeliveryOutcome::Finished(run)) if run.record_id.is_some() => {
                 database.note_seen();
-                if !settlement::is_anything_owed(&run, route) {
-                    return Ok(DeliveryOutcome::Settled);
-                }
+                let is_owed = settlement::is_anything_owed(&run, route);
+                return Ok(if is_owed {
+                    DeliveryOutcome::Finished(run)
+                } else {
+                    DeliveryOutcome::Settled
+                });
             }
             Some(outcome) => return Ok(outcome),
             None => {}
         }
-        match coordinator.refer(route, message).await? {
-            Verdict::Claim => {}
-            Verdict::Settled => return Ok(DeliveryOutcome::Settled),
-            Verdict::Conflict => return Ok(conflict()),
-            Verdict::Later(reason) => bail!(reason),
-        }
     }
+}
+
+/// Returns `None` if the run is to be claimed.
+fn outcome_of(verdict: Verdict) -> anyhow::Result<Option<DeliveryOutcome>> {
+    Ok(match verdict {
+        Verdict::Claim => None,
+        Verdict::Settled => Some(DeliveryOutcome::Settled),
+        Verdict::Conflict => Some(conflict()),
+        Verdict::Later(reason) => bail!(reason),
+    })
+}
+
+fn conflict() -> DeliveryOutcome {
+    DeliveryOutcome::Unusable("request_id is in use, with other content".into())
 }

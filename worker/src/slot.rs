@@ -4,6 +4,10 @@
 //! while another worker is idle. It subscribes to the interactive lane for one message at a time,
 //! and gives up that subscription for as long as it does bulk work. A worker that has only one
 //! lane keeps its subscription.
+//!
+//! A slot does not wait while a dispatcher records its last result and sends the reply. That message
+//! is unacknowledged meanwhile, so the subscription brings no other. If others wait, the slot ends
+//! its subscription and fetches them one at a time, until the lane is empty.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,12 +19,13 @@ use gradefleet_fleet::request::Lane;
 use lapin::message::Delivery;
 use lapin::{Channel, Consumer};
 use tokio::sync::{Mutex, Semaphore};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Worker, delivery};
 
-const BULK_POLL_EVERY: Duration = Duration::from_millis(250);
+const POLL_EVERY: Duration = Duration::from_millis(250);
 
 /// One connection to RabbitMQ, which all slots share.
 pub(crate) struct Intake {
@@ -35,6 +40,29 @@ pub(crate) struct Intake {
     next_bulk_poll: Mutex<Instant>,
 }
 
+/// The referral of a slot's last result. There is at most one, so a slot's replies keep their order,
+/// and a slot stops if no dispatcher answers.
+#[derive(Default)]
+struct LastReferral(Option<AbortOnDropHandle<()>>);
+
+impl LastReferral {
+    fn is_running(&self) -> bool {
+        self.0.as_ref().is_some_and(|task| !task.is_finished())
+    }
+
+    async fn finish(&mut self) {
+        if let Some(task) = self.0.take() {
+            let _ = task.await;
+        }
+    }
+}
+
+/// Why a slot ends its subscription.
+enum Waiting {
+    Bulk,
+    OwnLane,
+}
+
 impl Intake {
     pub fn new(worker: Arc<Worker>, link: Link, ending: CancellationToken) -> Self {
         let [interactive, bulk] =
@@ -44,46 +72,87 @@ impl Intake {
         Self { ending, worker, link, lane, also_takes_bulk: interactive && bulk, next_bulk_poll }
     }
 
-    /// Keeps one slot busy until `ending` is cancelled.
+    /// Keeps one slot busy until `ending` is cancelled, and all its messages are acknowledged.
     pub async fn fill(self: Arc<Self>, slots: Arc<Semaphore>) -> anyhow::Result<()> {
         let Some(_slot) = self.ending.run_until_cancelled(slots.acquire()).await else {
             return Ok(());
         };
-        while !self.ending.is_cancelled() {
-            match self.next_bulk().await? {
-                Some(message) => delivery::handle(&self.worker, Lane::Bulk, message).await,
-                None => self.serve_lane().await?,
-            }
-        }
-        Ok(())
+        let mut referral = LastReferral::default();
+        let served = self.serve(&mut referral).await;
+        referral.finish().await;
+        served
     }
 
     pub async fn close(&self) -> lapin::Result<()> {
         self.link.close().await
     }
 
-    /// Handles the subscribed lane's messages until `ending` is cancelled or only bulk work is left.
-    async fn serve_lane(&self) -> anyhow::Result<()> {
+    async fn serve(&self, referral: &mut LastReferral) -> anyhow::Result<()> {
+        while !self.ending.is_cancelled() {
+            match self.next_bulk().await? {
+                Some(message) => self.handle(Lane::Bulk, message, None, referral).await,
+                None => self.serve_lane(referral).await?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Handles the subscribed lane's messages until `ending` is cancelled, or the lane is empty and
+    /// the subscription has ended.
+    async fn serve_lane(&self, referral: &mut LastReferral) -> anyhow::Result<()> {
         let (channel, mut messages) = with_timeout(self.subscribe()).await?;
-        loop {
+        let channel = Arc::new(channel);
+        let waiting = loop {
             let message = tokio::select! {
                 biased;
-                () = self.ending.cancelled() => break,
-                next = messages.next() => Some(next.context("RabbitMQ hung up")?.map_err(BrokerError::from)?),
-                found = self.until_bulk_is_due(), if self.also_takes_bulk => found.map(|()| None)?,
+                () = self.ending.cancelled() => return Ok(release(channel).await?),
+                next = messages.next() => next.context("RabbitMQ hung up")?.map_err(BrokerError::from)?,
+                found = self.until_held_up(referral) => break found.map(|()| Waiting::OwnLane)?,
+                found = self.until_bulk_is_due(), if self.also_takes_bulk => break found.map(|()| Waiting::Bulk)?,
             };
-            let Some(message) = message else {
-                with_timeout(channel.basic_cancel(messages.tag(), Default::default())).await?;
-                // A message may have been on its way when the subscription ended.
-                if let Some(message) = messages.next().await {
-                    delivery::handle(&self.worker, self.lane, message?).await;
-                }
-                break;
-            };
-            delivery::handle(&self.worker, self.lane, message).await;
+            self.handle(self.lane, message, Some(&channel), referral).await;
+        };
+        with_timeout(channel.basic_cancel(messages.tag(), Default::default())).await?;
+        // A message may have been on its way when the subscription ended.
+        if let Some(message) = messages.next().await {
+            self.handle(self.lane, message?, Some(&channel), referral).await;
         }
-        // The broker takes back whatever a closed channel was sent.
-        Ok(with_timeout(channel.close(REPLY_SUCCESS, "".into())).await?)
+        while matches!(waiting, Waiting::OwnLane) && !self.ending.is_cancelled() {
+            let Some(message) = self.fetch(&channel, self.lane).await? else { break };
+            self.handle(self.lane, message, Some(&channel), referral).await;
+        }
+        Ok(release(channel).await?)
+    }
+
+    /// Returns when the slot is free. `channel` stays open until the message is acknowledged.
+    async fn handle(
+        &self,
+        lane: Lane,
+        message: Delivery,
+        channel: Option<&Arc<Channel>>,
+        referral: &mut LastReferral,
+    ) {
+        let Some(job) = delivery::handle(&self.worker, lane, message).await else { return };
+        referral.finish().await;
+        let (worker, channel) = (self.worker.clone(), channel.cloned());
+        referral.0 = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            job.refer_result(&worker).await;
+            if let Some(channel) = channel {
+                // The slot finds out for itself if the connection has failed.
+                let _ = release(channel).await;
+            }
+        })));
+    }
+
+    /// Returns once messages wait in the subscribed lane while the referral is still running.
+    async fn until_held_up(&self, referral: &LastReferral) -> Result<(), BrokerError> {
+        while referral.is_running() {
+            if self.waiting(self.lane).await? > 0 {
+                return Ok(());
+            }
+            sleep(POLL_EVERY).await;
+        }
+        std::future::pending().await
     }
 
     async fn subscribe(&self) -> lapin::Result<(Channel, Consumer)> {
@@ -101,7 +170,7 @@ impl Intake {
         loop {
             sleep_until(*next_bulk_poll).await;
             // The time is set first, because a message for this slot may cancel the poll at any point.
-            *next_bulk_poll = Instant::now() + BULK_POLL_EVERY;
+            *next_bulk_poll = Instant::now() + POLL_EVERY;
             if self.is_bulk_due().await? {
                 *next_bulk_poll = Instant::now();
                 return Ok(());
@@ -115,14 +184,28 @@ impl Intake {
         if !(self.also_takes_bulk && self.is_bulk_due().await?) {
             return Ok(None);
         }
-        let queue = self.worker.broker.topology.lane_queue(Lane::Bulk).into();
-        Ok(with_timeout(self.link.channel.basic_get(queue, Default::default()))
-            .await?
-            .map(|got| got.delivery))
+        self.fetch(&self.link.channel, Lane::Bulk).await
+    }
+
+    async fn fetch(&self, channel: &Channel, lane: Lane) -> Result<Option<Delivery>, BrokerError> {
+        let queue = self.worker.broker.topology.lane_queue(lane).into();
+        let fetched = with_timeout(channel.basic_get(queue, Default::default())).await?;
+        Ok(fetched.map(|got| got.delivery))
     }
 
     async fn is_bulk_due(&self) -> Result<bool, BrokerError> {
-        let waiting = |lane| with_timeout(self.worker.broker.waiting_on(&self.link.channel, lane));
-        Ok(waiting(Lane::Bulk).await? > 0 && waiting(Lane::Interactive).await? == 0)
+        Ok(self.waiting(Lane::Bulk).await? > 0 && self.waiting(Lane::Interactive).await? == 0)
+    }
+
+    async fn waiting(&self, lane: Lane) -> Result<u32, BrokerError> {
+        with_timeout(self.worker.broker.waiting_on(&self.link.channel, lane)).await
+    }
+}
+
+/// Closes a channel if this is its last user. The broker takes back whatever it was sent.
+async fn release(channel: Arc<Channel>) -> Result<(), BrokerError> {
+    match Arc::into_inner(channel) {
+        Some(channel) => with_timeout(channel.close(REPLY_SUCCESS, "".into())).await,
+        None => Ok(()),
     }
 }

@@ -158,6 +158,17 @@ impl Admission {
         envelope: &Envelope<'_>,
         digest: &str,
     ) -> Result<Acceptance, AdmissionError> {
+        let new = self.new_run(route, envelope, digest).await?;
+        Ok(self.records.accept(new).await?)
+    }
+
+    /// Returns what [`Self::accept`] stores.
+    pub async fn new_run<'a>(
+        &self,
+        route: &'a Route,
+        envelope: &'a Envelope<'a>,
+        digest: &'a str,
+    ) -> Result<NewRun<'a>, AdmissionError> {
         let admitted = match envelope.request() {
             Ok(request) => self.admit(&request).await,
             Err(invalid) => Err(Refusal::Message(invalid).into()),
@@ -167,8 +178,7 @@ impl Admission {
             admitted => admitted?,
         };
         let request_id = &envelope.request_id;
-        let new = NewRun { request_id, digest, route, info, content, replaces: None };
-        Ok(self.records.accept(new).await?)
+        Ok(NewRun { request_id, digest, route, info, content, replaces: None })
     }
 
     /// Returns the stored assignment that has this hash.
@@ -199,8 +209,11 @@ fn describe_refused<'a>(
 ) -> (SubmissionInfo, RunContent<'a>) {
     let submission = envelope.submission();
     let field = |name| submission.as_ref().and_then(|submission| submission.get(name));
-    let text =
-        |name| field(name).and_then(|field| field.string_up_to(255).ok()).unwrap_or_default();
+    // An id that was sent as a number is kept too, so that erasing its user finds this submission.
+    let text = |name| {
+        let text = field(name).and_then(|field| field.text().ok());
+        text.filter(|text| text.chars().count() <= 255).unwrap_or_default()
+    };
     let info = SubmissionInfo {
         grading_config_id: None,
         external_assignment_id: text("external_assignment_id"),

@@ -4,7 +4,9 @@
 mod history;
 mod outage;
 mod redis_loss;
+mod referrals;
 mod schema;
+mod statements;
 
 use redis::AsyncCommands;
 use serde_json::{Value, json};

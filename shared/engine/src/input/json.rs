@@ -238,7 +238,7 @@ impl<'a> Field<'a> {
     }
 
     /// Reads a string, or an integer of any length as its digits.
-    pub(crate) fn text(&self) -> Result<String, Invalid> {
+    pub fn text(&self) -> Result<String, Invalid> {
         match self.kind() {
             Kind::String => self.string(),
             Kind::Number if is_integer(self.raw) => Ok(self.raw.get().to_owned()),

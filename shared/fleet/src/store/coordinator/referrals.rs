@@ -27,6 +27,10 @@ pub struct Referral {
     schema_version: u64,
     token: String,
     pub route: Route,
+    /// Whether the worker has seen the run's result in Redis. It only tells a dispatcher what to try
+    /// first.
+    #[serde(default)]
+    pub has_result: bool,
     #[serde(skip)]
     pub message: Vec<u8>,
 }
@@ -53,12 +57,27 @@ pub(super) struct Waiters(Mutex<Vec<DedicatedConnection>>);
 impl Coordinator {
     /// Hands a message to any dispatcher, and waits for its verdict.
     pub async fn refer(&self, route: &Route, message: &[u8]) -> Result<Verdict, StoreError> {
+        self.ask(route, message, false).await
+    }
+
+    /// Works like [`Self::refer`], for a message whose run has been committed.
+    pub async fn refer_result(&self, route: &Route, message: &[u8]) -> Result<Verdict, StoreError> {
+        self.ask(route, message, true).await
+    }
+
+    async fn ask(
+        &self,
+        route: &Route,
+        message: &[u8],
+        has_result: bool,
+    ) -> Result<Verdict, StoreError> {
         let token = uuid::Uuid::new_v4().to_string();
         let (queue, key) = (self.redis.key(&["referrals"]), self.redis.key(&["referral", &token]));
         let referral = Referral {
             schema_version: SCHEMA_VERSION,
             token: token.clone(),
             route: route.clone(),
+            has_result,
             message: Vec::new(),
         };
         let mut ask = redis::pipe();
@@ -77,9 +96,9 @@ impl Coordinator {
     pub async fn next_referral(&self) -> Result<Option<Referral>, StoreError> {
         let Some(token) = self.pop(&self.redis.key(&["referrals"])).await? else { return Ok(None) };
         let key = self.redis.key(&["referral", &token]);
-        let mut take = redis::pipe();
-        take.hget(&key, "referral").hget(&key, "message").del(&key).ignore();
-        let taken: (Option<String>, Option<Vec<u8>>) = self.redis.query_pipeline(&take).await?;
+        // The answer removes the key, so that the worker does not wait for another write to disk.
+        let taken: (Option<String>, Option<Vec<u8>>) =
+            self.redis.query(redis::cmd("HMGET").arg(key).arg(&["referral", "message"])).await?;
         let (Some(referral), Some(message)) = taken else { return Ok(None) };
         let referral = serde_json::from_str(&referral).ok();
         let referral = referral.filter(|it: &Referral| it.schema_version == SCHEMA_VERSION);
@@ -89,7 +108,8 @@ impl Coordinator {
 
     pub async fn answer(&self, referral: &Referral, verdict: &Verdict) -> Result<(), StoreError> {
         let (key, mut answer) = (self.redis.key(&["verdict", &referral.token]), redis::pipe());
-        answer.atomic().rpush(&key, to_json(verdict)).expire(&key, WAIT.as_secs() as i64);
+        answer.atomic().del(self.redis.key(&["referral", &referral.token]));
+        answer.rpush(&key, to_json(verdict)).expire(&key, WAIT.as_secs() as i64);
         self.redis.query_pipeline::<redis::Value>(&answer).await.map(drop)
     }
 

@@ -3,9 +3,11 @@
 use chrono::{DateTime, Utc};
 use sqlx::Row;
 
-use super::rows::{finish_run, insert_run, record_id, save_submission};
+use super::import::Wanted;
+use super::rows::{finish_run, insert_run, insert_unseen, record_id, save_submission};
 use super::{Database, blobs, tombstones, unless_redis_fails};
 use crate::broker::Route;
+use crate::digest;
 use crate::reply::SubmissionState;
 use crate::request::RequestId;
 use crate::store::StoreError;
@@ -25,19 +27,35 @@ enum Stored {
     Erased,
 }
 
+/// A new run, and the large texts that it names by their hashes.
+struct Pending<'a> {
+    run: Run,
+    files: Option<&'a str>,
+    inline_assignment: Option<&'a str>,
+}
+
 impl Database {
+    /// Accepts and stages a request whose message a worker holds, if the record has never seen it.
+    /// Returns true if the worker can claim it. Otherwise the caller must look the request up.
+    pub async fn accept_for_worker(&self, new: &NewRun<'_>) -> Result<bool, StoreError> {
+        Ok(self.accept_unseen(new).await?.is_some_and(|(_, is_staged)| is_staged))
+    }
+
     pub(super) async fn accept_run(&self, new: NewRun<'_>) -> Result<Acceptance, StoreError> {
+        if let Some((run, _)) = self.accept_unseen(&new).await? {
+            return Ok(Acceptance::New(run));
+        }
         let (digest, accepted_at) = (new.digest, Utc::now());
         let earlier = match self.run(new.request_id).await? {
             Some(earlier) => earlier,
             None => {
                 let mut session = self.session().await?;
                 session.begin().await?;
-                match store_pending(&mut session, new, accepted_at).await? {
+                match store_pending(&mut session, &new, accepted_at).await? {
                     Stored::New(mut run) => {
                         session.commit().await?;
                         drop(session);
-                        self.stage_accepted(&mut run, accepted_at).await;
+                        self.stage_accepted(&mut run, accepted_at, None).await;
                         return Ok(Acceptance::New(*run));
                     }
                     Stored::Preceded(request_id) => self.give_way(session, &request_id).await?,
@@ -52,8 +70,23 @@ impl Database {
         })
     }
 
-    /// Stores a submission that no worker will grade, together with its result. If its request id
-    /// is in use, this returns the run that has it.
+    /// Accepts the usual request in one statement, and says whether it is staged. Returns `None`,
+    /// and stores nothing, if the request needs a closer look.
+    async fn accept_unseen(&self, new: &NewRun<'_>) -> Result<Option<(Run, bool)>, StoreError> {
+        self.pass_fence().await?;
+        if new.replaces.is_some() || self.import_first(Wanted::Run(new.request_id)).await.is_err() {
+            return Ok(None);
+        }
+        let (Pending { mut run, files, .. }, accepted_at) = (Pending::of(new)?, Utc::now());
+        let most_ahead =
+            insert_unseen(&mut self.session().await?, &mut run, files, accepted_at).await?;
+        if most_ahead.is_none() {
+            return Ok(None);
+        }
+        let is_staged = self.stage_accepted(&mut run, accepted_at, most_ahead).await;
+        Ok(Some((run, is_staged)))
+    }
+
     pub(super) async fn accept_finished(
         &self,
         result: SubmissionState,
@@ -87,14 +120,11 @@ impl Database {
 
 async fn store_pending(
     session: &mut Session,
-    NewRun { request_id, digest, route, info, content, replaces }: NewRun<'_>,
+    new: &NewRun<'_>,
     accepted_at: DateTime<Utc>,
 ) -> Result<Stored, StoreError> {
-    let submission = SubmissionState {
-        resent_from: replaces.map(RequestId::to_string),
-        ..SubmissionState::pending(0, request_id.clone(), info)
-    };
-    let mut run = Run::new(submission, route.clone(), digest, String::new());
+    let NewRun { request_id, digest, replaces, .. } = *new;
+    let Pending { mut run, files, inline_assignment } = Pending::of(new)?;
     if let Some(replaced) = replaces {
         // The submission is locked before its run, as applying a regrade does.
         let lock = sqlx::query(
@@ -116,7 +146,9 @@ async fn store_pending(
             return Ok(Stored::Erased);
         }
     }
-    store_content(session, &mut run, content).await?;
+    for text in [inline_assignment, files].into_iter().flatten() {
+        blobs::save(session, text).await?;
+    }
     run.submission.id = save_submission(session, &run).await?;
     run.record_id = insert_run(session, &run, accepted_at).await?;
     Ok(match run.record_id {
@@ -125,29 +157,36 @@ async fn store_pending(
     })
 }
 
-/// Stores a request's files and its own assignment, and puts the rest of its content in `run`.
-async fn store_content(
-    session: &mut Session,
-    run: &mut Run,
-    content: RunContent<'_>,
-) -> Result<(), StoreError> {
-    match content {
-        RunContent::Refused { reason, metadata } => {
-            run.submission.refusal = Some(reason);
-            run.body = to_json(&MetadataOnly { metadata });
-        }
-        RunContent::Admitted { submission, assignment, webhooks } => {
-            let (body, files) = split_files(submission)?;
-            (run.body, run.webhooks) = (body, webhooks);
-            (run.assignment_hash, run.config_version) = match assignment {
-                PinnedAssignment::Stored { hash, version } => (Some(hash), Some(version)),
-                PinnedAssignment::Inline { text, .. } => {
-                    (Some(blobs::save(session, text.get()).await?), None)
+impl<'a> Pending<'a> {
+    fn of(new: &NewRun<'a>) -> Result<Self, StoreError> {
+        let submission = SubmissionState {
+            resent_from: new.replaces.map(RequestId::to_string),
+            ..SubmissionState::pending(0, new.request_id.clone(), new.info.clone())
+        };
+        let mut run = Run::new(submission, new.route.clone(), new.digest, String::new());
+        let (mut files, mut inline_assignment) = (None, None);
+        match &new.content {
+            RunContent::Refused { reason, metadata } => {
+                run.submission.refusal = Some(reason.clone());
+                run.body = to_json(&MetadataOnly { metadata: metadata.clone() });
+            }
+            &RunContent::Admitted { submission, ref assignment, ref webhooks } => {
+                let (body, text) = split_files(submission)?;
+                (run.body, run.webhooks, files) = (body, webhooks.clone(), Some(text));
+                match *assignment {
+                    PinnedAssignment::Stored { ref hash, version } => {
+                        (run.assignment_hash, run.config_version) =
+                            (Some(hash.clone()), Some(version));
+                    }
+                    PinnedAssignment::Inline { text, .. } => {
+                        inline_assignment = Some(text.get());
+                        run.assignment_hash = inline_assignment.map(digest::of_text);
+                    }
                 }
-            };
-            run.files_hash = Some(blobs::save(session, files).await?);
+            }
         }
+        run.files_hash = files.map(digest::of_text);
+        run.submission.metadata = MetadataOnly::of(&run.body)?.metadata;
+        Ok(Self { run, files, inline_assignment })
     }
-    run.submission.metadata = MetadataOnly::of(&run.body)?.metadata;
-    Ok(())
 }

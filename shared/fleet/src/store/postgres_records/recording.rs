@@ -11,6 +11,7 @@ use super::{Database, take_turn, unless_redis_fails};
 use crate::request::RequestId;
 use crate::store::StoreError;
 use crate::store::coordinator::{CommittedRun, StagedRun, Streams};
+use crate::store::records::Run;
 
 /// PostgreSQL writes commits that arrive together to its disk at once.
 const CONCURRENT_RECORDS: usize = 4;
@@ -21,6 +22,12 @@ impl Database {
     pub async fn record_batch(&self) -> Result<usize, StoreError> {
         let taken = self.coordinator.take_unrecorded().await?;
         self.record(&taken).await.map(|()| taken.len())
+    }
+
+    /// Records one committed run, and returns it if this very call has given it its result.
+    pub async fn record_result(&self, request_id: &RequestId) -> Result<Option<Run>, StoreError> {
+        let _turn = take_turn(&self.recording).await?;
+        self.record_one(request_id).await
     }
 
     /// Records every run that has been committed so far, so that a query shows them finished.
@@ -50,18 +57,18 @@ impl Database {
                 tracing::error!(%request_id, "a result cannot be recorded: {error}");
                 Ok(())
             }
-            recorded => recorded,
+            recorded => recorded.map(drop),
         }
     }
 
-    async fn record_one(&self, request_id: &RequestId) -> Result<(), StoreError> {
+    async fn record_one(&self, request_id: &RequestId) -> Result<Option<Run>, StoreError> {
         let Some(committed) = self.coordinator.committed_run(request_id).await? else {
-            return Ok(());
+            return Ok(None);
         };
         let CommittedRun { run, trail, result_id } = committed;
         let mut session = self.session().await?;
-        let mut is_recorded =
-            finish_run(&mut session, &run, Some(pack_trail(trail)), result_id).await?;
+        let is_first = finish_run(&mut session, &run, Some(pack_trail(trail)), result_id).await?;
+        let mut is_recorded = is_first;
         if !is_recorded {
             // Either another dispatcher has recorded this very result, or it does not count: the
             // run was erased, or was graded again by a Redis that had gone back in time.
@@ -72,6 +79,7 @@ impl Database {
         }
         drop(session);
         let streams = if is_recorded { Streams::Keep } else { Streams::Remove };
-        self.coordinator.retire(&StagedRun::of(&run)?, streams).await
+        self.coordinator.retire(&StagedRun::of(&run)?, streams).await?;
+        Ok(is_first.then_some(run))
     }
 }

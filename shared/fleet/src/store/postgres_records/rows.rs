@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use super::tombstones::message_hash;
 use crate::broker::Route;
 use crate::clock;
 use crate::external_parts::ExternalParts;
 use crate::reply::SubmissionState;
 use crate::store::StoreError;
-use crate::store::postgres_client::Session;
 use crate::store::postgres_client::columns::{Columns, bigint, lookup_key, pack, pack_json};
+use crate::store::postgres_client::{Query, Session};
 use crate::store::records::{MetadataOnly, Run, missed_tests, to_json};
 use crate::trail::EntryId;
 
@@ -93,7 +94,6 @@ pub fn record_id(run: &Run) -> Result<i64, StoreError> {
 /// Stores a run's submission with that run as its current one, and returns the submission's id.
 /// An id of zero asks for a new one. Any other is kept, and replaces the submission that has it.
 pub async fn save_submission(session: &mut Session, run: &Run) -> Result<u64, StoreError> {
-    let SubmissionState { id, request_id, info, .. } = &run.submission;
     let save = sqlx::query(
         "INSERT INTO submissions
          VALUES (coalesce(nullif($1, 0), nextval('submissions_id_seq')),
@@ -103,16 +103,8 @@ pub async fn save_submission(session: &mut Session, run: &Run) -> Result<u64, St
              = ($2, $3, $5, 'pending', $6, $7, $8)
              WHERE $1 <> 0
          RETURNING id",
-    )
-    .bind(bigint(*id))
-    .bind(lookup_key(&info.external_assignment_id))
-    .bind(lookup_key(&info.external_user_id))
-    .bind(parse_time(&info.submitted_at)?)
-    .bind(request_id.as_str())
-    .bind(to_json(info))
-    .bind(pack(&run.body))
-    .bind(&run.files_hash);
-    Ok(session.row(save).await?.number("id"))
+    );
+    Ok(session.row(bind_submission(save, run)?).await?.number("id"))
 }
 
 /// Stores a run as unfinished, last in its lane, and returns its key. Returns `None` if its request
@@ -122,12 +114,6 @@ pub async fn insert_run(
     run: &Run,
     accepted_at: DateTime<Utc>,
 ) -> Result<Option<u64>, StoreError> {
-    let SubmissionState { id, request_id, refusal, resent_from, regrade, .. } = &run.submission;
-    let details = RunDetails {
-        route: run.route.clone(),
-        refusal: refusal.clone(),
-        resent_from: resent_from.clone(),
-    };
     let insert = sqlx::query(
         "WITH run AS (
              INSERT INTO runs (request_id, submission_id, regrade_id, digest, lane, details,
@@ -137,18 +123,88 @@ pub async fn insert_run(
          )
          INSERT INTO unfinished_runs SELECT id, lane, nextval(lane || '_tickets') FROM run
          RETURNING run_id",
-    )
-    .bind(request_id.as_str())
-    .bind(bigint(*id))
-    .bind(regrade.map(bigint))
-    .bind(&run.digest)
-    .bind(run.route.lane.name())
-    .bind(to_json(&details))
-    .bind(&run.assignment_hash)
-    .bind(run.config_version.map(bigint))
-    .bind(&run.webhooks)
-    .bind(accepted_at);
-    Ok(session.optional_row(insert).await?.map(|row| row.number("run_id")))
+    );
+    let row = session.optional_row(bind_run(insert, run, accepted_at)).await?;
+    Ok(row.map(|row| row.number("run_id")))
+}
+
+/// Stores a new submission with its files and its run in one statement, and gives `run` its ids.
+/// Returns a number that the runs ahead of it in its lane do not exceed.
+///
+/// Returns `None`, and stores nothing, if the request id is in use, if the same request has been
+/// erased, or if the record lacks the assignment's text. The constraints catch whatever happens at
+/// the same moment.
+pub async fn insert_unseen(
+    session: &mut Session,
+    run: &mut Run,
+    files: Option<&str>,
+    accepted_at: DateTime<Utc>,
+) -> Result<Option<u64>, StoreError> {
+    let insert = sqlx::query(
+        "WITH submission AS (
+             INSERT INTO submissions
+             SELECT nextval('submissions_id_seq'), $2, $3, $4, $5, 'pending', $6, $7, $8
+             WHERE NOT EXISTS (SELECT FROM runs WHERE request_id = $9)
+               AND NOT EXISTS (SELECT FROM tombstones WHERE message_hash = $20)
+               AND ($15 IS NULL OR EXISTS (SELECT FROM blobs WHERE hash = $15))
+             RETURNING id
+         ), files AS (
+             INSERT INTO blobs SELECT $8, $19 FROM submission WHERE $8 IS NOT NULL
+             ON CONFLICT DO NOTHING
+         ), run AS (
+             INSERT INTO runs (request_id, submission_id, regrade_id, digest, lane, details,
+                               assignment_hash, config_version, webhooks, accepted_at)
+             SELECT $9, id, $11, $12, $13, $14, $15, $16, $17, $18 FROM submission
+             RETURNING id, lane
+         ), queued AS (
+             INSERT INTO unfinished_runs SELECT id, lane, nextval(lane || '_tickets') FROM run
+             RETURNING run_id, ticket
+         )
+         SELECT id, run_id, greatest(
+             ticket - (SELECT min(ticket) FROM unfinished_runs WHERE lane = $13), 0
+         ) AS most_ahead FROM submission, queued",
+    );
+    let insert = bind_run(bind_submission(insert, run)?, run, accepted_at)
+        .bind(files.map(pack))
+        .bind(message_hash(run.submission.request_id.as_str(), &run.digest));
+    let Some(row) = session.row_unless_violation(insert).await? else { return Ok(None) };
+    (run.submission.id, run.record_id) = (row.number("id"), Some(row.number("run_id")));
+    Ok(Some(row.number("most_ahead")))
+}
+
+/// Binds the eight columns of `submissions` other than `status`, in their order.
+fn bind_submission<'a>(query: Query<'a>, run: &'a Run) -> Result<Query<'a>, StoreError> {
+    let SubmissionState { id, request_id, info, .. } = &run.submission;
+    Ok(query
+        .bind(bigint(*id))
+        .bind(lookup_key(&info.external_assignment_id))
+        .bind(lookup_key(&info.external_user_id))
+        .bind(parse_time(&info.submitted_at)?)
+        .bind(request_id.as_str())
+        .bind(to_json(info))
+        .bind(pack(&run.body))
+        .bind(&run.files_hash))
+}
+
+/// Binds the ten columns that a new row of `runs` is given, in their order.
+fn bind_run<'a>(query: Query<'a>, run: &'a Run, accepted_at: DateTime<Utc>) -> Query<'a> {
+    let SubmissionState { id, request_id, refusal, resent_from, regrade, .. } = &run.submission;
+    let details = RunDetails {
+        route: run.route.clone(),
+        refusal: refusal.clone(),
+        resent_from: resent_from.clone(),
+    };
+    query
+        .bind(request_id.as_str())
+        .bind(bigint(*id))
+        .bind(regrade.map(bigint))
+        .bind(&run.digest)
+        .bind(run.route.lane.name())
+        .bind(to_json(&details))
+        .bind(&run.assignment_hash)
+        .bind(run.config_version.map(bigint))
+        .bind(&run.webhooks)
+        .bind(accepted_at)
 }
 
 /// Gives a run its result and owes its webhooks their calls, in one statement. Returns false, and

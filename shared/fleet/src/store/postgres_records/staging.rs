@@ -31,17 +31,30 @@ impl Database {
 
     /// Announces a run that has just been accepted, stages it if it is near the head of its lane,
     /// and sets its place in the queue. The run is safe already, so a failure only delays it.
-    pub(super) async fn stage_accepted(&self, run: &mut Run, accepted_at: DateTime<Utc>) {
-        let ahead = self.runs_ahead(run.route.lane, run.record_id).await.unwrap_or(STAGED_PER_LANE);
-        let occasion = match ahead {
-            ..STAGED_PER_LANE => Occasion::Accepted,
-            _ => Occasion::AcceptedIntoBacklog,
+    /// Returns true if it is staged. A low `most_ahead` spares counting the runs before it.
+    pub(super) async fn stage_accepted(
+        &self,
+        run: &mut Run,
+        accepted_at: DateTime<Utc>,
+        most_ahead: Option<u64>,
+    ) -> bool {
+        let counted = match most_ahead {
+            Some(..STAGED_PER_LANE) => None,
+            _ => Some(
+                self.runs_ahead(run.route.lane, run.record_id).await.unwrap_or(STAGED_PER_LANE),
+            ),
+        };
+        let occasion = match counted {
+            Some(STAGED_PER_LANE..) => Occasion::AcceptedIntoBacklog,
+            _ => Occasion::Accepted,
         };
         let staged = unless_redis_fails(self.stage(run, accepted_at, occasion).await);
-        run.submission.queue_position = match staged {
-            Some(Staging::Staged { queue_position: Some(position) }) => Some(position),
-            _ => self.position_behind(ahead, run.route.lane).await.ok(),
+        run.submission.queue_position = match (&staged, counted) {
+            (Some(Staging::Staged { queue_position: Some(position) }), _) => Some(*position),
+            (_, Some(ahead)) => self.position_behind(ahead, run.route.lane).await.ok(),
+            (_, None) => self.queue_position(run).await.ok(),
         };
+        matches!(staged, Some(Staging::Staged { .. }))
     }
 
     pub(super) async fn stage_recorded(

@@ -22,22 +22,12 @@ impl SubmissionRecords for Database {
         self.accept_run(new).await
     }
 
-    async fn record_external(
+    async fn record_finished(
         &self,
         result: SubmissionState,
-    ) -> Result<SubmissionState, StoreError> {
-        Ok(self.accept_finished(result, "").await?.submission)
-    }
-
-    async fn record_unreadable(
-        &self,
-        hand_in: SubmissionState,
         digest: &str,
     ) -> Result<Run, StoreError> {
-        match self.run(&hand_in.request_id).await? {
-            Some(earlier) => Ok(earlier),
-            None => self.accept_finished(hand_in, digest).await,
-        }
+        self.accept_finished(result, digest).await
     }
 
     async fn run(&self, request_id: &RequestId) -> Result<Option<Run>, StoreError> {

@@ -109,6 +109,6 @@ pub(super) async fn exists(
 }
 
 /// A request id has no control characters, so the line break cannot be part of it.
-fn message_hash(request_id: &str, digest: &str) -> String {
+pub(super) fn message_hash(request_id: &str, digest: &str) -> String {
     digest::of_text(&format!("{request_id}\n{digest}"))
 }
