@@ -9,8 +9,9 @@ use gradefleet_fleet::store::{Database, StoreError};
 use crate::duty::repeat;
 use crate::{Dispatcher, referrals};
 
-/// Whoever asks for a result has it recorded at once, so this delays only webhooks.
-const RECORD_EVERY: Duration = Duration::from_millis(100);
+/// Whoever asks for a result has it recorded at once, so this delays only webhooks. Results that
+/// are recorded together share their writes to disk.
+const RECORD_EVERY: Duration = Duration::from_millis(250);
 const PACK_EVERY: Duration = Duration::from_millis(250);
 const RETENTION_EVERY: Duration = Duration::from_secs(300);
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -24,6 +25,7 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
         return tokio::select! {
             never = retain => never,
             never = pack => never,
+            never = unmark_broker(dispatcher) => never,
         };
     };
     let reconcile_every = dispatcher.settings.delivery.rescue_after() / 5;
@@ -36,8 +38,37 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
         never = repeat("the records cannot be moved from Redis", CHECK_EVERY, || {
             database.import()
         }) => never,
+        never = repeat("RabbitMQ cannot be marked", CHECK_EVERY, || {
+            mark_broker(dispatcher, database)
+        }) => never,
         never = referrals::run(dispatcher, database) => never,
     }
+}
+
+/// Tells workers that the fleet has a database, in case Redis loses its own mark. That is true only
+/// once Redis has been fenced: until then the operator may take `database.url` out again.
+async fn mark_broker(dispatcher: &Dispatcher, database: &Database) -> anyhow::Result<()> {
+    // Other duties report why the database cannot be used yet.
+    if database.pass_fence().await.is_ok() {
+        dispatcher.broker.set_database_mark(true).await?;
+    }
+    Ok(())
+}
+
+/// Removes the mark once, if Redis is surely the record, as after restoring a backup from before the
+/// move. Workers would otherwise refer requests that no dispatcher answers.
+async fn unmark_broker(Dispatcher { coordinator, broker, .. }: &Dispatcher) -> Infallible {
+    let unmark = || async {
+        if coordinator.has_database().await? == Some(false) {
+            broker.set_database_mark(false).await?;
+        }
+        anyhow::Ok(())
+    };
+    // The rescuer already reports a server that is away.
+    while unmark().await.is_err() {
+        tokio::time::sleep(CHECK_EVERY).await;
+    }
+    std::future::pending().await
 }
 
 async fn pack_trails(

@@ -1,13 +1,17 @@
 //! Gives a running fleet a database, as an operator does.
 
 use futures::{StreamExt, stream};
+use gradefleet_fleet::broker::Broker;
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Place, until_import_waits_for};
 use crate::overview::imports_rubric;
+use crate::probes::broker::{Upstream, request};
+use crate::probes::gate::{Gate, GateState};
 use crate::probes::redis::{OwnRedis, redis_cli};
 use crate::probes::{is_soak, retrying};
+use crate::released::snapshot;
 use crate::support::fleet::{Fleet, WITHOUT_DATABASE, answer, postgres_url};
 use crate::support::{course_job, submission};
 
@@ -159,4 +163,38 @@ async fn a_full_redis_empties_as_jobs_of_a_real_size_move() {
     assert!(after < limit, "{after} of {limit}");
     assert_eq!(fleet.get("/submissions/1").await, result);
     until_graded(&fleet, count).await;
+}
+
+#[tokio::test]
+async fn a_fleet_that_stays_on_redis_or_goes_back_to_it_still_grades_what_is_published() {
+    let mut fleet = Fleet::start(&[WITHOUT_DATABASE]).await;
+    let place = Place { namespace: fleet.namespace.clone() };
+    let amqp = crate::support::server_variable("GRADEFLEET_AMQP__URL");
+    let broker = Broker::new(&place.settings(&[("AMQP__URL", &amqp)]), "test").unwrap();
+    let until_marked = async |wanted| {
+        let is_so = async || (broker.has_database_mark().await.unwrap() == wanted).then_some(());
+        retrying("the mark", is_so).await;
+    };
+    fleet.post("/configs", &imports_rubric("task")).await;
+    fleet.post("/submissions", &submission("")).await;
+    let backup = snapshot::take(&fleet.namespace).await;
+
+    fleet.command_with(&["doctor", "rabbitmq"], &[("DATABASE__URL", &postgres_url())]).await;
+    let gate = Gate::before(&postgres_url(), GateState::Closed).await;
+    let mut misled = fleet.launch("dispatcher", &[("DATABASE__URL", &gate.url)]);
+    misled.logs("cannot be checked against the record").await;
+    assert!(!broker.has_database_mark().await.unwrap());
+    drop(misled);
+
+    restart_with_database(&mut fleet).await;
+    until_marked(true).await;
+    fleet.dispatcher.process.kill().await.unwrap();
+    snapshot::restore(&fleet.namespace, &backup).await;
+    let _restored = fleet.launch("dispatcher", &[]);
+    until_marked(false).await;
+
+    let _worker = fleet.worker(&[]).await;
+    let mut upstream = Upstream::of(&fleet).await;
+    upstream.publish("interactive", request("direct", submission(""), Value::Null)).await;
+    assert_eq!(upstream.reply().await["id"], 2);
 }

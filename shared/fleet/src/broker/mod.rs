@@ -73,10 +73,7 @@ impl Broker {
     /// Checks the address without connecting. The broker connects when it is first used, and again
     /// after any failure. RabbitMQ shows `name` in its list of connections.
     pub fn new(settings: &Settings, name: &'static str) -> Result<Self, BrokerError> {
-        let topology = Topology {
-            namespace: settings.namespace.clone(),
-            has_database: settings.database.url.is_some(),
-        };
+        let topology = Topology { namespace: settings.namespace.clone() };
         Ok(Self {
             topology,
             alarm: Alarm::default(),
@@ -207,7 +204,24 @@ impl Broker {
         .await
     }
 
-    /// Says whether a service with a database has declared this fleet's queues.
+    /// Sets or removes the mark that says that the fleet's records are in a database.
+    pub async fn set_database_mark(&self, is_marked: bool) -> Result<(), BrokerError> {
+        let link = self.counter.get_or_open(self.connect()).await?;
+        let set = async {
+            let (channel, mark) = (&link.channel, self.topology.database_mark().into());
+            if is_marked {
+                let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+                channel
+                    .exchange_declare(mark, ExchangeKind::Direct, durable, FieldTable::default())
+                    .await
+            } else {
+                channel.exchange_delete(mark, Default::default()).await
+            }
+        };
+        self.counter.drop_if_failed(&link, with_timeout(set).await).await
+    }
+
+    /// Says whether a dispatcher has marked the fleet as one with a database.
     pub async fn has_database_mark(&self) -> Result<bool, BrokerError> {
         let link = self.counter.get_or_open(self.connect()).await?;
         let look = async {

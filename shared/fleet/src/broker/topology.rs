@@ -18,7 +18,6 @@ const DELIVERY_LIMIT: i32 = 100;
 #[derive(Debug, Clone)]
 pub struct Topology {
     pub namespace: String,
-    pub has_database: bool,
 }
 
 impl Topology {
@@ -42,10 +41,6 @@ impl Topology {
 
     pub(super) async fn declare(&self, channel: &Channel) -> lapin::Result<()> {
         let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
-        if self.has_database {
-            let mark = self.database_mark().into();
-            channel.exchange_declare(mark, ExchangeKind::Direct, durable, table([])).await?;
-        }
         channel
             .exchange_declare(self.exchange().into(), ExchangeKind::Direct, durable, table([]))
             .await?;

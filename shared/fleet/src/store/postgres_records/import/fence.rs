@@ -16,7 +16,7 @@ const NOT_MOVED: &str =
 
 impl Database {
     /// Fails until the database may be used. Only its very first use depends on Redis.
-    pub(in crate::store::postgres_records) async fn pass_fence(&self) -> Result<(), StoreError> {
+    pub async fn pass_fence(&self) -> Result<(), StoreError> {
         if self.import.is_fenced.load(Ordering::Acquire) {
             return Ok(());
         }
@@ -83,8 +83,10 @@ async fn recorded_state(session: &mut Session) -> Result<Option<bool>, StoreErro
 }
 
 async fn record_state(session: &mut Session, is_importing: bool) -> Result<(), StoreError> {
+    // The skips that are left at the end belong to submissions that had expired.
     let save = sqlx::query(
-        "INSERT INTO import_state (is_importing) VALUES ($1)
+        "WITH skips AS (DELETE FROM unimported_skips WHERE NOT $1)
+         INSERT INTO import_state (is_importing) VALUES ($1)
          ON CONFLICT (is_only_row) DO UPDATE SET is_importing = $1",
     );
     session.execute(save.bind(is_importing)).await.map(drop)

@@ -97,8 +97,6 @@ impl Database {
         self.import.old.sweep().await?;
         self.check_in().await?;
         if !self.is_importing().await? {
-            // These belong to submissions that had expired.
-            self.session().await?.execute(sqlx::query("DELETE FROM unimported_skips")).await?;
             let seconds = started.elapsed().as_secs_f64();
             tracing::info!(seconds, "the records have moved to the database");
         }
