@@ -146,15 +146,20 @@ async fn old_results_and_trails_leave_the_window_in_redis_too() {
     let kept = submit_and_grade(&record.store, "task", "a", 100.0).await.submission.request_id;
     let key = |name: &str| format!("{}:{name}", record.namespace);
     let mut old = redis::pipe();
-    old.del(key("results")).lpush(key("window"), r#"{"request_id": "old", "bytes": 0}"#);
-    for stream in ["results", "trail:old"] {
+    old.del(key("results"))
+        .del(key("events"))
+        .lpush(key("window"), r#"{"request_id": "old", "bytes": 0}"#);
+    for stream in ["results", "events", "trail:old"] {
         old.xadd(key(stream), "1000-0", &[("data", MARKER)]);
     }
     let redis = &mut redis().await.unwrap();
     old.exec_async(redis).await.unwrap();
 
     record.after(0, "TRAILS_DAYS", "1").await;
-    assert_eq!(Vec::from_iter(in_redis(&record.namespace).await), ["redis results"]);
+    assert_eq!(
+        Vec::from_iter(in_redis(&record.namespace).await),
+        ["redis events", "redis results"]
+    );
     record.after(0, "RESULTS_DAYS", "1").await;
 
     assert!(in_redis(&record.namespace).await.is_empty());

@@ -178,3 +178,37 @@ async fn a_database_that_goes_back_in_time_repeats_no_submissions_id() {
 
     assert_eq!(submit(&store, "task", "B").await.submission.id, 3);
 }
+
+#[tokio::test]
+async fn the_result_of_a_run_that_has_not_moved_is_a_link_in_the_results_stream() {
+    let _turn = Fleet::share_servers().await;
+    let place = Place::new();
+    let unmoved = claim(&place, &submit(&place.without_database(), "task", "A").await).await;
+    let (store, _) = place.as_dispatcher();
+    submit_and_grade(&store, "task", "B", 10.0).await;
+
+    assert!(commit(&unmoved, 20.0).await);
+    submit_and_grade(&store, "task", "C", 30.0).await;
+
+    let keys = snapshot::take(&place.namespace).await;
+    let entries = &keys.iter().find(|it| it["key"] == "results").unwrap()["value"];
+    for index in [1, 2] {
+        assert_eq!(entries[index][1]["previous"], entries[index - 1][0], "{entries}");
+    }
+}
+
+#[tokio::test]
+async fn the_skips_of_expired_submissions_go_even_if_the_importer_dies_at_the_end() {
+    let _turn = Fleet::share_servers().await;
+    let place = Place::new();
+    place.as_dispatcher().0.records.check().await.unwrap();
+    let as_left = "UPDATE import_state SET is_importing = true;
+        INSERT INTO regrades VALUES (1, 'task', 1, 'all', true, now());
+        INSERT INTO unimported_skips VALUES (1, 0, 1, '{}')";
+    let mut tables = place.sql(as_left).await;
+
+    place.as_dispatcher().1.reconcile().await.unwrap();
+
+    let skips = sqlx::query("SELECT FROM unimported_skips").fetch_all(&mut tables).await;
+    assert!(skips.unwrap().is_empty());
+}

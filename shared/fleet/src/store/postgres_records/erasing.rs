@@ -9,13 +9,14 @@ use chrono::{DateTime, Utc};
 use sqlx::postgres::PgRow;
 use sqlx::{Postgres, QueryBuilder, Row};
 
-use super::Database;
 use super::removal::{BATCH_SIZE, remove_submissions};
 use super::rows::{read_run, select_runs};
 use super::tombstones::{self, Tombstone};
+use super::{Database, unless_redis_fails};
 use crate::erasure::{ErasedOfAssignment, Erasure, Prune};
 use crate::request::Envelope;
 use crate::store::StoreError;
+use crate::store::coordinator::{StagedRun, Streams};
 use crate::store::postgres_client::Session;
 use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
 use crate::store::records::Records;
@@ -156,7 +157,25 @@ impl Database {
             was_unfinished: run.optional_time("graded_at").is_none(),
         }));
         tombstones::insert(&mut session, &tombstones).await?;
-        session.commit().await.map(|()| removed.submissions)
+        session.commit().await?;
+        drop(session);
+        unless_redis_fails(self.retire_unfinished(&removed.runs).await);
+        Ok(removed.submissions)
+    }
+
+    /// A worker of format 1 commits a run without listing it anywhere, so a sweep would miss it.
+    async fn retire_unfinished(&self, runs: &[PgRow]) -> Result<(), StoreError> {
+        for row in runs {
+            if row.optional_time("graded_at").is_some() {
+                continue;
+            }
+            let run = StagedRun {
+                request_id: row.request_id("request_id")?,
+                record_id: row.number("id"),
+            };
+            self.coordinator.retire(&run, Streams::Remove).await?;
+        }
+        Ok(())
     }
 
     /// A refused request is not stored whole, so the rescuer's copy of it has another digest, and

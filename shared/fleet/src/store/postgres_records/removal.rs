@@ -43,7 +43,7 @@ pub(super) async fn remove_submissions(
 ) -> Result<Removed, StoreError> {
     let runs = sqlx::query(
         "DELETE FROM runs WHERE submission_id = ANY($1)
-         RETURNING submission_id, request_id, digest, graded_at, assignment_hash AS hash",
+         RETURNING id, submission_id, request_id, digest, graded_at, assignment_hash AS hash",
     );
     let runs = session.rows(runs.bind(ids)).await?;
     let submissions = sqlx::query(

@@ -18,6 +18,7 @@ pub fn store_error(error: RedisError) -> StoreError {
         _ if reveals_replica(&error) => unwritable(IS_REPLICA),
         Some("NOREPLICAS") => unwritable(TOO_FEW_REPLICAS),
         Some("MISCONF") => unwritable("it cannot save to its disk"),
+        Some("LOADING") => unwritable("it is loading its data"),
         Some("OOM") => StoreError::Full { server: SERVER },
         Some("MISPLACED") => StoreError::Misplaced(IN_DATABASE.into()),
         _ => StoreError::Command { server: SERVER, cause: error.to_string() },
@@ -40,4 +41,16 @@ pub fn unwritable(cause: &'static str) -> StoreError {
 
 pub fn unreachable(cause: impl Display) -> StoreError {
     StoreError::Unreachable { server: SERVER, cause: cause.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redis_that_is_loading_its_data_is_away() {
+        let reply = redis::parse_redis_value(b"-LOADING Redis is loading the dataset\r\n").unwrap();
+
+        assert!(store_error(reply.extract_error().unwrap_err()).is_outage());
+    }
 }

@@ -1,40 +1,30 @@
 //! Sets the expiries in Redis anew when the `retention` settings have changed.
 //!
 //! A worker sets a run's expiries as it finishes, so nothing is to be done while the settings are
-//! the ones that were last applied.
+//! the ones that were last applied, and no worker uses the ones before.
 
 use async_trait::async_trait;
-use redis::{ExistenceCheck, SetOptions};
 
 use super::RedisRecords;
 use crate::settings::Retention;
 use crate::store::StoreError;
 use crate::store::records::RetentionRecords;
-use crate::store::redis_client::{FORMAT, script};
+use crate::store::redis_client::script;
 
 const SUBMISSIONS_PER_CALL: u64 = 100;
 
 #[async_trait]
 impl RetentionRecords for RedisRecords {
     async fn apply_retention(&self, retention: &Retention) -> Result<(), StoreError> {
-        let Retention { files_days, trails_days, results_days, .. } = retention;
-        let key = self.redis.key(&["retention"]);
-        let wanted = format!("{FORMAT} {files_days} {trails_days} {results_days}");
-        let applied: Option<String> = self.redis.query(&redis::Cmd::get(&key)).await?;
-        match applied {
-            Some(applied) if applied == wanted => return Ok(()),
-            // Earlier releases did not note their settings, and an upgrade must remove nothing.
-            None => {
-                let unless_set = SetOptions::default().conditional_set(ExistenceCheck::NX);
-                return self.redis.query(&redis::Cmd::set_options(key, wanted, unless_set)).await;
-            }
-            Some(_) => {}
+        let token = uuid::Uuid::new_v4().to_string();
+        let call = |script| self.redis.call(script).with_retention(retention).with("token", &token);
+        if !call(script!("begin_retention", "allow-oom")).run::<bool>().await? {
+            return Ok(());
         }
         for round in ["survey", "expire"] {
             let mut next = Some(0_u64);
             while let Some(after) = next {
-                next = (self.redis.call(script!("reset_expiries", "allow-oom")))
-                    .with_retention(retention)
+                next = call(script!("reset_expiries", "allow-oom"))
                     .with("round", round)
                     .with("after", after)
                     .with("count", SUBMISSIONS_PER_CALL)
@@ -43,6 +33,6 @@ impl RetentionRecords for RedisRecords {
             }
         }
         tracing::info!("applied the changed retention settings to what is stored");
-        self.redis.query(&redis::Cmd::set(key, wanted)).await
+        call(script!("end_retention", "allow-oom")).run().await
     }
 }

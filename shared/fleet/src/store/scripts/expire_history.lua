@@ -1,7 +1,10 @@
--- Removes the results and the recorded trails that are older than the given times. It looks at
--- `args.count` items of the window, and returns the index to go on from, or nil at the end.
+-- Removes the results, the events and the recorded trails that are older than the given times. It
+-- looks at `args.count` items of the window, and returns the index to go on from, or nil at the end.
 
 redis.call("XTRIM", key("results"), "MINID", args.results_before_ms)
+if redis.call("XTRIM", key("events"), "MINID", args.results_before_ms) > 0 then
+  redis.call("SET", key("events-trimmed"), FORMAT)
+end
 local stop = args.from + args.count
 local items = redis.call("LRANGE", key("window"), args.from, stop - 1)
 for _, text in ipairs(items) do

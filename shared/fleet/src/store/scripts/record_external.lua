@@ -6,8 +6,14 @@ if known then
   return run_reply("repeated", known)
 elseif not has_room() then
   return no_room_reply()
+elseif redis.call("EXISTS", key("submission", args.id)) == 1 then
+  return redis.error_reply("ERR the submission's id was lost in a failover, and is in use")
 end
 
+-- The id was taken by an earlier command, which a failover may have undone.
+if (last_id("submission") or 0) < tonumber(args.id) then
+  redis.call("SET", key("last-id", "submission"), args.id)
+end
 save_submission(args.id)
 local run = {
   request_id = args.request_id,
