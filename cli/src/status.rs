@@ -84,7 +84,11 @@ fn warnings(status: &FleetStatus) -> Vec<String> {
         format!("RabbitMQ has an alarm: it is {reason}. Submissions wait until that is over.")
     }));
     if let Some(used) = status.redis_memory_used.filter(|&used| used >= NEARLY_FULL) {
-        warnings.push(format!("Redis is {:.0}% full, and refuses new work at 90%.", used * 100.0));
+        let effect = match status.database {
+            Some(_) => "workers pause at 98%",
+            None => "refuses new work at 90%",
+        };
+        warnings.push(format!("Redis is {:.0}% full, and {effect}.", used * 100.0));
     }
     if let Some(count @ 1..) = status.dead_letters.count {
         warnings.push(format!("Dead letters: {count}. `gradefleet dead-letters list` shows them."));

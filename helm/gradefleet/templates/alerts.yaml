@@ -62,7 +62,7 @@
   for: 5m
   labels: {severity: warning}
   annotations:
-    summary: Redis has used 75% of its maxmemory, and at 90% new work is refused. Add memory or shorten retention.
+    summary: Redis has used 75% of its maxmemory. Workers pause at 98%, and a fleet without a database refuses new work at 90%. Add memory or shorten retention.
 - alert: GradefleetWebhookFailing
   expr: >-
     max by (namespace, job, webhook) (gradefleet_webhook_backlog{ {{- $dispatchers }}, state="given_up"}) > 0 or

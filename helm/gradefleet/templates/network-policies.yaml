@@ -46,7 +46,7 @@
   {{- end }}
 {{- end }}
 {{- if not $root.Values.rabbitmq.enabled }}{{ $ports = concat $ports (list 5671 5672) }}{{ end }}
-{{- if not $root.Values.redis.enabled }}{{ $ports = concat $ports (list 6379 6380) }}{{ end }}
+{{- if not $root.Values.redis.enabled }}{{ $ports = concat $ports (list 6379 6380 26379) }}{{ end }}
 {{- if and (eq (last .) "dispatcher") (eq (include "gradefleet.database.mode" $root) "external") }}
   {{- $ports = append $ports 5432 }}
 {{- end }}

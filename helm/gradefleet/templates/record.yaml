@@ -18,6 +18,15 @@ the checks below, as Argo CD and `helm rollback` cannot, never starts them away 
   {{- fail "the dispatchers that run now must be gone before the data moves to PostgreSQL: set dispatcher.replicas to 0 in this upgrade, and raise it in the next" }}
 {{- end }}
 
+{{- $redis := lookup "apps/v1" "StatefulSet" .Release.Namespace (include "gradefleet.name" (list . "redis")) }}
+{{- if and (eq $pinned "none") (ne $mode "none") $redis .Values.redis.enabled }}
+  {{- $live := dig "resources" "limits" "memory" "" (first $redis.spec.template.spec.containers) | toString }}
+  {{- $wanted := dig "limits" "memory" "" (.Values.redis.resources | default dict) | toString }}
+  {{- if or (ne $live $wanted) (ne (.Values.redis.appendfsync | default "always") "always") }}
+    {{- fail (printf "Redis holds the only copy until the data has moved to PostgreSQL: until then, keep redis.resources.limits.memory at %s and redis.appendfsync at always" $live) }}
+  {{- end }}
+{{- end }}
+
 {{- if and (eq $mode "external") (eq (empty $own.url) (empty $own.existingSecret)) }}
   {{- fail "this fleet has an external PostgreSQL, so it needs either postgresql.url or postgresql.existingSecret" }}
 {{- end }}

@@ -125,6 +125,12 @@ pub async fn an_earlier_fleet_stays_on_redis_until_it_is_moved(server: &ApiServe
 
     let refusal = old.helm("upgrade", CHART, "postgresql: {mode: bundled}").await.unwrap_err();
     assert!(refusal.contains("set dispatcher.replicas to 0"), "{refusal}");
+    for redis in ["{appendfsync: everysec}", "{resources: {limits: {memory: 256Mi}}}"] {
+        let values =
+            format!("postgresql: {{mode: bundled}}\ndispatcher: {{replicas: 0}}\nredis: {redis}");
+        let refusal = old.helm("upgrade", CHART, &values).await.expect_err(redis);
+        assert!(refusal.contains("only copy until the data has moved"), "{refusal}");
+    }
     let stopped = "{postgresql: {mode: bundled}, dispatcher: {replicas: 0}}";
     old.helm("upgrade", CHART, stopped).await.unwrap();
     // Even values that do not mention the database keep it now.

@@ -172,9 +172,12 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
     let chart = Rendered::with(values).await;
     assert_eq!(
         open(&chart, "worker", "egress"),
-        [53, 53, 5672, 8080, 5000, 2376, 3128, 6379, 6380]
+        [53, 53, 5672, 8080, 5000, 2376, 3128, 6379, 6380, 26379]
     );
-    assert_eq!(open(&chart, "dispatcher", "egress"), [53, 53, 5672, 6432, 8443, 6379, 6380, 5432]);
+    assert_eq!(
+        open(&chart, "dispatcher", "egress"),
+        [53, 53, 5672, 6432, 8443, 6379, 6380, 26379, 5432]
+    );
     assert_eq!(open(&chart, "dispatcher", "ingress"), [9090]);
     assert_eq!(open(&chart, "rabbitmq", "ingress"), [5672, 15672]);
 }
