@@ -6,12 +6,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::offer::Offer;
-use super::{RELEASES, TOKENS, call, refusals, snapshot};
+use super::{RELEASES, TOKENS, call, dump, refusals, snapshot};
 use crate::probes::broker::{Upstream, request};
 use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
 use crate::sandbox::with;
-use crate::support::fleet::{Fleet, WITHOUT_DATABASE};
+use crate::support::fleet::{Fleet, WITHOUT_DATABASE, postgres_url};
 use crate::support::service::gradefleet;
 use crate::support::{assignment, prints, server_variable, submission};
 
@@ -53,12 +53,10 @@ async fn pin_a_release() {
     std::fs::create_dir(&folder).expect("a release is pinned only once");
     std::fs::copy(Path::new(RELEASES).join("every-setting.toml"), folder.join("settings.toml"))
         .unwrap();
-    let write = |name: &str, lines: Vec<Value>| {
-        let text = String::from_iter(lines.iter().map(|line| format!("{line}\n")));
-        std::fs::write(folder.join(name), text).unwrap();
-    };
+    let write = |name: &str, lines: Vec<Value>| write_lines(&folder, name, &lines);
 
-    let (fleet, _lms) = run_a_course().await;
+    pin_database(&folder).await;
+    let (fleet, _lms) = run_a_course(WITHOUT_DATABASE).await;
     write("replies.jsonl", replies_of(&fleet).await);
     write("redis.jsonl", snapshot::take(&fleet.namespace).await);
     let offer = json!(Offer::of(&fleet.api, gradefleet).await);
@@ -67,15 +65,27 @@ async fn pin_a_release() {
     write("refusals.jsonl", collect_refusals().await);
 }
 
-/// Leaves one of each kind of record in Redis.
-async fn run_a_course() -> (Fleet, MockServer) {
+/// Writes down the tables of a fleet with a database, and what that fleet answers.
+pub async fn pin_database(folder: &Path) {
+    let (fleet, _lms) = run_a_course(("DATABASE__URL", &postgres_url())).await;
+    write_lines(folder, "database-replies.jsonl", &replies_of(&fleet).await);
+    std::fs::write(folder.join("database.sql"), dump::take(&fleet.namespace).await).unwrap();
+}
+
+fn write_lines(folder: &Path, name: &str, lines: &[Value]) {
+    let text = String::from_iter(lines.iter().map(|line| format!("{line}\n")));
+    std::fs::write(folder.join(name), text).unwrap();
+}
+
+/// Leaves one of each kind of record in the store.
+async fn run_a_course(database: (&str, &str)) -> (Fleet, MockServer) {
     let mut lms = MockServer::start().await;
     let webhook = [
         ("WEBHOOKS__LMS__URL", &*lms.url),
         ("WEBHOOKS__LMS__SECRETS", WEBHOOK_SECRET),
         ("DELIVERY__WEBHOOK_DELAYS_S", "30"),
     ];
-    let fleet = Fleet::start(&[TOKENS, &webhook, &[WITHOUT_DATABASE]].concat()).await;
+    let fleet = Fleet::start(&[TOKENS, &webhook, &[database]].concat()).await;
     let mut worker = fleet.worker(&[]).await;
     let send = async |method, path: &str, body: Value| {
         let (status, reply) = call(&fleet.api, method, "staff", path, &body).await;
