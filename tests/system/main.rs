@@ -13,6 +13,7 @@ mod cgroups;
 mod change;
 mod class;
 mod compose;
+mod contexts;
 mod dashboard;
 mod database;
 mod database_setup;

@@ -8,7 +8,7 @@ use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{Command, End, Sandboxes};
 use gradefleet_fleet::settings::{Isolation, Settings};
-use gradefleet_worker::docker::Daemon;
+use gradefleet_worker::docker::{Daemon, Endpoint};
 use gradefleet_worker::sandbox::Pool;
 use gradefleet_worker::{docker, images};
 
@@ -16,14 +16,15 @@ use super::Finding;
 
 pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
     let connected = async {
-        let docker = docker::connect().await?;
-        anyhow::Ok((Daemon::of(&docker).await?, docker))
+        let endpoint = Endpoint::find()?;
+        let docker = docker::connect_to(&endpoint).await?;
+        anyhow::Ok((endpoint, Daemon::of(&docker).await?, docker))
     };
-    let (daemon, docker) = match connected.await {
+    let (endpoint, daemon, docker) = match connected.await {
         Ok(connected) => connected,
         Err(error) => return vec![Finding::failure(error)],
     };
-    let mut findings = check_host(&daemon, settings);
+    let mut findings = check_host(&endpoint, &daemon, settings);
     // If the host is unfit, trying each image would only repeat the same failure.
     let mut host_is_fit = !findings.iter().any(|finding| matches!(finding, Finding::Failure(_)));
     let python = images::for_language(&settings.sandbox, Language::Python);
@@ -52,10 +53,11 @@ pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-fn check_host(daemon: &Daemon, settings: &Settings) -> Vec<Finding> {
+fn check_host(endpoint: &Endpoint, daemon: &Daemon, settings: &Settings) -> Vec<Finding> {
     let info = &daemon.info;
     let version = info.server_version.as_deref().unwrap_or_default();
-    let mut findings = vec![Finding::fine(format!("Docker {version} answers"))];
+    let product = if daemon.is_podman { "Podman" } else { "Docker" };
+    let mut findings = vec![Finding::fine(format!("{product} {version} answers at {endpoint}"))];
     let ours = std::env::consts::ARCH;
     // Podman reports the architecture by the name that Go has for it.
     let theirs = info.architecture.as_deref().map(|name| match name {
@@ -159,10 +161,16 @@ mod tests {
         };
 
         let daemon = Daemon { info, is_podman: false };
-        let findings = check_host(&daemon, &Settings::from_sources(None, variables).unwrap());
+        let endpoint = Endpoint {
+            host: "unix:///a".into(),
+            source: docker::Source::DockerHost,
+            certificates: None,
+        };
+        let settings = Settings::from_sources(None, variables).unwrap();
+        let findings = check_host(&endpoint, &daemon, &settings);
 
         let expected = [
-            ("Fine", "answers"),
+            ("Fine", "answers at unix:///a (from DOCKER_HOST)"),
             ("Failure", "built for s390x"),
             ("Failure", "unset sandbox.runtime"),
             ("Failure", "cgroup_enable=memory"),

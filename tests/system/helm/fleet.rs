@@ -4,13 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::node::{Node, Pod, docker_socket};
+use super::node::{Node, Pod};
 use super::{NAMESPACE, Rendered, items, text};
 use crate::probes::certificates::Certificates;
 use crate::probes::containers::{Containers, HOLD};
 use crate::probes::deploy::{Api, http};
 use crate::probes::mock_server::WEBHOOK_SECRET;
-use crate::probes::{docker, retrying};
+use crate::probes::{docker, docker_socket, retrying};
 use crate::support::fleet::Fleet;
 use crate::support::{assignment, prints, submission};
 
@@ -124,9 +124,7 @@ async fn render(namespace: &str, certificates: &Certificates) -> Rendered {
 /// Starts a TLS proxy to Docker. It is only on the node's network, and admits only clients of the
 /// test's certificate authority.
 async fn start_tls_proxy(node: &mut Node<'_>, certificates: &Certificates) {
-    let config = "foreground = yes\n[docker]\naccept = 2376\nconnect = /docker.sock\n\
-        cert = server.crt\nkey = server.key\nCAfile = ca.crt\nverifyChain = yes\n";
-    std::fs::write(certificates.path("stunnel.conf"), config).unwrap();
+    certificates.configure_docker_proxy();
     node.run(&[
         "--network-alias=docker-proxy".into(),
         format!("--volume={}:/tls:ro", certificates.path("").display()),

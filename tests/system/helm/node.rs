@@ -13,7 +13,7 @@ use tokio::process::Command;
 
 use super::{Rendered, items, selects, text};
 use crate::probes::deploy::{SERVERS_IMAGE, http, image, outcome, run_quietly};
-use crate::probes::{docker, retrying};
+use crate::probes::{docker, docker_socket, retrying};
 use crate::support::server_variable;
 
 /// A stand-in for a Kubernetes node. Dropping it removes everything that it started.
@@ -28,11 +28,6 @@ pub struct Node<'a> {
 pub struct Pod<'a> {
     pub id: String,
     container: &'a Value,
-}
-
-pub fn docker_socket() -> String {
-    let host = std::env::var("DOCKER_HOST").unwrap_or("unix:///var/run/docker.sock".into());
-    host.strip_prefix("unix://").expect("Docker is on a local socket").into()
 }
 
 impl<'a> Node<'a> {

@@ -28,6 +28,13 @@ impl Certificates {
         certificates
     }
 
+    /// Writes `stunnel.conf`, with which stunnel offers `/docker.sock` to this authority's clients.
+    pub fn configure_docker_proxy(&self) {
+        let config = "foreground = yes\n[docker]\naccept = 2376\nconnect = /docker.sock\n\
+            cert = server.crt\nkey = server.key\nCAfile = ca.crt\nverifyChain = yes\n";
+        std::fs::write(self.path("stunnel.conf"), config).unwrap();
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -9,6 +9,7 @@ use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::watch;
 use tokio_util::io::{ReaderStream, StreamReader};
 
+use super::docker_socket;
 use crate::support::eventually;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,8 +51,7 @@ impl Gate {
 
     /// Starts a proxy to Docker. Its socket is in a folder that only this user can enter.
     pub fn before_docker() -> Self {
-        let host = std::env::var("DOCKER_HOST").unwrap_or("unix:///var/run/docker.sock".into());
-        let daemon = host.strip_prefix("unix://").expect("Docker is on a local socket").to_owned();
+        let daemon = docker_socket();
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().permissions(private).tempdir().unwrap();
         let socket = folder.path().join("docker.sock");

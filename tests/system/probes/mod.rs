@@ -132,6 +132,11 @@ pub async fn docker(arguments: &[&str]) -> String {
     String::from_utf8(ended.stdout).unwrap().trim().to_owned()
 }
 
+pub fn docker_socket() -> String {
+    let endpoint = gradefleet_worker::docker::Endpoint::find().unwrap();
+    endpoint.socket().expect("Docker is on a local socket").into()
+}
+
 /// Polls until `attempt` returns a value. It is for things that give no sign when they are ready.
 pub async fn retrying<T>(what: &str, attempt: impl AsyncFn() -> Option<T>) -> T {
     eventually(what, async {

@@ -38,9 +38,10 @@ impl Daemon {
     pub fn require_limits(&self) -> Result<(), Unfit> {
         let info = &self.info;
         let is_rootless = info.security_options.iter().flatten().any(|it| it == "name=rootless");
-        // Cgroup v1 cannot be delegated to a user, whatever the daemon reports of each controller.
-        let has_no_cgroups = is_rootless && !self.has_cgroup_v2()
-            || info.cgroup_driver.is_some_and(|driver| driver.to_string() == "none");
+        // Only systemd with cgroup v2 gives a user cgroups, whatever is reported of each controller.
+        let driver = info.cgroup_driver.map(|driver| driver.to_string()).unwrap_or_default();
+        let is_delegated = self.has_cgroup_v2() && driver == "systemd";
+        let has_no_cgroups = is_rootless && !is_delegated || driver == "none";
         let controllers = [
             ("memory", "memory", info.memory_limit == Some(true)),
             ("pids", "processes", info.pids_limit == Some(true)),
@@ -119,6 +120,12 @@ mod tests {
             (false, json!({"CpuCfsQuota": false, "SecurityOptions": rootless}), "CPU", "Delegate="),
             (false, json!({"CgroupDriver": "none"}), all, "as root"),
             (true, json!({"CgroupVersion": "1", "SecurityOptions": rootless}), all, "cgroup v2"),
+            (
+                true,
+                json!({"CgroupDriver": "cgroupfs", "SecurityOptions": rootless}),
+                all,
+                "systemd",
+            ),
             (true, json!({"MemoryLimit": false}), "memory", "cgroup_enable"),
         ] {
             let said = refusal(is_podman, info).unwrap();
