@@ -4,8 +4,9 @@ RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
 # The suite runs in nested sandboxes, and these tests then run again in fresh containers.
 IN_EACH_ISOLATION := misbehaviour:: sandbox::
+VM_TESTS := misbehaviour:: separation:: a_verdict_follows a_program_is_confined files_from_earlier_runs
 
-.PHONY: run test soak term pin-release fleet fleet-stop bench dist image debug release docker
+.PHONY: run test test-vm soak term pin-release fleet fleet-stop bench dist image debug release docker
 
 run: debug
 	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
@@ -17,6 +18,12 @@ test: debug
 	deploy/scripts/build-browser
 	deploy/scripts/with-servers --for-tests sh -ec 'cargo test --locked --workspace -- $(ONLY); \
 		$(if $(ONLY),,TEST_ISOLATION=fresh cargo test --locked --workspace --test system -- $(IN_EACH_ISOLATION))'
+
+test-vm: debug
+	cargo test --locked --workspace --no-run
+	$(DEBUG) images build --servers
+	deploy/scripts/with-servers cargo test --locked --workspace --test system \
+		--config 'target."cfg(unix)".runner = "$(CURDIR)/deploy/scripts/test-in-vm"' -- $(or $(ONLY),$(VM_TESTS))
 
 soak:
 	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: failover::"

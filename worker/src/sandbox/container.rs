@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use bollard::Docker;
 use bollard::errors::Error;
-use bollard::models::ContainerCreateBody;
+use bollard::models::{ContainerCreateBody, ContainerUpdateBody};
 use bollard::query_parameters::{RemoveContainerOptions, WaitContainerOptions};
 use futures::StreamExt;
 
-use super::{Host, LABEL};
+use super::{Host, LABEL, podman};
 use crate::docker::is_not_found;
 
 const SELF_REMOVAL: Duration = Duration::from_secs(5);
@@ -26,6 +26,16 @@ impl Container {
         let labels = Some([(LABEL.into(), host.namespace.clone())].into());
         let created = host.docker.create_container(None, ContainerCreateBody { labels, ..spec });
         Ok(Self { id: created.await?.id, host: host.clone(), removes_itself: false })
+    }
+
+    /// The same limit on memory and swap together means no swap.
+    pub async fn limit_memory(&self, bytes: i64) -> Result<(), Error> {
+        if self.host.is_podman {
+            return podman::limit_memory(&self.host.docker, &self.id, bytes).await;
+        }
+        let (memory, memory_swap) = (Some(bytes), Some(bytes));
+        let update = ContainerUpdateBody { memory, memory_swap, ..Default::default() };
+        self.host.docker.update_container(&self.id, update).await
     }
 }
 

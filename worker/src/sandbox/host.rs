@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bollard::Docker;
-use bollard::models::SystemInfo;
 use gradefleet_engine::platform::PlatformError;
 use gradefleet_fleet::settings::{self, Settings};
 use gradefleet_fleet::status::{IsolationInUse, IsolationMode};
@@ -16,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::isolation;
 use super::layer::{self, Layer};
 use super::session::Session;
+use crate::docker::Daemon;
 
 /// An image is looked up again after this long, so that a rebuilt one comes into use.
 const LAYER_LIFETIME: Duration = Duration::from_secs(60);
@@ -26,6 +26,7 @@ pub(crate) type ChosenIsolation = Arc<OnceCell<IsolationInUse>>;
 /// The daemon, and what it takes to start a container there.
 pub(super) struct Host {
     pub docker: Docker,
+    pub is_podman: bool,
     pub namespace: String,
     pub settings: settings::Sandbox,
     pub has_apparmor: bool,
@@ -51,10 +52,11 @@ impl ContainerCounts {
 }
 
 impl Host {
-    pub fn new(docker: Docker, info: &SystemInfo, settings: &Settings) -> Self {
-        let mut security_options = info.security_options.iter().flatten();
+    pub fn new(docker: Docker, daemon: &Daemon, settings: &Settings) -> Self {
+        let mut security_options = daemon.info.security_options.iter().flatten();
         Self {
             docker,
+            is_podman: daemon.is_podman,
             namespace: settings.namespace.clone(),
             settings: settings.sandbox.clone(),
             has_apparmor: security_options.any(|option| option.starts_with("name=apparmor")),

@@ -7,6 +7,7 @@ mod isolation;
 mod layer;
 mod link;
 mod messages;
+mod podman;
 mod relay;
 mod renewable;
 mod session;
@@ -31,7 +32,7 @@ use self::host::{Host, StartingSession, unavailable};
 pub use self::layer::AGENT;
 use self::renewable::RenewableSandbox;
 use self::warm_pools::WarmPools;
-use crate::docker::{self, Unreachable};
+use crate::docker::{self, Daemon, Unreachable};
 use crate::images;
 
 /// Every container carries this label, with the fleet's namespace as its value.
@@ -46,12 +47,13 @@ impl Pool {
     /// From an image's first use on, `warm` of its containers are kept ready. Nested sandboxes
     /// need containers that stay, so for them 0 means one for each slot.
     pub async fn open(docker: Docker, settings: &Settings, warm: usize) -> anyhow::Result<Self> {
-        let info = docker.info().await?;
+        let daemon = Daemon::of(&docker).await?;
         if let Some(runtime) = &settings.sandbox.runtime {
-            let offered = info.runtimes.as_ref().is_some_and(|all| all.contains_key(runtime));
+            let offered =
+                daemon.info.runtimes.as_ref().is_some_and(|all| all.contains_key(runtime));
             ensure!(offered, "sandbox.runtime: Docker has no '{runtime}'");
         }
-        let host = Arc::new(Host::new(docker, &info, settings));
+        let host = Arc::new(Host::new(docker, &daemon, settings));
         let warm_pools = WarmPools::new(host.clone(), warm, settings.worker.slots.get());
         Ok(Self { warm_pools: Arc::new(warm_pools), host })
     }

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
-use bollard::models::ContainerUpdateBody;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
 use bytes::Bytes;
 use futures::StreamExt;
@@ -57,8 +56,10 @@ impl Session {
     ) -> anyhow::Result<Self> {
         let mut container = Container::create(host, spec::confined(host, layer, mode)).await?;
         let (stream, stdin, stdout, stderr) = (true, true, true, true);
+        // Even without a terminal, Podman would take two bytes of a file for the keys that detach.
+        let detach_keys = Some(String::new());
         let options =
-            AttachContainerOptions { stream, stdin, stdout, stderr, ..Default::default() };
+            AttachContainerOptions { stream, stdin, stdout, stderr, detach_keys, logs: false };
         let attached = host.docker.attach_container(&container.id, Some(options)).await?;
         let (requests, mut replies) = link::split(attached);
         host.docker.start_container(&container.id, None).await?;
@@ -111,13 +112,7 @@ impl Session {
         self.last_memory_mb = memory_mb;
         let limit = spec::memory_limit(memory_mb.max(self.service_memory_mb), self.stored_bytes);
         if limit != self.memory_limit {
-            let (memory, memory_swap) = (Some(limit), Some(limit));
-            let update = ContainerUpdateBody { memory, memory_swap, ..Default::default() };
-            let Container { id, host, .. } = &self.container;
-            host.docker
-                .update_container(id, update)
-                .await
-                .context("the memory limit was not set")?;
+            self.container.limit_memory(limit).await.context("the memory limit was not set")?;
             self.memory_limit = limit;
         }
         Ok(())

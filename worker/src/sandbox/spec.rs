@@ -13,6 +13,7 @@ use gradefleet_fleet::status::IsolationMode;
 
 use super::Host;
 use super::layer::{AGENT_PATH, Layer};
+use super::podman;
 
 const MIB: u64 = 1 << 20;
 const PAGE_BYTES: u64 = 4096;
@@ -85,7 +86,7 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
             entrypoint.push(APPARMOR_PROFILE.into());
         }
     }
-    ContainerCreateBody {
+    let mut spec = ContainerCreateBody {
         image: Some(layer.image.clone()),
         entrypoint: Some(entrypoint),
         user: Some("0:0".into()),
@@ -106,7 +107,11 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
         attach_stdin: Some(true),
         host_config: Some(host_config),
         ..Default::default()
+    };
+    if host.is_podman {
+        podman::adapt(&mut spec);
     }
+    spec
 }
 
 fn writable_folders(layer: &Layer) -> HashMap<String, String> {

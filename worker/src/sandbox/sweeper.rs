@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use bollard::errors::Error;
 use bollard::query_parameters::ListContainersOptions;
 
-use super::{Host, LABEL, container};
+use super::{Host, LABEL, container, podman};
 
 /// A live worker starts a container within moments of creating it.
 pub(super) fn abandoned_after(host: &Host) -> Duration {
@@ -14,9 +14,10 @@ pub(super) fn abandoned_after(host: &Host) -> Duration {
 }
 
 pub(super) async fn sweep(host: &Host) -> Result<(), Error> {
+    let idle = if host.is_podman { podman::IDLE_STATES } else { ["created", "exited", "dead"] };
     let filters = [
         ("label".into(), vec![format!("{LABEL}={}", host.namespace)]),
-        ("status".into(), ["created", "exited", "dead"].map(Into::into).into()),
+        ("status".into(), idle.map(Into::into).into()),
     ];
     let options =
         ListContainersOptions { all: true, filters: Some(filters.into()), ..Default::default() };
