@@ -13,7 +13,7 @@ run: debug
 
 test: debug
 	cargo test --locked --workspace --no-run
-	$(DEBUG) images build --servers
+	$(DEBUG) images build --servers --renew
 	deploy/scripts/install-deploy-tools
 	deploy/scripts/build-browser
 	deploy/scripts/with-servers --for-tests sh -ec 'cargo test --locked --workspace -- $(ONLY); \
@@ -46,7 +46,8 @@ fleet-stop:
 
 bench: docker
 	cargo bench --locked --workspace --bench benchmark --no-run
-	$(RELEASE) images build --servers
+	$(RELEASE) images build --servers --renew
+	$(if $(SANDBOX_DOCKER_HOST),DOCKER_HOST=$(SANDBOX_DOCKER_HOST) $(RELEASE) images build --renew python java cpp)
 	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark -- $(ONLY)
 
 dist: release

@@ -12,9 +12,8 @@ RUN mkdir /opt/junit \
         ln -s "$(realpath -e "/usr/share/java/$name.jar")" "/opt/junit/$name.jar" || exit; \
     done
 
-# By itself the JVM takes a quarter of the memory limit, lets one array have two thirds of that,
-# and ignores the stack limit. JAVA_TOOL_OPTIONS would add a line to every program's stderr.
-RUN printf '%s\n' '#!/bin/sh' \
-        'exec /usr/bin/java -XX:MaxRAMPercentage=75 -XX:MinRAMPercentage=75 -XX:NewRatio=8 -Xss64m "$@"' \
-        > /usr/local/bin/java \
-    && chmod +x /usr/local/bin/java
+COPY archive-classes.sh Training.java TrainingTest.java /opt/class-archives/
+RUN /opt/class-archives/archive-classes.sh
+
+COPY java.sh /usr/local/bin/java
+COPY javac.sh /usr/local/bin/javac

@@ -6,6 +6,7 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::broker::{Upstream, request};
+use crate::jobs::Job;
 use crate::support::fleet::{Fleet, Overrides, postgres_url};
 use crate::support::results::ResultReader;
 use crate::support::server_variable;
@@ -32,6 +33,24 @@ impl Load {
     pub async fn time(&mut self, submission: &Value, jobs: usize) -> f64 {
         let started = Instant::now();
         tokio::join!(send(&self.fleet, submission, jobs), collect(&mut self.results, jobs));
+        started.elapsed().as_secs_f64()
+    }
+
+    /// Works like [`Self::time`], for a job's submissions from as many students.
+    pub async fn time_class(&mut self, job: &Job, students: usize) -> f64 {
+        let started = Instant::now();
+        let post = async |student| {
+            let submission = distinct(&job.submission_of(student as u64), student);
+            self.fleet.post("/submissions", &submission).await;
+        };
+        let results = &mut self.results;
+        let collect = async {
+            for _ in 0..students {
+                let result = results.next().await;
+                assert_eq!(result["final_score"], job.score(), "{}", result["feedback"]);
+            }
+        };
+        tokio::join!(stream::iter(0..students).for_each_concurrent(SENDERS, post), collect);
         started.elapsed().as_secs_f64()
     }
 

@@ -21,13 +21,15 @@ mod throughput;
 mod without_sandbox;
 
 use self::record::Scale;
+use self::throughput::Plan;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let named = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with("--")));
     let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
-    for job in jobs::ALL.iter().filter(|job| is_wanted(job.language)) {
-        throughput::run(job).await;
+    let is_trial = std::env::args().any(|word| word == "--trial");
+    for job in jobs::ALL.iter().filter(|job| is_wanted(job.name)) {
+        throughput::run(job, if is_trial { &Plan::TRIAL } else { &Plan::FULL }).await;
     }
     if is_wanted("events") {
         events::run().await;
@@ -41,7 +43,6 @@ async fn main() {
     if is_wanted("scope") {
         scope::run().await;
     }
-    let is_trial = std::env::args().any(|word| word == "--trial");
     let scale = if is_trial { Scale::TRIAL } else { Scale::FULL };
     // Throughput comes first, so that PostgreSQL has no large tables to look after meanwhile.
     if is_wanted("record") || is_wanted("record-throughput") {

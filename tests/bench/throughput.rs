@@ -1,78 +1,148 @@
-//! Measures the standard job through the whole fleet, compared with the same runs as bare
-//! processes.
+//! Measures a job through the whole fleet, compared with the same work as bare processes.
 
 use std::time::Duration;
 
 use crate::floor::Floor;
 use crate::footprint::{self, ProcessorTime, Stored};
-use crate::jobs::Job;
+use crate::jobs::{self, Job};
 use crate::load::Load;
 use crate::spread::Spread;
+use crate::support::service::Service;
 
-const ROUNDS: usize = 3;
-const LONE_JOBS: usize = 7;
+const MAX_WARM_UP_JOBS_A_CORE: usize = 8;
 /// This pause is long enough for a container to be removed and another to be started.
 pub const IDLE: Duration = Duration::from_secs(1);
 
-pub async fn run(job: &Job) {
+/// How much is measured.
+pub struct Plan {
+    /// Each isolation with its number of rounds.
+    isolations: [(&'static str, usize); 2],
+    /// A fleet's round must be long, because cores are idle as it begins and ends.
+    fleet_round: Length,
+    /// This can be short, since bare processes start at once and each core gets as many jobs.
+    bare_round: Length,
+    lone_jobs: usize,
+    /// The host's tools and the image's are each tried this often.
+    floor_tries: usize,
+}
+
+impl Plan {
+    pub const FULL: Self = Self {
+        isolations: [("nested", 5), ("fresh", 3)],
+        fleet_round: Length { seconds: 5.0, least_jobs_a_core: 4 },
+        bare_round: Length { seconds: 1.5, least_jobs_a_core: 1 },
+        lone_jobs: 9,
+        floor_tries: 3,
+    };
+    /// This only shows that the benchmark works.
+    pub const TRIAL: Self = Self {
+        isolations: [("nested", 1), ("fresh", 1)],
+        fleet_round: Length { seconds: 0.0, least_jobs_a_core: 1 },
+        bare_round: Length { seconds: 0.0, least_jobs_a_core: 1 },
+        lone_jobs: 1,
+        floor_tries: 1,
+    };
+}
+
+struct Length {
+    seconds: f64,
+    least_jobs_a_core: usize,
+}
+
+impl Length {
+    /// Returns how many jobs each core gets, if one takes it `job_s` seconds.
+    fn jobs_a_core(&self, job_s: f64) -> usize {
+        ((self.seconds / job_s).round() as usize).max(self.least_jobs_a_core)
+    }
+}
+
+pub async fn run(job: &Job, plan: &Plan) {
     let cores = std::thread::available_parallelism().unwrap().get();
-    let each = job.round.div_ceil(2);
-    let (jobs, submission) = (cores * each, job.submission());
-    let bare = Floor::of(job);
-    let rate_of =
-        |runs: &Floor| (cores * each.div_ceil(2)) as f64 / runs.time(cores, each.div_ceil(2));
-    let bare_alone = Spread::from_iter((0..ROUNDS).map(|_| bare.time(1, 2) / 2.0)).median();
+    let mut bare = Floor::of(job, plan.floor_tries);
     println!(
-        "\n{}: rounds of {jobs} jobs on {cores} cores; one bare job takes {:.0} ms with the {} tools",
-        job.language,
-        1000.0 * bare_alone,
-        if bare.is_on_host { "host's" } else { "image's" }
+        "\n{} on {cores} cores; one bare job takes {:.0} ms with the {}'s untuned tools",
+        job.name,
+        1000.0 * bare.alone_s,
+        bare.place
     );
-    println!("{:<20}{:>22}{:>22}{:>22}", "", "jobs/s", "share of the floor", "one job, times bare");
-
-    let contained = Floor::in_container(job);
-    let rounds = [(); ROUNDS].map(|()| (rate_of(&contained), rate_of(&bare)));
-    let alone = [(); ROUNDS].map(|()| contained.time(1, 1) / bare.time(1, 1));
-    print_row("bare, in a container", &rounds, &alone);
-
-    for isolation in ["fresh", "recycled"] {
+    println!(
+        "{:<8}{:>12}{:>26}{:>26}{:>22}",
+        "", "rounds", "jobs/s", "bare jobs/s", "times the bare rate"
+    );
+    for (isolation, rounds) in plan.isolations {
         let mut load = Load::new(&job.assignment(), &[("SANDBOX__ISOLATION", isolation)]).await;
         let mut worker = load.fleet.worker(&[]).await;
-        load.time(&submission, cores).await;
-        let stored = Stored::now(&load.fleet).await;
-        let (mut rounds, mut spent) = (Vec::new(), ProcessorTime::default());
-        for _ in 0..ROUNDS {
-            tokio::time::sleep(IDLE).await;
-            let (floor, before) = (rate_of(&bare), ProcessorTime::now(&load.fleet, &worker));
-            rounds.push((jobs as f64 / load.time(&submission, jobs).await, floor));
-            spent.add_since(&before, &load.fleet, &worker);
-        }
-        let stored = Stored::now(&load.fleet).await.since(&stored, ROUNDS * jobs);
-        let mut alone = Vec::new();
-        for _ in 0..LONE_JOBS.min(job.round / 2) {
-            // A shared machine's speed drifts, so each job has a bare one beside it.
-            tokio::time::sleep(IDLE).await;
-            let bare_alone = bare.time(1, 1);
-            tokio::time::sleep(IDLE).await;
-            alone.push(load.time(&submission, 1).await / bare_alone);
-        }
-        print_row(isolation, &rounds, &alone);
-        if job.language == "python" {
-            println!("  processor ms a job: {}", spent.for_each_of(ROUNDS * jobs));
-            println!("  a job: {stored}");
-            println!("  peak MiB: {}", footprint::memory("VmHWM", &load.fleet, &worker));
+        let mut comparison =
+            Comparison { job, plan, cores, bare: &mut bare, load: &mut load, worker: &worker };
+        comparison.throughput(isolation, rounds).await;
+        if job.name == jobs::ALL[0].name {
+            comparison.alone().await;
         }
         worker.process.kill().await.unwrap();
     }
 }
 
-/// Prints one row of the table. Each round holds a rate, and the bare rate that was measured beside
-/// it.
-fn print_row(name: &str, rounds: &[(f64, f64)], alone: &[f64]) {
-    println!(
-        "{name:<20}{:22}{:22}{:22}",
-        Spread::from_iter(rounds.iter().map(|&(rate, _)| rate)),
-        Spread::from_iter(rounds.iter().map(|(rate, floor)| rate / floor)),
-        Spread::from_iter(alone.iter().copied()),
-    );
+/// One job on one fleet, with the bare processes beside it.
+struct Comparison<'a> {
+    job: &'a Job,
+    plan: &'a Plan,
+    cores: usize,
+    bare: &'a mut Floor,
+    load: &'a mut Load,
+    worker: &'a Service,
+}
+
+impl Comparison<'_> {
+    async fn throughput(&mut self, isolation: &str, rounds: usize) {
+        let jobs = self.warm_up().await;
+        let (stored, mut spent) = (Stored::now(&self.load.fleet).await, ProcessorTime::default());
+        let (mut rates, mut bare_rates) = (Vec::new(), vec![self.bare_rate().await]);
+        for _ in 0..rounds {
+            let before = ProcessorTime::now(&self.load.fleet, self.worker);
+            rates.push(jobs as f64 / self.load.time_class(self.job, jobs).await);
+            spent.add_since(&before, &self.load.fleet, self.worker);
+            bare_rates.push(self.bare_rate().await);
+        }
+        // A shared machine's speed drifts, so a round is compared with the bare ones on both sides.
+        let floors = bare_rates.windows(2).map(|sides| sides[0].midpoint(sides[1]));
+        let ratios = Spread::from_iter(rates.iter().zip(floors).map(|(rate, floor)| rate / floor));
+        println!(
+            "{isolation:<8}{:>12}{:26}{:26}{ratios:22}",
+            format!("{rounds} of {jobs}"),
+            Spread::from_iter(rates),
+            Spread::from_iter(bare_rates),
+        );
+        let (fleet, jobs) = (&self.load.fleet, rounds * jobs);
+        println!("  processor ms a job: {}", spent.for_each_of(jobs));
+        println!("  a job: {}", Stored::now(fleet).await.since(&stored, jobs));
+        println!("  peak MiB: {}", footprint::memory("VmHWM", fleet, self.worker));
+    }
+
+    /// Grades the first jobs, and returns how many make a round.
+    async fn warm_up(&mut self) -> usize {
+        // The very first jobs wait for their containers.
+        self.load.time_class(self.job, self.cores).await;
+        let each = self.plan.bare_round.jobs_a_core(self.bare.alone_s).min(MAX_WARM_UP_JOBS_A_CORE);
+        let job_s = self.load.time_class(self.job, self.cores * each).await / each as f64;
+        self.cores * self.plan.fleet_round.jobs_a_core(job_s)
+    }
+
+    async fn bare_rate(&mut self) -> f64 {
+        // What the fleet does after its last result must not slow the floor.
+        tokio::time::sleep(IDLE).await;
+        let each = self.plan.bare_round.jobs_a_core(self.bare.alone_s);
+        (self.cores * each) as f64 / self.bare.time(self.cores, each)
+    }
+
+    async fn alone(&mut self) {
+        let mut ratios = Vec::new();
+        for _ in 0..self.plan.lone_jobs {
+            tokio::time::sleep(IDLE).await;
+            let bare_s = self.bare.time(1, 1);
+            // Both begin on a machine at rest.
+            tokio::time::sleep(IDLE / 4).await;
+            ratios.push(self.load.time_class(self.job, 1).await / bare_s);
+        }
+        println!("  one job on an idle fleet, times bare: {}", Spread::from_iter(ratios));
+    }
 }

@@ -57,6 +57,7 @@ mod telemetry;
 mod templates;
 mod term;
 mod terminal;
+mod toolchains;
 mod trail_events;
 mod tutorial;
 mod unit_tests;

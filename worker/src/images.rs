@@ -11,7 +11,7 @@ use gradefleet_engine::language::Language;
 use gradefleet_fleet::{digest, settings};
 use tokio_util::io::ReaderStream;
 
-use crate::docker::{archive, is_not_found};
+use crate::docker::is_not_found;
 
 /// This image holds RabbitMQ, Redis and PostgreSQL, for tests and trials.
 pub const SERVERS: &str = "gradefleet/servers:latest";
@@ -23,18 +23,38 @@ const NODE: &str = "gradefleet/sandbox-node:latest";
 const JAVA: &str = "gradefleet/sandbox-java:latest";
 const CPP: &str = "gradefleet/sandbox-cpp:latest";
 
-const DOCKERFILES: [(&str, &str); 6] = [
-    (BASE, include_str!("../../deploy/images/base.Dockerfile")),
-    (PYTHON, include_str!("../../deploy/images/python.Dockerfile")),
-    (NODE, include_str!("../../deploy/images/node.Dockerfile")),
-    (JAVA, include_str!("../../deploy/images/java.Dockerfile")),
-    (CPP, include_str!("../../deploy/images/cpp.Dockerfile")),
-    (SERVERS, include_str!("../../deploy/images/servers.Dockerfile")),
+/// The name and the text of a file in `deploy/images`.
+type Source = (&'static str, &'static str);
+
+macro_rules! sources {
+    ($($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../../deploy/images/", $name)))),+]
+    };
+}
+
+/// Each image's build context: first its Dockerfile, and then the files that this copies.
+const CONTEXTS: [(&str, &[Source]); 6] = [
+    (BASE, sources!["base.Dockerfile"]),
+    (PYTHON, sources!["python.Dockerfile"]),
+    (NODE, sources!["node.Dockerfile"]),
+    (
+        JAVA,
+        sources![
+            "java.Dockerfile",
+            "archive-classes.sh",
+            "Training.java",
+            "TrainingTest.java",
+            "java.sh",
+            "javac.sh"
+        ],
+    ),
+    (CPP, sources!["cpp.Dockerfile", "gxx.sh"]),
+    (SERVERS, sources!["servers.Dockerfile"]),
 ];
 const BOOTSTRAP: &str = include_str!("../../deploy/images/bootstrap-debian.sh");
 const PROXY_VARIABLES: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
-/// This label holds the hash of the Dockerfile that an image was built from.
+/// This label holds the hash of the Dockerfile and the other files that an image was built from.
 const DOCKERFILE_LABEL: &str = "gradefleet.dockerfile";
 const BUILD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
@@ -53,16 +73,25 @@ pub fn for_language(settings: &settings::Sandbox, language: Language) -> &str {
 
 /// Builds one of our images, or pulls an operator's. Returns false if the image was there already.
 pub async fn ensure(docker: &Docker, image: &str, announce: Announce<'_>) -> anyhow::Result<bool> {
+    // A sandbox's image is never replaced unasked, because another compiler can change a grade.
+    if image != SERVERS && exists(docker, image).await? {
+        return Ok(false);
+    }
+    renew(docker, image, announce).await
+}
+
+/// Works like [`ensure`], and also replaces one of our images that another release has built.
+pub async fn renew(docker: &Docker, image: &str, announce: Announce<'_>) -> anyhow::Result<bool> {
     if exists(docker, image).await? && !is_outdated(docker, image).await? {
         return Ok(false);
     }
     let docker = &docker.clone().with_timeout(BUILD_TIMEOUT);
     if image == DEBIAN {
         make_debian(docker, announce).await?;
-    } else if let Some(dockerfile) = dockerfile_of(image) {
+    } else if let Some(context) = context_of(image) {
         Box::pin(ensure(docker, if image == BASE { DEBIAN } else { BASE }, announce)).await?;
         announce(&format!("Building {image} from Debian's packages"));
-        build(docker, image, dockerfile).await.with_context(|| format!("{image} did not build"))?;
+        build(docker, image, context).await.with_context(|| format!("{image} did not build"))?;
     } else {
         announce(&format!("Pulling {image}"));
         pull(docker, image)
@@ -79,19 +108,20 @@ pub async fn exists(docker: &Docker, image: &str) -> anyhow::Result<bool> {
     }
 }
 
-fn dockerfile_of(image: &str) -> Option<&'static str> {
-    DOCKERFILES.iter().find(|(tag, _)| *tag == image).map(|&(_, dockerfile)| dockerfile)
+fn context_of(image: &str) -> Option<&'static [Source]> {
+    CONTEXTS.iter().find(|(tag, _)| *tag == image).map(|&(_, context)| context)
 }
 
-/// Only the servers' image follows its Dockerfile. A sandbox's image is never replaced unasked,
-/// because another compiler can change a grade.
+/// Returns true if one of our images was built from other files than this release's.
 async fn is_outdated(docker: &Docker, image: &str) -> anyhow::Result<bool> {
-    if image != SERVERS {
-        return Ok(false);
-    }
+    let Some(context) = context_of(image) else { return Ok(false) };
     let labels = docker.inspect_image(image).await?.config.and_then(|config| config.labels);
     let built_from = labels.and_then(|mut labels| labels.remove(DOCKERFILE_LABEL));
-    Ok(built_from != dockerfile_of(image).map(digest::of_text))
+    Ok(built_from != Some(hash_of(context)))
+}
+
+fn hash_of(context: &[Source]) -> String {
+    digest::of_text(&String::from_iter(context.iter().map(|&(_, text)| text)))
 }
 
 async fn pull(docker: &Docker, image: &str) -> anyhow::Result<()> {
@@ -132,20 +162,20 @@ async fn bootstrap(docker: &Docker, import: CreateImageOptions) -> anyhow::Resul
     Ok(progress.try_for_each(async |_| Ok(())).await?)
 }
 
-async fn build(docker: &Docker, image: &str, dockerfile: &str) -> anyhow::Result<()> {
+async fn build(docker: &Docker, image: &str, context: &[Source]) -> anyhow::Result<()> {
+    let (dockerfile, _) = context[0];
     let proxy = |name: &&str| Some((name.to_string(), std::env::var(name).ok()?));
     let options = BuildImageOptions {
-        dockerfile: "Dockerfile".into(),
+        dockerfile: dockerfile.into(),
         t: Some(image.into()),
         forcerm: true,
-        labels: Some(HashMap::from([(DOCKERFILE_LABEL.into(), digest::of_text(dockerfile))])),
+        labels: Some(HashMap::from([(DOCKERFILE_LABEL.into(), hash_of(context))])),
         // A package mirror that the host reaches is often closed to Docker's bridge.
         networkmode: Some("host".into()),
         buildargs: Some(HashMap::from_iter(PROXY_VARIABLES.iter().filter_map(proxy))),
         ..Default::default()
     };
-    let context = body_full(archive("Dockerfile", 0o644, dockerfile.as_bytes())?);
-    let mut progress = docker.build_image(options, None, Some(context));
+    let mut progress = docker.build_image(options, None, Some(body_full(pack(context)?.into())));
     let mut log = String::new();
     while let Some(step) = progress.next().await {
         let last_lines = || &log[log.rmatch_indices('\n').nth(10).map_or(0, |(at, _)| at)..];
@@ -153,4 +183,32 @@ async fn build(docker: &Docker, image: &str, dockerfile: &str) -> anyhow::Result
         log.extend(step.stream);
     }
     Ok(())
+}
+
+/// Returns a build context as a tar archive, in which the shell scripts are executable.
+fn pack(context: &[Source]) -> std::io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, text) in context {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        header.set_mode(if name.ends_with(".sh") { 0o755 } else { 0o644 });
+        archive.append_data(&mut header, name, text.as_bytes())?;
+    }
+    archive.into_inner()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A machine that has the images already would not notice a file that is left out.
+    #[test]
+    fn each_context_holds_the_files_that_its_dockerfile_copies() {
+        for (image, context) in CONTEXTS {
+            let copies = context[0].1.lines().filter_map(|line| line.strip_prefix("COPY "));
+            let copied = copies.flat_map(|paths| paths.rsplit_once(' ').unwrap().0.split(' '));
+            let held = context[1..].iter().map(|&(name, _)| name);
+            assert_eq!(Vec::from_iter(copied), Vec::from_iter(held), "{image}");
+        }
+    }
 }
