@@ -2,7 +2,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
 EXAMPLE := docs/examples/gcd
-# The suite runs in nested sandboxes, and these tests then run again in fresh containers.
+# These tests run in nested sandboxes, and then again in fresh containers.
 IN_EACH_ISOLATION := misbehaviour:: sandbox::
 VM_TESTS := misbehaviour:: separation:: a_verdict_follows a_program_is_confined files_from_earlier_runs
 

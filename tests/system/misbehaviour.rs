@@ -121,6 +121,7 @@ async fn a_program_reaches_no_asset_listener_neighbour_or_predecessor() {
         ("ASSETS__DIR", assets.path().to_str().unwrap()),
         ("WORKER__SLOTS", "2"),
         ("SANDBOX__WARM", "0"),
+        ("SANDBOX__ISOLATION", &std::env::var("TEST_ISOLATION").unwrap_or("nested".into())),
     ])
     .await;
     let _worker = fleet.worker(&[]).await;

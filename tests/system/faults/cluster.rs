@@ -16,6 +16,7 @@ use crate::probes::containers::Containers;
 use crate::probes::gate::{Gate, GateState};
 use crate::probes::mock_server::{MockServer, WEBHOOK_SECRET};
 use crate::probes::retrying;
+use crate::support::course_job::NESTED;
 use crate::support::fleet::{Fleet, answer, postgres_url};
 use crate::support::results::ResultReader;
 use crate::support::server_variable;
@@ -78,6 +79,7 @@ impl Cluster {
             ("ASSETS__DIR", assets.path().to_str().unwrap()),
             ("WORKER__SLOTS", "2"),
             ("SANDBOX__WARM", "1"),
+            NESTED,
             ("SANDBOX__SWEEP_AFTER_S", "10"),
             ("DELIVERY__LEASE_S", "3"),
             ("DELIVERY__RESCUE_AFTER_S", "2"),

@@ -23,6 +23,7 @@ use crate::support::fleet::{Fleet, Overrides, Stream, answer};
 use crate::support::service::Service;
 
 /// These settings allow no spare containers, so the only one in the namespace is the running job's.
+/// That makes each container a fresh one, which is removed when its job ends.
 pub const ONE_AT_A_TIME: Overrides = &[("WORKER__SLOTS", "1"), ("SANDBOX__WARM", "0")];
 
 /// A submission that was accepted over HTTP.
