@@ -6,7 +6,7 @@ x-confined: &confined
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
+  security_opt: ["no-new-privileges:${NO_NEW_PRIVILEGES:-true}"]
   logging:
     driver: local
 

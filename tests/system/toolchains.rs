@@ -101,6 +101,10 @@ async fn the_compiler_programs_and_junit_load_their_classes_from_archives() {
     let commands = [
         (&*shared(compile, "com.sun.tools.javac.Main"), "1"),
         (&*shared("java -Xlog:class+load Main a b", "java.util.Scanner"), "1"),
+        (
+            &*shared("java -XX:SharedArchiveFile= -Xlog:class+load Main a b", "java.util.Scanner"),
+            "0",
+        ),
         (&*shared(run_junit, "org.junit.jupiter.api.Assertions"), "1"),
     ];
     expect("java", &[("Main.java", JAVA_PROGRAM), ("Asserts.java", uses_junit)], &commands).await;

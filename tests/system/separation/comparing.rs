@@ -44,5 +44,7 @@ async fn a_system_call_that_docker_refuses_is_refused_in_a_nested_sandbox() {
     assert_eq!(Vec::from_iter(fresh.difference(&nested)), [] as [&&str; 0]);
     // Calls that came after Linux 6.7 seem not to exist, whatever this Docker says of them.
     let is_older = |call: &&&str| call.split(' ').nth(1).unwrap().parse::<u32>().unwrap() < 457;
-    assert_eq!(Vec::from_iter(nested.difference(&fresh).filter(is_older)), [] as [&&str; 0]);
+    // Docker allows `name_to_handle_at` only from version 23 on, and the filter must suit them all.
+    let is_unexpected = |call: &&&str| is_older(call) && !["native 303", "i386 341"].contains(call);
+    assert_eq!(Vec::from_iter(nested.difference(&fresh).filter(is_unexpected)), [] as [&&str; 0]);
 }

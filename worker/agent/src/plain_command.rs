@@ -8,8 +8,8 @@ use std::path::Path;
 use gradefleet_agent::End;
 
 /// Shells carry these out themselves, although some systems have programs of the same names.
-const BUILTINS: &str = "alias bg cd command echo false fc fg getopts hash jobs kill printf pwd read \
-    test time true type ulimit umask unalias wait";
+const BUILTINS: &str = "alias bg cd command echo eval exec false fc fg getopts hash jobs kill \
+    printf pwd read test time true type ulimit umask unalias wait";
 
 /// A program and its arguments, with nothing that a shell would expand or interpret.
 pub struct PlainCommand<'a>(Vec<&'a str>);
@@ -72,6 +72,7 @@ mod tests {
             " ",
             "A=1 make",
             "echo -e x",
+            "exec ./a.out",
             "-x",
             "a; b",
             "a\nb",

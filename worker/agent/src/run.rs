@@ -19,11 +19,11 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     let memory_kills = cgroup::memory_kills();
     let mut meter = Meter::start(link, service);
 
-    let mut program = match Program::spawn(run) {
+    let mut program = match Program::spawn(run, service) {
         // The service has used up the sandbox's processes, which must cost only its own tests.
         Err(_) if service.is_running() => {
             service.stop(End::Signalled(9));
-            Program::spawn(run)?
+            Program::spawn(run, service)?
         }
         spawned => spawned?,
     };
@@ -36,7 +36,7 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     let mut first_end = supervised?;
     while !program.stdout.forward(link)?.is_empty() {}
     while !program.stderr.forward(link)?.is_empty() {}
-    if let (End::Signalled(signal), Some(_)) = (first_end, PlainCommand::parse(&run.command)) {
+    if let (End::Signalled(signal), true) = (first_end, program.is_plain) {
         let (end, message) = plain_command::as_a_shell_reports(signal);
         first_end = end;
         if !program.stderr.overflowed {
@@ -72,13 +72,15 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
 
 struct Program {
     pid: u32,
+    /// Whether the command is started without a shell.
+    is_plain: bool,
     stdin: Option<PipeWriter>,
     stdout: Output,
     stderr: Output,
 }
 
 impl Program {
-    fn spawn(run: &Run) -> io::Result<Self> {
+    fn spawn(run: &Run, service: &Service) -> io::Result<Self> {
         // Programs open /dev/stdin and /dev/stdout by name, which only a pipe's owner may do.
         let pipe = || student::with_file_access(io::pipe);
         let (child_stdin, stdin) = pipe()?;
@@ -88,9 +90,13 @@ impl Program {
         let stdout = Output::new(stdout, Reply::Stdout, run.output_bytes)?;
         let stderr = Output::new(stderr, Reply::Stderr, run.output_bytes)?;
 
-        let mut shell = student::program_or_shell(&run.command);
+        // A plain command has no process group of its own, so a signal to its group would reach
+        // the student's server.
+        let is_plain = !service.is_running() && PlainCommand::parse(&run.command).is_some();
+        let start = if is_plain { student::program_or_shell } else { student::shell };
+        let mut shell = start(&run.command);
         shell.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
-        Ok(Self { pid: shell.spawn()?.id(), stdin: Some(stdin), stdout, stderr })
+        Ok(Self { pid: shell.spawn()?.id(), is_plain, stdin: Some(stdin), stdout, stderr })
     }
 
     /// Feeds and drains the program until it exits or passes a limit.

@@ -16,7 +16,7 @@ pub(super) fn fixed_by(settings: &settings::Sandbox) -> Option<IsolationInUse> {
         Isolation::Fresh => "sandbox.isolation asks for it",
         Isolation::Nested => return None,
         _ if settings.runtime.is_some() => "sandbox.runtime is set",
-        Isolation::Auto if settings.warm == Some(0) => "sandbox.warm is 0, so no container stays",
+        _ if settings.warm == Some(0) => "sandbox.warm is 0, so no container stays",
         Isolation::Auto | Isolation::Recycled => return None,
     };
     Some(IsolationInUse { mode: IsolationMode::Fresh, reason: reason.into() })

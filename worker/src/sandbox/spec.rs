@@ -95,6 +95,7 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
         env: strings(&[
             "LANG=C.UTF-8",
             "LC_ALL=C.UTF-8",
+            "USER=nobody",
             &format!("HOME={HOME}"),
             &format!("PWD={WORK_DIR}"),
         ]),
