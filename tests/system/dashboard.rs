@@ -152,6 +152,7 @@ async fn a_result_shows_its_diff_and_findings_as_text_on_a_phone_and_in_the_dark
         ("submissions", "td.user", &hostile),
         ("assignments", "td", &hostile),
         (&statistics, "[aria-label='Most failed tests'] td", &hostile),
+        ("fleet", "[aria-label=Workers] td", "Isolation is fresh, because sandbox.warm is 0"),
         ("fleet", "[aria-label=Workers] td", "0 of 1 busy"),
     ] {
         browser.open(route).await;

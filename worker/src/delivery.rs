@@ -66,7 +66,9 @@ pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) -> O
     route.traceparent = route.traceparent.take().or_else(|| span.in_scope(telemetry::traceparent));
     let job = Job { route, delivery, span: span.clone() };
     async {
-        let decided = catch_panic(decide(worker, &job.route, &job.delivery.data)).await;
+        // This future is large, and in a debug build each one that holds it copies it on the stack.
+        let decide = Box::pin(decide(worker, &job.route, &job.delivery.data));
+        let decided = catch_panic(decide).await;
         if matches!(&decided, Ok(Ok(DeliveryOutcome::Finished(run))) if run.record_id.is_some()) {
             return Some(job);
         }
@@ -97,7 +99,7 @@ impl Job {
         decided: anyhow::Result<anyhow::Result<DeliveryOutcome>>,
     ) {
         let Self { route, delivery, .. } = self;
-        let settled = async { settle(worker, route, &delivery.data, decided?).await };
+        let settled = Box::pin(async { settle(worker, route, &delivery.data, decided?).await });
         let answered = match catch_panic(settled).await.and_then(|settled| settled) {
             Ok(()) => delivery.ack(BasicAckOptions::default()).await,
             Err(error) => {
@@ -164,7 +166,7 @@ async fn decide(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
         let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
         let claim = coordinator.claim(&envelope.request_id, &digest, accountable).await?;
         let outcome = match claim {
-            Claim::Claimed(lease) => Some(attempt::make(worker, lease, envelope).await?),
+            Claim::Claimed(lease) => Some(Box::pin(attempt::make(worker, lease, envelope)).await?),
             Claim::Exhausted(lease) => Some(attempt::give_up(worker, lease).await?),
             Claim::Done(run) => Some(DeliveryOutcome::Finished(run.into())),
             Claim::Busy(wait) => {

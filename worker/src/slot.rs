@@ -132,7 +132,9 @@ impl Intake {
         channel: Option<&Arc<Channel>>,
         referral: &mut LastReferral,
     ) {
-        let Some(job) = delivery::handle(&self.worker, lane, message).await else { return };
+        let Some(job) = Box::pin(delivery::handle(&self.worker, lane, message)).await else {
+            return;
+        };
         referral.finish().await;
         let (worker, channel) = (self.worker.clone(), channel.cloned());
         referral.0 = Some(AbortOnDropHandle::new(tokio::spawn(async move {

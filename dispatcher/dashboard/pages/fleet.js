@@ -86,20 +86,26 @@ function workersCard({ workers }) {
   const rows = workers.map((worker, index) => ({
     key: index,
     cells: [
-      [worker.name, h("small", {}, `${worker.lanes.join(", ")} · ${worker.version}`)],
+      [
+        worker.name,
+        h("small", {}, `${worker.lanes.join(", ")} · ${worker.version}`),
+        isolationOf(worker),
+      ],
       [
         badge(worker.state === "working" ? "good" : "warn", humanize(worker.state)),
         worker.reason && h("small", {}, worker.reason),
       ],
       [slotsOf(worker), h("small", {}, `${worker.busy} of ${worker.slots} busy`)],
-      worker.isolation
-        ? [humanize(worker.isolation.mode), h("small", {}, `because ${worker.isolation.reason}`)]
-        : "",
       worker.warm,
     ],
   }));
-  const headings = ["Worker", "State", "Slots.whole", "Isolation", "Warm.number"];
-  return card("Workers", "", table(headings, rows));
+  return card("Workers", "", table(["Worker", "State", "Slots.whole", "Warm.number"], rows));
+}
+
+/** @param {Worker} worker */
+function isolationOf({ isolation }) {
+  if (!isolation) return "";
+  return h("small", {}, `Isolation is ${isolation.mode}, because ${isolation.reason}`);
 }
 
 /** @param {Worker} worker */
