@@ -109,13 +109,13 @@ pub async fn serve(
         let Dispatcher { records, coordinator, event_hub, .. } = &*dispatcher;
         tokio::join!(
             coordinator.warn_unless_durable(dispatcher.database.is_some()),
-            rescuer::run(&dispatcher),
+            Box::pin(rescuer::run(&dispatcher)),
             event_hub.run(coordinator, &**records),
-            upkeep::run(&dispatcher)
+            Box::pin(upkeep::run(&dispatcher))
         )
     };
     tokio::select! {
-        (served, ()) = futures::future::join(server, webhooks.run(&stop)) => served?,
+        (served, ()) = futures::future::join(server, Box::pin(webhooks.run(&stop))) => served?,
         () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
         error = upkeep::until_records_move(&dispatcher) => return Err(error.into()),
         (_, never, ..) = background_tasks => match never {},

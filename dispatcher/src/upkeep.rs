@@ -41,7 +41,7 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
         never = repeat("RabbitMQ cannot be marked", CHECK_EVERY, || {
             mark_broker(dispatcher, database)
         }) => never,
-        never = referrals::run(dispatcher, database) => never,
+        never = Box::pin(referrals::run(dispatcher, database)) => never,
     }
 }
 

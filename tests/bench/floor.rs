@@ -68,6 +68,10 @@ impl Floor {
         let words = [prefix, &PLAIN_SHELL].concat();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        if prefix.is_empty() {
+            // The host's complaints about tools that it lacks are expected.
+            command.stderr(Stdio::null());
+        }
         let mut shell = command.spawn().ok()?;
         let answers = BufReader::new(shell.stdout.take()?);
         let mut floor = Self { shell, answers, place, alone_s: f64::INFINITY };

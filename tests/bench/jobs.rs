@@ -100,8 +100,10 @@ impl Job {
             Kind::Sum { file, .. } => self.sum_assignment(file),
             Kind::Pytest => {
                 let files = json!({TEST_FILE: median_tests()});
-                let test =
-                    json!({"name": "unit_tests", "framework": "pytest", "test_files": files});
+                let cases = Vec::from_iter((1..=CASES).map(|number| format!("test_{number}")));
+                let test = json!({
+                    "name": "unit_tests", "framework": "pytest", "test_files": files, "cases": cases,
+                });
                 let mut assignment = assignment(json!([test]), Value::Null);
                 assignment["template_name"] = "unit_testing".into();
                 assignment

@@ -29,7 +29,7 @@ pub struct Plan {
 impl Plan {
     pub const FULL: Self = Self {
         isolations: [("nested", 5), ("fresh", 3)],
-        fleet_round: Length { seconds: 5.0, least_jobs_a_core: 4 },
+        fleet_round: Length { seconds: 8.0, least_jobs_a_core: 4 },
         bare_round: Length { seconds: 1.5, least_jobs_a_core: 1 },
         lone_jobs: 9,
         floor_tries: 3,

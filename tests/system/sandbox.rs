@@ -167,7 +167,8 @@ async fn a_command_does_the_same_with_and_without_a_shell() {
         ("pipe", "import os, signal; signal.signal(13, signal.SIG_DFL); os.kill(os.getpid(), 13)"),
         ("group-kill", "import os; os.kill(0, 0)"),
     ];
-    let others = ["no-such-program", "./environment.py", "./script.sh a", "/usr", "cd /", "exit 3"];
+    let others =
+        ["./no-such-program", "./environment.py", "./script.sh a", "/usr", "cd /", "exit 3"];
     let lines = programs.map(|(name, _)| format!("python3 {name}.py")).into_iter();
     let lines = Vec::from_iter(lines.chain(others.map(String::from)));
     let both = |line: &String| [prints(line, "never"), prints(&format!("{line};"), "never")];

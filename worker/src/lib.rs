@@ -74,7 +74,7 @@ pub async fn serve(
         AbortOnDropHandle::new(tokio::spawn(server.into_future()))
     });
     let worked = tokio::select! {
-        worked = work(settings, rules, store, reporter.clone(), stop) => worked,
+        worked = Box::pin(work(settings, rules, store, reporter.clone(), stop)) => worked,
         never = reporter.keep_reporting(&coordinator) => match never {},
     };
     reporter.leave(&coordinator).await;

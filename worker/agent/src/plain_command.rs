@@ -51,9 +51,10 @@ impl<'a> PlainCommand<'a> {
 pub fn as_a_shell_reports(signal: u64) -> (End, String) {
     let message = match signal as libc::c_int {
         libc::SIGINT | libc::SIGPIPE => String::new(),
-        // SAFETY: the call returns a string that lasts until the next, and the agent has one thread.
         other => {
-            unsafe { CStr::from_ptr(libc::strsignal(other)) }.to_string_lossy().into_owned() + "\n"
+            // SAFETY: the string lasts until the next call, and the agent has one thread.
+            let name = unsafe { CStr::from_ptr(libc::strsignal(other)) };
+            format!("{}\n", name.to_string_lossy())
         }
     };
     (End::Exited(128 + signal), message)

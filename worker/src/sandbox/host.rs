@@ -72,7 +72,7 @@ impl Host {
     }
 
     pub async fn layer(self: &Arc<Self>, image: &str) -> anyhow::Result<Arc<Layer>> {
-        let layer = async { layer::add_agent(self, image).await.map(Arc::new) };
+        let layer = async { Box::pin(layer::add_agent(self, image)).await.map(Arc::new) };
         self.layers.try_get_with_by_ref(image, layer).await.map_err(|error| anyhow!("{error:#}"))
     }
 
@@ -98,7 +98,7 @@ impl Host {
     async fn start_session(self: &Arc<Self>, layer: &Layer) -> anyhow::Result<Session> {
         let mut first = None;
         let choose = async {
-            let (chosen, session) = isolation::choose(self, layer).await?;
+            let (chosen, session) = Box::pin(isolation::choose(self, layer)).await?;
             first = Some(session);
             anyhow::Ok(chosen)
         };

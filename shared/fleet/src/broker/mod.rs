@@ -87,7 +87,7 @@ impl Broker {
     /// blocks connections that publish when it is short of memory or disk.
     pub async fn connect(&self) -> Result<Link, BrokerError> {
         with_timeout(async {
-            let connection = self.nodes.connect().await?;
+            let connection = Box::pin(self.nodes.connect()).await?;
             let channel = connection.create_channel().await?;
             self.topology.declare(&channel).await?;
             Ok::<_, BrokerError>(Link { connection, channel })

@@ -38,7 +38,7 @@ impl Connections {
     }
 
     pub async fn dedicated(&self) -> Result<DedicatedConnection, StoreError> {
-        Connection::open(self.0.manager()).await.map(DedicatedConnection)
+        self.0.manager().create().await.map(DedicatedConnection)
     }
 }
 
@@ -47,7 +47,8 @@ impl Manager for Primary {
     type Error = StoreError;
 
     async fn create(&self) -> Result<Connection, StoreError> {
-        Connection::open(self).await
+        // Unboxed, this large future would be part of every command's.
+        Box::pin(Connection::open(self)).await
     }
 
     async fn recycle(&self, idle: &mut Connection, _: &Metrics) -> RecycleResult<StoreError> {
