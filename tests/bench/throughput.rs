@@ -66,16 +66,21 @@ pub async fn run(job: &Job, plan: &Plan) {
         bare.place
     );
     println!(
-        "{:<8}{:>12}{:>26}{:>26}{:>22}",
+        "{:<16}{:>12}{:>26}{:>26}{:>22}",
         "", "rounds", "jobs/s", "bare jobs/s", "times the bare rate"
     );
-    for (isolation, rounds) in plan.isolations {
+    let is_standard = job.name == jobs::ALL[0].name;
+    let mut fleets = Vec::from(plan.isolations.map(|(isolation, rounds)| (isolation, rounds, 1)));
+    // This shows how much is lost while a slot waits for the servers between two jobs.
+    fleets.extend(is_standard.then_some((fleets[0].0, fleets[0].1, 2)));
+    for (isolation, rounds, slots_a_core) in fleets {
         let mut load = Load::new(&job.assignment(), &[("SANDBOX__ISOLATION", isolation)]).await;
-        let mut worker = load.fleet.worker(&[]).await;
+        let slots = (slots_a_core * cores).to_string();
+        let mut worker = load.fleet.worker(&[("WORKER__SLOTS", &slots)]).await;
         let mut comparison =
             Comparison { job, plan, cores, bare: &mut bare, load: &mut load, worker: &worker };
-        comparison.throughput(isolation, rounds).await;
-        if job.name == jobs::ALL[0].name {
+        comparison.throughput(&format!("{isolation}, {slots} slots"), rounds).await;
+        if is_standard && slots_a_core == 1 {
             comparison.alone().await;
         }
         worker.process.kill().await.unwrap();
@@ -93,7 +98,7 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    async fn throughput(&mut self, isolation: &str, rounds: usize) {
+    async fn throughput(&mut self, fleet: &str, rounds: usize) {
         let jobs = self.warm_up().await;
         let (stored, mut spent) = (Stored::now(&self.load.fleet).await, ProcessorTime::default());
         let (mut rates, mut bare_rates) = (Vec::new(), vec![self.bare_rate().await]);
@@ -107,7 +112,7 @@ impl Comparison<'_> {
         let floors = bare_rates.windows(2).map(|sides| sides[0].midpoint(sides[1]));
         let ratios = Spread::from_iter(rates.iter().zip(floors).map(|(rate, floor)| rate / floor));
         println!(
-            "{isolation:<8}{:>12}{:26}{:26}{ratios:22}",
+            "{fleet:<16}{:>12}{:26}{:26}{ratios:22}",
             format!("{rounds} of {jobs}"),
             Spread::from_iter(rates),
             Spread::from_iter(bare_rates),
