@@ -30,6 +30,13 @@ for argument; do
     esac
 done
 
+# In little memory, g++ would read a precompiled header from the disk over and over.
+for file in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+    if [ -r $file ] && read -r bytes <$file && [ "$bytes" != max ]; then
+        [ "$bytes" -ge $((256 << 20)) ] || exec /usr/bin/g++ "$@"
+    fi
+done
+
 headers=/opt/precompiled/$standard$level
 # These variables can put other headers in the place of those that were precompiled.
 if [ "$has_header" ] && [ -d "$headers" ] && [ -z "$CPATH$CPLUS_INCLUDE_PATH" ]; then

@@ -180,7 +180,8 @@ async fn a_command_does_the_same_with_and_without_a_shell() {
     let tests = result["result_tree"]["children"]["base"]["tests"].as_array().unwrap();
     assert_eq!(tests.len(), 2 * lines.len(), "{result}");
     for (line, pair) in lines.iter().zip(tests.chunks(2)) {
-        assert_eq!(pair[0]["report"], pair[1]["report"], "{line}");
+        let with_shell = pair[1]["report"].as_str().unwrap().replace(&format!("{line};"), line);
+        assert_eq!(pair[0]["report"], with_shell, "{line}");
     }
     assert!(tests[8]["report"].as_str().unwrap().contains("Segmentation fault"), "{}", tests[8]);
 }

@@ -176,6 +176,8 @@ async fn metrics_count_what_happened_and_the_grafana_dashboard_asks_only_for_the
         ("AI__API_KEY", "for-tests"),
         ("DELIVERY__RETRY_DELAYS_S", "0"),
         ("WORKER__SLOTS", "1"),
+        // Only fresh containers are started in advance, so that one is in use and one is warm.
+        ("SANDBOX__ISOLATION", "fresh"),
     ])
     .await;
     let mut services =

@@ -28,7 +28,7 @@ async fn status_shows_lanes_and_workers_and_says_what_is_wrong() {
 
     assert_eq!(rows[0], "interactive 0 -");
     assert!(rows[1].starts_with("bulk 1 "), "{rows:?}");
-    assert_eq!(rows[4], "first\u{fffd}[2J 0/3 0 interactive working");
+    assert_eq!(rows[4], "first\u{fffd}[2J 0/3 1 interactive working nested");
     assert!(
         rows[6].starts_with("0 running. In the last 5 minutes 1 completed and 0 failed"),
         "{rows:?}"

@@ -5,6 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::probes::local::TestDir;
+use crate::sandbox::with;
 use crate::support::{assignment, prints};
 
 /// `same TOOL ARGUMENTS...` runs a tool both ways, and prints its exit status. It first shows any
@@ -27,7 +28,11 @@ same() {
 /// Runs each command beside the files, and expects its output.
 async fn expect(language: &str, files: &[(&str, &str)], commands: &[(&str, &str)]) {
     let test = |(command, output): &(&str, &str)| prints(&format!("{SAME}{command}"), output);
-    let mut config = assignment(commands.iter().map(test).collect(), Value::Null);
+    expect_full_marks(language, files, commands.iter().map(test).collect()).await;
+}
+
+async fn expect_full_marks(language: &str, files: &[(&str, &str)], tests: Value) {
+    let mut config = assignment(tests, Value::Null);
     config["languages"] = json!([language]);
     let dir = TestDir::with(&config);
     dir.write_all("work", files);
@@ -37,11 +42,24 @@ async fn expect(language: &str, files: &[(&str, &str)], commands: &[(&str, &str)
     assert_eq!(result["final_score"], 100.0, "{}", result["feedback"].as_str().unwrap());
 }
 
+/// g++ takes its compiler proper from COMPILER_PATH, and with -H that marks a precompiled header
+/// with `!`.
+const SPY: &str = r#"#!/bin/sh
+    exec /usr/lib/gcc/*/*/cc1plus -H "$@" 2>/tmp/log"#;
+
+#[tokio::test]
+async fn gxx_does_without_a_precompiled_header_in_little_memory() {
+    let test = |memory_mb: u64, headers: &str| {
+        let test =
+            prints("COMPILER_PATH=/app g++ -c a.cpp && grep '^! ' /tmp/log | wc -l", headers);
+        with(test, "limits", json!({"memory_mb": memory_mb}))
+    };
+    let files = [("a.cpp", "#include <iostream>"), ("cc1plus", SPY)];
+    expect_full_marks("cpp", &files, json!([test(128, "0"), test(256, "1")])).await;
+}
+
 #[tokio::test]
 async fn the_usual_flags_of_gxx_get_a_precompiled_header() {
-    // g++ takes its compiler proper from COMPILER_PATH, and with -H that marks such a header with !.
-    let spy = r#"#!/bin/sh
-        exec /usr/lib/gcc/*/*/cc1plus -H "$@" 2>/tmp/log"#;
     let makefile = "all:
 \tfor file in all.cpp streams.cpp; do \\
 \tfor flags in -Wall -O2 '-std=c++17 -O2 -DJUDGE' '-O2 -std=gnu++20'; do \\
@@ -49,7 +67,7 @@ async fn the_usual_flags_of_gxx_get_a_precompiled_header() {
     let files = [
         ("all.cpp", "// A comment may come first.\n#include <bits/stdc++.h>\n"),
         ("streams.cpp", "#include <iostream>\n#include <iostream>\n"),
-        ("cc1plus", spy),
+        ("cc1plus", SPY),
         ("Makefile", makefile),
     ];
     expect("cpp", &files, &[("COMPILER_PATH=/app make -s", &"1\n".repeat(8))]).await;
@@ -94,7 +112,7 @@ async fn the_compiler_programs_and_junit_load_their_classes_from_archives() {
     let uses_junit = "class Asserts { public static void main(String[] arguments) {
         org.junit.jupiter.api.Assertions.assertEquals(1, 1); } }";
     let shared = |command: &str, class: &str| {
-        format!("{command} | grep -c ' {class} source: shared objects file'")
+        format!("{command} | grep ' {class} source: shared objects file' | wc -l")
     };
     let compile = "javac -J-Xlog:class+load -cp '/opt/junit/*' *.java";
     let run_junit = "java -cp '/opt/junit/*:/tmp/lib/*:.' -Xlog:class+load Asserts";
