@@ -201,6 +201,10 @@ impl Cluster {
         while self.unfinished.len() > at_most_unfinished {
             self.take_result().await;
         }
+        // A result in the raw stream stands only once it is recorded, and the next fault may wipe
+        // Redis. Reading a list records those that were just counted.
+        let list = || answer(self.fleet.request(Method::GET, "/submissions?limit=1"));
+        retrying("a list", async || (list().await.0 == 200).then_some(())).await;
     }
 
     pub async fn await_result(&mut self, id: &str) {
