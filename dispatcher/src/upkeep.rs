@@ -45,21 +45,23 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
     }
 }
 
-/// Tells workers that the fleet has a database, in case Redis loses its own mark. That is true only
-/// once Redis has been fenced: until then the operator may take `database.url` out again.
+/// Tells workers that the fleet has a database, in case Redis loses its own mark. If Redis holds
+/// records, that is true only once it has been fenced: until then the operator may take
+/// `database.url` out again. An empty Redis may have been wiped, even while PostgreSQL is away.
 async fn mark_broker(dispatcher: &Dispatcher, database: &Database) -> anyhow::Result<()> {
-    // Other duties report why the database cannot be used yet.
-    if database.pass_fence().await.is_ok() {
+    // Other duties report why a server cannot be used yet.
+    let is_empty = matches!(dispatcher.coordinator.has_database().await, Ok(None));
+    if is_empty || database.pass_fence().await.is_ok() {
         dispatcher.broker.set_database_mark(true).await?;
     }
     Ok(())
 }
 
-/// Removes the mark once, if Redis is surely the record, as after restoring a backup from before the
-/// move. Workers would otherwise refer requests that no dispatcher answers.
+/// Removes the mark once, unless Redis knows of a database, as after restoring a backup from before
+/// the move. Workers would otherwise refer requests that no dispatcher answers.
 async fn unmark_broker(Dispatcher { coordinator, broker, .. }: &Dispatcher) -> Infallible {
     let unmark = || async {
-        if coordinator.has_database().await? == Some(false) {
+        if coordinator.has_database().await? != Some(true) {
             broker.set_database_mark(false).await?;
         }
         anyhow::Ok(())

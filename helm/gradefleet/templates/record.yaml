@@ -20,10 +20,12 @@ the checks below, as Argo CD and `helm rollback` cannot, never starts them away 
 
 {{- $redis := lookup "apps/v1" "StatefulSet" .Release.Namespace (include "gradefleet.name" (list . "redis")) }}
 {{- if and (eq $pinned "none") (ne $mode "none") $redis .Values.redis.enabled }}
-  {{- $live := dig "resources" "limits" "memory" "" (first $redis.spec.template.spec.containers) | toString }}
+  {{- $server := first $redis.spec.template.spec.containers }}
+  {{- $live := dig "resources" "limits" "memory" "" $server | toString }}
+  {{- $livePercent := regexFind "[0-9]+ / 100" (last $server.command) | trimSuffix " / 100" }}
   {{- $wanted := dig "limits" "memory" "" (.Values.redis.resources | default dict) | toString }}
-  {{- if or (ne $live $wanted) (ne (.Values.redis.appendfsync | default "always") "always") }}
-    {{- fail (printf "Redis holds the only copy until the data has moved to PostgreSQL: until then, keep redis.resources.limits.memory at %s and redis.appendfsync at always" $live) }}
+  {{- if or (ne $live $wanted) (lt (int .Values.redis.maxmemoryPercent) (int $livePercent)) (ne (.Values.redis.appendfsync | default "always") "always") }}
+    {{- fail (printf "Redis holds the only copy until the data has moved to PostgreSQL: until then, keep redis.resources.limits.memory at %s, redis.maxmemoryPercent at %s and redis.appendfsync at always" $live $livePercent) }}
   {{- end }}
 {{- end }}
 

@@ -125,7 +125,11 @@ pub async fn an_earlier_fleet_stays_on_redis_until_it_is_moved(server: &ApiServe
 
     let refusal = old.helm("upgrade", CHART, "postgresql: {mode: bundled}").await.unwrap_err();
     assert!(refusal.contains("set dispatcher.replicas to 0"), "{refusal}");
-    for redis in ["{appendfsync: everysec}", "{resources: {limits: {memory: 256Mi}}}"] {
+    for redis in [
+        "{appendfsync: everysec}",
+        "{resources: {limits: {memory: 256Mi}}}",
+        "{maxmemoryPercent: 5}",
+    ] {
         let values =
             format!("postgresql: {{mode: bundled}}\ndispatcher: {{replicas: 0}}\nredis: {redis}");
         let refusal = old.helm("upgrade", CHART, &values).await.expect_err(redis);

@@ -165,16 +165,33 @@ async fn a_full_redis_empties_as_jobs_of_a_real_size_move() {
     until_graded(&fleet, count).await;
 }
 
+fn broker_of(fleet: &Fleet) -> Broker {
+    let place = Place { namespace: fleet.namespace.clone() };
+    let amqp = crate::support::server_variable("GRADEFLEET_AMQP__URL");
+    Broker::new(&place.settings(&[("AMQP__URL", &amqp)]), "test").unwrap()
+}
+
+async fn until_mark_is(wanted: bool, broker: &Broker) {
+    let is_so = async || (broker.has_database_mark().await.unwrap() == wanted).then_some(());
+    retrying("the mark", is_so).await;
+}
+
+#[tokio::test]
+async fn beside_an_empty_redis_the_dispatchers_settings_say_whether_there_is_a_database() {
+    let gate = Gate::before(&postgres_url(), GateState::Closed).await;
+    let mut fleet = Fleet::start(&[("DATABASE__URL", &gate.url)]).await;
+    let broker = broker_of(&fleet);
+    until_mark_is(true, &broker).await;
+
+    fleet.dispatcher.process.kill().await.unwrap();
+    let _without = fleet.launch("dispatcher", &[WITHOUT_DATABASE]);
+    until_mark_is(false, &broker).await;
+}
+
 #[tokio::test]
 async fn a_fleet_that_stays_on_redis_or_goes_back_to_it_still_grades_what_is_published() {
     let mut fleet = Fleet::start(&[WITHOUT_DATABASE]).await;
-    let place = Place { namespace: fleet.namespace.clone() };
-    let amqp = crate::support::server_variable("GRADEFLEET_AMQP__URL");
-    let broker = Broker::new(&place.settings(&[("AMQP__URL", &amqp)]), "test").unwrap();
-    let until_marked = async |wanted| {
-        let is_so = async || (broker.has_database_mark().await.unwrap() == wanted).then_some(());
-        retrying("the mark", is_so).await;
-    };
+    let broker = broker_of(&fleet);
     fleet.post("/configs", &imports_rubric("task")).await;
     fleet.post("/submissions", &submission("")).await;
     let backup = snapshot::take(&fleet.namespace).await;
@@ -187,11 +204,11 @@ async fn a_fleet_that_stays_on_redis_or_goes_back_to_it_still_grades_what_is_pub
     drop(misled);
 
     restart_with_database(&mut fleet).await;
-    until_marked(true).await;
+    until_mark_is(true, &broker).await;
     fleet.dispatcher.process.kill().await.unwrap();
     snapshot::restore(&fleet.namespace, &backup).await;
     let _restored = fleet.launch("dispatcher", &[]);
-    until_marked(false).await;
+    until_mark_is(false, &broker).await;
 
     let _worker = fleet.worker(&[]).await;
     let mut upstream = Upstream::of(&fleet).await;
