@@ -45,9 +45,21 @@ impl CaseTimer {
     }
 }
 
+/// Returns whether a piece of output holds only marks, which the worker does not need at once.
+pub fn has_only_marks(output: &[u8]) -> bool {
+    output.starts_with(&[CASE_MARK])
+        && output.iter().all(|&byte| matches!(byte, CASE_MARK | b'0'..=b'9' | b'\n'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_event_or_its_end_is_not_taken_for_marks() {
+        let pieces: [&[u8]; 3] = [b"\x1e25\n\x1e0\n", b"\x1e0\n{}\n", b"\n"];
+        assert_eq!(pieces.map(has_only_marks), [true, false, false]);
+    }
 
     #[test]
     fn a_mark_may_come_in_pieces_and_starts_its_case_at_the_next_reading() {

@@ -10,7 +10,7 @@ use crate::link::Link;
 use crate::meter::Meter;
 use crate::plain_command::{self, PlainCommand};
 use crate::service::Service;
-use crate::{cgroup, children, poll, student};
+use crate::{cases, cgroup, children, poll, student};
 
 const BUFFER_BYTES: usize = 32 * 1024;
 
@@ -146,7 +146,9 @@ impl Program {
             if run.times_cases && !printed.is_empty() {
                 meter.cases.read(printed);
                 // If a case brings the container down, the worker must know which case it was.
-                link.finish_request()?;
+                if !cases::has_only_marks(printed) {
+                    link.finish_request()?;
+                }
             }
             let complained = if stderr { self.stderr.forward(link)? } else { &[] };
             // With this much in a pipe, the program may have been waiting for room.

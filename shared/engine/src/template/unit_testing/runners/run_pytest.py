@@ -4,6 +4,7 @@ The arguments are pytest's. ../events.rs describes the file `plan` and the event
 *settled* if the plan says to pass over it, because an earlier start has dealt with it.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -13,7 +14,10 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-import pytest
+# pytest's start makes many objects and little garbage, so looking for it only costs time.
+gc.disable()
+
+import pytest  # noqa: E402
 
 EVENTS = os.fdopen(3, "wb")
 # A test may replace `json.dumps` with a mock.
@@ -74,6 +78,9 @@ class Plugin:
         # pytest would import these later, when a student's file in /app could stand in for them.
         for name in ("pdb", "unittest.mock", "faulthandler"):
             importlib.import_module(name)
+        # The student's code gets a working collector, which passes over what exists by now.
+        gc.freeze()
+        gc.enable()
         sys.path.insert(0, "/app")
         # By now these are the streams in which pytest captures what cases print.
         self.streams = [sys.stdout, sys.stderr]
