@@ -107,7 +107,11 @@ async fn an_idempotency_key_gives_one_submission() {
 
     let (first, second) = tokio::join!(send("pass"), send("pass"));
     assert_eq!(first, second);
-    assert_eq!([&first.1["id"], &first.1["request_id"]], [&json!(1), &json!("week 1")]);
+    assert_eq!(first.1["request_id"], "week 1");
+    // The request that loses the race may have drawn the lower id, which then stays unused.
+    let listed = fleet.get("/submissions").await;
+    let ids = listed["submissions"].as_array().unwrap().iter().map(|row| &row["id"]);
+    assert_eq!(Vec::from_iter(ids), [&first.1["id"]]);
     assert_eq!(send("print()").await.0, 409);
 }
 
