@@ -12,6 +12,8 @@ const OUTER_VARIABLES: [&str; 3] =
 
 fn main() {
     println!("cargo::rerun-if-changed=agent");
+    // `rust-embed` cannot notice a new file.
+    println!("cargo::rerun-if-changed=../deploy/images");
     let (target, out_dir) = (variable("TARGET"), variable("OUT_DIR"));
     let mut flags = vec!["-Ctarget-feature=+crt-static".to_owned()];
     flags.extend(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::anyhow;
 use gradefleet_engine::language::Language;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_worker::{docker, images};
@@ -10,9 +11,12 @@ use gradefleet_worker::{docker, images};
 pub enum Command {
     /// Build the images that are missing
     Build {
-        /// Only for these languages
+        /// Only for these languages, or for jest or gradescope [default: python, node, java, cpp]
         #[arg(value_name = "LANGUAGE")]
-        languages: Vec<Language>,
+        languages: Vec<String>,
+        /// Also those that are otherwise built when they are first needed
+        #[arg(long, conflicts_with = "languages")]
+        all: bool,
         /// Also the image with RabbitMQ, Redis and PostgreSQL, for tests and trials
         #[arg(long)]
         servers: bool,
@@ -23,12 +27,24 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
-    let Command::Build { languages, servers, renew } = command;
-    let languages = if languages.is_empty() { Language::ALL.into() } else { languages };
-    let sandboxes =
-        languages.into_iter().map(|language| images::for_language(&settings.sandbox, language));
+    let Command::Build { languages, all, servers, renew } = command;
+    let mut wanted = languages
+        .iter()
+        .map(|name| image_of(name, settings))
+        .collect::<Result<BTreeSet<_>, _>>()?;
     let docker = docker::connect().await?;
-    for image in BTreeSet::from_iter(sandboxes.chain(servers.then_some(images::SERVERS))) {
+    if languages.is_empty() {
+        let of_language = |&language| images::for_language(&settings.sandbox, language).to_owned();
+        wanted.extend(Language::CORE.iter().map(of_language));
+        let of_tools = TOOLS.map(|name| images::for_toolchain(&settings.sandbox, name));
+        for image in settings.languages.all().iter().map(of_language).chain(of_tools) {
+            if all || renew && images::exists(&docker, &image).await? {
+                wanted.insert(image);
+            }
+        }
+    }
+    wanted.extend(servers.then(|| images::SERVERS.to_owned()));
+    for image in &wanted {
         let is_new = match renew {
             true => images::renew(&docker, image, &announce).await?,
             false => images::ensure(&docker, image, &announce).await?,
@@ -38,6 +54,17 @@ pub async fn run(command: Command, settings: &Settings) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// These have an image, but are no languages.
+const TOOLS: [&str; 2] = ["jest", "gradescope"];
+
+fn image_of(name: &str, settings: &Settings) -> anyhow::Result<String> {
+    match settings.languages.find(name) {
+        Ok(language) => Ok(images::for_language(&settings.sandbox, language).to_owned()),
+        Err(_) if TOOLS.contains(&name) => Ok(images::for_toolchain(&settings.sandbox, name)),
+        Err(reason) => Err(anyhow!("a language {reason}")),
+    }
 }
 
 pub fn announce(news: &str) {

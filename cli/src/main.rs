@@ -137,8 +137,10 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
     let rules = Rules::new(settings.limits);
     match command {
         Command::Grade(arguments) => return Ok(grade::run(arguments, settings).await?.into()),
-        Command::Submit(arguments) => return Ok(submit::run(arguments).await?.into()),
-        Command::Init(arguments) => author::init::run(arguments)?,
+        Command::Submit(arguments) => {
+            return Ok(submit::run(arguments, settings.languages).await?.into());
+        }
+        Command::Init(arguments) => author::init::run(arguments, settings.languages)?,
         Command::Import(arguments) => author::kattis::run(arguments, settings).await?,
         Command::Check(arguments) => {
             return Ok(author::check::run(arguments, settings).await?.into());
@@ -164,7 +166,7 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         }
         Command::Webhooks(command) => webhooks::run(command, &settings).await?,
         Command::Schema { name } => {
-            writeln!(std::io::stdout(), "{:#}", json!(schema::named(&name)))?
+            writeln!(std::io::stdout(), "{:#}", json!(schema::named(&name, settings.languages)))?
         }
         Command::Images(command) => images::run(command, &settings).await?,
     }

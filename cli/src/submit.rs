@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
+use gradefleet_engine::language::Languages;
 use gradefleet_engine::limits::Ceilings;
 use gradefleet_fleet::digest;
 use gradefleet_fleet::request::Lane;
@@ -37,7 +38,7 @@ pub struct Arguments {
     report: report::Options,
 }
 
-pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
+pub async fn run(arguments: Arguments, languages: Languages) -> anyhow::Result<ExitStatus> {
     let (assignment, path, is_class) =
         (&arguments.assignment, arguments.submission, arguments.handin.class);
     let client = Client::new(arguments.fleet)?;
@@ -49,7 +50,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
         "there is no assignment {}, or this is no staff token",
         quote(assignment)
     );
-    let parsed = config.and_then(|json| ParsedAssignment::parse(json, Ceilings::HIGHEST).ok());
+    let parsed =
+        config.and_then(|json| ParsedAssignment::parse(json, Ceilings::HIGHEST, languages).ok());
     let mut reader = Reader::new(arguments.handin, assignment, parsed.as_ref())?;
     if parsed.is_none() && !arguments.dry_run {
         reader = reader.requiring(client.required_files(assignment).await?);

@@ -1,8 +1,9 @@
-# RabbitMQ, Redis and PostgreSQL for `make test`, `make bench` and `make fleet`, and the clients
-# that the upstream example needs.
+# RabbitMQ, Redis, PostgreSQL and an image registry for `make test`, `make bench` and `make fleet`,
+# and the clients that the upstream example needs.
 FROM gradefleet/sandbox-base:latest
 
-RUN install-packages openssl postgresql-15 python3-pika python3-redis rabbitmq-server redis-server
+RUN install-packages docker-registry openssl postgresql-15 python3-pika python3-redis \
+    rabbitmq-server redis-server
 ENV PATH=/usr/lib/postgresql/15/bin:$PATH
 
 # Starts PostgreSQL on /data, and makes its files first if there are none. Arguments go to the

@@ -11,7 +11,7 @@ use crate::support::{assignment, submission};
 fn assert_validity(name: &str, cases: Vec<(Value, bool)>) {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     let url = "http://localhost/schema.json";
-    compiler.add_resource(url, json!(schema::named(name))).unwrap();
+    compiler.add_resource(url, json!(schema::named(name, Default::default()))).unwrap();
     let root = compiler.compile(url, &mut schemas).unwrap();
     for (document, is_valid) in &cases {
         let error = schemas.validate(document, root).err().map(|error| format!("{error:#}"));

@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
-use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::pipeline::{self, Failure, PipelineExecution, Progress, Step};
 use gradefleet_engine::platform::{Platform, Trail};
 use gradefleet_engine::results::{Fault, Outcome};
-use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::admission::AdmissionError;
 use gradefleet_fleet::request::Envelope;
 use gradefleet_fleet::store::{Lease, Postponement, Run, StoreError};
@@ -18,6 +16,8 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::Worker;
 use crate::delivery::DeliveryOutcome;
+use crate::images::LONGEST_FETCH;
+use crate::images::fetcher::RECHECK;
 use crate::metrics::Metrics;
 
 const REDIS_RETRY: Duration = Duration::from_millis(250);
@@ -28,6 +28,13 @@ const FIRST_WRITE_AFTER: Duration = Duration::from_millis(5);
 const TESTS_WRITE_EVERY: Duration = Duration::from_millis(100);
 /// An attempt's last write is retried for this many times the length of a lease.
 const WRITE_RETRY_LEASES: u32 = 4;
+const MAX_WAITS_FOR_AN_IMAGE: u32 = (LONGEST_FETCH.as_secs() / RECHECK.as_secs()) as u32;
+
+enum AttemptEnd {
+    Graded(Box<Outcome>),
+    /// Nothing was done, because this image is still being pulled or built.
+    AwaitsImage(String),
+}
 
 /// Collects trail entries from the pipeline until the next write to Redis takes them.
 struct TrailBuffer<'a> {
@@ -65,14 +72,17 @@ pub(crate) async fn make(
     let trail = TrailBuffer { sender, metrics: &worker.reporter.metrics };
     trail.metrics.attempt_started(&lease);
     let renew_every = worker.settings.delivery.lease() / 3;
-    let outcome = tokio::select! {
-        graded = grade(worker, &run, envelope, &trail) => graded.unwrap_or_else(|error| {
-            ungraded(&run, &Failure::internal(error.to_string()))
-        }),
+    let graded = tokio::select! {
+        graded = grade(worker, &run, envelope, &trail) => graded,
         () = keep_lease(&mut lease, &mut entries, renew_every) => return Ok(replaced(worker)),
     };
     std::iter::from_fn(|| entries.try_recv().ok()).for_each(|entry| lease.note(entry));
 
+    let outcome = match graded {
+        Ok(AttemptEnd::Graded(outcome)) => *outcome,
+        Ok(AttemptEnd::AwaitsImage(image)) => return wait_for_image(worker, lease, &image).await,
+        Err(error) => ungraded(&run, &Failure::internal(error.to_string())),
+    };
     if outcome.fault == Some(Fault::Platform) {
         retry_or_fail(worker, lease, outcome).await
     } else {
@@ -92,19 +102,37 @@ async fn grade(
     run: &Run,
     envelope: &Envelope<'_>,
     trail: &TrailBuffer<'_>,
-) -> Result<Outcome, AdmissionError> {
+) -> Result<AttemptEnd, AdmissionError> {
     let pinned = run.assignment_hash.as_ref().zip(run.submission.info.language);
     let (hash, language) = pinned.ok_or(StoreError::Damaged("run"))?;
     let assignment = worker.admission.assignment(hash).await?;
-    let submission = read_submission(envelope).map_err(AdmissionError::Incompatible)?;
+    let submission = envelope.request().and_then(|request| worker.admission.submission(&request));
+    let submission = submission.map_err(AdmissionError::Incompatible)?;
+    let needed = pipeline::sandboxes_needed(&assignment, language);
+    // A job that only ever meets workers that are still trying must end too, so at last it stays.
+    if run.attempt < MAX_WAITS_FOR_AN_IMAGE
+        && let Some(image) = worker.sandboxes.awaited_image(&needed).await
+    {
+        return Ok(AttemptEnd::AwaitsImage(image));
+    }
     trail.add(NewEntry::attempt_started(&Step::plan(&assignment)));
     let Worker { sandboxes, assets, model, .. } = worker;
     let platform = Platform { sandboxes, assets, model, trail };
-    Ok(pipeline::grade(&assignment, &submission, language, platform).await)
+    let outcome = pipeline::grade(&assignment, &submission, language, platform).await;
+    Ok(AttemptEnd::Graded(outcome.into()))
 }
 
-fn read_submission(envelope: &Envelope) -> Result<Submission, Invalid> {
-    Submission::read(&Field::root(envelope.request()?.submission))
+/// Frees the slot for other work. The run loses none of its attempts.
+async fn wait_for_image(
+    worker: &Worker,
+    lease: Lease,
+    image: &str,
+) -> Result<DeliveryOutcome, StoreError> {
+    let reason = format!("The image {image} is being fetched.");
+    let delay = worker.settings.delivery.delay_covering(RECHECK);
+    let postponement = Postponement { reason, delay, failed: false };
+    write_patiently(worker, || lease.release(&postponement)).await?;
+    Ok(DeliveryOutcome::Postponed(delay))
 }
 
 /// Writes the trail and renews the lease, and returns when the lease is lost. While Redis is

@@ -19,13 +19,19 @@ pub(crate) async fn run(
         return DeliveryOutcome::Unusable("a request to execute needs reply_to".into());
     }
     let read = ExecutionRequest::read(envelope).map_err(Refusal::Message).and_then(|request| {
-        let runs = RunRequest::read(&Field::root(request.submission), &worker.settings.limits);
+        let body = Field::root(request.submission).knowing(worker.settings.languages);
+        let runs = RunRequest::read(&body, &worker.settings.limits);
         Ok((runs.map_err(Refusal::Submission)?, request.is_stale()))
     });
     let (results, refusal) = match read {
         Err(refusal) => (Vec::new(), Some(refusal.reason_with_path())),
         Ok((runs, true)) => (runs.not_run("no worker was free in time"), None),
-        Ok((runs, false)) => (runs.run(&worker.sandboxes, &worker.assets).await, None),
+        Ok((runs, false)) => match worker.sandboxes.awaited_image(&[runs.requirements()]).await {
+            Some(image) => {
+                (runs.not_run(&format!("{image} is being fetched: try again shortly")), None)
+            }
+            None => (runs.run(&worker.sandboxes, &worker.assets).await, None),
+        },
     };
     tracing::info!(runs = results.len(), refusal, "executed");
     let reply = ExecutionReply::new(&envelope.request_id, results, refusal);

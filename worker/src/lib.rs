@@ -26,7 +26,7 @@ use gradefleet_engine::assignment::Rules;
 use gradefleet_engine::language::Language;
 use gradefleet_fleet::admission::Admission;
 use gradefleet_fleet::broker::Broker;
-use gradefleet_fleet::settings::{Isolation, Settings};
+use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::{Coordinator, Records, Store};
 use gradefleet_fleet::telemetry;
 use tokio::sync::Semaphore;
@@ -120,6 +120,7 @@ async fn work(
     tokio::select! {
         _ = futures::future::join(patience, consumer::consume(&worker, &stop)) => {}
         never = worker.sandboxes.keep_sweeping() => match never {},
+        never = worker.sandboxes.keep_evicting() => match never {},
     }
     worker.sandboxes.close().await;
     Ok(())
@@ -142,19 +143,18 @@ async fn open_pool(
         tracing::info!("{news}");
         reporter.pause(news);
     };
-    for language in Language::ALL {
+    for language in Language::CORE {
         let image = images::for_language(&settings.sandbox, language);
         images::ensure(&docker, image, &announce).await?;
     }
     let warm = settings.sandbox.warm.unwrap_or(settings.worker.slots.get());
     let pool = Pool::open(docker.clone(), settings, warm).await?;
-    match pool.choose_isolation(Language::Python).await {
-        Ok(isolation) => tracing::info!("{isolation}"),
-        Err(error) if settings.sandbox.isolation == Isolation::Nested => {
+    match pool.choose_isolation(&Language::Python.into()).await {
+        Ok(chosen) => chosen.iter().for_each(|isolation| tracing::info!("{isolation}")),
+        Err(error) => {
             pool.close().await;
             return Err(error);
         }
-        Err(error) => tracing::warn!("the first job will choose the isolation: {error:#}"),
     }
     Ok((docker, pool))
 }

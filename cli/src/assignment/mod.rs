@@ -11,8 +11,10 @@ use anyhow::{Context, bail, ensure};
 use gradefleet_engine::assignment::{Assignment, Rules};
 use gradefleet_engine::input::warnings::Warning;
 use gradefleet_engine::json::Field;
+use gradefleet_engine::language::Languages;
 use gradefleet_engine::limits::Ceilings;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
+use gradefleet_fleet::settings::Settings;
 use serde_json::Value;
 
 use self::includes::Includer;
@@ -64,15 +66,16 @@ impl Document {
         folder_of(&self.file)
     }
 
-    pub fn parse(&self, ceilings: Ceilings) -> anyhow::Result<ParsedAssignment> {
-        ParsedAssignment::parse(self.json.clone(), ceilings)
+    pub fn parse(&self, settings: &Settings) -> anyhow::Result<ParsedAssignment> {
+        ParsedAssignment::parse(self.json.clone(), settings.limits, settings.languages)
             .with_context(|| self.file.display().to_string())
     }
 }
 
 impl ParsedAssignment {
-    pub fn parse(json: String, ceilings: Ceilings) -> anyhow::Result<Self> {
-        let parsed = Assignment::read(&Field::parse(json.as_bytes())?, &Rules::new(ceilings))?;
+    pub fn parse(json: String, ceilings: Ceilings, languages: Languages) -> anyhow::Result<Self> {
+        let body = Field::parse(json.as_bytes())?.knowing(languages);
+        let parsed = Assignment::read(&body, &Rules::new(ceilings))?;
         Ok(Self { parsed, json })
     }
 

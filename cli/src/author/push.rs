@@ -84,7 +84,7 @@ async fn push_assignment(
     let body = Field::parse(document.json.as_bytes())?.object()?;
     let id = body.required("external_assignment_id")?.string()?;
     // The fleet decides whether it is valid, since only the fleet knows its limits and templates.
-    let parsed = document.parse(settings.limits).ok().map(|assignment| assignment.parsed);
+    let parsed = document.parse(settings).ok().map(|assignment| assignment.parsed);
     if parsed.as_ref().is_some_and(|parsed| !parsed.setup.assets.is_empty()) {
         eprintln!("Warning: Assets are not pushed. They must be in the fleet's asset store.");
     }

@@ -7,7 +7,7 @@ use bollard::models::SystemInfo;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{Command, End, Sandboxes};
-use gradefleet_fleet::settings::{Isolation, Settings};
+use gradefleet_fleet::settings::Settings;
 use gradefleet_worker::docker::{Daemon, Endpoint};
 use gradefleet_worker::sandbox::Pool;
 use gradefleet_worker::{docker, images};
@@ -33,13 +33,15 @@ pub(super) async fn examine(settings: &Settings) -> Vec<Finding> {
         host_is_fit = !matches!(finding, Some(Finding::Failure(_)));
         findings.extend(finding);
     }
-    let used =
-        Language::ALL.map(|language| (images::for_language(&settings.sandbox, language), language));
-    for (image, language) in BTreeMap::from(used) {
+    let of_language = |&language| (images::for_language(&settings.sandbox, language), language);
+    for (image, language) in
+        BTreeMap::from_iter(settings.languages.all().iter().rev().map(of_language))
+    {
         if !images::exists(&docker, image).await.unwrap_or(false) {
-            findings.push(Finding::warning(format!(
+            // Any other image is fetched when it is first needed.
+            findings.extend(language.is_core().then(|| Finding::warning(format!(
                 "{image} is missing, which delays a worker's start: run `gradefleet images build`"
-            )));
+            ))));
         } else if host_is_fit {
             findings.push(match try_sandbox(&docker, settings, language).await {
                 Ok(()) => Finding::fine(format!("{image} runs a command in a sandbox")),
@@ -118,13 +120,12 @@ fn check_capacity(info: &SystemInfo, settings: &Settings) -> Vec<Finding> {
 /// Chooses as a worker does. If no container starts at all, the image's own trial says so.
 async fn check_isolation(docker: &Docker, settings: &Settings) -> Option<Finding> {
     let pool = Pool::open(docker.clone(), settings, 0).await.ok()?;
-    let chosen = pool.choose_isolation(Language::Python).await.map(ToString::to_string);
+    let finding = match pool.choose_isolation(&Language::Python.into()).await {
+        Ok(chosen) => chosen.map(|isolation| Finding::fine(isolation.to_string())),
+        Err(error) => Some(Finding::failure(format!("{error:#}"))),
+    };
     pool.close().await;
-    match chosen {
-        Ok(isolation) => Some(Finding::fine(isolation)),
-        Err(error) => (settings.sandbox.isolation == Isolation::Nested)
-            .then(|| Finding::failure(format!("{error:#}"))),
-    }
+    finding
 }
 
 async fn try_sandbox(

@@ -55,7 +55,7 @@ pub async fn fill_in(document: Document, settings: &Settings) -> anyhow::Result<
     // Errors are ignored here, because parsing the assignment reports them.
     let gaps = gaps_in(&document.json).unwrap_or_default();
     // A custom template may have a test type of the same name.
-    if gaps.is_empty() || document.parse(settings.limits).is_ok() {
+    if gaps.is_empty() || document.parse(settings).is_ok() {
         return Ok(document);
     }
     let in_file = || document.file.display().to_string();
@@ -120,7 +120,8 @@ async fn grade_solutions(
 ) -> anyhow::Result<Vec<(String, Vec<TestResult>)>> {
     let mut rules = Rules::new(settings.limits);
     rules.templates.push(&LISTING_CASES);
-    let mut listing = Assignment::read(&Field::parse(document.json.as_bytes())?, &rules)?;
+    let body = Field::parse(document.json.as_bytes())?.knowing(settings.languages);
+    let mut listing = Assignment::read(&body, &rules)?;
     listing.webhooks.clear();
 
     let folder = document.folder()?;

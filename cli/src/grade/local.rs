@@ -9,10 +9,10 @@ use futures::stream::FuturesOrdered;
 use gradefleet_engine::json::Field;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::pipeline::{self, Step};
-use gradefleet_engine::platform::{Platform, PlatformError, Sandbox, Sandboxes};
+use gradefleet_engine::platform::{Platform, PlatformError, Requirements, Sandbox, Sandboxes};
 use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::reply::{SubmissionInfo, SubmissionState};
-use gradefleet_fleet::settings::{Isolation, Settings};
+use gradefleet_fleet::settings::{ImagePatterns, Isolation, Settings};
 use gradefleet_worker::assets::AssetStore;
 use gradefleet_worker::model::ModelClient;
 use gradefleet_worker::sandbox::Pool;
@@ -43,7 +43,9 @@ struct Grader<'a> {
 
 impl Local {
     pub fn new(document: &Document, mut settings: Settings) -> anyhow::Result<Self> {
-        let mut assignment = document.parse(settings.limits)?;
+        let mut assignment = document.parse(&settings)?;
+        // Whoever grades on their own machine chooses the assignment too.
+        settings.sandbox.allowed_images = ImagePatterns::any();
         // Only a dispatcher calls webhooks.
         assignment.parsed.webhooks.clear();
         if settings.assets.s3.is_none() {
@@ -94,32 +96,33 @@ impl Local {
     /// Images are built first, so that no build slows a program that is being timed.
     async fn open_pool(&self, reader: &Reader<'_>, handins: &[Handin]) -> anyhow::Result<Pool> {
         let docker = docker::connect_for_grading().await?;
-        let of_checkers =
-            self.assignment.parsed.setup.checkers.values().map(|checker| checker.language);
-        let image = |language| images::for_language(&self.settings.sandbox, language);
-        let mut of_students = self.assignment.parsed.languages.clone();
-        of_students.retain(|&offered| reader.language().is_none_or(|asked| asked == offered));
+        let assignment = &self.assignment.parsed;
+        let needs_of = |languages: &[Language]| {
+            Vec::from_iter(
+                languages.iter().flat_map(|&it| pipeline::sandboxes_needed(assignment, it)),
+            )
+        };
+        let image = |needed: &Requirements| images::meeting(&self.settings.sandbox, needed);
+        let mut languages = assignment.languages.clone();
+        languages.retain(|&offered| reader.language().is_none_or(|asked| asked == offered));
         let mut lacks_any = false;
-        for &language in &of_students {
-            lacks_any |= !images::exists(&docker, image(language)).await?;
+        for needed in needs_of(&languages) {
+            lacks_any |= !images::exists(&docker, &image(&needed)).await?;
         }
         // Reading every hand-in twice is worth it only to spare a build that nobody needs.
         if lacks_any {
-            of_students = handins
-                .iter()
-                .filter_map(|handin| Some(self.read(reader, handin).ok()?.1))
-                .collect();
+            let used = handins.iter().filter_map(|handin| Some(self.read(reader, handin).ok()?.1));
+            languages = Vec::from_iter(BTreeSet::from_iter(used));
         }
-        let used = Vec::from_iter(of_students.into_iter().chain(of_checkers));
-        for image in BTreeSet::from_iter(used.iter().copied().map(image)) {
-            images::ensure(&docker, image, &crate::images::announce).await?;
+        let needed = needs_of(&languages);
+        for image in BTreeSet::from_iter(needed.iter().map(image)) {
+            images::ensure(&docker, &image, &crate::images::announce).await?;
         }
         // A spare container would be wasted on the last submission.
         let pool = Pool::open(docker, &self.settings, 0).await?;
         // If nesting is asked for and cannot be had, that is said once and not for each hand-in.
-        if let (Isolation::Nested, Some(&language)) =
-            (self.settings.sandbox.isolation, used.first())
-            && let Err(error) = pool.choose_isolation(language).await
+        if let (Isolation::Nested, Some(first)) = (self.settings.sandbox.isolation, needed.first())
+            && let Err(error) = pool.choose_isolation(first).await
         {
             pool.close().await;
             return Err(error);
@@ -136,7 +139,9 @@ impl Local {
     ) -> anyhow::Result<(Submission, Language, Value)> {
         block_in_place(|| {
             let request = reader.request(handin)?;
-            let submission = Submission::read(&Field::parse(request.to_string().as_bytes())?)?;
+            let text = request.to_string();
+            let body = Field::parse(text.as_bytes())?.knowing(self.settings.languages);
+            let submission = Submission::read(&body)?;
             let language = self.assignment.parsed.language_for(submission.language)?;
             Ok((submission, language, request))
         })

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use gradefleet_engine::language::Language;
+use gradefleet_engine::template::BUILT_IN;
 use serde_json::Value;
 
 use super::mentions::Mentions;
@@ -10,7 +11,11 @@ use super::paths::{extension, is_build_file, is_program_source, is_source, stem}
 use crate::assignment::ParsedAssignment;
 
 /// The values of these keys are prose or answers, so a word in them names no file of the student's.
-const NOT_ABOUT_FILES: [&str; 13] = [
+const NOT_ABOUT_FILES: [&str; 17] = [
+    "image",
+    "steps",
+    "expected_query",
+    "expected_rows",
     "external_assignment_id",
     "template_name",
     "languages",
@@ -28,8 +33,19 @@ const NOT_ABOUT_FILES: [&str; 13] = [
 /// A longer input is data, and searching it would only take time.
 const MAX_INPUT_BYTES: usize = 256;
 /// A program usually starts in one of these, and `CMD` expects the first three.
-const ENTRY_FILES: [&str; 7] =
-    ["main.py", "Main.java", "index.js", "main.c", "main.cpp", "index.html", "Makefile"];
+const ENTRY_FILES: [&str; 11] = [
+    "main.py",
+    "Main.java",
+    "index.js",
+    "main.c",
+    "main.cpp",
+    "index.html",
+    "Makefile",
+    "main.go",
+    "go.mod",
+    "Cargo.toml",
+    "main.R",
+];
 
 #[derive(Default)]
 pub struct Layout<'a> {
@@ -56,7 +72,7 @@ impl<'a> Layout<'a> {
             Self { assignment: Some(assignment), ..Self::requiring(required.collect(), language) };
         layout.search("", &serde_json::from_str(&assignment.json).unwrap_or_default());
         if layout.commands.has_path("CMD") {
-            ENTRY_FILES[..3].iter().for_each(|name| layout.words.add(name));
+            layout.files_of_cmd().iter().for_each(|name| layout.words.add(name));
         }
         let first_parts = layout.words.paths().filter_map(|path| path.split('/').next());
         layout.folders.extend(first_parts.map(str::to_owned));
@@ -67,7 +83,9 @@ impl<'a> Layout<'a> {
     }
 
     fn find_run_sources(&self, assignment_json: &str) -> Vec<String> {
-        let defaults = ENTRY_FILES[..3].iter().copied().filter(|_| self.commands.has_path("CMD"));
+        let defaults = self.files_of_cmd();
+        let defaults =
+            defaults.iter().map(String::as_str).filter(|_| self.commands.has_path("CMD"));
         let words =
             self.commands.paths().chain(defaults).filter(|word| self.is_in_a_language(word));
         let run_source = |word: &str| {
@@ -82,10 +100,23 @@ impl<'a> Layout<'a> {
         words.filter_map(run_source).collect()
     }
 
+    /// Returns the source files that `CMD` may start by name.
+    fn files_of_cmd(&self) -> Vec<String> {
+        let others = self.languages().filter(|language| !language.is_core());
+        let named = others.filter(|it| it.default_command().contains(&it.main_file()));
+        ENTRY_FILES[..3]
+            .iter()
+            .map(|&name| name.into())
+            .chain(named.map(Language::main_file))
+            .collect()
+    }
+
+    fn languages(&self) -> impl Iterator<Item = Language> {
+        self.assignment.into_iter().flat_map(|assignment| &assignment.parsed.languages).copied()
+    }
+
     fn is_in_a_language(&self, path: &str) -> bool {
-        let mut languages =
-            self.assignment.iter().flat_map(|assignment| &assignment.parsed.languages);
-        languages.any(|language| language.is_source(path))
+        self.languages().any(|language| language.is_source(path))
     }
 
     pub fn run_sources(&self) -> &[String] {
@@ -147,7 +178,7 @@ impl<'a> Layout<'a> {
                 for (name, member) in members {
                     let key = match name.as_str() {
                         "value" => parameter.unwrap_or(name),
-                        _ if name.parse::<Language>().is_ok() && member.is_string() => key,
+                        _ if self.is_a_language(name) && member.is_string() => key,
                         _ => name,
                     };
                     self.search(key, member);
@@ -155,6 +186,11 @@ impl<'a> Layout<'a> {
             }
             _ => {}
         }
+    }
+
+    fn is_a_language(&self, name: &str) -> bool {
+        name.parse::<Language>().is_ok()
+            || self.languages().any(|language| language.name().eq_ignore_ascii_case(name))
     }
 
     /// Returns one list for each language that requires any file.
@@ -216,6 +252,8 @@ impl<'a> Layout<'a> {
             "pom.xml" => "mvn",
             "build.gradle" | "build.gradle.kts" => "gradle",
             "package.json" => "npm",
+            "go.mod" => "go",
+            "Cargo.toml" => "cargo",
             _ => return false,
         };
         self.commands.has_path(tool) && !self.provided.iter().any(|name| is_build_file(name))
@@ -256,10 +294,12 @@ impl<'a> Layout<'a> {
     pub fn is_source(&self, path: &str) -> bool {
         let grades_pages = |assignment: &ParsedAssignment| {
             let mut templates = assignment.parsed.templates.iter().map(|template| template.name());
-            !templates
-                .all(|name| ["input_output", "static_analysis", "unit_testing"].contains(&name))
+            !templates.all(|name| {
+                !["webdev", "api"].contains(&name) && BUILT_IN.iter().any(|it| it.name == name)
+            })
         };
         is_program_source(path)
+            || self.is_in_a_language(path)
             || is_source(path) && (self.assignment.is_none_or(grades_pages) || self.requires(path))
     }
 

@@ -34,7 +34,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gradefleet_engine::language::Language;
+use gradefleet_engine::language::{Language, has_extension};
 use gradefleet_fleet::reply::RequiredFiles;
 use serde_json::{Value, json};
 
@@ -62,7 +62,8 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// The programming language [default: told from the files]
-    #[arg(long)]
+    // A fleet may know a language that this machine's settings do not.
+    #[arg(long, value_parser = |name: &str| name.parse().or(Language::named(name)))]
     language: Option<Language>,
     /// The language of the feedback: en or pt_br
     #[arg(long, default_value = "en")]
@@ -127,6 +128,8 @@ pub struct Reader<'a> {
     /// This is `None` if the client may not read the assignment.
     assignment: Option<&'a ParsedAssignment>,
     layout: Layout<'a>,
+    /// The languages that the work may be in, each with the extensions of its files.
+    languages: Vec<(Language, Vec<String>)>,
 }
 
 impl<'a> Reader<'a> {
@@ -139,11 +142,19 @@ impl<'a> Reader<'a> {
         let layout = assignment
             .map(|assignment| Layout::of(assignment, options.language))
             .unwrap_or_default();
-        Ok(Self { options, baselines, assignment_id, assignment, layout })
+        let offered = assignment.map_or(&Language::CORE[..], |it| &it.parsed.languages);
+        let languages =
+            offered.iter().map(|&it| (it, it.definition().extensions.clone())).collect();
+        Ok(Self { options, baselines, assignment_id, assignment, layout, languages })
     }
 
-    /// A client that may not read the assignment can still learn which files it requires.
-    pub fn requiring(self, required: RequiredFiles) -> Self {
+    /// A client that may not read the assignment can still learn its languages, and which files it
+    /// requires.
+    pub fn requiring(mut self, required: RequiredFiles) -> Self {
+        // An older fleet names no languages.
+        if !required.languages.is_empty() {
+            self.languages = required.languages.into_iter().collect();
+        }
         Self { layout: Layout::requiring(required.required_files, self.options.language), ..self }
     }
 
@@ -209,15 +220,20 @@ impl<'a> Reader<'a> {
         Ok(request)
     }
 
-    /// Returns `None` leaves it to the assignment.
+    /// Tells the language from the files. `None` leaves the choice to the assignment.
     fn language_of(&self, files: &BTreeMap<String, Item>) -> anyhow::Result<Option<Language>> {
         if self.options.language.is_some() {
             return Ok(self.options.language);
         }
         let assignment = self.assignment.map(|written| &written.parsed);
-        let mut candidates =
-            assignment.map_or(Language::ALL.into(), |assignment| assignment.languages.clone());
-        candidates.retain(|language| files.keys().any(|name| language.is_source(name)));
+        let used = self
+            .languages
+            .iter()
+            .filter(|(_, extensions)| files.keys().any(|name| has_extension(name, extensions)));
+        let mut candidates = Vec::from_iter(used.map(|&(language, _)| language));
+        if candidates.iter().any(|language| !language.definition().auxiliary) {
+            candidates.retain(|language| !language.definition().auxiliary);
+        }
         let has_required_files = |language: &&Language| {
             let required = assignment
                 .iter()

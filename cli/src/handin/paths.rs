@@ -1,8 +1,8 @@
 //! Splits a path within a hand-in into its parts, and tells the kind of a file from its name.
 
-use gradefleet_engine::language::Language;
+use gradefleet_engine::language::Languages;
 
-const BUILD_FILES: [&str; 8] = [
+const BUILD_FILES: [&str; 10] = [
     "Makefile",
     "makefile",
     "GNUmakefile",
@@ -11,6 +11,8 @@ const BUILD_FILES: [&str; 8] = [
     "build.gradle",
     "build.gradle.kts",
     "package.json",
+    "go.mod",
+    "Cargo.toml",
 ];
 
 /// Splits `a/b/c` into `a/b/` and `c`.
@@ -42,9 +44,11 @@ pub fn extension(path: &str) -> String {
     file_name(path).rsplit_once('.').map_or("", |(_, ending)| ending).to_ascii_lowercase()
 }
 
-/// Returns whether the file is in a programming language that can be graded.
+/// Returns whether the file is in a programming language that can be graded. A script or a query
+/// does not count, because it more often helps a program than is one.
 pub fn is_program_source(path: &str) -> bool {
-    Language::ALL.iter().any(|language| language.is_source_or_header(path))
+    let mut languages = Languages::shipped().all().iter().filter(|it| !it.definition().auxiliary);
+    languages.any(|language| language.is_source_or_header(path))
 }
 
 pub fn is_source(path: &str) -> bool {

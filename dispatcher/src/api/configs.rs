@@ -80,7 +80,8 @@ pub(super) async fn required_files(
         |&language| (language, assignment.setup.block(language).required_files.clone());
     let required =
         assignment.languages.iter().map(of_language).filter(|(_, names)| !names.is_empty());
-    Ok(Json(RequiredFiles { required_files: required.collect() }))
+    let languages = assignment.languages.iter().map(|&it| (it, it.definition().extensions.clone()));
+    Ok(Json(RequiredFiles { required_files: required.collect(), languages: languages.collect() }))
 }
 
 pub(super) async fn by_id(State(app): App, Id(id): Id) -> Answer {
@@ -122,7 +123,7 @@ pub(super) async fn update(
             Err(refusal) => return Err(refusal.into()),
         };
         let text = match &new_text {
-            Some(text) if !means_the_same(&old_text, text)? => text,
+            Some(text) if !means_the_same(&old_text, text, app.settings.languages)? => text,
             _ if is_active == old.is_active => break (Some(old), warnings),
             _ => &old_text,
         };
@@ -136,7 +137,8 @@ pub(super) async fn update(
 
 pub(super) async fn reply(app: &Dispatcher, config: Option<Config>) -> Result<Reply, ApiError> {
     let Config { id, version, is_active, assignment_hash, created_at, updated_at } = found(config)?;
-    let saved = SavedAssignment::read(&app.records.assignment(&assignment_hash).await?)?;
+    let text = app.records.assignment(&assignment_hash).await?;
+    let saved = SavedAssignment::read(&text, app.settings.languages)?;
     Ok(Reply { id, saved, is_active, version, created_at, updated_at })
 }
 

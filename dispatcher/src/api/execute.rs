@@ -26,7 +26,7 @@ pub(super) struct Reply {
 }
 
 pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
-    let field = Field::parse(&body)?;
+    let field = Field::parse(&body)?.knowing(app.settings.languages);
     let runs = RunRequest::read(&field, &app.settings.limits)?;
     let wait_s = u64::from(app.settings.http.execute_wait_s);
     let (id, not_after) = (RequestId::random(), clock::unix_seconds() + wait_s);

@@ -28,7 +28,7 @@ pub(super) struct Reply {
 }
 
 pub(super) async fn record(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
-    let mut state = external::read(&Field::parse(&body)?)?;
+    let mut state = external::read(&Field::parse(&body)?.knowing(app.settings.languages))?;
     let grading_config_id = state.info.grading_config_id.unwrap_or_default();
     let saved = configs::reply(&app, app.records.config(grading_config_id).await?).await?.saved;
     Language::choose(state.info.language, &saved.languages)

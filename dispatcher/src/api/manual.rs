@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
@@ -11,9 +12,10 @@ use gradefleet_fleet::schema;
 use utoipa_swagger_ui::Config;
 
 use super::extract::Name;
-use super::{ApiError, openapi};
+use super::{ApiError, App, openapi};
+use crate::Dispatcher;
 
-pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
+pub(super) fn router() -> Router<Arc<Dispatcher>> {
     Router::new()
         .route("/openapi.json", get(async || Json(openapi::document())))
         .route("/schemas/{name}", get(json_schema))
@@ -21,8 +23,9 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         .route("/docs/{name}", get(page))
 }
 
-async fn json_schema(Name(name): Name) -> Result<Response, ApiError> {
-    let schema = name.strip_suffix(".json").and_then(schema::named);
+async fn json_schema(State(app): App, Name(name): Name) -> Result<Response, ApiError> {
+    let schema =
+        name.strip_suffix(".json").and_then(|it| schema::named(it, app.settings.languages));
     Ok(Json(schema.ok_or_else(no_such_file)?).into_response())
 }
 

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use gradefleet_engine::assignment::input::{AssignmentInput, languages, template_names};
+use gradefleet_engine::assignment::input::{AssignmentInput, template_names};
 use gradefleet_engine::input::format::{Key, Shape, list, object_schema};
 use gradefleet_engine::json::{Field, Invalid};
-use gradefleet_engine::language::Language;
+use gradefleet_engine::language::{Language, Languages};
 use gradefleet_engine::limits::Ceilings;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::json;
@@ -41,10 +41,16 @@ fn assignment_keys() -> Vec<Key<'static>> {
 
 impl SavedAssignment {
     /// Does not validate again, so that an assignment stays readable after the limits are lowered.
-    pub fn read(text: &RawValue) -> Result<Self, Invalid> {
-        let saved = Field::root(text).object()?;
+    pub fn read(text: &RawValue, known: Languages) -> Result<Self, Invalid> {
+        let saved = Field::root(text).knowing(known).object()?;
         let external_assignment_id = saved.required("external_assignment_id")?.string()?;
-        let languages = languages().read(saved.required(LANGUAGES)?)?;
+        let language = |field: &Field| {
+            let name = field.string()?;
+            // The operator may have taken the language out of the settings since.
+            field.languages().find(&name).or(Language::named(&name)).map_err(|it| field.invalid(it))
+        };
+        let languages = IndexSet::<_>::from_iter(saved.required(LANGUAGES)?.each(language)?);
+        let languages = Vec::from_iter(languages);
         let has_templates = !saved.list(TEMPLATES, |_| Ok(()))?.is_empty();
 
         let mut members = IndexMap::new();
@@ -86,8 +92,12 @@ impl JsonSchema for SavedAssignment {
 
 /// Returns true if a reply would show the two assignments alike. A client that sends back what it
 /// read may order keys and spell numbers in its own way.
-pub(super) fn means_the_same(old: &RawValue, new: &RawValue) -> Result<bool, ApiError> {
-    let shown = |text| to_raw_value(&SavedAssignment::read(text)?).map_err(unreadable);
+pub(super) fn means_the_same(
+    old: &RawValue,
+    new: &RawValue,
+    known: Languages,
+) -> Result<bool, ApiError> {
+    let shown = |text| to_raw_value(&SavedAssignment::read(text, known)?).map_err(unreadable);
     Ok(Field::root(&shown(old)?).same_value(&Field::root(&shown(new)?)))
 }
 

@@ -95,7 +95,8 @@ pub(super) async fn save(
         return Err(other.mistyped(&format!("{}, as in the path", quote(&name))).into());
     }
     let (text, warnings) = (body.with_members(&[("name", &named)]), Warnings::default());
-    CustomTemplate::read(&Field::root(&text).reporting_to(&warnings), &Ceilings::HIGHEST)?;
+    let template = Field::root(&text).knowing(app.settings.languages).reporting_to(&warnings);
+    CustomTemplate::read(&template, &Ceilings::HIGHEST)?;
     app.records.save_template(&name, Some(&text)).await?;
     tracing::info!(name, "saved a template");
     Ok(Json(ReplyWithWarnings { template: Reply::custom(text)?, warnings: warnings.take() }))

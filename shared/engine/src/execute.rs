@@ -12,7 +12,7 @@ use crate::input::json::{Field, Invalid, quote};
 use crate::input::language::Language;
 use crate::input::limits::{Ceilings, Limits, StatedLimits};
 use crate::input::shell;
-use crate::platform::{Assets, End, Execution, Sandboxes};
+use crate::platform::{Assets, End, Execution, Requirements, Sandboxes};
 use crate::setup::Asset;
 use crate::submission::file_list;
 use crate::text::locale::Locale;
@@ -104,6 +104,10 @@ impl RunRequest {
         })
     }
 
+    pub fn requirements(&self) -> Requirements {
+        self.language.into()
+    }
+
     /// Returns the longest time that all the runs can take together.
     pub fn longest(&self) -> Duration {
         self.time.min(self.limits.wall * self.inputs.len() as u32)
@@ -114,9 +118,8 @@ impl RunRequest {
         let mut results = Vec::new();
         let ran = async {
             let mut workspace = Workspace::new(self.time, None);
-            let opened =
-                workspace.open(sandboxes, self.language, self.files.iter().collect()).await;
-            opened.map_err(|error| error.to_string())?;
+            workspace.open(sandboxes, &self.requirements()).await.map_err(|it| it.to_string())?;
+            workspace.put_files(&self.files).await.map_err(|error| error.to_string())?;
             for asset in &self.assets {
                 let injected = asset.inject(assets, &mut workspace).await;
                 injected.map_err(|error| format!("asset {}: {error}", quote(&asset.source)))?;

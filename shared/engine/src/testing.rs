@@ -273,6 +273,10 @@ struct FakeSandbox(FakePlatform);
 
 #[async_trait]
 impl Sandbox for FakeSandbox {
+    fn environment(&self) -> Environment {
+        Environment { image: "fake".into(), digest: "sha256:0".into() }
+    }
+
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
         files.iter().try_for_each(|file| self.0.call(format!("put {}", file.path)))?;
         self.0.state().seen.files.extend(files);

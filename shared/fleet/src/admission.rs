@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use gradefleet_engine::assignment::{Assignment, Rules};
 use gradefleet_engine::json::{Field, Invalid, Segment, quote};
-use gradefleet_engine::language::LanguageNotOffered;
+use gradefleet_engine::language::{LanguageNotOffered, Languages};
 use gradefleet_engine::locale::Locale;
-use gradefleet_engine::submission::Submission;
+use gradefleet_engine::submission::{MAX_NAME_CHARS, Submission};
 use serde_json::value::RawValue;
 
 use crate::broker::Route;
 use crate::clock;
 use crate::reply::SubmissionInfo;
 use crate::request::{Envelope, GradingRequest};
-use crate::settings::Settings;
+use crate::settings::{ImagePatterns, Settings};
 use crate::store::{Acceptance, NewRun, PinnedAssignment, Records, RunContent, StoreError};
 
 const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
@@ -62,6 +62,8 @@ pub enum AdmissionError {
 pub struct Admission {
     records: Arc<dyn Records>,
     rules: Rules,
+    languages: Languages,
+    allowed_images: ImagePatterns,
     /// The names of the webhooks in the settings.
     webhooks: Vec<String>,
     /// Parsed assignments by the hash of their text, each with the length of that text.
@@ -76,6 +78,8 @@ impl Admission {
         Self {
             records,
             rules,
+            languages: settings.languages,
+            allowed_images: settings.sandbox.allowed_images.clone(),
             webhooks: settings.webhooks.keys().cloned().collect(),
             parsed: parsed.build(),
         }
@@ -84,7 +88,26 @@ impl Admission {
     /// Validates an assignment that is about to be saved.
     pub async fn check(&self, text: &RawValue) -> Result<Assignment, Invalid> {
         self.check_webhooks(text)?;
-        self.read(text).await
+        let assignment = self.read(text).await?;
+        self.check_images(&assignment).map(|()| assignment)
+    }
+
+    /// Refuses an image that the operator does not allow. Workers check again before they use one.
+    fn check_images(&self, assignment: &Assignment) -> Result<(), Invalid> {
+        let mut images = assignment.setup.images.iter();
+        images.find(|(_, image)| !self.allowed_images.allows(image)).map_or(
+            Ok(()),
+            |(language, image)| {
+                Err(Invalid {
+                    code: "value_error",
+                    path: ["setup_config", language.name(), "image"].map(Segment::from).into(),
+                    message: format!(
+                        "is {}, which the operator's sandbox.allowed_images does not allow",
+                        quote(image)
+                    ),
+                })
+            },
+        )
     }
 
     /// Refuses a webhook name that the settings lack. Only new assignments are checked, because
@@ -102,10 +125,14 @@ impl Admission {
     /// Parses an assignment on a blocking thread. Its patterns and rules can take long to compile,
     /// and must not hold up the threads that renew leases.
     async fn read(&self, text: &RawValue) -> Result<Assignment, Invalid> {
-        let (text, rules) = (text.to_owned(), self.rules.clone());
-        let read =
-            tokio::task::spawn_blocking(move || Assignment::read(&Field::root(&text), &rules));
+        let (text, rules, languages) = (text.to_owned(), self.rules.clone(), self.languages);
+        let read = move || Assignment::read(&Field::root(&text).knowing(languages), &rules);
+        let read = tokio::task::spawn_blocking(read);
         read.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
+    pub fn submission(&self, request: &GradingRequest) -> Result<Submission, Invalid> {
+        Submission::read(&Field::root(request.submission).knowing(self.languages))
     }
 
     /// Validates a request, and returns what to store for it.
@@ -113,14 +140,14 @@ impl Admission {
         &self,
         request: &GradingRequest<'a>,
     ) -> Result<(SubmissionInfo, RunContent<'a>), AdmissionError> {
-        let submission =
-            Submission::read(&Field::root(request.submission)).map_err(Refusal::Submission)?;
+        let submission = self.submission(request).map_err(Refusal::Submission)?;
         let (assignment, pinned, config_id) = match request.assignment {
             Some(inline) => {
                 self.check_webhooks(inline).map_err(Refusal::Assignment)?;
                 let hash = crate::digest::of_text(inline.get());
                 let is_new = !self.parsed.contains_key(&hash);
                 let assignment = self.parse(&hash, inline).await.map_err(Refusal::Assignment)?;
+                self.check_images(&assignment).map_err(Refusal::Assignment)?;
                 // A whole class may send the same assignment, and one set of warnings is enough.
                 for warning in assignment.warnings.iter().filter(|_| is_new) {
                     let (request_id, path) = (request.request_id.as_str(), &warning.path);
@@ -212,7 +239,7 @@ fn describe_refused<'a>(
     // An id that was sent as a number is kept too, so that erasing its user finds this submission.
     let text = |name| {
         let text = field(name).and_then(|field| field.text().ok());
-        text.filter(|text| text.chars().count() <= 255).unwrap_or_default()
+        text.filter(|text| text.chars().count() <= MAX_NAME_CHARS).unwrap_or_default()
     };
     let info = SubmissionInfo {
         grading_config_id: None,

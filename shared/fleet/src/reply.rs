@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::locale::Locale;
 use gradefleet_engine::pipeline::PipelineExecution;
+use gradefleet_engine::platform::Environment;
 use gradefleet_engine::results::{Comparison, Fault, Focus, Outcome, ResultTree, Status};
 use gradefleet_engine::submission::Submission;
 use indexmap::IndexMap;
@@ -50,6 +51,9 @@ impl SubmissionInfo {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct RequiredFiles {
     pub required_files: BTreeMap<Language, Vec<String>>,
+    /// Each of the assignment's languages, with the extensions of its files.
+    #[serde(default)]
+    pub languages: IndexMap<Language, Vec<String>>,
 }
 
 /// A submission together with the state of one of its runs, which may be pending, processing or
@@ -119,6 +123,8 @@ pub struct Summary<'a> {
     focus: Option<ResultPart<'a, Focus>>,
     score_vector: &'a Option<IndexMap<String, f64>>,
     comparison: &'a Option<Comparison>,
+    /// The image in which the submission ran, if it had a sandbox.
+    environment: &'a Option<Environment>,
     /// What a broken checker or script printed. Only staff see this.
     #[serde(skip_serializing_if = "Option::is_none")]
     staff_message: Option<&'a str>,
@@ -194,6 +200,7 @@ impl SubmissionState {
             focus: ResultPart::of(&self.outcome.focus, external.map(|parts| &parts.focus)),
             score_vector: &self.outcome.score_vector,
             comparison: &self.outcome.comparison,
+            environment: &self.outcome.environment,
             staff_message: self.outcome.staff_message.as_deref(),
         }
     }

@@ -7,7 +7,8 @@
 //! process, and Docker removes the container.
 //!
 //! A sandbox is either a whole container, or is [`nested`] in one. The arguments are the number of
-//! cores that it may use and then, for a nested one, the word `nested` and any AppArmor profile.
+//! cores that it may use and then, for a nested one, the word `nested`, the size of its
+//! folders in MiB and any AppArmor profile.
 
 mod cases;
 mod cgroup;
@@ -39,7 +40,11 @@ fn main() -> io::Result<()> {
     return_large_allocations();
     let mut arguments = std::env::args().skip(2);
     match arguments.next().as_deref() {
-        Some(NESTED) => nested::supervise(arguments.next().as_deref()),
+        Some(NESTED) => {
+            let folder_mb =
+                arguments.next().unwrap_or_default().parse().map_err(io::Error::other)?;
+            nested::supervise(folder_mb, arguments.next().as_deref())
+        }
         _ => requests::serve().map(drop),
     }
 }

@@ -15,13 +15,21 @@ use tokio_util::task::TaskTracker;
 use super::isolation;
 use super::layer::{self, Layer};
 use super::session::Session;
-use crate::docker::Daemon;
+use crate::docker::{Daemon, first_line};
+use crate::images::fetcher::Fetcher;
 
 /// An image is looked up again after this long, so that a rebuilt one comes into use.
 const LAYER_LIFETIME: Duration = Duration::from_secs(60);
 
 pub(super) type StartingSession = JoinHandle<anyhow::Result<Session>>;
 pub(crate) type ChosenIsolation = Arc<OnceCell<IsolationInUse>>;
+
+/// Containers of one kind can stand in for each other.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct ContainerKind {
+    pub image: String,
+    pub folder_mb: u64,
+}
 
 /// The daemon, and what it takes to start a container there.
 pub(super) struct Host {
@@ -31,6 +39,7 @@ pub(super) struct Host {
     pub settings: settings::Sandbox,
     pub has_apparmor: bool,
     pub isolation: ChosenIsolation,
+    pub images: Arc<Fetcher>,
     layers: moka::future::Cache<String, Arc<Layer>>,
     /// The tasks that start and remove containers, which must not be cancelled.
     pub tasks: TaskTracker,
@@ -55,6 +64,7 @@ impl Host {
     pub fn new(docker: Docker, daemon: &Daemon, settings: &Settings) -> Self {
         let mut security_options = daemon.info.security_options.iter().flatten();
         Self {
+            images: Arc::new(Fetcher::new(docker.clone(), settings)),
             docker,
             is_podman: daemon.is_podman,
             namespace: settings.namespace.clone(),
@@ -76,16 +86,25 @@ impl Host {
         self.layers.try_get_with_by_ref(image, layer).await.map_err(|error| anyhow!("{error:#}"))
     }
 
-    pub async fn start_now(self: &Arc<Self>, image: &str) -> Result<Session, PlatformError> {
-        self.start(image).await.unwrap_or_else(|panic| Err(panic.into())).map_err(unavailable)
+    /// Has the image looked for again before its next use.
+    pub async fn forget_image(&self, image: &str) {
+        self.images.forget(image);
+        self.layers.invalidate(image).await;
+    }
+
+    pub async fn start_now(
+        self: &Arc<Self>,
+        kind: &ContainerKind,
+    ) -> Result<Session, PlatformError> {
+        self.start(kind).await.unwrap_or_else(|panic| Err(panic.into())).map_err(unavailable)
     }
 
     /// The start runs in a task of its own, so that a cancelled job leaves no container behind.
-    pub fn start(self: &Arc<Self>, image: &str) -> StartingSession {
-        let (host, image) = (self.clone(), image.to_owned());
+    pub fn start(self: &Arc<Self>, kind: &ContainerKind) -> StartingSession {
+        let (host, ContainerKind { image, folder_mb }) = (self.clone(), kind.clone());
         self.tasks.spawn(async move {
             let _starting = host.counts.starting.token();
-            let started = host.start_session(&*host.layer(&image).await?).await;
+            let started = host.start_session(&host.layer(&image).await?, folder_mb).await;
             if started.is_err() {
                 // The layer may have been pruned.
                 host.layers.invalidate(&image).await;
@@ -95,26 +114,25 @@ impl Host {
     }
 
     /// The first container chooses the isolation, and the others wait for that choice.
-    async fn start_session(self: &Arc<Self>, layer: &Layer) -> anyhow::Result<Session> {
+    async fn start_session(
+        self: &Arc<Self>,
+        layer: &Arc<Layer>,
+        folder_mb: u64,
+    ) -> anyhow::Result<Session> {
         let mut first = None;
         let choose = async {
-            let (chosen, session) = Box::pin(isolation::choose(self, layer)).await?;
+            let (chosen, session) = Box::pin(isolation::choose(self, layer, folder_mb)).await?;
             first = Some(session);
             anyhow::Ok(chosen)
         };
         let mode = self.isolation.get_or_try_init(|| choose).await?.mode;
         match first {
             Some(session) => Ok(session),
-            None => Session::start(self, layer, mode).await,
+            None => Session::start(self, layer, folder_mb, mode).await,
         }
     }
 }
 
 pub(super) fn unavailable(error: anyhow::Error) -> PlatformError {
     PlatformError::Unavailable(first_line(&error))
-}
-
-/// A runtime may answer with its whole usage text.
-pub(super) fn first_line(error: &anyhow::Error) -> String {
-    format!("{error:#}").lines().next().unwrap_or_default().into()
 }

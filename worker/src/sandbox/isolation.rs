@@ -26,9 +26,10 @@ pub(super) fn fixed_by(settings: &settings::Sandbox) -> Option<IsolationInUse> {
 /// either kind starts, nothing has been learnt about nesting, and nothing is chosen.
 pub(super) async fn choose(
     host: &Arc<Host>,
-    layer: &Layer,
+    layer: &Arc<Layer>,
+    folder_mb: u64,
 ) -> anyhow::Result<(IsolationInUse, Session)> {
-    let nested = Session::start(host, layer, IsolationMode::Nested).await;
+    let nested = Session::start(host, layer, folder_mb, IsolationMode::Nested).await;
     let (reason, session) = match nested {
         _ if host.settings.isolation == Isolation::Nested => {
             let remedy = "sandbox.isolation is nested, which this Docker does not allow, \
@@ -37,8 +38,8 @@ pub(super) async fn choose(
         }
         Ok(session) => ("this Docker allows it".into(), session),
         Err(error) => (
-            format!("a nested sandbox did not start: {}", super::host::first_line(&error)),
-            Session::start(host, layer, IsolationMode::Fresh).await?,
+            format!("a nested sandbox did not start: {}", crate::docker::first_line(&error)),
+            Session::start(host, layer, folder_mb, IsolationMode::Fresh).await?,
         ),
     };
     Ok((IsolationInUse { mode: session.mode, reason }, session))

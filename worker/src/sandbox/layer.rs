@@ -10,22 +10,25 @@ use bollard::query_parameters::{
     CommitContainerOptions, DownloadFromContainerOptions, UploadToContainerOptions,
 };
 use futures::TryStreamExt;
+use gradefleet_engine::platform::Environment;
 use sha2::{Digest, Sha256};
 
 use super::Host;
 use super::container::Container;
 use super::user::{self, PASSWD};
 use crate::docker::{archive, is_not_found};
-use crate::images;
+use crate::images::cache::{WITH_AGENT, short_id};
+use crate::images::registry;
 
 pub(super) const AGENT_PATH: &str = "/gradefleet-agent";
 /// The agent as a static program, which `build.rs` has compiled.
 pub const AGENT: &[u8] = include_bytes!(env!("AGENT_BINARY"));
-const REPOSITORY: &str = "gradefleet/with-agent";
 const RESOLVES_LOCALHOST: &str = "gradefleet.resolves-localhost";
 
 pub(super) struct Layer {
     pub image: String,
+    /// The image to which the agent was added.
+    pub environment: Environment,
     pub volumes: Vec<String>,
     /// Whether programs find `localhost` without Docker's `/etc/hosts`.
     pub resolves_localhost: bool,
@@ -33,12 +36,14 @@ pub(super) struct Layer {
 
 pub(super) async fn add_agent(host: &Arc<Host>, image: &str) -> anyhow::Result<Layer> {
     // An image that is not in use can be pruned at any time.
-    images::ensure(&host.docker, image, &|news| tracing::warn!("{news}")).await?;
+    host.images.fetch(image).await?;
     let inspected = host.docker.inspect_image(image).await;
     let inspected = inspected.with_context(|| format!("the image {image} cannot be used"))?;
+    let digest = registry::digest_of(image, &inspected).map(str::to_owned);
     let (id, config) = (inspected.id.unwrap_or_default(), inspected.config.unwrap_or_default());
-    let tag = hex::encode(&Sha256::new_with_prefix(&id).chain_update(AGENT).finalize()[..12]);
-    let layered = format!("{REPOSITORY}:{tag}");
+    let environment = Environment { image: image.into(), digest: digest.unwrap_or(id.clone()) };
+    let tag = format!("{}-{}", short_id(&id), hex::encode(&Sha256::digest(AGENT)[..8]));
+    let layered = format!("{WITH_AGENT}:{tag}");
     match host.docker.inspect_image(&layered).await {
         Err(error) if is_not_found(&error) => commit(host, id, tag).await,
         found => found.map(drop).map_err(Into::into),
@@ -47,6 +52,7 @@ pub(super) async fn add_agent(host: &Arc<Host>, image: &str) -> anyhow::Result<L
     let labels = config.labels.unwrap_or_default();
     Ok(Layer {
         image: layered,
+        environment,
         volumes: config.volumes.unwrap_or_default(),
         resolves_localhost: labels.get(RESOLVES_LOCALHOST).is_some_and(|value| value == "true"),
     })
@@ -62,7 +68,7 @@ async fn commit(host: &Arc<Host>, image_id: String, tag: String) -> anyhow::Resu
     }
     let options = CommitContainerOptions {
         container: Some(container.id.clone()),
-        repo: Some(REPOSITORY.into()),
+        repo: Some(WITH_AGENT.into()),
         tag: Some(tag),
         ..Default::default()
     };
@@ -72,7 +78,7 @@ async fn commit(host: &Arc<Host>, image_id: String, tag: String) -> anyhow::Resu
 
 async fn upload(to: &Container, path: &str, mode: u32, content: &[u8]) -> anyhow::Result<()> {
     let at_root = UploadToContainerOptions { path: "/".into(), ..Default::default() };
-    let file = body_full(archive(&path[1..], mode, content)?);
+    let file = body_full(archive([(&path[1..], mode, content)])?);
     Ok(to.host.docker.upload_to_container(&to.id, Some(at_root), file).await?)
 }
 

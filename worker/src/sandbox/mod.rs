@@ -2,6 +2,7 @@
 //! that neither delays a result.
 
 mod container;
+mod eviction;
 mod host;
 mod isolation;
 mod layer;
@@ -18,17 +19,18 @@ mod warm_pools;
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use async_trait::async_trait;
 use bollard::Docker;
 use gradefleet_engine::language::Language;
-use gradefleet_engine::platform::{PlatformError, Sandbox, Sandboxes};
-use gradefleet_fleet::settings::Settings;
+use gradefleet_engine::platform::{PlatformError, Requirements, Sandbox, Sandboxes};
+use gradefleet_fleet::settings::{Isolation, Settings};
 use gradefleet_fleet::status::IsolationInUse;
 
 pub(crate) use self::host::{ChosenIsolation, ContainerCounts};
-use self::host::{Host, StartingSession, unavailable};
+use self::host::{ContainerKind, Host, StartingSession, unavailable};
 pub use self::layer::AGENT;
 use self::renewable::RenewableSandbox;
 use self::warm_pools::WarmPools;
@@ -37,6 +39,9 @@ use crate::images;
 
 /// Every container carries this label, with the fleet's namespace as its value.
 pub const LABEL: &str = "gradefleet.sandbox";
+
+/// An image that could not be removed is tried again after this long.
+const EVICTION_RETRY: Duration = Duration::from_secs(3);
 
 pub struct Pool {
     host: Arc<Host>,
@@ -58,14 +63,46 @@ impl Pool {
         Ok(Self { warm_pools: Arc::new(warm_pools), host })
     }
 
-    /// Chooses the isolation now, with this language's image if that takes a trial. Otherwise the
-    /// first sandbox that is taken chooses it.
-    pub async fn choose_isolation(&self, language: Language) -> anyhow::Result<&IsolationInUse> {
+    /// Chooses the isolation now, with a sandbox of this kind if that takes a trial. A trial that
+    /// fails is an error only if `nested` was named. Otherwise it gives `None`, and the first sandbox
+    /// that is taken chooses.
+    pub async fn choose_isolation(
+        &self,
+        needed: &Requirements,
+    ) -> anyhow::Result<Option<&IsolationInUse>> {
         if !self.host.isolation.initialized() {
-            let image = images::for_language(&self.host.settings, language);
-            self.warm_pools.keep(image, self.host.start(image).await??);
+            let kind = self.kind_meeting(needed);
+            match self.host.start(&kind).await? {
+                Ok(session) => self.warm_pools.keep(&kind, session),
+                Err(error) if self.host.settings.isolation == Isolation::Nested => {
+                    return Err(error);
+                }
+                Err(error) => tracing::warn!("the first job will choose the isolation: {error:#}"),
+            }
         }
-        self.host.isolation.get().context("no isolation was chosen")
+        Ok(self.host.isolation.get())
+    }
+
+    /// Starts to get each missing image. Returns the name of one that is slow to come, so that the
+    /// caller can do other work meanwhile.
+    pub(crate) async fn awaited_image(&self, needed: &[Requirements]) -> Option<String> {
+        let allowed = needed.iter().filter(|needed| self.refusal_of(needed).is_none());
+        let awaited = allowed.map(async |needed| {
+            let image = self.kind_meeting(needed).image;
+            self.host.images.is_on_its_way(&image).await.then_some(image)
+        });
+        futures::future::join_all(Vec::from_iter(awaited)).await.into_iter().flatten().next()
+    }
+
+    fn kind_meeting(&self, needed: &Requirements) -> ContainerKind {
+        let image = images::meeting(&self.host.settings, needed);
+        ContainerKind { image, folder_mb: needed.folder_mb }
+    }
+
+    fn refusal_of(&self, needed: &Requirements) -> Option<PlatformError> {
+        let image =
+            needed.image.as_ref().filter(|it| !self.host.settings.allowed_images.allows(it))?;
+        Some(PlatformError::Refused(format!("sandbox.allowed_images does not allow {image}")))
     }
 
     pub(crate) fn chosen_isolation(&self) -> ChosenIsolation {
@@ -89,6 +126,17 @@ impl Pool {
         }
     }
 
+    pub(crate) async fn keep_evicting(&self) -> Infallible {
+        loop {
+            let is_done = self.host.settings.allowed_images.is_empty()
+                || eviction::evict(&self.warm_pools).await.is_ok_and(|is_done| is_done);
+            match is_done {
+                true => self.host.images.pulled.notified().await,
+                false => tokio::time::sleep(EVICTION_RETRY).await,
+            }
+        }
+    }
+
     /// Returns when every container is gone. Sandboxes that were taken must be dropped first.
     pub async fn close(&self) {
         self.warm_pools.clear();
@@ -99,21 +147,23 @@ impl Pool {
 
 #[async_trait]
 impl Sandboxes for Pool {
-    fn image(&self, language: Language) -> String {
-        images::for_language(&self.host.settings, language).to_owned()
+    async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
+        self.take_meeting(&language.into()).await
     }
 
-    async fn take(&self, language: Language) -> Result<Box<dyn Sandbox>, PlatformError> {
-        let image = images::for_language(&self.host.settings, language);
+    async fn take_meeting(&self, needed: &Requirements) -> Result<Box<dyn Sandbox>, PlatformError> {
+        self.refusal_of(needed).map_or(Ok(()), Err)?;
+        let kind = self.kind_meeting(needed);
+        self.host.images.take(&kind.image).await?;
         // A warm container may have failed during an outage that is over, so a new one is tried.
-        let session = if let Some(warm) = self.warm_pools.next(image)
+        let session = if let Some(warm) = self.warm_pools.next(&kind)
             && let Ok(Ok(mut session)) = warm.await
             && session.is_alive()
         {
             session
         } else {
-            self.host.start_now(image).await?
+            self.host.start_now(&kind).await?
         };
-        Ok(Box::new(RenewableSandbox::new(self.warm_pools.clone(), image, session)))
+        Ok(Box::new(RenewableSandbox::new(self.warm_pools.clone(), kind, session)))
     }
 }

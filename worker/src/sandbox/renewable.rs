@@ -12,10 +12,12 @@ use bytes::Bytes;
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
-    Command, End, Exchange, Execution, NoReply, PlatformError, Sandbox, SandboxFile, ServiceState,
+    Command, End, Environment, Exchange, Execution, NoReply, PlatformError, Sandbox, SandboxFile,
+    ServiceState,
 };
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::host::ContainerKind;
 use super::session::Session;
 use super::warm_pools::WarmPools;
 
@@ -24,7 +26,8 @@ const MAX_RENEWALS: usize = 10;
 
 pub(super) struct RenewableSandbox {
     warm_pools: Arc<WarmPools>,
-    image: String,
+    kind: ContainerKind,
+    environment: Environment,
     session: Option<Session>,
     files: Vec<SandboxFile>,
     setup: Vec<(String, Limits)>,
@@ -36,12 +39,13 @@ pub(super) struct RenewableSandbox {
 }
 
 impl RenewableSandbox {
-    pub fn new(warm_pools: Arc<WarmPools>, image: &str, session: Session) -> Self {
+    pub fn new(warm_pools: Arc<WarmPools>, kind: ContainerKind, session: Session) -> Self {
         let (files, setup, renewals, serving_since) = Default::default();
         Self {
             _in_use: warm_pools.host.counts.in_use.token(),
             warm_pools,
-            image: image.to_owned(),
+            kind,
+            environment: session.environment(),
             session: Some(session),
             files,
             setup,
@@ -56,7 +60,7 @@ impl RenewableSandbox {
             return Ok(self.session.insert(session));
         }
         self.renewals += 1;
-        let mut session = self.warm_pools.host.start_now(&self.image).await?;
+        let mut session = self.warm_pools.host.start_now(&self.kind).await?;
         session.put(self.files.clone()).await?;
         for (line, limits) in &self.setup {
             let again = Command { is_setup: true, ..Command::new(line, &[], *limits) };
@@ -85,7 +89,7 @@ impl RenewableSandbox {
 
 impl Drop for RenewableSandbox {
     fn drop(&mut self) {
-        self.warm_pools.release(&self.image, self.session.take());
+        self.warm_pools.release(&self.kind, self.session.take());
     }
 }
 
@@ -95,6 +99,10 @@ fn service_out_of_memory() -> ServiceState {
 
 #[async_trait]
 impl Sandbox for RenewableSandbox {
+    fn environment(&self) -> Environment {
+        self.environment.clone()
+    }
+
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
         if self.is_out_of_renewals() {
             return Ok(());

@@ -14,7 +14,8 @@ use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::json::quote;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
-    Command, End, Exchange, Execution, PlatformError, Sandbox, SandboxFile, ServiceState,
+    Command, End, Environment, Exchange, Execution, PlatformError, Sandbox, SandboxFile,
+    ServiceState,
 };
 use gradefleet_fleet::status::IsolationMode;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -34,7 +35,8 @@ pub(super) struct Session {
     requests: Requests,
     replies: Replies,
     container: Container,
-    pub image: String,
+    pub layer: Arc<Layer>,
+    folder_mb: u64,
     pub mode: IsolationMode,
     memory_limit: i64,
     stored_bytes: u64,
@@ -51,10 +53,12 @@ pub(super) struct Session {
 impl Session {
     pub async fn start(
         host: &Arc<Host>,
-        layer: &Layer,
+        layer: &Arc<Layer>,
+        folder_mb: u64,
         mode: IsolationMode,
     ) -> anyhow::Result<Self> {
-        let mut container = Container::create(host, spec::confined(host, layer, mode)).await?;
+        let spec = spec::confined(host, layer, folder_mb, mode);
+        let mut container = Container::create(host, spec).await?;
         let (stream, stdin, stdout, stderr) = (true, true, true, true);
         // Even without a terminal, Podman would take two bytes of a file for the keys that detach.
         let detach_keys = Some(String::new());
@@ -65,12 +69,13 @@ impl Session {
         host.docker.start_container(&container.id, None).await?;
         greeting(&mut replies).await?;
         container.removes_itself = true;
-        let memory_limit = spec::initial_memory_limit();
+        let memory_limit = spec::initial_memory_limit(folder_mb);
         Ok(Self {
             requests,
             replies,
             container,
-            image: layer.image.clone(),
+            layer: layer.clone(),
+            folder_mb,
             mode,
             memory_limit,
             stored_bytes: 0,
@@ -110,7 +115,8 @@ impl Session {
 
     async fn limit_memory(&mut self, memory_mb: u64) -> anyhow::Result<()> {
         self.last_memory_mb = memory_mb;
-        let limit = spec::memory_limit(memory_mb.max(self.service_memory_mb), self.stored_bytes);
+        let memory_mb = memory_mb.max(self.service_memory_mb);
+        let limit = spec::memory_limit(memory_mb, self.folder_mb, self.stored_bytes);
         if limit != self.memory_limit {
             self.container.limit_memory(limit).await.context("the memory limit was not set")?;
             self.memory_limit = limit;
@@ -121,6 +127,10 @@ impl Session {
 
 #[async_trait]
 impl Sandbox for Session {
+    fn environment(&self) -> Environment {
+        self.layer.environment.clone()
+    }
+
     async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
         self.is_in_exchange = true;
         // Under a test's small limit, large files would bring the container down.
@@ -153,7 +163,9 @@ impl Sandbox for Session {
         let ((), ran) = tokio::try_join!(self.requests.send(&request), collected).map_err(lost)?;
         self.stored_bytes = ran.stored_bytes;
         let end = match end_of(ran.end) {
-            End::Exited(0) if spec::is_beyond(command.limits.memory_mb, ran.memory_kb) => {
+            End::Exited(0)
+                if spec::is_beyond(command.limits.memory_mb, self.folder_mb, ran.memory_kb) =>
+            {
                 End::MemoryLimit
             }
             end => end,

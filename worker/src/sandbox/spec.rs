@@ -4,11 +4,9 @@
 use std::collections::HashMap;
 
 use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
-use gradefleet_agent::confinement::{
-    self, FOLDER_BYTES, FOLDER_FILES, HOME, IPC_LIMITS, SHARED_MEMORY_BYTES,
-};
+use gradefleet_agent::confinement::{self, FOLDER_FILES, HOME, IPC_LIMITS, SHARED_MEMORY_BYTES};
 use gradefleet_agent::{NESTED, WORK_DIR};
-use gradefleet_engine::limits::Limits;
+use gradefleet_engine::limits::{DEFAULT_FOLDER_MB, Limits};
 use gradefleet_fleet::status::IsolationMode;
 
 use super::Host;
@@ -31,23 +29,32 @@ pub(super) fn stored_size(content: &[u8]) -> u64 {
 
 /// Returns the container's limit. The kernel counts files in memory-backed folders against it, so
 /// the files that were there before a run are added to the program's own limit.
-pub(super) fn memory_limit(memory_mb: u64, stored_bytes: u64) -> i64 {
-    let stored = stored_bytes
-        .clamp(1, 2 * (FOLDER_BYTES + FOLDER_FILES * RECORD_BYTES + SHARED_MEMORY_BYTES));
-    (memory_mb * MIB + stored.next_multiple_of(STORAGE_STEP)) as i64
+/// So is the room by which an assignment has raised its folders, for a program that fills them.
+pub(super) fn memory_limit(memory_mb: u64, folder_mb: u64, stored_bytes: u64) -> i64 {
+    let most = 2 * (folder_mb * MIB + FOLDER_FILES * RECORD_BYTES + SHARED_MEMORY_BYTES);
+    let raised_by = folder_mb.saturating_sub(DEFAULT_FOLDER_MB) * MIB;
+    let for_files = stored_bytes.clamp(1, most).max(raised_by);
+    (memory_mb * MIB + for_files.next_multiple_of(STORAGE_STEP)) as i64
 }
 
 /// Returns whether a program has used the room that is meant for files. Under a small limit its resident
-/// size cannot tell, since that counts libraries which all sandboxes share.
-pub(super) fn is_beyond(memory_mb: u64, resident_kb: u64) -> bool {
-    memory_mb >= 256 && resident_kb > memory_mb * 1024
+/// size cannot tell exactly, since that counts libraries which all sandboxes share.
+pub(super) fn is_beyond(memory_mb: u64, folder_mb: u64, resident_kb: u64) -> bool {
+    const SMALL_MB: u64 = 256;
+    let is_checked = memory_mb >= SMALL_MB || folder_mb > DEFAULT_FOLDER_MB;
+    is_checked && resident_kb > memory_mb.max(SMALL_MB) * 1024
 }
 
-pub(super) fn initial_memory_limit() -> i64 {
-    memory_limit(Limits::default().memory_mb, 0)
+pub(super) fn initial_memory_limit(folder_mb: u64) -> i64 {
+    memory_limit(Limits::default().memory_mb, folder_mb, 0)
 }
 
-pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> ContainerCreateBody {
+pub(super) fn confined(
+    host: &Host,
+    layer: &Layer,
+    folder_mb: u64,
+    mode: IsolationMode,
+) -> ContainerCreateBody {
     let settings = &host.settings;
     let strings = |items: &[&str]| Some(items.iter().map(ToString::to_string).collect());
     let mut host_config = HostConfig {
@@ -56,16 +63,16 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
         init: Some(false),
         network_mode: Some("none".into()),
         readonly_rootfs: Some(true),
-        tmpfs: Some(writable_folders(layer)),
+        tmpfs: Some(writable_folders(layer, folder_mb)),
         shm_size: Some(SHARED_MEMORY_BYTES as i64),
         sysctls: Some(IPC_LIMITS.map(|(name, value)| (name.into(), value.into())).into()),
         cap_drop: strings(&["ALL"]),
         cap_add: strings(&["SETUID", "SETGID", "KILL"]),
         pids_limit: Some(MAX_PROCESSES),
         nano_cpus: Some((settings.cpus * 1e9) as i64),
-        memory: Some(initial_memory_limit()),
+        memory: Some(initial_memory_limit(folder_mb)),
         // A value that equals the memory limit means no swap.
-        memory_swap: Some(initial_memory_limit()),
+        memory_swap: Some(initial_memory_limit(folder_mb)),
         // A log driver would copy every frame to the host's disk.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
         runtime: settings.runtime.clone(),
@@ -73,7 +80,7 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
     };
     let mut entrypoint = vec![AGENT_PATH.to_owned(), settings.cpus.to_string()];
     if mode == IsolationMode::Nested {
-        entrypoint.push(NESTED.into());
+        entrypoint.extend([NESTED.into(), folder_mb.to_string()]);
         // These make namespaces and mounts, enter the new root, start the loopback interface and
         // empty the bounding set. The agent gives them up before it reads a request.
         let for_nesting = ["SYS_ADMIN", "SYS_CHROOT", "NET_ADMIN", "SETPCAP"];
@@ -115,10 +122,10 @@ pub(super) fn confined(host: &Host, layer: &Layer, mode: IsolationMode) -> Conta
     spec
 }
 
-fn writable_folders(layer: &Layer) -> HashMap<String, String> {
+fn writable_folders(layer: &Layer, folder_mb: u64) -> HashMap<String, String> {
     // An image's volume would be a folder on the host's disk with no size limit.
     let covered = |volume: &String| (volume.trim_end_matches('/').to_owned(), "ro".to_owned());
-    let ours = confinement::writable_folders()
+    let ours = confinement::writable_folders(folder_mb)
         .map(|(folder, options)| (folder.to_owned(), format!("rw,exec,nosuid,nodev,{options}")));
     layer.volumes.iter().map(covered).chain(ours).collect()
 }

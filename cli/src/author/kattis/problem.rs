@@ -1,7 +1,7 @@
 //! Reads `problem.yaml`, in the legacy format or a later one.
 
 use anyhow::{bail, ensure};
-use gradefleet_engine::language::Language;
+use gradefleet_engine::language::{Language, Languages};
 use gradefleet_engine::limits::Ceilings;
 use serde_json::Value;
 
@@ -78,7 +78,7 @@ impl Problem {
             named.is_empty()
                 || named.iter().any(|code| code == "all" || codes(*language).contains(&&**code))
         };
-        let languages = Vec::from_iter(Language::ALL.into_iter().filter(is_allowed));
+        let languages = Vec::from_iter(languages().filter(is_allowed));
         ensure!(!languages.is_empty(), "none of its languages is supported: {}", named.join(", "));
 
         let limits = &yaml["limits"];
@@ -110,6 +110,11 @@ impl Problem {
     }
 }
 
+/// Lists the languages in which a package's programs can be run.
+pub fn languages() -> impl Iterator<Item = Language> {
+    Languages::shipped().all().iter().copied().filter(|&language| !codes(language).is_empty())
+}
+
 /// Returns the names that the package format has for a language.
 pub fn codes(language: Language) -> &'static [&'static str] {
     match language {
@@ -118,6 +123,9 @@ pub fn codes(language: Language) -> &'static [&'static str] {
         Language::Node => &["javascript"],
         Language::Cpp => &["cpp"],
         Language::C => &["c"],
+        Language::Other(_) if language.name() == "go" => &["go"],
+        Language::Other(_) if language.name() == "rust" => &["rust"],
+        Language::Other(_) => &[],
     }
 }
 

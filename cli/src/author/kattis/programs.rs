@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::Import;
 use super::package::Package;
-use super::problem::{Problem, codes};
+use super::problem::{Problem, codes, languages};
 
 pub const CHECKER: &str = "validator";
 
 /// Returns a command that builds a program and writes the script `.run`, which [`RUN`] starts.
-fn build_command(language: Language) -> &'static str {
-    match language {
+fn build_command(language: Language) -> String {
+    let command = match language {
         Language::Python => concat!(
             "for f in __main__.py main.py $(grep -l __main__ *.py) *.py; do [ -f \"$f\" ] && break; done; ",
             "python3 -m py_compile \"$f\" && echo \"exec python3 './$f' \\\"\\$@\\\"\" > .run"
@@ -32,7 +32,12 @@ fn build_command(language: Language) -> &'static str {
             "echo 'exec ./a.out \"$@\"' > .run"
         ),
         Language::C => "gcc -O2 $(find . -name '*.c') -lm && echo 'exec ./a.out \"$@\"' > .run",
-    }
+        Language::Other(definition) => {
+            let (build, run) = (definition.build.as_deref().unwrap_or("true"), &definition.run);
+            return format!("{build} && echo 'exec {run} \"$@\"' > .run");
+        }
+    };
+    command.into()
 }
 
 pub const RUN: &str = "sh .run";
@@ -73,7 +78,7 @@ pub fn language_of(files: &[(&str, &[u8])]) -> Option<Language> {
             && (first_line.contains("python2") || first_line.contains("pypy2"))
     };
     let is_used = |language: &Language| files.iter().any(|(name, _)| language.is_source(name));
-    match Vec::from_iter(Language::ALL.into_iter().filter(is_used))[..] {
+    match Vec::from_iter(languages().filter(is_used))[..] {
         [only] if !files.iter().any(is_python_2) => Some(only),
         _ => None,
     }
@@ -118,10 +123,10 @@ fn checker(
     let (language, build, command) = match (has("build"), has("run")) {
         (true, _) => (
             language.unwrap_or(Language::Cpp),
-            "chmod +x build && ./build && chmod +x run",
+            "chmod +x build && ./build && chmod +x run".into(),
             "./run",
         ),
-        (false, true) => (language.unwrap_or(Language::Python), "chmod +x run", "./run"),
+        (false, true) => (language.unwrap_or(Language::Python), "chmod +x run".into(), "./run"),
         (false, false) => {
             let language =
                 language.context("its output validator is in a language that is not supported")?;

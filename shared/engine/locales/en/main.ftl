@@ -72,6 +72,7 @@ functions-documented = Changed functions that are documented: { $passed } of { $
 functions-short = Functions within the length limit: { $passed } of { $total }.
 no-docstring = The function { $name } has no docstring.
 no-doc-comment = The function { $name } has no /** documentation comment */ directly above it.
+no-comment = The function { $name } has no documentation comment directly above it.
 too-long = The function { $name } has { $length } lines, and the limit is { $limit }.
 change-size = Changed lines: { $total }. The limit is { $limit }.
 change-too-large = Here the change passes its limit, with { $total } lines in all where { $limit } may change.

@@ -72,6 +72,7 @@ functions-documented = Funções alteradas que estão documentadas: { $passed } 
 functions-short = Funções dentro do limite de tamanho: { $passed } de { $total }.
 no-docstring = A função { $name } não tem docstring.
 no-doc-comment = A função { $name } não tem um /** comentário de documentação */ logo acima.
+no-comment = A função { $name } não tem um comentário de documentação logo acima dela.
 too-long = A função { $name } tem { $length } linhas, e o limite é { $limit }.
 change-size = Linhas alteradas: { $total }. O limite é { $limit }.
 change-too-large = Aqui a alteração ultrapassa o limite: são { $total } linhas no total, e o máximo é { $limit }.

@@ -191,11 +191,15 @@ impl Reader<'_> {
 
         let parameters = input.all_parameters(&test);
         let check = test_type.read(&parameters, languages)?;
+        if let Some(language) = languages.iter().find(|&&language| !check.can_judge(language)) {
+            let name = quote(test_type.name());
+            return Err(field.invalid(format!("is a {name} test, which cannot judge {language}")));
+        }
         if let Some(name) = check.checker().filter(|&name| !setup.checkers.contains_key(name)) {
             let unknown = format!("is {}, which is not in setup_config.checkers", quote(name));
             return Err(parameters.required("checker")?.invalid(unknown));
         }
-        let limits = setup.test_limits.overridden_by(input.limits).resolve(ceilings);
+        let limits = setup.limits.of_runs.overridden_by(input.limits).resolve(ceilings);
         let whole_run = limits.cpu.map_or(limits.wall, |cpu| cpu.min(limits.wall));
         if check.case_timeout().is_some_and(|each| each >= whole_run) {
             let reason =

@@ -27,15 +27,15 @@ json_object! {
         /// The name by which submissions refer to the assignment.
         pub(super) external_assignment_id: String = required(external_id()),
         /// One or more templates, with commas between them: `input_output`, `unit_testing`,
-        /// `static_analysis`, `webdev`, `api` or a custom one.
+        /// `static_analysis`, `webdev`, `api`, `dialogue`, `sql`, `gradescope` or a custom one.
         pub(super) template_name: Deferred<'a, IndexSet<String>> =
             required(template_names()).deferred(),
         pub(super) criteria_config: Deferred<'a, CriteriaInput<'a>> =
             required(CriteriaInput::format(ceilings)).deferred(),
         /// The languages that submissions may be in. The first is the default.
         pub(super) languages: Deferred<'a, Vec<Language>> = required(languages()).deferred(),
-        pub(super) setup_config: Deferred<'a, Option<SetupInput<'a>>> =
-            optional(SetupInput::format(ceilings)).deferred(),
+        pub(super) setup_config: Deferred<'a, Option<Field<'a>>> =
+            optional(SetupInput::format(ceilings, &[]).unread()).deferred(),
         /// How the student's report is laid out.
         pub(super) feedback_config: ReportOptions = feedback_config(),
         /// Whether a completed submission gets a report for the student.
@@ -72,7 +72,7 @@ pub fn template_names<'a>() -> Format<'a, IndexSet<String>> {
 }
 
 /// Returns the format of `languages`. Repeats are dropped.
-pub fn languages<'a>() -> Format<'a, Vec<Language>> {
+fn languages<'a>() -> Format<'a, Vec<Language>> {
     list(Language::format()).keyword("minItems", 1).then(|languages, field| {
         if languages.is_empty() {
             return Err(field.invalid("must name at least one language"));

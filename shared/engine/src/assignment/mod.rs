@@ -25,9 +25,9 @@ use crate::input::json::{Field, Invalid, quote};
 use crate::input::language::{Language, LanguageNotOffered};
 use crate::input::limits::Ceilings;
 use crate::input::warnings::{Warning, Warnings};
-use crate::platform::Service;
-use crate::setup::Setup;
+use crate::platform::{Requirements, Service};
 pub use crate::setup::{self, service};
+use crate::setup::{Setup, SetupInput};
 use crate::template::custom::CustomTemplate;
 use crate::template::{self, AnyTemplate};
 
@@ -74,7 +74,10 @@ impl Assignment {
 
         let templates = choose_templates(&input.template_name, rules, input.templates)?;
         let languages = input.languages.read()?;
-        let (mut setup, unread_services) = Setup::new(input.setup_config.read()?, ceilings)?;
+        let offered = languages.clone();
+        let setup_input = input.setup_config.read()?;
+        let setup_input = setup_input.map(|it| SetupInput::format(ceilings, &offered).read(&it));
+        let (mut setup, unread_services) = Setup::new(setup_input.transpose()?, ceilings)?;
         templates.iter().filter_map(AnyTemplate::setup).for_each(|added| setup.merge(added));
         let context = CriteriaContext {
             templates: &templates,
@@ -84,9 +87,15 @@ impl Assignment {
         };
         let criteria = Criteria::new(input.criteria_config.read()?, &context)?;
 
+        let tests = criteria.tests_in_tree_order();
+        for &language in &languages {
+            if tests.iter().any(|test| test.check.runs_default_command(language)) {
+                setup.build_by_default(language);
+            }
+        }
         let mut services = BTreeMap::new();
-        if criteria.tests_in_tree_order().iter().any(|test| test.check.needs_service()) {
-            let limits = setup.test_limits.resolve(ceilings);
+        if tests.iter().any(|test| test.check.needs_service()) {
+            let limits = setup.limits.of_runs.resolve(ceilings);
             let missing = input.setup_config.missing("is required by the API tests");
             services = service::read_all(&unread_services, &languages, limits, &missing)?;
         }
@@ -104,6 +113,17 @@ impl Assignment {
             time_per_submission: Duration::from_secs(ceilings.submission_s),
             time_per_job: ceilings.job_time(),
         })
+    }
+
+    /// Returns what the sandbox of a submission in this language must be like.
+    pub fn requirements(&self, language: Language) -> Requirements {
+        let tests = self.criteria.tests_in_tree_order();
+        Requirements {
+            language,
+            image: self.setup.images.get(&language).cloned(),
+            toolchain: tests.iter().find_map(|test| test.check.toolchain(language)),
+            folder_mb: self.setup.limits.folder_mb(),
+        }
     }
 
     /// Returns the language in which a submission is graded.

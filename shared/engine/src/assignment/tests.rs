@@ -224,6 +224,7 @@ fn a_job_gets_time_to_wait_beside_the_time_of_its_commands() {
 #[test]
 fn low_ceilings_lower_the_defaults_and_refuse_what_is_above() {
     let ceilings = Ceilings {
+        max_folder_mb: 128,
         max_run_s: 5,
         max_memory_mb: 64,
         max_output_kb: 9,

@@ -42,7 +42,7 @@ macro_rules! parameters {
                 use $crate::check::{Parameter, concatenate, total_len};
                 #[allow(dead_code, reason = "a struct may consist of flattened lines alone")]
                 const SHAPE: $crate::check::Shape = $crate::check::Shape::Declared(|| {
-                    $(let $languages = &$crate::input::language::Language::ALL;)?
+                    $(let $languages = &$crate::input::language::Language::CORE;)?
                     $name::keys($($languages)?).list()
                 });
                 const LINES: &[&[Parameter]] = &[$($crate::check::parameters!(

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::input::language::Languages;
 use crate::input::warnings::Warnings;
 use crate::text::words::shortened;
 
@@ -86,6 +87,7 @@ pub struct Field<'a> {
     raw: &'a RawValue,
     path: Vec<Segment>,
     warnings: Option<&'a Warnings>,
+    languages: Languages,
 }
 
 impl<'a> Field<'a> {
@@ -99,12 +101,22 @@ impl<'a> Field<'a> {
     }
 
     pub fn root(raw: &'a RawValue) -> Self {
-        Self { raw, path: Vec::new(), warnings: None }
+        Self { raw, path: Vec::new(), warnings: None, languages: Languages::shipped() }
     }
 
     /// Has the readers of this value, and of all within it, record their warnings in `warnings`.
     pub fn reporting_to(self, warnings: &'a Warnings) -> Self {
         Self { warnings: Some(warnings), ..self }
+    }
+
+    /// Lets this value, and all within it, name these languages. By default it may name the shipped
+    /// ones.
+    pub fn knowing(self, languages: Languages) -> Self {
+        Self { languages, ..self }
+    }
+
+    pub fn languages(&self) -> Languages {
+        self.languages
     }
 
     pub(super) fn warnings(&self) -> Option<&'a Warnings> {
@@ -248,7 +260,7 @@ impl<'a> Field<'a> {
 
     fn child(&self, segment: Segment, raw: &'a RawValue) -> Self {
         let path = self.path.iter().cloned().chain([segment]).collect();
-        Self { raw, path, warnings: self.warnings }
+        Self { raw, path, warnings: self.warnings, languages: self.languages }
     }
 }
 

@@ -12,6 +12,7 @@ const DEFAULT_WALL_S: f64 = 30.0;
 const CHECKER_CPU_S: f64 = 60.0;
 const DEFAULT_MEMORY_MB: u64 = 512;
 const DEFAULT_OUTPUT_KB: u64 = 8 * 1024;
+pub const DEFAULT_FOLDER_MB: u64 = 128;
 /// With less memory, the shell that starts a program does not fit beside the agent.
 const MIN_MEMORY_MB: u64 = 8;
 const MIN_SECONDS: f64 = 0.001;
@@ -42,6 +43,7 @@ pub struct Ceilings {
     pub max_run_s: u64,
     pub max_memory_mb: u64,
     pub max_output_kb: u64,
+    pub max_folder_mb: u64,
     /// The time that all commands of one submission share.
     pub submission_s: u64,
     /// The real time that grading one submission may take. See [`Self::job_time`] for the default.
@@ -54,6 +56,7 @@ impl Ceilings {
         max_run_s: u32::MAX as u64,
         max_memory_mb: u32::MAX as u64,
         max_output_kb: u32::MAX as u64,
+        max_folder_mb: u32::MAX as u64,
         submission_s: u32::MAX as u64,
         job_s: None,
     };
@@ -75,6 +78,7 @@ impl Default for Ceilings {
             max_run_s: 600,
             max_memory_mb: 4096,
             max_output_kb: 64 * 1024,
+            max_folder_mb: 2048,
             submission_s: 600,
             job_s: None,
         }
@@ -93,6 +97,22 @@ json_object! {
         output_kb: Option<u64> = optional(integer(1, max.max_output_kb)),
     }
     .named("Limits")
+}
+
+json_object! {
+    /// The limits of each run in a sandbox, and the size of its folders.
+    #[derive(Debug, Clone, Copy, Default)]
+    pub(crate) struct SandboxLimits(max: &'a Ceilings) {
+        pub of_runs: StatedLimits = flatten(StatedLimits::keys(max)),
+        /// The size of `/app`, and that of `/tmp`, in MiB.
+        folder_mb: Option<u64> = optional(integer(DEFAULT_FOLDER_MB, max.max_folder_mb)),
+    }
+}
+
+impl SandboxLimits {
+    pub fn folder_mb(self) -> u64 {
+        self.folder_mb.unwrap_or(DEFAULT_FOLDER_MB)
+    }
 }
 
 impl StatedLimits {

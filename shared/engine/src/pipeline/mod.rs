@@ -24,13 +24,14 @@ use crate::assignment::criteria::Test;
 use crate::feedback;
 use crate::input::files::File;
 use crate::input::language::Language;
-use crate::platform::Platform;
 use crate::platform::prompt::Answers;
+use crate::platform::{Platform, Requirements};
 pub use crate::progress::{
     CaseProgress, Category, PipelineExecution, PipelineStatus, Progress, Step, StepRecord,
     StepStatus, TestProgress,
 };
 use crate::results::{Marks, Outcome, Status};
+use crate::setup::checker::Checker;
 use crate::submission::Submission;
 use crate::syntax::Analysis;
 use crate::verdict::Fault;
@@ -70,6 +71,8 @@ pub async fn grade(
     platform: Platform<'_>,
 ) -> Outcome {
     let started = Instant::now();
+    // A language that comes from a stored record may be only a name.
+    let language = assignment.language_for(Some(language)).unwrap_or(language);
     let plan = Step::plan(assignment);
     let service = assignment.services.get(&language).cloned();
     let mut job = Job {
@@ -97,11 +100,13 @@ pub async fn grade(
             let execution = PipelineExecution::failed(plan.len(), records, started.elapsed());
             let feedback =
                 Some(feedback::failure_report(&failure, job.grading_files(), submission.locale));
-            return Outcome { feedback, ..Outcome::failed(&failure, execution, submission.locale) };
+            let failed = Outcome::failed(&failure, execution, submission.locale);
+            return Outcome { feedback, environment: job.workspace.environment, ..failed };
         }
     }
     let execution = PipelineExecution::succeeded(records, started.elapsed());
-    Outcome { pipeline_execution: Some(execution), ..job.outcome }
+    let environment = job.workspace.environment;
+    Outcome { pipeline_execution: Some(execution), environment, ..job.outcome }
 }
 
 impl Job<'_> {
@@ -158,6 +163,17 @@ impl Job<'_> {
                 (record, Some(failure))
             }
         }
+    }
+}
+
+/// Returns what each sandbox that grading may take must be like, so that a caller can get their
+/// images first.
+pub fn sandboxes_needed(assignment: &Assignment, language: Language) -> Vec<Requirements> {
+    let language = assignment.language_for(Some(language)).unwrap_or(language);
+    let of_checkers = assignment.setup.checkers.values().map(Checker::requirements);
+    match plan::needs_sandbox(assignment) {
+        true => [assignment.requirements(language)].into_iter().chain(of_checkers).collect(),
+        false => Vec::new(),
     }
 }
 

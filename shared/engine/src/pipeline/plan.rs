@@ -26,7 +26,7 @@ fn is_needed(step: Step, assignment: &Assignment) -> bool {
     }
 }
 
-fn needs_sandbox(assignment: &Assignment) -> bool {
+pub(super) fn needs_sandbox(assignment: &Assignment) -> bool {
     assignment.templates.iter().any(|template| template.needs_sandbox())
         || !assignment.setup.assets.is_empty()
         || assignment.setup.has_commands()

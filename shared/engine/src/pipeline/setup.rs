@@ -28,8 +28,8 @@ impl Job<'_> {
     }
 
     pub(super) async fn take_sandbox(&mut self) -> StepResult {
-        let failed = |error: PlatformError| Failure {
-            fault: Fault::Platform,
+        let failed = |fault, error: PlatformError| Failure {
+            fault,
             error: StepError::SandboxCreationFailed { message: error.to_string() },
         };
         let setup = self.assignment.setup.block(self.language);
@@ -38,7 +38,16 @@ impl Job<'_> {
         self.workspace.setup_lines =
             setup.commands.iter().map(|command| command.line.clone()).collect();
         let copied = counted(files.len(), "file");
-        self.workspace.open(self.platform.sandboxes, self.language, files).await.map_err(failed)?;
+        let needed = self.assignment.requirements(self.language);
+        self.workspace.open(self.platform.sandboxes, &needed).await.map_err(
+            |error| match error {
+                PlatformError::Refused(_) if needed.image.is_some() => {
+                    failed(Fault::Assignment, error)
+                }
+                _ => failed(Fault::Platform, error),
+            },
+        )?;
+        self.workspace.put_files(files).await.map_err(|error| failed(Fault::Platform, error))?;
         Ok(format!("Took a {} sandbox and copied in {copied}.", self.language))
     }
 

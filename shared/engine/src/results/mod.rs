@@ -19,6 +19,7 @@ pub use self::focus::{Focus, FocusEntry};
 pub use self::student_view::conceal_hidden_tests;
 pub(crate) use self::tree::Marks;
 pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
+use crate::platform::Environment;
 use crate::progress::PipelineExecution;
 pub use crate::verdict::{CaseStatus, Fault, Finding, STAFF_MESSAGE, Verdict};
 
@@ -64,6 +65,9 @@ pub struct Outcome {
     pub score_vector: Option<IndexMap<String, f64>>,
     pub comparison: Option<Comparison>,
     pub pipeline_execution: Option<PipelineExecution>,
+    /// The image in which the submission ran, if it had a sandbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<Environment>,
     /// What a broken checker or script printed. Students never see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub staff_message: Option<String>,
@@ -81,6 +85,7 @@ impl Outcome {
             score_vector: None,
             comparison: None,
             pipeline_execution: None,
+            environment: None,
             staff_message: None,
         }
     }

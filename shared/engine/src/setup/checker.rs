@@ -14,9 +14,9 @@ use crate::input::files::{File, named_files};
 use crate::input::format::*;
 use crate::input::json::quote;
 use crate::input::language::Language;
-use crate::input::limits::{Ceilings, Limits, StatedLimits};
+use crate::input::limits::{Ceilings, Limits, SandboxLimits, StatedLimits};
 use crate::input::shell;
-use crate::platform::{End, Execution, Owner, SandboxFile, Sandboxes};
+use crate::platform::{End, Execution, Owner, Requirements, SandboxFile, Sandboxes};
 use crate::verdict::Failure;
 use crate::workspace::Workspace;
 use crate::workspace::ending::how_it_ended;
@@ -40,7 +40,7 @@ json_object! {
         command: String = required(shell::command().map(|line| line.trim_end().to_owned())),
         /// What `score.txt` holds for a full solution. An accepted output scores its share of this.
         max_score: Option<f64> = optional(number(1e-9, f64::INFINITY)),
-        stated_limits as "limits": StatedLimits = or_default(StatedLimits::format(ceilings)),
+        stated_limits as "limits": SandboxLimits = or_default(SandboxLimits::format(ceilings)),
         ceilings: Ceilings = skipped(*ceilings),
         /// An archive of its folder after the build, which spares later submissions the compiler.
         built: OnceLock<Vec<u8>> = skipped(OnceLock::<Vec<u8>>::new()),
@@ -73,9 +73,13 @@ pub(crate) struct CheckerResult {
 }
 
 impl Checker {
+    pub fn requirements(&self) -> Requirements {
+        Requirements { folder_mb: self.stated_limits.folder_mb(), ..self.language.into() }
+    }
+
     fn limits(&self) -> Limits {
         let defaults = StatedLimits::for_checkers(&self.ceilings);
-        defaults.overridden_by(self.stated_limits).resolve(&self.ceilings)
+        defaults.overridden_by(self.stated_limits.of_runs).resolve(&self.ceilings)
     }
 
     async fn build_in(&self, workspace: &mut Workspace, name: &str) -> Result<(), Failure> {
@@ -126,9 +130,8 @@ impl Checkers<'_> {
             Entry::Occupied(workspace) => workspace.into_mut(),
             Entry::Vacant(place) => {
                 let workspace = place.insert(Workspace::new(self.time_for_each, None));
-                workspace
-                    .open(self.sandboxes, checker.language, checker.files.iter().collect())
-                    .await?;
+                workspace.open(self.sandboxes, &checker.requirements()).await?;
+                workspace.put_files(&checker.files).await?;
                 checker.build_in(workspace, name).await?;
                 workspace.finish_setup();
                 workspace

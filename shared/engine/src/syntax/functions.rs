@@ -8,7 +8,7 @@ use tree_sitter::Node;
 
 use super::Source;
 use super::nodes::{first_line, is_comment, last_line, parts, visit_paths};
-use crate::input::language::Language;
+use crate::input::language::Grammar;
 
 #[derive(Debug)]
 pub struct Function<'a> {
@@ -35,14 +35,19 @@ pub fn find(source: &Source) -> Vec<Function<'_>> {
     let mut own_from = Vec::new();
     let mut enclosing: Vec<(usize, usize)> = Vec::new();
     let mut first_declarators = HashSet::new();
+    let mut attributes = None;
     visit_paths(source.root(), |path| {
         let node = path[path.len() - 1];
-        comments.extend(is_comment(&node).then_some(node));
-        let heading = match source.language {
-            Language::Python => python_heading(node, path),
-            Language::Java => java_heading(node),
-            Language::Node => javascript_heading(node, path, &mut first_declarators),
-            Language::C | Language::Cpp => c_family_heading(source, node, path),
+        // In Rust, a documentation comment's text is a node within the comment.
+        comments.extend((is_comment(&node) && node.kind() != "doc_comment").then_some(node));
+        let heading = match source.grammar {
+            Grammar::Python => python_heading(node, path),
+            Grammar::Java => java_heading(node),
+            Grammar::JavaScript => javascript_heading(node, path, &mut first_declarators),
+            Grammar::C | Grammar::Cpp => c_family_heading(source, node, path),
+            Grammar::Go => plain_heading(node, &["function_declaration", "method_declaration"]),
+            Grammar::Bash => plain_heading(node, &["function_definition"]),
+            Grammar::Rust => rust_heading(node, &mut attributes),
         };
         let Some((name, start)) = heading else { return };
         while enclosing.pop_if(|&mut (_, end_byte)| end_byte <= node.start_byte()).is_some() {}
@@ -62,8 +67,8 @@ pub fn find(source: &Source) -> Vec<Function<'_>> {
             name: name.map_or("default", |name| source.text_of(name)),
             first_line,
             last_line,
-            is_documented: match source.language {
-                Language::Python => {
+            is_documented: match source.grammar {
+                Grammar::Python => {
                     docstring(source, node).is_some_and(|text| says_something(&text))
                 }
                 _ => has_doc_comment(source, start, &comments),
@@ -88,11 +93,31 @@ fn python_heading<'a>(node: Node<'a>, path: &[Node<'a>]) -> Option<Heading<'a>> 
         .then(|| (node.child_by_field_name("name"), with_wrappers(path, &["decorated_definition"])))
 }
 
+fn plain_heading<'a>(node: Node<'a>, kinds: &[&str]) -> Option<Heading<'a>> {
+    (kinds.contains(&node.kind()) && node.child_by_field_name("body").is_some())
+        .then(|| (node.child_by_field_name("name"), node))
+}
+
+/// A function starts at its first attribute. `attributes` holds the first of the present run of
+/// attributes, and the byte at which that run ends.
+fn rust_heading<'a>(
+    node: Node<'a>,
+    attributes: &mut Option<(Node<'a>, usize)>,
+) -> Option<Heading<'a>> {
+    if attributes.is_some_and(|(_, end)| node.start_byte() < end) {
+        return None;
+    }
+    let start = attributes.take().map_or(node, |(first, _)| first);
+    if node.kind() == "attribute_item" {
+        *attributes = Some((start, node.end_byte()));
+    }
+    plain_heading(node, &["function_item"]).map(|(name, _)| (name, start))
+}
+
 fn java_heading(node: Node<'_>) -> Option<Heading<'_>> {
     let kinds =
         ["method_declaration", "constructor_declaration", "compact_constructor_declaration"];
-    (kinds.contains(&node.kind()) && node.child_by_field_name("body").is_some())
-        .then(|| (node.child_by_field_name("name"), node))
+    plain_heading(node, &kinds)
 }
 
 fn javascript_heading<'a>(
@@ -170,8 +195,11 @@ fn docstring(source: &Source, function: Node) -> Option<String> {
 fn has_doc_comment(source: &Source, start: Node, comments: &[Node]) -> bool {
     let before = comments.partition_point(|comment| comment.end_byte() <= start.start_byte());
     let Some(&comment) = comments[..before].last() else { return false };
-    let openers: &[&str] = match source.language {
-        Language::C | Language::Cpp => &["/**", "/*!", "///", "//!"],
+    let openers: &[&str] = match source.grammar {
+        Grammar::C | Grammar::Cpp => &["/**", "/*!", "///", "//!"],
+        Grammar::Rust => &["/**", "///"],
+        Grammar::Go => &["//", "/*"],
+        Grammar::Bash => &["# ", "##"],
         _ => &["/**"],
     };
     let is_blank = |from, to| source.text()[from..to].chars().rev().all(char::is_whitespace);

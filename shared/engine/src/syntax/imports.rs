@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::Source;
-use super::nodes::{first_line, is_comment, parts, walk};
-use crate::input::language::Language;
+use super::nodes::{first_line, is_comment, parts, visit_paths, walk};
+use crate::input::language::Grammar;
 
 /// A statement, call or dotted chain that imports something, with the names that it imports.
 struct Import {
@@ -14,22 +14,30 @@ struct Import {
     names: Vec<String>,
 }
 
+/// Returns true if the language has imports. A shell script has none.
+pub fn exist_in(grammar: Grammar) -> bool {
+    grammar != Grammar::Bash
+}
+
 /// Returns the line and the imported name for each import of one of `entries`, or of a part of one.
 pub fn find(source: &Source, entries: &[String]) -> Vec<(u64, String)> {
-    let entries = Vec::from_iter(entries.iter().map(|entry| match source.language {
-        Language::Java => entry.strip_suffix(".*").unwrap_or(entry),
-        Language::Node => without_scheme(entry),
+    let entries = Vec::from_iter(entries.iter().map(|entry| match source.grammar {
+        Grammar::Java => entry.strip_suffix(".*").unwrap_or(entry),
+        Grammar::JavaScript => without_scheme(entry),
         _ => entry,
     }));
     let by_node = |names: fn(&Source, Node) -> Option<Vec<String>>| {
         let import = |node| Some(Import { names: names(source, node)?, line: first_line(node) });
         walk(source.root()).filter_map(import).collect()
     };
-    let (imports, separators): (Vec<Import>, &[char]) = match source.language {
-        Language::Python => (by_node(python_imports), &['.']),
-        Language::Java => (java_imports(source, &entries), &['.']),
-        Language::Node => (by_node(node_imports), &['/']),
-        Language::C | Language::Cpp => (by_node(c_include), &['/', '.']),
+    let (imports, separators): (Vec<Import>, &[char]) = match source.grammar {
+        Grammar::Python => (by_node(python_imports), &['.']),
+        Grammar::Java => (java_imports(source, &entries), &['.']),
+        Grammar::JavaScript => (by_node(node_imports), &['/']),
+        Grammar::C | Grammar::Cpp => (by_node(c_include), &['/', '.']),
+        Grammar::Go => (by_node(go_import), &['/']),
+        Grammar::Rust => (rust_imports(source), &[':']),
+        Grammar::Bash => return Vec::new(),
     };
     let is_listed = |name: &String| {
         let mut rests = entries.iter().filter_map(|entry| name.strip_prefix(entry));
@@ -37,6 +45,55 @@ pub fn find(source: &Source, entries: &[String]) -> Vec<(u64, String)> {
     };
     let listed = |import: Import| Some((import.line, import.names.into_iter().find(is_listed)?));
     imports.into_iter().filter_map(listed).collect()
+}
+
+fn go_import(source: &Source, node: Node) -> Option<Vec<String>> {
+    let path = node.child_by_field_name("path").filter(|_| node.kind() == "import_spec")?;
+    Some(vec![source.text_of(path).trim_matches(['"', '`']).to_owned()])
+}
+
+/// Rust needs no `use`, so every path counts wherever it stands.
+fn rust_imports(source: &Source) -> Vec<Import> {
+    const PATHS: [&str; 2] = ["scoped_identifier", "scoped_type_identifier"];
+    /// A longer path is no module's, and would be copied for each name in its list.
+    const MAX_PATH_BYTES: usize = 1024;
+    let mut imports = Vec::new();
+    // These are the paths before the open lists, as in `a::{b::{c}}`, with the bytes where they end.
+    let mut lists: Vec<(String, usize)> = Vec::new();
+    visit_paths(source.root(), |path| {
+        let [.., parent, node] = *path else { return };
+        while lists.pop_if(|(_, end)| *end <= node.start_byte()).is_some() {}
+        let in_full = |part: Node| {
+            let text = source.text_of(part);
+            let own = text[..text.floor_char_boundary(MAX_PATH_BYTES)].split_whitespace();
+            let before = lists.last().map_or("", |(before, _)| before);
+            let mut whole = before.to_owned() + String::from_iter(own).trim_start_matches(':');
+            whole.truncate(whole.floor_char_boundary(MAX_PATH_BYTES));
+            whole
+        };
+        let is_used = [
+            "use_declaration",
+            "use_list",
+            "use_as_clause",
+            "use_wildcard",
+            "extern_crate_declaration",
+        ]
+        .contains(&parent.kind());
+        let is_alias = parent.child_by_field_name("alias") == Some(node);
+        let is_import = match node.kind() {
+            _ if PATHS.contains(&parent.kind()) || parent.kind() == "scoped_use_list" => false,
+            "identifier" | "self" => is_used && !is_alias,
+            kind => PATHS.contains(&kind),
+        };
+        if is_import {
+            imports.push(Import { line: first_line(node), names: vec![in_full(node)] });
+        } else if node.kind() == "use_list"
+            && let Some(before) = parent.child_by_field_name("path")
+        {
+            lists.push((in_full(before) + "::", node.end_byte()));
+        }
+    });
+    imports
 }
 
 fn python_imports(source: &Source, node: Node) -> Option<Vec<String>> {

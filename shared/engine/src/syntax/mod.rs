@@ -12,13 +12,13 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::time::{Duration, Instant};
 
 use ast_grep_core::AstGrep;
-use ast_grep_core::tree_sitter::StrDoc;
+use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_language::SupportLang;
 use indexmap::IndexMap;
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
 use crate::input::files::File;
-use crate::input::language::{Language, has_extension};
+use crate::input::language::{Grammar, Language, has_extension};
 
 const NOT_CODE: [&str; 13] =
     ["png", "jpg", "jpeg", "gif", "pdf", "zip", "tar", "gz", "json", "yaml", "yml", "md", "txt"];
@@ -39,6 +39,7 @@ pub struct Analysis {
 /// A parsed file. With syntax errors, its tree is what the parser recovered.
 pub struct Source {
     pub language: Language,
+    grammar: Grammar,
     /// The lines that the submission changed. `None` means that every line counts as changed.
     pub changed_lines: Option<BTreeSet<u64>>,
     document: AstGrep<StrDoc<SupportLang>>,
@@ -48,6 +49,8 @@ pub struct Source {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unparsed {
     Binary,
+    /// No test that reads syntax is accepted for such a language.
+    NoGrammar,
     TooLarge,
     TooDeep,
     /// Unlike the other reasons, this one can depend on the machine's load.
@@ -61,18 +64,15 @@ pub fn is_code(file: &File) -> bool {
 /// Returns true if the file holds a NUL byte. A file with a source extension never counts as
 /// binary.
 pub fn is_binary(name: &str, content: &[u8]) -> bool {
-    !Language::ALL.iter().any(|language| language.is_source_or_header(name)) && content.contains(&0)
+    !Language::CORE.iter().any(|language| language.is_source_or_header(name))
+        && content.contains(&0)
 }
 
-fn grammar(language: Language) -> tree_sitter::Language {
-    match language {
-        Language::Python => tree_sitter_python::LANGUAGE,
-        Language::Java => tree_sitter_java::LANGUAGE,
-        Language::Node => tree_sitter_javascript::LANGUAGE,
-        Language::Cpp => tree_sitter_cpp::LANGUAGE,
-        Language::C => tree_sitter_c::LANGUAGE,
+fn parser_language(grammar: Grammar) -> tree_sitter::Language {
+    match grammar {
+        Grammar::Python => tree_sitter_python::LANGUAGE.into(),
+        other => rules::dialect(other).get_ts_language(),
     }
-    .into()
 }
 
 impl Analysis {
@@ -83,7 +83,7 @@ impl Analysis {
         let deadline = Instant::now() + budget;
         let mut analysis = Self::default();
         for File { name, content, changed_lines, .. } in files {
-            let source = if is_binary(&name, &content) {
+            let source = if is_binary(&name, &content) && !language.is_source(&name) {
                 Err(Unparsed::Binary)
             } else {
                 Source::parse(language, &content, deadline)
@@ -110,15 +110,16 @@ impl Source {
         content: &[u8],
         deadline: Instant,
     ) -> Result<Self, Unparsed> {
+        let grammar = language.grammar().ok_or(Unparsed::NoGrammar)?;
         if content.len() > MAX_SOURCE_BYTES {
             return Err(Unparsed::TooLarge);
         } else if Instant::now() >= deadline {
             return Err(Unparsed::OutOfTime);
         }
         let mut parser = Parser::new();
-        parser.set_language(&grammar(language)).expect("the grammar fits this tree-sitter");
+        parser.set_language(&parser_language(grammar)).expect("the grammar fits this tree-sitter");
         let mut text = decode(content);
-        let is_python = language == Language::Python;
+        let is_python = grammar == Grammar::Python;
         if is_python {
             text = python::prepare(&text);
         }
@@ -130,8 +131,8 @@ impl Source {
         if nodes::is_deeper_than(tree.root_node(), MAX_DEPTH) {
             return Err(Unparsed::TooDeep);
         }
-        let document = AstGrep::doc(StrDoc { src: text, tree, lang: rules::dialect(language) });
-        Ok(Self { language, changed_lines: None, document })
+        let document = AstGrep::doc(StrDoc { src: text, tree, lang: rules::dialect(grammar) });
+        Ok(Self { language, grammar, changed_lines: None, document })
     }
 
     pub fn root(&self) -> Node<'_> {

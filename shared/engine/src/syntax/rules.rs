@@ -12,18 +12,21 @@ use serde_json::{Value, json};
 
 use super::{MAX_DEPTH, Source};
 use crate::input::json::{Field, Invalid};
-use crate::input::language::Language;
+use crate::input::language::{Grammar, Language};
 
 /// The stack that matching needs for each level of a tree. Only the part that is used takes memory.
 const STACK_BYTES_A_LEVEL: usize = 8 << 10;
 
-pub(super) fn dialect(language: Language) -> SupportLang {
-    match language {
-        Language::Python => SupportLang::Python,
-        Language::Java => SupportLang::Java,
-        Language::Node => SupportLang::JavaScript,
-        Language::Cpp => SupportLang::Cpp,
-        Language::C => SupportLang::C,
+pub(super) fn dialect(grammar: Grammar) -> SupportLang {
+    match grammar {
+        Grammar::Python => SupportLang::Python,
+        Grammar::Java => SupportLang::Java,
+        Grammar::JavaScript => SupportLang::JavaScript,
+        Grammar::Cpp => SupportLang::Cpp,
+        Grammar::C => SupportLang::C,
+        Grammar::Go => SupportLang::Go,
+        Grammar::Rust => SupportLang::Rust,
+        Grammar::Bash => SupportLang::Bash,
     }
 }
 
@@ -39,15 +42,19 @@ impl Rule {
         let written: Value = field.typed("a rule that nests less")?;
         let (mut compiled, mut reasons) = (BTreeMap::new(), Vec::new());
         for &language in languages {
+            let Some(grammar) = language.grammar() else {
+                reasons.push(format!("{language}: it has no grammar."));
+                continue;
+            };
             let mut rule = written.clone();
-            if language == Language::C {
-                mark_calls(&mut rule);
+            if matches!(grammar, Grammar::C | Grammar::Go) {
+                mark_calls(&mut rule, grammar);
             }
             let rule: SerializableRule = serde_json::from_value(rule)
                 .map_err(|error| field.invalid(format!("is not an ast-grep rule: {error}")))?;
             let core =
                 SerializableRuleCore { rule, constraints: None, utils: None, transform: None };
-            match core.get_matcher(DeserializeEnv::new(dialect(language))) {
+            match core.get_matcher(DeserializeEnv::new(dialect(grammar))) {
                 Ok(matcher) => drop(compiled.insert(language, matcher)),
                 Err(error) => {
                     let causes =
@@ -96,20 +103,25 @@ impl Rule {
     }
 }
 
-/// Rewrites the patterns that are calls. On its own, `malloc($A)` parses as a type in C, and would
-/// never match a call.
-fn mark_calls(rule: &mut Value) {
+/// Rewrites the patterns that are calls. On its own, `malloc($A)` parses as a type in C, and
+/// `sort.Ints($A)` as a conversion in Go, so neither would match a call.
+fn mark_calls(rule: &mut Value, grammar: Grammar) {
+    let in_context = |pattern: &str| match grammar {
+        Grammar::Go => format!("func f() {{ {pattern} }}"),
+        _ => format!("{pattern};"),
+    };
     let is_call = |pattern: &str| {
-        let statement = SupportLang::C.ast_grep(format!("{pattern};"));
-        let first = statement.root().child(0).and_then(|statement| statement.child(0));
-        first.is_some_and(|node| node.kind() == "call_expression" && node.text() == pattern)
+        // Go, unlike C, has no `$` in its names.
+        let pattern = if grammar == Grammar::Go { &pattern.replace('$', "_") } else { pattern };
+        let parsed = dialect(grammar).ast_grep(in_context(pattern));
+        parsed.root().dfs().any(|node| node.kind() == "call_expression" && node.text() == pattern)
     };
     if let Some(pattern) = rule["pattern"].as_str().map(str::trim).filter(|text| is_call(text)) {
-        rule["pattern"] = json!({"context": format!("{pattern};"), "selector": "call_expression"});
+        rule["pattern"] = json!({"context": in_context(pattern), "selector": "call_expression"});
     }
     match rule {
-        Value::Object(members) => members.values_mut().for_each(mark_calls),
-        Value::Array(items) => items.iter_mut().for_each(mark_calls),
+        Value::Object(members) => members.values_mut().for_each(|it| mark_calls(it, grammar)),
+        Value::Array(items) => items.iter_mut().for_each(|it| mark_calls(it, grammar)),
         _ => {}
     }
 }

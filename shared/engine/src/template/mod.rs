@@ -4,6 +4,7 @@
 
 mod any;
 mod api;
+mod command;
 pub mod custom;
 mod input_output;
 mod static_analysis;

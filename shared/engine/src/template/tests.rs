@@ -20,7 +20,7 @@ fn example(parameter: &Parameter) -> Value {
 
 fn refusal(test: &TestType, given: &Value) -> Option<Invalid> {
     let text = given.to_string();
-    (test.read)(&Field::parse(text.as_bytes()).unwrap().object().unwrap(), &Language::ALL).err()
+    (test.read)(&Field::parse(text.as_bytes()).unwrap().object().unwrap(), &Language::CORE).err()
 }
 
 #[test]

@@ -18,7 +18,7 @@ const SEARCHED_BYTES: usize = 64 * 1024;
 const COMPLAINTS: [&str; 3] = ["not found", "No such file or directory", "No module named"];
 /// When these commands succeed, the names of the files that they build do not depend on the
 /// student.
-const COMPILERS: [&str; 5] = ["cc", "c++", "gcc", "g++", "mkdir"];
+const COMPILERS: [&str; 8] = ["cc", "c++", "gcc", "g++", "go", "rustc", "cargo", "mkdir"];
 const MAIN_CLASS_MISSING: &str = "Error: Could not find or load main class ";
 
 impl Workspace {
@@ -93,7 +93,8 @@ impl Workspace {
                 ),
             };
             if self.probe(&probe).await?.end == End::Exited(127) {
-                let (tool, image) = (quote(tool.name()), &self.image);
+                let image = self.environment.as_ref().map_or("", |it| &it.image);
+                let tool = quote(tool.name());
                 let lack = format!("the assignment needs {tool}, which the image {image} lacks");
                 return Err(Failure::of_assignment(lack));
             }
@@ -118,19 +119,19 @@ fn unbuilt_program(
     let program =
         line.split_whitespace().next().filter(|_| is_simple(line) && !line.contains('&'))?;
     match language {
-        Language::C | Language::Cpp => {
+        Language::Java if program == "java" && setup_lines.is_empty() => {
+            let first_line = run.stderr.split(|&byte| byte == b'\n').next()?;
+            let class = str::from_utf8(first_line).ok()?.strip_prefix(MAIN_CLASS_MISSING)?;
+            (!line.contains(".java")).then(|| format!("{class}.class"))
+        }
+        _ if language.default_command().starts_with("./") => {
             let name = program.strip_prefix("./")?;
             let is_unbuilt = run.end == End::Exited(127)
                 && (name == "a.out" || !name.contains('.'))
                 && setup_lines.iter().all(|line| only_compiles(line));
             is_unbuilt.then(|| name.to_owned())
         }
-        Language::Java if program == "java" && setup_lines.is_empty() => {
-            let first_line = run.stderr.split(|&byte| byte == b'\n').next()?;
-            let class = str::from_utf8(first_line).ok()?.strip_prefix(MAIN_CLASS_MISSING)?;
-            (!line.contains(".java")).then(|| format!("{class}.class"))
-        }
-        Language::Java | Language::Python | Language::Node => None,
+        _ => None,
     }
 }
 

@@ -84,7 +84,9 @@ pub fn has_compiler_error(stderr: &str) -> bool {
     static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
         let in_source = r".+\.(?:c|cc|cpp|cxx|h|hpp|java):\d+(?::\d+)?";
         let from_tool = r"gcc|g\+\+|cc1|cc1plus|collect2";
-        let pattern = format!("(?m)^(?:{in_source}|{from_tool}): (?:fatal )?error: ");
+        let of_go_or_rust = r"\S+\.go:\d+:\d+: |error(?:\[E\d+\])?: .*\n +--> ";
+        let pattern =
+            format!("(?m)^(?:(?:{in_source}|{from_tool}): (?:fatal )?error: |{of_go_or_rust})");
         Regex::new(&pattern).expect("a valid pattern")
     });
     DIAGNOSTIC.is_match(&stderr[..stderr.floor_char_boundary(256 * 1024)]).unwrap_or(false)

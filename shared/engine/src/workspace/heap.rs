@@ -32,7 +32,7 @@ pub(crate) fn was_exhausted(run: &Execution, language: Language, limits: Limits)
             let used_much = run.memory_kb >= limits.memory_mb * 1024 / 2;
             stderr.split(JAVA_ERROR).skip(1).any(|rest| used_much || is_refused_allocation(rest))
         }
-        Language::Python | Language::Cpp | Language::C => false,
+        _ => false,
     }
 }
 

@@ -2,12 +2,12 @@
 //! the command line expands, and a language in any letter case.
 
 use gradefleet_engine::input::format::schema_in_any_case;
-use gradefleet_engine::language::Language;
+use gradefleet_engine::language::Languages;
 use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Value, json};
 
-pub(super) fn allow_shorthands(schema: &mut Schema) {
+pub(super) fn allow_shorthands(schema: &mut Schema, languages: Languages) {
     // `{from_folder: ...}` needs no rule, since it stands for an object of strings and is one.
     RecursiveTransform(allow_text_from_file).transform(schema);
 
@@ -16,7 +16,8 @@ pub(super) fn allow_shorthands(schema: &mut Schema) {
     *templates = json!({"anyOf": [templates.take(), file]});
 
     let definitions = schema.get_mut("$defs").expect("an assignment has parts");
-    definitions["Language"] = schema_in_any_case(&Language::ALL.map(Language::name));
+    let names = languages.all().iter().flat_map(|language| language.definition().names());
+    definitions["Language"] = schema_in_any_case(&Vec::from_iter(names));
     allow_pairs(&mut definitions["Test"]);
 }
 

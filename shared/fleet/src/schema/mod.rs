@@ -9,6 +9,7 @@ mod test_types;
 
 use gradefleet_engine::assignment::input::AssignmentInput;
 use gradefleet_engine::execute::ExecutionInput;
+use gradefleet_engine::language::Languages;
 use gradefleet_engine::limits::Ceilings;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
@@ -23,16 +24,16 @@ pub type AnyObject = Map<String, Value>;
 /// The name of each schema, and the function that builds it.
 pub const DOCUMENTS: [(&str, Generate); 3] = [
     ("assignment", assignment_for_editors),
-    ("grading-request", grading_request),
-    ("trail-entry", || {
+    ("grading-request", |_| grading_request()),
+    ("trail-entry", |_| {
         SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<Entry>()
     }),
 ];
 
-type Generate = fn() -> Schema;
+type Generate = fn(Languages) -> Schema;
 
-pub fn named(name: &str) -> Option<Schema> {
-    DOCUMENTS.iter().find(|(known, _)| *known == name).map(|(_, generate)| generate())
+pub fn named(name: &str, languages: Languages) -> Option<Schema> {
+    DOCUMENTS.iter().find(|(known, _)| *known == name).map(|(_, generate)| generate(languages))
 }
 
 /// Adds an assignment's schema to `generator`, and returns a reference to it. It leaves the
@@ -43,12 +44,12 @@ pub fn assignment(generator: &mut SchemaGenerator) -> Value {
 
 /// Only this schema describes the parameters of each test type. In the OpenAPI document, their
 /// conditions would multiply the cases that request generators try.
-fn assignment_for_editors() -> Schema {
+fn assignment_for_editors(languages: Languages) -> Schema {
     let mut generator = SchemaGenerator::default();
     assignment(&mut generator);
     test_types::add_parameters(&mut generator);
     let mut schema = document("Assignment", generator);
-    author_files::allow_shorthands(&mut schema);
+    author_files::allow_shorthands(&mut schema, languages);
     schema
 }
 

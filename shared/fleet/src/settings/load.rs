@@ -5,7 +5,9 @@ use std::path::Path;
 
 use config::builder::DefaultState;
 use config::{ConfigBuilder, ConfigError};
-use gradefleet_engine::limits::Ceilings;
+use gradefleet_engine::language::Language;
+use gradefleet_engine::limits::{Ceilings, DEFAULT_FOLDER_MB};
+use gradefleet_engine::platform::TOOLCHAINS;
 use url::Url;
 
 use super::Settings;
@@ -58,14 +60,32 @@ impl Settings {
             .and_then(|all| all.add_source(Vec::from_iter(file)).add_source(environment).build())
             .and_then(config::Config::try_deserialize)
             .map_err(|error| SettingsError(error.to_string()))?;
-        settings.problem().map_or(Ok(settings), |problem| Err(SettingsError(problem.into())))
+        let problem = settings.problem().map(String::from).or(settings.image_of_nothing());
+        problem.map_or(Ok(settings), |problem| Err(SettingsError(problem)))
+    }
+
+    /// Complains of a key of `sandbox.images` that would never be looked up.
+    fn image_of_nothing(&self) -> Option<String> {
+        let (known, mut keys) = (self.languages.all(), self.sandbox.images.keys());
+        let unknown = keys.find(|key| !known.contains(key) && !TOOLCHAINS.contains(&key.name()))?;
+        Some(format!(
+            "sandbox.images.{unknown} is for none of the languages: {}",
+            Language::list(known)
+        ))
     }
 
     /// Returns the first rule that the settings break, among those that their types cannot hold.
     fn problem(&self) -> Option<&'static str> {
         let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         let mut tokens = self.auth.staff_tokens.iter().chain(&self.auth.submit_tokens);
-        let Ceilings { max_run_s, max_memory_mb, max_output_kb, submission_s, job_s } = self.limits;
+        let Ceilings {
+            max_run_s,
+            max_memory_mb,
+            max_output_kb,
+            max_folder_mb,
+            submission_s,
+            job_s,
+        } = self.limits;
         let rules = [
             (
                 (1..=100).contains(&self.namespace.len()) && self.namespace.chars().all(plain),
@@ -111,6 +131,7 @@ impl Settings {
                 "http.cors_origins must be origins, such as https://lms.example.org",
             ),
             (max_memory_mb >= 8, "limits.max_memory_mb must be at least 8"),
+            (max_folder_mb >= DEFAULT_FOLDER_MB, "limits.max_folder_mb must be at least 128"),
         ];
         rules.into_iter().find(|(holds, _)| !holds).map(|(_, problem)| problem)
     }
@@ -215,7 +236,8 @@ mod tests {
             ("GRADEFLEET_WORKER__SLOTS", "0", "worker.slots"),
             ("GRADEFLEET_WORKER__SLOTS", "many", "worker.slots"),
             ("GRADEFLEET_SANDBOX__ISOLATION", "none", "sandbox.isolation"),
-            ("GRADEFLEET_SANDBOX__IMAGES__RUST", "rust", "rust"),
+            ("GRADEFLEET_SANDBOX__IMAGES__COBOL", "gnucobol", "cobol"),
+            ("GRADEFLEET_LANGUAGES__RUBY__RUN", "ruby main.rb", "extensions"),
             ("GRADEFLEET_AI__BASE_URL", "localhost:8080/v1", "ai.base_url"),
             ("GRADEFLEET_HTTP__CORS_ORIGINS", "*", "cors_origins"),
             ("GRADEFLEET_NAMESPACE", "a:b", "namespace"),

@@ -1,5 +1,6 @@
 //! Declares every setting with its default. `load` reads them from a file and the environment.
 
+mod image_patterns;
 mod load;
 mod variable_names;
 
@@ -9,12 +10,13 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gradefleet_engine::language::Language;
+use gradefleet_engine::language::{Definition, Language, Languages};
 use gradefleet_engine::limits::Ceilings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+pub use self::image_patterns::ImagePatterns;
 pub use self::load::SettingsError;
 use crate::request::Lane;
 
@@ -45,6 +47,9 @@ section!(Settings {
     worker: Worker = Worker::default(),
     delivery: Delivery = Delivery::default(),
     sandbox: Sandbox = Sandbox::default(),
+    /// The shipped languages, and those that the settings define.
+    #[schemars(with = "BTreeMap<String, Definition>")]
+    languages: Languages = Languages::shipped(),
     assets: Assets = Assets::default(),
     ai: Ai = Ai::default(),
     webhooks: BTreeMap<String, Webhook> = BTreeMap::new(),
@@ -109,8 +114,15 @@ section!(Sandbox {
     cpus: f64 = 1.0,
     /// How many containers are kept ready for each image in use. The default is `worker.slots`.
     warm: Option<usize> = None,
+    /// How many are kept ready for all images together. The default is four times `warm`.
+    max_warm: Option<usize> = None,
     sweep_after_s: NonZeroU64 = const { NonZeroU64::new(120).unwrap() },
+    #[schemars(with = "BTreeMap<String, String>")]
     images: BTreeMap<Language, String> = BTreeMap::new(),
+    #[schemars(with = "Vec<String>")]
+    allowed_images: ImagePatterns = ImagePatterns::default(),
+    /// How much room the images that a worker has pulled for assignments may take.
+    image_cache_mb: u64 = 20_480,
 });
 
 section!(Assets {

@@ -41,12 +41,12 @@ pub fn mount_new_proc() -> io::Result<&'static Path> {
     step("mounting /proc", mount("proc", place, "proc", DATA_ONLY, None)).map(|()| place)
 }
 
-pub fn mount_empty_folders() -> io::Result<()> {
+pub fn mount_empty_folders(folder_mb: u64) -> io::Result<()> {
     let mount_new = |kind, folder, flags, options: String| {
         let mounted = mount(kind, folder, kind, flags, &*CString::new(options)?);
         step(format_args!("mounting {folder}"), mounted)
     };
-    for (folder, options) in writable_folders() {
+    for (folder, options) in writable_folders(folder_mb) {
         mount_new("tmpfs", folder, PLAIN, options)?;
     }
     mount_new("tmpfs", "/dev/shm", DATA_ONLY, format!("size={SHARED_MEMORY_BYTES},mode=1777"))?;

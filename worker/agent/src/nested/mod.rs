@@ -32,11 +32,12 @@ struct Plan<'a> {
     masks: ProcMasks,
     sysctls: Sysctls,
     filters: Filters,
+    folder_mb: u64,
     apparmor_profile: Option<&'a str>,
 }
 
-pub fn supervise(apparmor_profile: Option<&str>) -> io::Result<()> {
-    let plan = Plan::new(apparmor_profile).unwrap_or_else(|error| refuse(&error));
+pub fn supervise(folder_mb: u64, apparmor_profile: Option<&str>) -> io::Result<()> {
+    let plan = Plan::new(folder_mb, apparmor_profile).unwrap_or_else(|error| refuse(&error));
     loop {
         let Some(child) = namespaces::fork().unwrap_or_else(|error| refuse(&error)) else {
             plan.confine().unwrap_or_else(|error| refuse(&error));
@@ -50,11 +51,11 @@ pub fn supervise(apparmor_profile: Option<&str>) -> io::Result<()> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(apparmor_profile: Option<&'a str>) -> io::Result<Self> {
+    fn new(folder_mb: u64, apparmor_profile: Option<&'a str>) -> io::Result<Self> {
         let filters = Filters::prepare()?;
         let (masks, sysctls) = (ProcMasks::of_container()?, Sysctls::of_container());
         root::move_to_memory()?;
-        Ok(Self { masks, sysctls, filters, apparmor_profile })
+        Ok(Self { masks, sysctls, filters, folder_mb, apparmor_profile })
     }
 
     /// Turns a child that is in new namespaces into a sandbox. Each step needs a right that a later
@@ -63,7 +64,7 @@ impl<'a> Plan<'a> {
         let proc = folders::mount_new_proc()?;
         self.sysctls.apply(proc)?;
         self.masks.cover_and_install(proc)?;
-        folders::mount_empty_folders()?;
+        folders::mount_empty_folders(self.folder_mb)?;
         namespaces::start_loopback()?;
         privileges::keep_only_the_agents()?;
         self.apparmor_profile.map(privileges::enter_apparmor_profile).transpose()?;

@@ -20,8 +20,9 @@ pub struct Key<'a> {
     pub is_nullable: bool,
     /// The value that an absent key stands for, if the declaration states one.
     pub default: Option<Value>,
-    /// Whether the name may be written in any letter case, as a language's may.
-    pub(super) ignores_case: bool,
+    /// Whether the key names a language. An object with such a key takes the operator's languages
+    /// too, under any of their names and in any letter case.
+    pub(super) is_of_a_language: bool,
     describe: Describe<'a>,
 }
 
@@ -34,8 +35,8 @@ impl<'a> Key<'a> {
         is_required: bool,
     ) -> Self {
         let (is_nullable, describe) = (!is_required, Rc::new(move |_: &mut _| shape.schema()));
-        let (default, ignores_case) = (None, false);
-        Self { name, about, shape, is_required, is_nullable, default, ignores_case, describe }
+        let (default, is_of_a_language) = (None, false);
+        Self { name, about, shape, is_required, is_nullable, default, is_of_a_language, describe }
     }
 
     /// Keeps all that is said of the key, and replaces the schema of its value.
@@ -43,8 +44,8 @@ impl<'a> Key<'a> {
         Self { describe: Rc::new(describe), ..self }
     }
 
-    pub(crate) fn in_any_case(self) -> Self {
-        Self { ignores_case: true, ..self }
+    pub(crate) fn of_a_language(self) -> Self {
+        Self { is_of_a_language: true, ..self }
     }
 
     pub fn schema(&self, generator: &mut SchemaGenerator) -> Value {
@@ -127,7 +128,7 @@ impl<'a, T: 'a> Member<'a, T> {
             is_required: false,
             is_nullable: true,
             default: None,
-            ignores_case: false,
+            is_of_a_language: false,
             describe: format.describe.clone(),
         };
         let read = move |entry: Entry<'a>| match &entry.given {

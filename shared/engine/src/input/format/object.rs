@@ -193,10 +193,10 @@ impl Outline<'_> {
         let keys = (self.list)();
         let mut known = Vec::from_iter(keys.iter().map(|key| key.name));
         known.extend(self.ignored);
+        let takes_languages = keys.iter().any(|key| key.is_of_a_language);
+        let languages = object.whole.languages().all().iter().filter(|_| takes_languages);
         // Of several spellings of one name, only one is read.
-        let respelled = keys.iter().filter(|key| key.ignores_case);
-        let respelled = respelled.filter_map(|key| Some(object.get_in_any_case(key.name)?.0));
-        let respelled = Vec::from_iter(respelled);
+        let respelled = Vec::from_iter(languages.filter_map(|it| Some(it.member_of(object)?.0)));
         for (name, field) in &object.members {
             if !known.contains(&name.as_str()) && !respelled.contains(&name.as_str()) {
                 warnings::unknown_key(field, name, &known, warnings::NO_EFFECT);

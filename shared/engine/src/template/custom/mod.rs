@@ -34,7 +34,7 @@ json_object! {
         pub about as "description": String = or_default(string()),
         /// What the template adds to the setup of an assignment that uses it.
         pub setup as "setup_config": SetupByLanguage = or_default(
-            Language::keys(&Language::ALL, LanguageSetup::format(ceilings)).into_format(),
+            Language::all_keys(&[], LanguageSetup::format(ceilings)).into_format(),
         ),
         /// The dispatcher sets this on an assignment's copy of a stored template.
         _is_stored_copy as "stored": () = or_default(boolean().read_with(|_| Ok(()))),
@@ -138,10 +138,12 @@ fn scripts<'a>() -> Format<'a, BTreeMap<Language, Bytes>> {
     // Linux finds no interpreter on a first line that was saved on Windows.
     let script =
         string().map(|text| Bytes::from(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")));
-    let for_all = |script: Bytes| Language::ALL.map(|language| (language, script.clone())).into();
+    let for_all = |script: Bytes, field: &Field| {
+        Ok(field.languages().all().iter().map(|&language| (language, script.clone())).collect())
+    };
     string_or_object(
         "a script's text, or an object of them by language",
-        script.clone().map(for_all),
-        Language::keys(&Language::ALL, script).into_format(),
+        script.clone().then(for_all),
+        Language::all_keys(&[], script).into_format(),
     )
 }

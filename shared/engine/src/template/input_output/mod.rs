@@ -11,7 +11,6 @@ mod tests;
 mod tokens;
 mod tolerance;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -25,6 +24,7 @@ use crate::check::{Check, Context, Mark, Template};
 use crate::input::language::Language;
 use crate::platform::{Artifact, End, Execution};
 use crate::setup::checker::{Case, Checkers};
+use crate::template::command::{self, CommandByLanguage};
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::{self, labelled_excerpt};
 use crate::text::words::utf8_or_latin1;
@@ -42,7 +42,7 @@ pub static TEMPLATE: Template = Template {
 
 #[derive(Debug)]
 struct ProgramTest {
-    commands: BTreeMap<Language, String>,
+    commands: CommandByLanguage,
     stdin: Bytes,
     /// This is false if the test states no input, so that `stdin` holds only the default.
     has_input: bool,
@@ -88,6 +88,10 @@ impl Check for ProgramTest {
         }
         let metadata = run.metadata(verdict).into_iter().chain(metadata).collect();
         Ok(Mark { score, report: report.around(help), metadata, ..Mark::default() })
+    }
+
+    fn runs_default_command(&self, language: Language) -> bool {
+        command::runs_default(&self.commands, language)
     }
 
     fn checker(&self) -> Option<&str> {

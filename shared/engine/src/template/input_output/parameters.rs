@@ -1,7 +1,5 @@
 //! Declares the three test types that run a program, and turns their parameters into a test.
 
-use std::collections::BTreeMap;
-
 use super::comparison::Comparison;
 use super::{Expectation, ProgramTest};
 use crate::check::{Check, TestType, parameters};
@@ -9,8 +7,8 @@ use crate::input::files::relative_path;
 use crate::input::format::*;
 use crate::input::json::{Invalid, Kind};
 use crate::input::language::Language;
-use crate::input::shell::{self, command_line};
-use crate::input::warnings;
+use crate::input::shell::command_line;
+use crate::template::command::{CommandByLanguage, commands};
 
 pub const TESTS: &[TestType] = &[EXPECT_OUTPUT, DONT_FAIL, EXPECT_FILE_ARTIFACT];
 
@@ -105,42 +103,12 @@ parameters! {
     }
 }
 
-type CommandByLanguage = BTreeMap<Language, String>;
-
 fn one_line<'a>() -> Format<'a, Vec<String>> {
     string_or_digits().map(|line| vec![line])
 }
 
 fn one_or_more_lines<'a>() -> Format<'a, Vec<String>> {
     one_line().or_if(Kind::List, list(string_or_digits())).shown_as(Shape::TextOrTexts)
-}
-
-/// Returns the format of `program_command`. Only the entries for `languages` are read.
-fn commands<'a>(languages: &'a [Language]) -> Format<'a, CommandByLanguage> {
-    let for_all = move |line: String| {
-        BTreeMap::from_iter(languages.iter().map(|&language| (language, line.clone())))
-    };
-    let commands = string_or_object(
-        "a command line, or an object of them by language",
-        shell::command().map(for_all),
-        Language::keys(languages, shell::command()).into_format(),
-    );
-    commands.shown_as(Shape::TextOrNamedTexts).then(move |mut commands, field| {
-        for language in languages {
-            match commands.get_mut(language) {
-                Some(line) if *line == "CMD" => *line = language.default_command().to_owned(),
-                Some(_) => {}
-                None => {
-                    let effect = format!("every {language} submission scores 0 on this test");
-                    warnings::warn(
-                        field,
-                        &format!("There is no command for {language}, so {effect}."),
-                    );
-                }
-            }
-        }
-        Ok(commands)
-    })
 }
 
 impl Invocation<'_> {

@@ -10,7 +10,7 @@ use crate::check::{TestType, parameters};
 use crate::input::files::File;
 use crate::input::format::*;
 use crate::input::json::quote;
-use crate::input::language::Language;
+use crate::input::language::{Grammar, Language};
 use crate::syntax::keywords::Keyword;
 use crate::syntax::rules::{OutOfTime, Rule};
 use crate::syntax::{Source, TIME_BUDGET, functions, imports};
@@ -53,6 +53,10 @@ fn module_names<'a>() -> Format<'a, Vec<String>> {
 }
 
 impl Inspection for ForbiddenImport {
+    fn can_judge(language: Language) -> bool {
+        language.grammar().is_some_and(imports::exist_in)
+    }
+
     fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
         inspected.judge_sources(self.lines.changed_only, |judgement, file, source| {
             for (line, name) in imports::find(source, &self.entries) {
@@ -143,8 +147,11 @@ struct Documented;
 
 impl Inspection for Documented {
     fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure> {
-        let lacking =
-            if inspected.language == Language::Python { "no-docstring" } else { "no-doc-comment" };
+        let lacking = match inspected.language.grammar() {
+            Some(Grammar::Python) => "no-docstring",
+            Some(Grammar::Go | Grammar::Rust | Grammar::Bash) => "no-comment",
+            _ => "no-doc-comment",
+        };
         let judgement = inspected.judge_sources(true, |judgement, file, source| {
             for function in functions::find(source).iter().filter(|function| function.is_touched) {
                 let message = || text!(inspected.locale, lacking, name = quote(function.name));

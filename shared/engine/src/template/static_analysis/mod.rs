@@ -44,6 +44,10 @@ pub static TEMPLATE: Template = Template {
 trait Inspection: Debug + Send + Sync + Sized + 'static {
     const READS_SYNTAX: bool = true;
 
+    fn can_judge(language: Language) -> bool {
+        !Self::READS_SYNTAX || language.grammar().is_some()
+    }
+
     /// Judges the files. This may block, since it runs on a thread of its own.
     fn inspect(&self, inspected: &InspectedFiles) -> Result<Judgement, Failure>;
 }
@@ -68,6 +72,10 @@ fn into_check(inspection: impl Inspection) -> Box<dyn Check> {
 impl<T: Inspection> Check for InspectionCheck<T> {
     fn reads_syntax(&self) -> bool {
         T::READS_SYNTAX
+    }
+
+    fn can_judge(&self, language: Language) -> bool {
+        T::can_judge(language)
     }
 
     async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
@@ -105,7 +113,7 @@ impl InspectedFiles {
                 inspect(&mut judgement, name, source)?;
             }
             let message = match self.analysis.unparsed.get(name) {
-                None => continue,
+                None | Some(Unparsed::NoGrammar) => continue,
                 Some(_) if !self.language.is_source_or_header(name) => {
                     judgement.notes.push(text!(
                         locale,

@@ -16,7 +16,7 @@ use crate::testing::{Script, only_tests, read_assignment, rules, submission, wit
 use crate::verdict::Fault;
 
 fn config(test: Value) -> Value {
-    let languages = json!({"template_name": "static_analysis", "languages": Language::ALL});
+    let languages = json!({"template_name": "static_analysis", "languages": Language::CORE});
     with(languages, only_tests(json!([with(json!({"name": "test"}), test)])))
 }
 
@@ -428,7 +428,7 @@ fn running_out_of_time_gives_no_score() {
     assert_eq!(test.inspect(&subject).err().unwrap().fault, Fault::Platform);
 
     let analysis = Analysis::of(files, Language::Python, Duration::from_secs(600));
-    let rule = Rule::read(&Field::parse(br#"{"kind": "call"}"#).unwrap(), &Language::ALL).unwrap();
+    let rule = Rule::read(&Field::parse(br#"{"kind": "call"}"#).unwrap(), &Language::CORE).unwrap();
     assert!(rule.find(&analysis.sources[0], Instant::now()).is_err());
 }
 

@@ -75,7 +75,7 @@ impl Reporter<'_> {
         UnparsedFile { file, cause, max_bytes }: &UnparsedFile,
     ) -> Result<String, Failure> {
         Ok(self.unchecked(match cause {
-            Unparsed::TooLarge | Unparsed::Binary => {
+            Unparsed::TooLarge | Unparsed::Binary | Unparsed::NoGrammar => {
                 text!(
                     self.locale,
                     "web-too-large",

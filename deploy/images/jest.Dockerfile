@@ -1,0 +1,3 @@
+FROM gradefleet/sandbox-node:latest
+
+RUN install-packages jest

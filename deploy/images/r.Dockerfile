@@ -1,0 +1,3 @@
+FROM gradefleet/sandbox-base:latest
+
+RUN install-packages r-base-core

@@ -1,0 +1,3 @@
+FROM gradefleet/sandbox-base:latest
+
+RUN install-packages bc file gawk jq procps
