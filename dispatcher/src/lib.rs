@@ -16,7 +16,7 @@ mod status_cache;
 mod upkeep;
 mod webhooks;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -30,6 +30,7 @@ use gradefleet_fleet::broker::Broker;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::store::{Coordinator, Database, Records, Store, StoreError};
 use gradefleet_fleet::telemetry::metrics;
+use object_store::ObjectStore;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -54,6 +55,7 @@ struct Dispatcher {
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
+    assets: OnceLock<Option<Arc<dyn ObjectStore>>>,
     event_hub: EventHub,
     status_cache: StatusCache,
     requests: api::Requests,
@@ -83,6 +85,7 @@ pub async fn serve(
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(records.clone(), rules, &settings),
+        assets: OnceLock::new(),
         event_hub: EventHub::new(),
         status_cache: StatusCache::new(),
         requests: api::Requests::default(),

@@ -1,6 +1,7 @@
 //! Builds the dispatcher's HTTP API from the table in `routes`, and adds the checks of tokens, CORS
 //! and logging.
 
+mod assets;
 mod auth;
 mod configs;
 mod dashboard;

@@ -56,6 +56,9 @@ fn operation(route: &Route, generators: &mut Generators) -> Value {
     if let Some(body) = route.body {
         let content = json!({"application/json": {"schema": body(&mut generators.bodies)}});
         operation["requestBody"] = json!({"required": true, "content": content});
+    } else if route.takes_bytes {
+        let file = json!({"schema": {"type": "string", "format": "binary"}});
+        operation["requestBody"] = json!({"content": {"application/octet-stream": file}});
     }
     operation
 }

@@ -24,6 +24,8 @@ pub(super) struct Route {
     pub handler: MethodRouter<Arc<Dispatcher>>,
     pub access: Access,
     pub body: Option<SchemaFn>,
+    /// Whether the body is a file, and not JSON.
+    pub takes_bytes: bool,
     /// The schema of a successful reply. It is `None` for a stream of server-sent events.
     pub reply: Option<SchemaFn>,
     /// The name and the schema of each query parameter.
@@ -61,6 +63,7 @@ pub(super) fn route<T: 'static>(
         summary: "",
         access: Access::AnyToken,
         body: None,
+        takes_bytes: false,
         reply: None,
         query: Vec::new(),
         header: None,
@@ -93,6 +96,10 @@ impl Route {
 
     pub fn body(self, schema: SchemaFn) -> Self {
         Self { body: Some(schema), ..self }
+    }
+
+    pub fn taking_bytes(self) -> Self {
+        Self { takes_bytes: true, ..self }
     }
 
     pub fn reply<T: JsonSchema>(self) -> Self {

@@ -6,6 +6,7 @@ use gradefleet_engine::assignment::update::AssignmentUpdate;
 use gradefleet_engine::execute::ExecutionInput;
 use gradefleet_engine::results::Status;
 use gradefleet_engine::template::custom::CustomTemplate;
+use gradefleet_fleet::assets::PushedAsset;
 use gradefleet_fleet::erasure::{Erasure, Prune};
 use gradefleet_fleet::external::ExternalResult;
 use gradefleet_fleet::listing::SubmissionList;
@@ -20,7 +21,7 @@ use serde_json::json;
 use super::extract::Paged;
 use super::route::{Access, Route, count, route};
 use super::{
-    configs, erasing, events, execute, external, feed, fleet, health, regrades, results,
+    assets, configs, erasing, events, execute, external, feed, fleet, health, regrades, results,
     submissions, templates, unreadable,
 };
 use crate::statistics::Statistics;
@@ -32,6 +33,7 @@ pub(super) fn all() -> Vec<Route> {
     const NO_TEMPLATE: &str = "There is no such template.";
     const NO_REGRADE: &str = "There is no such regrade.";
     const NO_DATABASE: &str = "The fleet has no database.";
+    const NO_ASSET_STORE: &str = "The dispatcher has no asset store that it may write to.";
     const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
     vec![
         route(Method::POST, "/configs", configs::create)
@@ -70,6 +72,19 @@ pub(super) fn all() -> Vec<Route> {
         .body(AssignmentUpdate::schema)
         .reply::<configs::ReplyWithWarnings>()
         .error(404, NO_ACTIVE_CONFIG),
+        route(Method::PUT, "/assets/{sha256}", assets::save)
+            .named("save_asset", "Store a file under its hash, for assignments to use")
+            .access(Access::Staff)
+            .taking_bytes()
+            .reply::<PushedAsset>()
+            .error(413, "It is larger than the operator allows.")
+            .error(501, NO_ASSET_STORE),
+        route(Method::GET, "/assets/{sha256}", assets::read)
+            .named("get_asset", "Say whether a file is stored")
+            .access(Access::Staff)
+            .reply::<PushedAsset>()
+            .error(404, "There is no such asset.")
+            .error(501, NO_ASSET_STORE),
         route(Method::POST, "/submissions", submissions::create)
             .named("submit", "Accept a submission for grading")
             .header("Idempotency-Key", "The same key and body give the same submission.")

@@ -8,6 +8,7 @@ use gradefleet_engine::input::format::{Key, Shape, list, object_schema};
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::language::{Language, Languages};
 use gradefleet_engine::limits::Ceilings;
+use gradefleet_engine::template::is_reserved;
 use indexmap::{IndexMap, IndexSet};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -15,7 +16,6 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::ApiError;
-use super::templates::built_in;
 use crate::Dispatcher;
 
 const LANGUAGES: &str = "languages";
@@ -132,10 +132,7 @@ pub(super) async fn with_stored_copies(
         if own.iter().any(|template| template.name == name) {
             continue;
         }
-        let stored = match built_in(&name) {
-            Some(_) => None,
-            None => app.records.template(&name).await?,
-        };
+        let stored = if is_reserved(&name) { None } else { app.records.template(&name).await? };
         if let Some(text) = stored {
             templates.push(Field::root(&text).object()?.with_members(&[(STORED, RawValue::TRUE)]));
         } else if let Some(earlier_copy) = listed.iter().find(|template| template.name == name) {

@@ -7,7 +7,7 @@ use gradefleet_engine::input::warnings::{Warning, Warnings};
 use gradefleet_engine::json::{Field, Invalid, quote};
 use gradefleet_engine::limits::Ceilings;
 use gradefleet_engine::template::custom::CustomTemplate;
-use gradefleet_engine::template::{BUILT_IN, Parameter, Template, TestType};
+use gradefleet_engine::template::{BUILT_IN, Parameter, Template, TestType, is_reserved};
 use gradefleet_fleet::schema::AnyObject;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -62,6 +62,7 @@ type Answer<T = Reply> = Result<Json<T>, ApiError>;
 pub(super) async fn list(State(app): App) -> Result<Json<List>, ApiError> {
     let mut templates = Vec::from_iter(BUILT_IN.iter().map(|template| Reply::built_in(template)));
     for name in app.records.template_names().await? {
+        templates.retain(|built_in| built_in.identifier != name);
         let stored = app.records.template(&name).await?.map(Reply::custom).transpose()?;
         templates.extend(stored.map(|reply| Reply { definition: None, ..reply }));
     }
@@ -73,7 +74,9 @@ pub(super) async fn by_name(
     Extension(role): Extension<Role>,
     Name(name): Name,
 ) -> Answer {
-    if let Some(template) = built_in(&name) {
+    if let Some(template) = BUILT_IN.iter().find(|template| template.answers_to(&name))
+        && (is_reserved(&name) || app.records.template(&name).await?.is_none())
+    {
         return Ok(Json(Reply::built_in(template)));
     }
     let mut reply = stored(&app, &name).await?;
@@ -86,7 +89,7 @@ pub(super) async fn save(
     Name(name): Name,
     Body(body): Body,
 ) -> Answer<ReplyWithWarnings> {
-    if built_in(&name).is_some() {
+    if is_reserved(&name) {
         return Err(ApiError::new(StatusCode::BAD_REQUEST, "a built-in template has that name"));
     }
     let named = to_raw_value(&name).map_err(ApiError::internal)?;
@@ -107,10 +110,6 @@ pub(super) async fn remove(State(app): App, Name(name): Name) -> Answer {
     app.records.save_template(&name, None).await?;
     tracing::info!(name, "removed a template");
     Ok(Json(reply))
-}
-
-pub(super) fn built_in(name: &str) -> Option<&'static Template> {
-    BUILT_IN.iter().copied().find(|template| template.answers_to(name))
 }
 
 async fn stored(app: &Dispatcher, name: &str) -> Result<Reply, ApiError> {

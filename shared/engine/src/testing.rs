@@ -120,6 +120,11 @@ pub fn ended(end: End, stdout: impl AsRef<[u8]>, stderr: &str) -> Execution {
     Execution { end, stdout: stdout.as_ref().into(), stderr: stderr.into(), ..Execution::default() }
 }
 
+pub fn in_memory(content: &Content) -> &[u8] {
+    let Content::InMemory(bytes) = content else { panic!("no asset is on disk") };
+    bytes
+}
+
 #[track_caller]
 pub fn assert_in_order(text: &str, parts: &[&str]) {
     let mut rest = text;
@@ -243,7 +248,7 @@ impl Sandboxes for FakePlatform {
 
 #[async_trait]
 impl Assets for FakePlatform {
-    async fn fetch(&self, source: &str) -> Result<Bytes, PlatformError> {
+    async fn fetch(&self, source: &str) -> Result<Content, PlatformError> {
         self.call(format!("fetch {source}"))?;
         Ok(source.to_owned().into())
     }
@@ -286,14 +291,23 @@ impl Sandbox for FakeSandbox {
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
         self.0.call(format!("run {}", command.line))?;
         let State { script, seen } = &mut *self.0.state();
+        let ContentRef::InMemory(stdin) = command.stdin else { panic!("no asset is on disk") };
         seen.runs.push(Run {
             line: command.line.to_owned(),
-            stdin: String::from_utf8(command.stdin.to_vec()).unwrap(),
+            stdin: String::from_utf8(stdin.to_vec()).unwrap(),
             limits: command.limits,
             cutoff: command.cutoff,
             artifact: command.artifact.map(str::to_owned),
         });
         Ok(script.runs.pop_front().unwrap_or_default())
+    }
+
+    async fn converse(
+        &mut self,
+        command: Command<'_>,
+        _: Conversation,
+    ) -> Result<Execution, PlatformError> {
+        self.run(command).await
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {

@@ -3,6 +3,7 @@
 //! This crate must not depend on Docker or on an HTTP server.
 
 pub mod admission;
+pub mod assets;
 pub mod broker;
 pub mod clock;
 pub mod digest;

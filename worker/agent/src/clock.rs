@@ -34,12 +34,18 @@ pub struct Clock {
     has_relayed: bool,
     /// Time that counts although the ledger takes it for waiting.
     thrashing: Duration,
+    cpu_at_start: Duration,
+    /// The elapsed time at the last call of [`Self::hurry`].
+    hurried_at: Option<Duration>,
 }
 
 impl Clock {
     pub fn start(link: &Link) -> Self {
+        let cpu = cpu_of_programs();
         Self {
-            cpu: cpu_of_programs(),
+            cpu,
+            cpu_at_start: cpu,
+            hurried_at: None,
             started: Instant::now(),
             blocked_before: link.blocked,
             ledger: Ledger::new(*CORES),
@@ -68,6 +74,22 @@ impl Clock {
         }
     }
 
+    /// Returns the part of the counted time in which the programs used no processor.
+    pub fn slept(&self) -> Duration {
+        self.counted().saturating_sub(self.cpu - self.cpu_at_start)
+    }
+
+    /// Takes samples in quick succession for a moment, to learn soon when the programs fall asleep.
+    pub fn hurry(&mut self, link: &Link) {
+        self.hurried_at = Some(self.elapsed(link));
+    }
+
+    /// Returns whether a sample has found the programs asleep since [`Self::hurry`] was called.
+    pub fn has_seen_sleep(&self) -> bool {
+        let is_recent = self.hurried_at.is_some_and(|at| self.sampled_at >= at + SHORTEST_INTERVAL);
+        is_recent && (self.ledger.state == State::Asleep || !*HAS_COUNTERS)
+    }
+
     /// Returns how long the caller may wait before it asks again, or `None` once `limit` is passed.
     pub fn patience(&mut self, limit: Duration, link: &Link) -> Option<Duration> {
         let elapsed = self.elapsed(link);
@@ -90,7 +112,12 @@ impl Clock {
     }
 
     fn interval(&self) -> Duration {
-        (self.sampled_at / 10).clamp(FIRST_INTERVAL, LONGEST_INTERVAL)
+        match self.hurried_at {
+            Some(at) => {
+                (self.sampled_at.saturating_sub(at) / 10).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL)
+            }
+            None => (self.sampled_at / 10).clamp(FIRST_INTERVAL, LONGEST_INTERVAL),
+        }
     }
 
     fn next_sample(&self, limit: Duration) -> Option<Duration> {

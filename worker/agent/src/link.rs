@@ -26,11 +26,18 @@ impl Link {
         Ok(Self { input: input.take(0), output, channel: 0, blocked, last_heartbeat })
     }
 
-    /// Sends what is buffered, and skips the body of a refused request.
+    /// Sends what is buffered, and skips what is unread of the request's body.
     pub fn finish_request(&mut self) -> io::Result<()> {
+        self.flush()?;
+        let started = Instant::now();
+        io::copy(&mut self.input, &mut io::sink())?;
+        self.blocked += started.elapsed();
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
         let started = Instant::now();
         self.output.flush()?;
-        io::copy(&mut self.input, &mut io::sink())?;
         self.blocked += started.elapsed();
         Ok(())
     }
@@ -43,7 +50,7 @@ impl Link {
         }
         self.last_heartbeat = Instant::now();
         self.send(Reply::Heartbeat, &[])?;
-        self.finish_request()
+        self.flush()
     }
 
     /// Returns `None` when the worker has hung up.
@@ -66,8 +73,17 @@ impl Link {
     }
 
     pub fn whole_body(&mut self) -> io::Result<Vec<u8>> {
-        let (mut body, started) = (Vec::new(), Instant::now());
-        self.input.read_to_end(&mut body)?;
+        self.piece_of_body(u64::MAX)
+    }
+
+    pub fn has_more_body(&self) -> bool {
+        self.input.limit() > 0
+    }
+
+    pub fn piece_of_body(&mut self, max_bytes: u64) -> io::Result<Vec<u8>> {
+        let length = self.input.limit().min(max_bytes);
+        let (mut body, started) = (vec![0; length as usize], Instant::now());
+        self.input.read_exact(&mut body)?;
         self.blocked += started.elapsed();
         Ok(body)
     }

@@ -27,8 +27,10 @@ mod relay;
 mod requests;
 mod run;
 mod service;
+mod streams;
 mod student;
 mod threads;
+mod waits;
 
 use std::io;
 

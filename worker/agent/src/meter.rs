@@ -9,6 +9,7 @@ use crate::children::Reaped;
 use crate::clock::{Clock, cpu_of_programs};
 use crate::link::Link;
 use crate::service::Service;
+use crate::waits::Waits;
 
 const CPU_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -16,6 +17,8 @@ pub struct Meter {
     pub clock: Clock,
     pub cases: CaseTimer,
     pub max_rss_kb: u64,
+    /// In a conversation, this follows the program's waits for input.
+    pub waits: Option<Waits>,
     /// While the student's server runs, any other process that is reaped may have been the
     /// server's.
     pub only_pid: Option<u32>,
@@ -24,12 +27,13 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn start(link: &Link, service: &mut Service) -> Self {
+    pub fn start(run: &Run, link: &Link, service: &mut Service) -> Self {
         Self {
             cpu_before: cpu_of_commands(service),
             clock: Clock::start(link),
             cases: CaseTimer::default(),
             max_rss_kb: 0,
+            waits: run.conversation.map(Waits::new),
             only_pid: None,
             reaped_cpu: Duration::ZERO,
         }
@@ -65,7 +69,12 @@ impl Meter {
         ];
         let cutoff = (Duration::from_millis(run.cutoff_ms), End::Cutoff);
         let (limit, end) = others.into_iter().fold(cutoff, |a, b| if b.0 < a.0 { b } else { a });
-        let patience = self.clock.patience(limit, link).ok_or(end)?;
+        let mut ask = || {
+            let excused = self.waits.as_ref().map_or(Duration::ZERO, |it| it.excused(&self.clock));
+            self.clock.patience(limit.saturating_add(excused), link)
+        };
+        // The first call may take a sample, which may find more time that is excused.
+        let patience = ask().or_else(ask).ok_or(end)?;
         // A case starts at this reading, even if no other follows before its limit.
         self.cases.deadline(self.clock.counted());
         Ok(cpu_limit.map_or(patience, |_| patience.min(CPU_CHECK_INTERVAL)))

@@ -12,14 +12,15 @@ const BUILTINS: &str = "alias bg cd command echo eval exec false fc fg getopts h
     printf pwd read test time true type ulimit umask unalias wait";
 
 /// A program and its arguments, with nothing that a shell would expand or interpret.
-pub struct PlainCommand<'a>(Vec<&'a str>);
+pub struct PlainCommand(Vec<String>);
 
-impl<'a> PlainCommand<'a> {
-    pub fn parse(line: &'a str) -> Option<Self> {
+impl PlainCommand {
+    pub fn parse(line: &str) -> Option<Self> {
         let is_plain =
             |letter: char| letter.is_ascii_alphanumeric() || " _-+.,/:=@".contains(letter);
-        let words = Vec::from_iter(line.split(' ').filter(|word| !word.is_empty()));
-        let program = *words.first()?;
+        let words =
+            Vec::from_iter(line.split(' ').filter(|word| !word.is_empty()).map(String::from));
+        let program = words.first()?;
         let is_program = !program.contains('=')
             && !program.starts_with(['-', '+'])
             && !BUILTINS.split(' ').any(|builtin| builtin == program);
@@ -29,7 +30,7 @@ impl<'a> PlainCommand<'a> {
     /// Replaces this process with the program. Returns if there is none that the kernel can start,
     /// so that the shell can run it as a script, or say what is wrong.
     pub fn exec(&self) {
-        let words = Vec::from_iter(self.0.iter().filter_map(|&word| CString::new(word).ok()));
+        let words = Vec::from_iter(self.0.iter().filter_map(|word| CString::new(&**word).ok()));
         let pointers = words.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]);
         let arguments = Vec::from_iter(pointers);
         let folders = match self.0[0].contains('/') {
@@ -37,7 +38,7 @@ impl<'a> PlainCommand<'a> {
             false => std::env::var("PATH").ok(),
         };
         let paths = folders.iter().flat_map(|folders| folders.split(':'));
-        let found = paths.map(|folder| Path::new(folder).join(self.0[0])).find(|it| it.exists());
+        let found = paths.map(|folder| Path::new(folder).join(&self.0[0])).find(|it| it.exists());
         if let Some(Ok(path)) =
             found.map(|it| CString::new(it.into_os_string().into_encoded_bytes()))
         {
@@ -67,7 +68,7 @@ mod tests {
     #[test]
     fn only_a_line_that_a_shell_would_take_as_it_stands_is_plain() {
         let words = |line| PlainCommand::parse(line).map(|command| command.0);
-        assert_eq!(words(" g++  -std=c++17 a/b.cpp "), Some(vec!["g++", "-std=c++17", "a/b.cpp"]));
+        assert_eq!(words(" g++  -std=c++17 a/b.cpp ").unwrap(), ["g++", "-std=c++17", "a/b.cpp"]);
         for line in [
             "",
             " ",

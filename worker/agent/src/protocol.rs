@@ -58,8 +58,10 @@ pub enum Request {
     Serve(Serve),
     /// Opens the one connection to the service. Only `Send` may follow, until `Disconnect`.
     Connect(Connect),
-    /// The body goes to the service.
+    /// The body goes to the service, or to the program in a conversation. An empty body ends that
+    /// program's input.
     Send,
+    /// Closes the connection to the service, or stops the program in a conversation.
     Disconnect,
     /// Ends a nested sandbox. The reply is the next one's greeting.
     Replace,
@@ -100,6 +102,22 @@ pub struct Run {
     /// A file to send back if this run writes to it.
     pub artifact: Option<String>,
     pub artifact_bytes: u64,
+    /// With this, the input comes in later `Send` frames, and the output is passed on at once.
+    pub conversation: Option<Conversation>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Conversation {
+    pub is_terminal: bool,
+    /// How long the program must sleep before it counts as stuck.
+    pub patience_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Asleep {
+    /// How many `Send` frames had arrived.
+    pub inputs: u64,
+    pub is_stuck: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -122,6 +140,8 @@ pub enum Reply {
     /// The last reply to `Serve` and to `Disconnect`. The body is the end of its error output.
     Served(Served),
     Heartbeat,
+    /// The program in a conversation has gone to sleep, probably to wait for input.
+    Asleep(Asleep),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -166,7 +186,9 @@ pub enum End {
 
 wire_struct!(WriteFile: path, owner, mode);
 wire_struct!(Run: command, cpu_ms, wall_ms, cutoff_ms, times_cases, output_bytes, artifact,
-    artifact_bytes);
+    artifact_bytes, conversation);
+wire_struct!(Conversation: is_terminal, patience_ms);
+wire_struct!(Asleep: inputs, is_stuck);
 wire_struct!(Ran: end, cpu_ms, wall_ms, counted_ms, memory_kb, stored_bytes);
 wire_struct!(Serve: command, port, ready_ms);
 wire_struct!(Connect: timeout_ms, max_bytes);
@@ -176,7 +198,7 @@ wire_enum!(Request: 0 => Write(file), 1 => Run(run), 2 => Serve(serve), 3 => Con
 wire_enum!(Closing: 0 => Refused, 1 => ByService, 2 => TimedOut, 3 => TooMuch);
 wire_enum!(Reply: 0 => Ready(bytes), 1 => Written, 2 => Refused(reason), 3 => Stdout, 4 => Stderr,
     5 => Artifact, 6 => ArtifactTooLarge, 7 => Ran(ran), 8 => Received, 9 => Closed(closing),
-    10 => Served(served), 11 => Heartbeat);
+    10 => Served(served), 11 => Heartbeat, 12 => Asleep(asleep));
 wire_enum!(End: 0 => Exited(code), 1 => Signalled(signal), 2 => CpuLimit, 3 => WallLimit,
     4 => Cutoff, 5 => MemoryLimit, 6 => OutputLimit, 7 => CaseLimit);
 
@@ -195,6 +217,7 @@ mod tests {
             output_bytes: 1,
             artifact: Some("out/sum.txt".into()),
             artifact_bytes: 7,
+            conversation: Some(Conversation { is_terminal: true, patience_ms: 3000 }),
         });
         let head = frame_head(9, &request, 5);
         let (header, message) = head.split_first_chunk().unwrap();

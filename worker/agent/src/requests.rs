@@ -39,7 +39,8 @@ pub fn serve() -> io::Result<Ending> {
                 relay::relay(&connect, &mut link, &mut service).map(Reply::Served)
             }
             Request::Replace => return Ok(Ending::Replaced),
-            Request::Send | Request::Disconnect => Err(io::ErrorKind::NotConnected.into()),
+            // These were on their way when a conversation's program ended.
+            Request::Send | Request::Disconnect => continue,
         };
         match served {
             Ok(reply @ Reply::Served(_)) => link.send(reply, service.stderr_tail())?,

@@ -1,23 +1,23 @@
 //! Runs one command, from its start to the death of everything that it started.
 
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use gradefleet_agent::{End, Ran, Reply, Run};
+use gradefleet_agent::{End, Ran, Reply, Request, Run};
 
 use crate::files::{Artifact, ArtifactWatch};
 use crate::link::Link;
 use crate::meter::Meter;
 use crate::plain_command::{self, PlainCommand};
 use crate::service::Service;
+use crate::streams::{self, BUFFER_BYTES, Input, Output, Streams};
+use crate::waits::Waits;
 use crate::{cases, cgroup, children, poll, student};
-
-const BUFFER_BYTES: usize = 32 * 1024;
 
 pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran> {
     let watch = run.artifact.as_deref().map(ArtifactWatch::start);
     let memory_kills = cgroup::memory_kills();
-    let mut meter = Meter::start(link, service);
+    let mut meter = Meter::start(run, link, service);
 
     let mut program = match Program::spawn(run, service) {
         // The service has used up the sandbox's processes, which must cost only its own tests.
@@ -29,7 +29,9 @@ pub fn run(run: &Run, link: &mut Link, service: &mut Service) -> io::Result<Ran>
     };
     meter.only_pid = service.is_running().then_some(program.pid);
     let supervised = program.supervise(run, link, service, &mut meter);
-    let (wall, counted) = (meter.clock.elapsed(link), meter.clock.total(link));
+    let answered = meter.waits.as_ref().map_or(Duration::ZERO, Waits::answered);
+    let (wall, counted) =
+        (meter.clock.elapsed(link), meter.clock.total(link).saturating_sub(answered));
     let is_thrashing = matches!(supervised, Ok(End::CpuLimit | End::WallLimit | End::CaseLimit))
         && cgroup::is_memory_full();
     service.kill_others().iter().for_each(|process| meter.add(process));
@@ -74,29 +76,26 @@ struct Program {
     pid: u32,
     /// Whether the command is started without a shell.
     is_plain: bool,
-    stdin: Option<PipeWriter>,
+    stdin: Input,
     stdout: Output,
     stderr: Output,
 }
 
 impl Program {
     fn spawn(run: &Run, service: &Service) -> io::Result<Self> {
-        // Programs open /dev/stdin and /dev/stdout by name, which only a pipe's owner may do.
-        let pipe = || student::with_file_access(io::pipe);
-        let (child_stdin, stdin) = pipe()?;
-        let (stdout, child_stdout) = pipe()?;
-        let (stderr, child_stderr) = pipe()?;
-        rustix::io::ioctl_fionbio(&stdin, true)?;
-        let stdout = Output::new(stdout, Reply::Stdout, run.output_bytes)?;
-        let stderr = Output::new(stderr, Reply::Stderr, run.output_bytes)?;
-
+        let (Streams { stdin, stdout, stderr }, [their_stdin, their_stdout, their_stderr]) =
+            Streams::open(run)?;
         // A plain command has no process group of its own, so a signal to its group would reach
-        // the student's server.
-        let is_plain = !service.is_running() && PlainCommand::parse(&run.command).is_some();
-        let start = if is_plain { student::program_or_shell } else { student::shell };
-        let mut shell = start(&run.command);
-        shell.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
-        Ok(Self { pid: shell.spawn()?.id(), is_plain, stdin: Some(stdin), stdout, stderr })
+        // the student's server. It would not get a terminal's variable either.
+        let may_be_plain = !service.is_running() && !streams::is_terminal(run);
+        let plain = PlainCommand::parse(&run.command).filter(|_| may_be_plain);
+        let is_plain = plain.is_some();
+        let mut shell = student::program_or_shell(plain, &run.command);
+        if streams::is_terminal(run) {
+            shell.env("TERM", "dumb");
+        }
+        shell.stdin(their_stdin).stdout(their_stdout).stderr(their_stderr);
+        Ok(Self { pid: shell.spawn()?.id(), is_plain, stdin, stdout, stderr })
     }
 
     /// Feeds and drains the program until it exits or passes a limit.
@@ -107,47 +106,56 @@ impl Program {
         service: &mut Service,
         meter: &mut Meter,
     ) -> io::Result<End> {
-        // The input is read after the fork, so that it does not show in the program's memory use.
-        let input = link.whole_body()?;
-        let mut unsent = input.as_slice();
-
+        meter.waits.iter_mut().for_each(|waits| waits.note_activity(&mut meter.clock, link));
         loop {
-            if unsent.is_empty() {
-                self.stdin = None;
-            }
             let patience = match meter.until_next_check(run, link, service) {
                 Ok(patience) => patience,
                 Err(end) => return Ok(end),
             };
             link.heartbeat()?;
+            // Output that is still in its stream must reach the worker before the news of a sleep.
+            let has_output = || poll::wait_for_any([self.stdout.watch()], Duration::ZERO)[0];
+            if let Some(waits) = &mut meter.waits {
+                if let Some(asleep) = waits.news(&meter.clock).filter(|_| !has_output()) {
+                    link.send(Reply::Asleep(asleep), &[])?;
+                }
+                link.flush()?;
+            }
+            let from_worker = if meter.waits.is_some() { poll::readable } else { poll::hung_up };
             let watched = [
-                poll::hung_up(link.input()),
+                from_worker(link.input()),
                 service.children.watch(),
-                self.stdin.as_ref().and_then(poll::writable),
-                self.stdout.pipe.as_ref().and_then(poll::readable),
-                self.stderr.pipe.as_ref().and_then(poll::readable),
+                self.stdin.watch(link),
+                self.stdout.watch(),
+                self.stderr.watch(),
                 service.stderr_watch(),
             ];
-            let [hung_up, child_ended, stdin, stdout, stderr, service_stderr] =
+            let [from_worker, child_ended, stdin, stdout, stderr, service_stderr] =
                 poll::wait_for_any(watched, patience);
-            if hung_up {
-                return Err(ErrorKind::ConnectionAborted.into());
-            }
-            if stdin && let Some(pipe) = &mut self.stdin {
-                meter.clock.note_relaying();
-                unsent = match pipe.write(unsent) {
-                    Ok(written) => &unsent[written..],
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => unsent,
-                    // A program need not read its input.
-                    Err(_) => &[],
+            if from_worker {
+                let Some(waits) = &mut meter.waits else {
+                    return Err(ErrorKind::ConnectionAborted.into());
                 };
+                if link.next_request()?.ok_or(ErrorKind::ConnectionAborted)? != Request::Send {
+                    return Ok(End::Signalled(libc::SIGKILL as u64));
+                }
+                let piece = link.whole_body()?;
+                self.stdin.add(&piece);
+                waits.note_input(piece.is_empty(), &mut meter.clock, link);
+            }
+            if stdin {
+                meter.clock.note_relaying();
+                self.stdin.feed(link)?;
             }
             let printed = if stdout { self.stdout.forward(link)? } else { &[] };
+            if stdout && let Some(waits) = &mut meter.waits {
+                waits.note_activity(&mut meter.clock, link);
+            }
             if run.times_cases && !printed.is_empty() {
                 meter.cases.read(printed);
                 // If a case brings the container down, the worker must know which case it was.
                 if !cases::has_only_marks(printed) {
-                    link.finish_request()?;
+                    link.flush()?;
                 }
             }
             let complained = if stderr { self.stderr.forward(link)? } else { &[] };
@@ -172,41 +180,5 @@ impl Program {
                 }
             }
         }
-    }
-}
-
-/// One output stream, passed on as it comes so that it never counts as the sandbox's memory.
-struct Output {
-    pipe: Option<PipeReader>,
-    reply: Reply,
-    buffer: Vec<u8>,
-    allowance: usize,
-    overflowed: bool,
-}
-
-impl Output {
-    fn new(pipe: PipeReader, reply: Reply, limit: u64) -> io::Result<Self> {
-        rustix::io::ioctl_fionbio(&pipe, true)?;
-        let buffer = vec![0; BUFFER_BYTES];
-        Ok(Self { pipe: Some(pipe), reply, buffer, allowance: limit as usize, overflowed: false })
-    }
-
-    /// Returns what it has read, which is empty if there was nothing.
-    fn forward(&mut self, link: &mut Link) -> io::Result<&[u8]> {
-        let Some(pipe) = &mut self.pipe else { return Ok(&[]) };
-        let count = match pipe.read(&mut self.buffer) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(&[]),
-            read => read?,
-        };
-        if count == 0 {
-            self.pipe = None;
-        }
-        let kept = count.min(self.allowance);
-        self.allowance -= kept;
-        self.overflowed |= kept < count;
-        if kept > 0 {
-            link.send(self.reply.clone(), &self.buffer[..kept])?;
-        }
-        Ok(&self.buffer[..count])
     }
 }

@@ -36,9 +36,8 @@ pub fn shell(line: &str) -> Command {
 
 /// Is like [`shell`], but a plain command's program takes the shell's place. It then stays in the
 /// agent's session, because it could not start a group or a session if it led one.
-pub fn program_or_shell(line: &str) -> Command {
-    let own_line = line.to_owned();
-    shell_after(line, move || PlainCommand::parse(&own_line).iter().for_each(PlainCommand::exec))
+pub fn program_or_shell(plain: Option<PlainCommand>, line: &str) -> Command {
+    shell_after(line, move || plain.iter().for_each(PlainCommand::exec))
 }
 
 #[allow(unsafe_code)]

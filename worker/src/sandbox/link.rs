@@ -9,11 +9,14 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
 use gradefleet_agent::{HEADER_BYTES, HEARTBEAT, Header, Reply, Request, Wire, frame_head};
+use gradefleet_engine::platform::ContentRef;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio_util::io::StreamReader;
 
 /// Commands and connections take turns, so one channel is enough.
 const CHANNEL: u32 = 0;
+/// A file on disk is sent in pieces of this size.
+const PIECE_BYTES: usize = 1 << 20;
 /// How long the agent may send nothing, not even a heartbeat, while a reply is due.
 const LONGEST_SILENCE: Duration = HEARTBEAT.saturating_mul(12);
 
@@ -31,10 +34,18 @@ pub(super) fn split(attached: AttachContainerResults) -> (Requests, Replies) {
 }
 
 impl Requests {
-    pub async fn send(&mut self, requests: &[(Request, &[u8])]) -> io::Result<()> {
+    pub async fn send(&mut self, requests: &[(Request, ContentRef<'_>)]) -> io::Result<()> {
         for (request, body) in requests {
-            self.0.write_all(&frame_head(CHANNEL, request, body.len())).await?;
-            self.0.write_all(body).await?;
+            self.0.write_all(&frame_head(CHANNEL, request, body.size() as usize)).await?;
+            match body {
+                ContentRef::InMemory(bytes) => self.0.write_all(bytes).await?,
+                ContentRef::Stored(file) => {
+                    for offset in (0..file.size()).step_by(PIECE_BYTES) {
+                        let length = (file.size() - offset).min(PIECE_BYTES as u64);
+                        self.0.write_all(&file.read(offset, length as usize).await?).await?;
+                    }
+                }
+            }
         }
         self.0.flush().await
     }

@@ -3,22 +3,33 @@
 use std::io;
 use std::time::Duration;
 
-use gradefleet_agent::{self as agent, Ran, Reply, Request, Serve, Served, WriteFile};
+use gradefleet_agent::{self as agent, Asleep, Ran, Reply, Request, Serve, Served, WriteFile};
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::platform::{
-    Artifact, CASE_MARK, Command, End, Execution, MAX_ARTIFACT_BYTES, Owner, SandboxFile,
-    ServiceState,
+    Artifact, CASE_MARK, Command, Conversation, End, Event, Execution, MAX_ARTIFACT_BYTES, Owner,
+    SandboxFile, ServiceState,
 };
 
 use super::link::Replies;
 
 const _: () = assert!(agent::CASE_MARK == CASE_MARK, "test runners and the agent use one mark");
 
-/// Gathers the output of a run in `execution`, and returns its last reply.
-pub(super) async fn collect(replies: &mut Replies, execution: &mut Execution) -> io::Result<Ran> {
+/// Gathers the output of a run in `execution`, and returns its last reply. In a conversation, `tell`
+/// hears of each event as it comes.
+pub(super) async fn collect(
+    replies: &mut Replies,
+    execution: &mut Execution,
+    tell: impl Fn(Event),
+) -> io::Result<Ran> {
     loop {
         match replies.next().await? {
-            (Reply::Stdout, body) => execution.stdout.extend(body),
+            (Reply::Stdout, body) => {
+                execution.stdout.extend(&body);
+                tell(Event::Output(body.into()));
+            }
+            (Reply::Asleep(Asleep { inputs, is_stuck }), _) => {
+                tell(Event::Asleep { inputs, is_stuck })
+            }
             (Reply::Stderr, body) => execution.stderr.extend(body),
             (Reply::Artifact, body) => execution.artifact = Artifact::Content(body),
             (Reply::ArtifactTooLarge, _) => execution.artifact = Artifact::TooLarge,
@@ -41,7 +52,7 @@ pub(super) fn write_request(file: &SandboxFile) -> Request {
     })
 }
 
-pub(super) fn run_request(command: &Command) -> Request {
+pub(super) fn run_request(command: &Command, conversation: Option<&Conversation>) -> Request {
     let milliseconds = |time: Duration| time.as_millis() as u64;
     Request::Run(agent::Run {
         command: command.line.to_owned(),
@@ -52,6 +63,10 @@ pub(super) fn run_request(command: &Command) -> Request {
         output_bytes: command.limits.output_kb * 1024,
         artifact: command.artifact.map(str::to_owned),
         artifact_bytes: MAX_ARTIFACT_BYTES,
+        conversation: conversation.map(|conversation| agent::Conversation {
+            is_terminal: conversation.is_terminal,
+            patience_ms: milliseconds(conversation.patience),
+        }),
     })
 }
 

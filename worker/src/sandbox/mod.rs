@@ -2,6 +2,7 @@
 //! that neither delays a result.
 
 mod container;
+mod conversation;
 mod eviction;
 mod host;
 mod isolation;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::{SinkExt, future};
 use gradefleet_agent::{Closing, Connect, Reply, Request, Served};
-use gradefleet_engine::platform::{MAX_REPLY_BYTES, NoReply};
+use gradefleet_engine::platform::{ContentRef, MAX_REPLY_BYTES, NoReply};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
@@ -37,13 +37,13 @@ pub(super) async fn exchange(
     let to_agent = async {
         let connect =
             Connect { timeout_ms: timeout.as_millis() as u64, max_bytes: MAX_RELAYED_BYTES };
-        requests.send(&[(Request::Connect(connect), &[])]).await?;
+        requests.send(&[(Request::Connect(connect), ContentRef::EMPTY)]).await?;
         let mut chunk = Vec::with_capacity(room);
         while written.read_buf(&mut chunk).await? > 0 {
-            requests.send(&[(Request::Send, &chunk)]).await?;
+            requests.send(&[(Request::Send, ContentRef::InMemory(&chunk))]).await?;
             chunk.clear();
         }
-        requests.send(&[(Request::Disconnect, &[])]).await
+        requests.send(&[(Request::Disconnect, ContentRef::EMPTY)]).await
     };
     // A client that has its reply stops reading, and what comes after it is dropped.
     let from_agent = async {

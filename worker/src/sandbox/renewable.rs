@@ -12,8 +12,8 @@ use bytes::Bytes;
 use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
-    Command, End, Environment, Exchange, Execution, NoReply, PlatformError, Sandbox, SandboxFile,
-    ServiceState,
+    Command, Conversation, End, Environment, Exchange, Execution, NoReply, PlatformError, Sandbox,
+    SandboxFile, ServiceState,
 };
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -45,7 +45,7 @@ impl RenewableSandbox {
             _in_use: warm_pools.host.counts.in_use.token(),
             warm_pools,
             kind,
-            environment: session.environment(),
+            environment: session.layer.environment.clone(),
             session: Some(session),
             files,
             setup,
@@ -64,11 +64,35 @@ impl RenewableSandbox {
         session.put(self.files.clone()).await?;
         for (line, limits) in &self.setup {
             let again = Command { is_setup: true, ..Command::new(line, &[], *limits) };
-            if session.run(again).await?.end != End::Exited(0) {
+            if session.run(again, None).await?.end != End::Exited(0) {
                 return Err(PlatformError::Unavailable("a new sandbox could not be set up".into()));
             }
         }
         Ok(self.session.insert(session))
+    }
+
+    async fn execute(
+        &mut self,
+        command: Command<'_>,
+        conversation: Option<Conversation>,
+    ) -> Result<Execution, PlatformError> {
+        self.is_set_up |= !command.is_setup;
+        // Only the agent knew how much of the time counted, so none of it does.
+        let out_of_memory =
+            |wall| Execution { end: End::MemoryLimit, wall, ..Execution::default() };
+        if self.is_out_of_renewals() {
+            return Ok(out_of_memory(Duration::ZERO));
+        }
+        let session = self.session().await?;
+        let (since, started) = (SystemTime::now(), Instant::now());
+        let (ran, wall) = (session.run(command, conversation).await, started.elapsed());
+        // A test runner's output tells which case filled the memory.
+        let stdout = std::mem::take(&mut session.unfinished).stdout;
+        if ran.is_err() && self.ran_out_of_memory(since).await {
+            return Ok(Execution { stdout, ..out_of_memory(wall) });
+        }
+        self.setup.extend(command.is_setup.then(|| (command.line.to_owned(), command.limits)));
+        ran
     }
 
     fn is_out_of_renewals(&self) -> bool {
@@ -114,23 +138,15 @@ impl Sandbox for RenewableSandbox {
     }
 
     async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
-        self.is_set_up |= !command.is_setup;
-        // Only the agent knew how much of the time counted, so none of it does.
-        let out_of_memory =
-            |wall| Execution { end: End::MemoryLimit, wall, ..Execution::default() };
-        if self.is_out_of_renewals() {
-            return Ok(out_of_memory(Duration::ZERO));
-        }
-        let session = self.session().await?;
-        let (since, started) = (SystemTime::now(), Instant::now());
-        let (ran, wall) = (session.run(command).await, started.elapsed());
-        // A test runner's output tells which case filled the memory.
-        let stdout = std::mem::take(&mut session.unfinished).stdout;
-        if ran.is_err() && self.ran_out_of_memory(since).await {
-            return Ok(Execution { stdout, ..out_of_memory(wall) });
-        }
-        self.setup.extend(command.is_setup.then(|| (command.line.to_owned(), command.limits)));
-        ran
+        self.execute(command, None).await
+    }
+
+    async fn converse(
+        &mut self,
+        command: Command<'_>,
+        conversation: Conversation,
+    ) -> Result<Execution, PlatformError> {
+        self.execute(command, Some(conversation)).await
     }
 
     async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail, ensure};
-use async_trait::async_trait;
 use bollard::query_parameters::{AttachContainerOptions, EventsOptions};
 use bytes::Bytes;
 use futures::StreamExt;
@@ -14,7 +13,7 @@ use gradefleet_engine::assignment::service::Service;
 use gradefleet_engine::json::quote;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{
-    Command, End, Environment, Exchange, Execution, PlatformError, Sandbox, SandboxFile,
+    Command, ContentRef, Conversation, End, Exchange, Execution, PlatformError, SandboxFile,
     ServiceState,
 };
 use gradefleet_fleet::status::IsolationMode;
@@ -24,7 +23,7 @@ use super::container::Container;
 use super::layer::Layer;
 use super::link::{self, Replies, Requests};
 use super::messages::{collect, end_of, run_request, serve_request, state_of, write_request};
-use super::{Host, relay, spec, unavailable};
+use super::{Host, conversation, relay, spec, unavailable};
 
 /// A container is given up if the kernel still holds more than this for its earlier sandboxes.
 const MAX_RESIDUE_BYTES: u64 = 16 << 20;
@@ -90,7 +89,7 @@ impl Session {
     /// Ends a nested sandbox, and makes the next. After an error the session must be dropped.
     pub async fn replace_sandbox(&mut self) -> anyhow::Result<()> {
         ensure!(!self.is_in_exchange, "its job was cut off");
-        self.requests.send(&[(Request::Replace, &[])]).await?;
+        self.requests.send(&[(Request::Replace, ContentRef::EMPTY)]).await?;
         (self.stored_bytes, self.service_memory_mb) = (greeting(&mut self.replies).await?, 0);
         // The next program's limit would grow by this much, and shrink when the kernel frees it.
         ensure!(self.stored_bytes <= MAX_RESIDUE_BYTES, "the kernel still holds memory for it");
@@ -123,21 +122,15 @@ impl Session {
         }
         Ok(())
     }
-}
 
-#[async_trait]
-impl Sandbox for Session {
-    fn environment(&self) -> Environment {
-        self.layer.environment.clone()
-    }
-
-    async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
+    pub async fn put(&mut self, files: Vec<SandboxFile>) -> Result<(), PlatformError> {
         self.is_in_exchange = true;
         // Under a test's small limit, large files would bring the container down.
-        self.stored_bytes += files.iter().map(|file| spec::stored_size(&file.content)).sum::<u64>();
+        self.stored_bytes +=
+            files.iter().map(|file| spec::stored_size(file.content.size())).sum::<u64>();
         self.limit_memory(self.last_memory_mb).await.map_err(unavailable)?;
         let requests: Vec<_> =
-            files.iter().map(|file| (write_request(file), &file.content[..])).collect();
+            files.iter().map(|file| (write_request(file), (&file.content).into())).collect();
         let first_refusal = async {
             let mut refusal = None;
             for file in &files {
@@ -155,12 +148,27 @@ impl Sandbox for Session {
         refusal.map_or(Ok(()), |reason| Err(PlatformError::Refused(reason)))
     }
 
-    async fn run(&mut self, command: Command<'_>) -> Result<Execution, PlatformError> {
+    pub async fn run(
+        &mut self,
+        command: Command<'_>,
+        conversation: Option<Conversation>,
+    ) -> Result<Execution, PlatformError> {
         self.is_in_exchange = true;
         self.limit_memory(command.limits.memory_mb).await.map_err(unavailable)?;
-        let request = [(run_request(&command), command.stdin)];
-        let collected = collect(&mut self.replies, &mut self.unfinished);
-        let ((), ran) = tokio::try_join!(self.requests.send(&request), collected).map_err(lost)?;
+        let request = run_request(&command, conversation.as_ref());
+        let Self { requests, replies, unfinished, .. } = self;
+        let ran = match conversation {
+            Some(it) => {
+                Box::pin(conversation::hold((requests, replies), request, it, unfinished)).await
+            }
+            None => {
+                let request = [(request, command.stdin)];
+                let both =
+                    tokio::try_join!(requests.send(&request), collect(replies, unfinished, drop));
+                both.map(|((), ran)| ran)
+            }
+        };
+        let ran = ran.map_err(lost)?;
         self.stored_bytes = ran.stored_bytes;
         let end = match end_of(ran.end) {
             End::Exited(0)
@@ -181,12 +189,12 @@ impl Sandbox for Session {
         })
     }
 
-    async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
+    pub async fn serve(&mut self, service: &Service) -> Result<ServiceState, PlatformError> {
         self.is_in_exchange = true;
         self.service_memory_mb = service.limits.memory_mb;
         self.limit_memory(self.service_memory_mb).await.map_err(unavailable)?;
         let exchange = async {
-            self.requests.send(&[(serve_request(service), &[])]).await?;
+            self.requests.send(&[(serve_request(service), ContentRef::EMPTY)]).await?;
             match self.replies.next().await? {
                 (Reply::Served(served), stderr) => Ok(state_of(served, stderr)),
                 (other, _) => Err(io::Error::other(format!("the agent said {other:?}"))),
@@ -197,7 +205,7 @@ impl Sandbox for Session {
         Ok(state)
     }
 
-    async fn request(
+    pub async fn request(
         &mut self,
         request: http::Request<Bytes>,
         timeout: Duration,

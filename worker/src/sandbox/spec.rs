@@ -23,8 +23,8 @@ const STORAGE_STEP: u64 = 4 * MIB;
 const APPARMOR_PROFILE: &str = "docker-default";
 
 /// Estimates the memory that a file will take up, until the agent has measured it.
-pub(super) fn stored_size(content: &[u8]) -> u64 {
-    (content.len() as u64).next_multiple_of(PAGE_BYTES) + RECORD_BYTES
+pub(super) fn stored_size(bytes: u64) -> u64 {
+    bytes.next_multiple_of(PAGE_BYTES) + RECORD_BYTES
 }
 
 /// Returns the container's limit. The kernel counts files in memory-backed folders against it, so

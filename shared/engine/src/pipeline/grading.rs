@@ -98,6 +98,7 @@ impl<'a> Job<'a> {
                 provided: &self.assignment.setup.block(self.language).files,
                 grading_files: self.grading_files(),
                 workspace: &mut self.workspace,
+                assets: self.platform.assets,
                 checkers: Checkers {
                     by_name: &self.assignment.setup.checkers,
                     time_for_each: self.assignment.time_per_submission,

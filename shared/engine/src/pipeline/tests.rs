@@ -110,7 +110,7 @@ fn submitted_files_are_the_students_and_assets_are_roots() {
         json!([{"filename": "./x/a.c", "content": ""}, {"filename": "go", "content": "#!"}]);
     let (_, seen) = Script::default()
         .grade(json!({"setup_config": {"assets": assets}}), json!({"files": files}));
-    let put = seen.files.iter().map(|it| (it.path.as_str(), &it.content[..], it.owner, it.mode));
+    let put = seen.files.iter().map(|it| (it.path.as_str(), in_memory(&it.content), it.owner, it.mode));
     let expected = [
         ("x/a.c", &b""[..], Owner::Student, 0o644),
         ("go", b"#!", Owner::Student, 0o755),

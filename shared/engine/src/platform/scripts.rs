@@ -17,7 +17,7 @@ impl From<&File> for SandboxFile {
             if is_script(file) { with_linux_lines(&file.content) } else { file.content.clone() };
         // A file comes with no mode, and a script is meant to be run.
         let mode = if is_executable(file) { 0o755 } else { 0o644 };
-        Self { path: file.path(), content, owner: Owner::Student, mode }
+        Self { path: file.path(), content: content.into(), owner: Owner::Student, mode }
     }
 }
 
@@ -67,7 +67,7 @@ mod tests {
 
     fn in_sandbox(name: &str, content: &'static str) -> (String, u32) {
         let file = SandboxFile::from(&File::new(name, content));
-        (String::from_utf8(file.content.to_vec()).unwrap(), file.mode)
+        (String::from_utf8(crate::testing::in_memory(&file.content).to_vec()).unwrap(), file.mode)
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod any;
 mod api;
 mod command;
 pub mod custom;
+mod dialogue;
 mod input_output;
 mod static_analysis;
 #[cfg(test)]
@@ -25,4 +26,11 @@ pub static BUILT_IN: &[&Template] = &[
     &input_output::TEMPLATE,
     &static_analysis::TEMPLATE,
     &unit_testing::TEMPLATE,
+    &dialogue::TEMPLATE,
 ];
+
+/// Returns true if no stored template may have this name. One may have the name of any later built-in
+/// template, and then takes its place, because it may be older than that.
+pub fn is_reserved(name: &str) -> bool {
+    BUILT_IN[..5].iter().any(|template| template.answers_to(name))
+}

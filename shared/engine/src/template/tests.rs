@@ -12,6 +12,7 @@ fn example(parameter: &Parameter) -> Value {
         Shape::Integer => json!(200),
         Shape::Texts | Shape::TextsOrObjects => json!(["a"]),
         Shape::NamedTexts => json!({"a": "b"}),
+        _ if parameter.name == "steps" => json!([{"type": "a"}]),
         _ if parameter.name == "endpoint" => json!("/"),
         _ if parameter.name == "framework" => json!("command"),
         _ => json!("a"),

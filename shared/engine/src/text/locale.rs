@@ -13,6 +13,7 @@ macro_rules! texts_of {
         concat!(
             include_str!(concat!("../../locales/", $locale, "/main.ftl")),
             include_str!(concat!("../../locales/", $locale, "/api.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/dialogue.ftl")),
             include_str!(concat!("../../locales/", $locale, "/hints.ftl")),
             include_str!(concat!("../../locales/", $locale, "/unit_testing.ftl")),
             include_str!(concat!("../../locales/", $locale, "/web_dev.ftl")),

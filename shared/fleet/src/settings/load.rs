@@ -102,6 +102,8 @@ impl Settings {
                 self.assets.s3.as_ref().is_none_or(|s3| !s3.bucket.is_empty()),
                 "assets.s3 needs a bucket",
             ),
+            // The frame in which a file enters a sandbox can hold no more.
+            (self.assets.max_mb < 4096, "assets.max_mb must be below 4096"),
             (
                 max_run_s > 0 && max_output_kb > 0 && submission_s > 0,
                 "limits must be greater than zero",

@@ -130,6 +130,11 @@ section!(Assets {
     s3: Option<S3> = None,
     cache_mb: u64 = 256,
     cache_s: u64 = 60,
+    /// The largest asset.
+    max_mb: u64 = 2048,
+    /// The folder in which a worker keeps pushed and large assets.
+    disk_cache_dir: Option<PathBuf> = None,
+    disk_cache_mb: u64 = 4096,
 });
 
 section!(S3 {

@@ -62,7 +62,7 @@ impl Check for ScriptTest {
         let Context { language, locale, limits, workspace, .. } = context;
         // The path is random, so that no program that ran earlier can have taken it.
         let path = format!("/tmp/script-{:x}/{}", RandomState::new().hash_one(0), self.of.name);
-        let content = with_linux_lines(&self.of.scripts[&language]);
+        let content = with_linux_lines(&self.of.scripts[&language]).into();
         let script = SandboxFile { path: path.clone(), content, owner: Owner::Root, mode: 0o555 };
         match workspace.put(vec![script]).await {
             Err(PlatformError::Refused(reason)) => return Ok(Mark::obstructed(&reason, locale)),

@@ -1,5 +1,7 @@
 //! Decides whether a program's output matches the expected text.
 
+use std::sync::Arc;
+
 use super::pattern::Pattern;
 use super::tokens::TokenRules;
 use crate::verdict::Failure;
@@ -12,11 +14,11 @@ pub struct Matcher {
     normalise: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Mode {
     Exact,
     Contains,
-    Pattern(Box<Pattern>),
+    Pattern(Arc<Pattern>),
     Tokens(TokenRules),
 }
 
@@ -24,6 +26,11 @@ impl Matcher {
     pub fn exact(expected: String, normalise: bool) -> Self {
         let expected = if normalise { normalised(&expected) } else { expected };
         Self { expected, mode: Mode::Exact, normalise }
+    }
+
+    /// Returns a matcher with the same rules, for another text.
+    pub fn expecting(&self, expected: String) -> Self {
+        Self { mode: self.mode.clone(), ..Self::exact(expected, self.normalise) }
     }
 
     /// Returns `None` if the output matches, and otherwise the output in the form that was

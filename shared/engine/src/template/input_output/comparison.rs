@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::compare::{Matcher, Mode};
+use super::data::TestData;
 use super::tokens::TokenRules;
 use super::{Expectation, pattern};
 use crate::check::parameters;
@@ -59,9 +60,9 @@ impl Comparison<'_> {
     /// `expected` is the parameter that holds the expected text.
     pub(super) fn into_expectation(
         self,
-        expected: &Deferred<String>,
+        expected: &Deferred<TestData>,
     ) -> Result<Expectation, Invalid> {
-        let text = expected.read()?;
+        let answer = expected.read()?;
         let (rules, token_option) = (self.token_rules()?, self.first_token_option());
         let arguments = self.checker_arguments.read()?;
 
@@ -71,11 +72,18 @@ impl Comparison<'_> {
             }
             let blamed = self.checker_arguments.given().unwrap_or(self.checker.field());
             command_line(blamed, format!("checker {}", shell::words(&arguments)))?;
-            return Ok(Expectation::Checked { checker, arguments, answer: text.into() });
+            return Ok(Expectation::Checked { checker, arguments, answer, is_interactive: false });
         }
 
         let default = if token_option.is_some() { MatchMode::Tokens } else { MatchMode::Exact };
         let mode = self.match_mode.read()?.unwrap_or(default);
+        let text = match &answer {
+            TestData::Inline(text) => String::from_utf8_lossy(text).into_owned(),
+            TestData::Asset(_) if mode == MatchMode::Regex => {
+                return Err(expected.field().invalid("is a pattern, which cannot be in an asset"));
+            }
+            TestData::Asset(_) => String::new(),
+        };
         let mut matcher = Matcher::exact(text, self.normalization && mode != MatchMode::Tokens);
         matcher.mode = match (mode, token_option) {
             (MatchMode::Tokens, _) => Mode::Tokens(rules),
@@ -85,10 +93,11 @@ impl Comparison<'_> {
             (MatchMode::Regex, None) => {
                 let refuse =
                     |error| expected.field().invalid(format!("is not a valid pattern: {error}"));
-                Mode::Pattern(Box::new(pattern::compile(&matcher.expected).map_err(refuse)?))
+                Mode::Pattern(Arc::new(pattern::compile(&matcher.expected).map_err(refuse)?))
             }
         };
-        Ok(Expectation::Text(Arc::new(matcher)))
+        let stored = Some(answer).filter(|answer| matches!(answer, TestData::Asset(_)));
+        Ok(Expectation::Text { matcher: Arc::new(matcher), stored })
     }
 
     fn token_rules(&self) -> Result<TokenRules, Invalid> {

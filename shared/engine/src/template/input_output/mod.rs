@@ -2,6 +2,8 @@
 
 mod compare;
 mod comparison;
+mod data;
+mod judging;
 mod mismatch;
 mod parameters;
 mod pattern;
@@ -14,22 +16,18 @@ mod tolerance;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use serde_json::{Map, Value, json};
 
-use self::compare::{Matcher, Mode};
-use self::mismatch::Mismatch;
-use self::report::Report;
+use self::compare::Matcher;
+use self::data::TestData;
+use self::judging::Judgement;
 use crate::check::{Check, Context, Mark, Template};
 use crate::input::language::Language;
-use crate::platform::{Artifact, End, Execution};
-use crate::setup::checker::{Case, Checkers};
+use crate::platform::{Content, End, Execution};
+use crate::setup::checker::Case;
 use crate::template::command::{self, CommandByLanguage};
-use crate::text::locale::{Locale, text};
-use crate::text::markdown::{self, labelled_excerpt};
-use crate::text::words::utf8_or_latin1;
-use crate::verdict::{Failure, STAFF_MESSAGE, Verdict};
-use crate::workspace::ending::abnormal_end;
+use crate::text::locale::text;
+use crate::text::markdown::labelled_excerpt;
+use crate::verdict::{Failure, Verdict};
 
 pub static TEMPLATE: Template = Template {
     name: "input_output",
@@ -43,7 +41,7 @@ pub static TEMPLATE: Template = Template {
 #[derive(Debug)]
 struct ProgramTest {
     commands: CommandByLanguage,
-    stdin: Bytes,
+    stdin: TestData,
     /// This is false if the test states no input, so that `stdin` holds only the default.
     has_input: bool,
     /// The file that is judged in place of standard output.
@@ -55,24 +53,29 @@ struct ProgramTest {
 #[derive(Debug)]
 enum Expectation {
     Nothing,
-    Text(Arc<Matcher>),
-    Checked { checker: String, arguments: Vec<String>, answer: Bytes },
+    /// If the expected text is `stored`, the matcher has only the rules.
+    Text {
+        matcher: Arc<Matcher>,
+        stored: Option<TestData>,
+    },
+    Checked {
+        checker: String,
+        arguments: Vec<String>,
+        answer: TestData,
+        is_interactive: bool,
+    },
 }
 
 #[async_trait]
 impl Check for ProgramTest {
-    async fn run(&self, context: Context<'_>) -> Result<Mark, Failure> {
-        let Context { language, locale, limits, workspace, checkers, grading_files, .. } = context;
-        let Some(line) = self.commands.get(&language) else {
-            return Ok(Mark::without_command(language, locale));
+    async fn run(&self, mut context: Context<'_>) -> Result<Mark, Failure> {
+        let Some(line) = self.commands.get(&context.language) else {
+            return Ok(Mark::without_command(context.language, context.locale));
         };
-        let mut run = workspace.run(line, &self.stdin, limits, self.artifact.as_deref()).await?;
-        let Judgement { verdict, score, report, metadata } = if run.end == End::Exited(0) {
-            self.judge(&mut run, checkers, locale).await?
-        } else {
-            let (verdict, report) = abnormal_end(&run, limits, locale);
-            judged(verdict, report)
-        };
+        let input = self.stdin.fetch(context.assets).await?;
+        let (run, judgement) = self.run_and_judge(line, &input, &mut context).await?;
+        let Judgement { verdict, score, report, metadata } = judgement;
+        let Context { language, locale, workspace, grading_files, .. } = context;
         workspace.require_tools(line, &run).await?;
         if verdict != Verdict::Accepted {
             workspace.require_build(line, &run).await?;
@@ -84,7 +87,12 @@ impl Check for ProgramTest {
             if line != language.default_command() {
                 help.push(labelled_excerpt(locale, &text!(locale, "label-command"), line));
             }
-            help.extend(self.has_input.then(|| report::input(&self.stdin, locale)));
+            // An interactor's input is its secret.
+            if self.has_input
+                && !matches!(self.expectation, Expectation::Checked { is_interactive: true, .. })
+            {
+                help.push(report::input(&input, locale).await?);
+            }
         }
         let metadata = run.metadata(verdict).into_iter().chain(metadata).collect();
         Ok(Mark { score, report: report.around(help), metadata, ..Mark::default() })
@@ -102,80 +110,33 @@ impl Check for ProgramTest {
     }
 }
 
-struct Judgement {
-    verdict: Verdict,
-    score: f64,
-    report: Report,
-    metadata: Map<String, Value>,
-}
-
-fn judged(verdict: Verdict, report: impl Into<Report>) -> Judgement {
-    let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
-    Judgement { verdict, score, report: report.into(), metadata: Map::new() }
-}
-
 impl ProgramTest {
-    async fn judge(
+    async fn run_and_judge(
         &self,
-        run: &mut Execution,
-        mut checkers: Checkers<'_>,
-        locale: Locale,
-    ) -> Result<Judgement, Failure> {
-        let sentence = |how: &str| match &self.artifact {
-            Some(path) => text!(locale, &format!("artifact-{how}"), path = markdown::code(path)),
-            None => text!(locale, &format!("output-{how}")),
-        };
-        let output = match std::mem::take(&mut run.artifact) {
-            _ if self.artifact.is_none() => run.stdout.clone(),
-            Artifact::Content(content) => content,
-            Artifact::Missing => return Ok(judged(Verdict::WrongAnswer, sentence("missing"))),
-            Artifact::TooLarge => return Ok(judged(Verdict::WrongAnswer, sentence("too-large"))),
-        };
-        match &self.expectation {
-            Expectation::Nothing => Ok(judged(Verdict::Accepted, text!(locale, "ended-normally"))),
-            Expectation::Text(matcher) => {
-                let (matcher, is_file) = (Arc::clone(matcher), self.artifact.is_some());
-                let sentences = ["right", "wrong"].map(sentence);
-                // Megabytes of output or a slow pattern must not hold up the threads that renew leases.
-                tokio::task::spawn_blocking(move || match is_file {
-                    true => compare(&matcher, &utf8_or_latin1(&output), sentences, locale),
-                    false => {
-                        compare(&matcher, &String::from_utf8_lossy(&output), sentences, locale)
-                    }
-                })
-                .await?
-            }
-            Expectation::Checked { checker, arguments, answer } => {
-                let (input, answer) = (self.stdin.clone(), answer.clone());
-                let case = Case { arguments, input, answer, output: &output };
-                let ruling = checkers.judge(checker, case).await?;
-                let report = report::ruling(&ruling, &String::from_utf8_lossy(&output), locale);
-                let verdict =
-                    if ruling.is_accepted { Verdict::Accepted } else { Verdict::WrongAnswer };
-                let mut metadata = Map::new();
-                if !ruling.staff_message.is_empty() {
-                    metadata.insert(STAFF_MESSAGE.into(), ruling.staff_message.into());
-                }
-                Ok(Judgement { verdict, score: ruling.score, report, metadata })
-            }
+        line: &str,
+        input: &Content,
+        context: &mut Context<'_>,
+    ) -> Result<(Execution, Judgement), Failure> {
+        let (limits, locale) = (context.limits, context.locale);
+        if let Expectation::Checked { checker, arguments, answer, is_interactive: true } =
+            &self.expectation
+        {
+            let case = Case {
+                arguments,
+                input: input.clone(),
+                answer: answer.fetch(context.assets).await?,
+            };
+            let program = (&mut *context.workspace, line, limits);
+            let interaction = Box::pin(context.checkers.interact(checker, case, program)).await?;
+            let judgement = judging::of_interaction(&interaction, limits, locale);
+            return Ok((interaction.run, judgement));
         }
+        let artifact = self.artifact.as_deref();
+        let mut run = context.workspace.run_on(line, input.into(), limits, artifact).await?;
+        let judgement = match run.end {
+            End::Exited(0) => self.judge(&mut run, input, context).await?,
+            _ => judging::of_abnormal_end(&run, limits, locale),
+        };
+        Ok((run, judgement))
     }
-}
-
-fn compare(
-    matcher: &Matcher,
-    output: &str,
-    [right, wrong]: [String; 2],
-    locale: Locale,
-) -> Result<Judgement, Failure> {
-    let Some(actual) = matcher.mismatch(output)? else {
-        return Ok(judged(Verdict::Accepted, right));
-    };
-    let report = report::mismatch(wrong, matcher, &actual, locale);
-    let mut judgement = judged(Verdict::WrongAnswer, report);
-    if matches!(matcher.mode, Mode::Exact) {
-        let mismatch = Mismatch::of(&matcher.expected, &actual);
-        judgement.metadata.insert(Mismatch::KEY.into(), json!(mismatch));
-    }
-    Ok(judgement)
 }

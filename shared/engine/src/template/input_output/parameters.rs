@@ -1,6 +1,7 @@
 //! Declares the three test types that run a program, and turns their parameters into a test.
 
 use super::comparison::Comparison;
+use super::data::TestData;
 use super::{Expectation, ProgramTest};
 use crate::check::{Check, TestType, parameters};
 use crate::input::files::relative_path;
@@ -18,7 +19,16 @@ const EXPECT_OUTPUT: TestType = TestType {
     parameters: ExpectOutput::PARAMETERS,
     read: |given, languages| {
         let test = ExpectOutput::keys(languages).read(given)?;
-        let expectation = test.comparison.into_expectation(&test.expected_output)?;
+        let mut expectation = test.comparison.into_expectation(&test.expected_output)?;
+        if test.interactive.read()? {
+            let Expectation::Checked { is_interactive, .. } = &mut expectation else {
+                return Err(test
+                    .interactive
+                    .field()
+                    .invalid("needs a checker, which talks to the program"));
+            };
+            *is_interactive = true;
+        }
         test.invocation.into_test(languages, None, expectation)
     },
 };
@@ -26,9 +36,12 @@ const EXPECT_OUTPUT: TestType = TestType {
 parameters! {
     struct ExpectOutput<'a>(languages) {
         invocation: Invocation<'a> = flatten(Invocation::keys(languages)),
-        /// Empty by default.
-        expected_output: Deferred<'a, String> = or_default(string_or_digits()).deferred(),
+        /// Empty by default. A large text may be given as {"asset": key}.
+        expected_output: Deferred<'a, TestData> = or_default(TestData::format()).deferred(),
         comparison: Comparison<'a> = flatten(Comparison::keys()),
+        /// Whether the checker talks to the program as it runs. Only the checker then gets the input.
+        /// False by default.
+        interactive: Deferred<'a, bool> = or_default(boolean()).deferred(),
     }
 }
 
@@ -71,8 +84,8 @@ parameters! {
         invocation: Invocation<'a> = flatten(Invocation::keys(languages)),
         /// The file, relative to /app.
         artifact_path: String = required(relative_path()),
-        /// Empty by default.
-        expected_content: Deferred<'a, String> = or_default(string_or_digits()).deferred(),
+        /// Empty by default. A large text may be given as {"asset": key}.
+        expected_content: Deferred<'a, TestData> = or_default(TestData::format()).deferred(),
         comparison: Comparison<'a> = flatten(Comparison::keys()),
     }
 }
@@ -98,8 +111,8 @@ parameters! {
 
 parameters! {
     struct ExactInput {
-        /// The exact input, in place of lines.
-        stdin: Option<String> = optional(string_or_digits()),
+        /// The exact input, in place of lines. A large one may be given as {"asset": key}.
+        stdin: Option<TestData> = optional(TestData::format()),
     }
 }
 
@@ -132,7 +145,7 @@ impl Invocation<'_> {
             }
         };
         let has_input = self.exact.stdin.is_some() || !lines.is_empty() && !typed_in.is_empty();
-        let stdin = self.exact.stdin.unwrap_or(typed_in).into();
+        let stdin = self.exact.stdin.unwrap_or(TestData::Inline(typed_in.into()));
         Ok(Box::new(ProgramTest { commands, stdin, has_input, artifact, expectation }))
     }
 }

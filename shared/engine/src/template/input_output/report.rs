@@ -1,13 +1,18 @@
 //! Tells the student how the output was judged.
 
 use super::compare::{Matcher, Mode};
+use super::data;
 use super::mismatch::common_start;
+use crate::platform::Content;
 use crate::setup::checker::CheckerResult;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::{fenced, labelled_excerpt, spelled_out};
+use crate::verdict::Failure;
 
 /// A long line is cut to this many characters on each side of its difference.
 const CHARS_AROUND: usize = 40;
+/// This much is shown of an input that is on disk.
+const STORED_INPUT_BYTES: usize = 4000;
 
 /// A test's report in two parts, so that hints and the input can stand between them.
 pub struct Report {
@@ -28,12 +33,19 @@ impl Report {
     }
 }
 
-pub fn input(stdin: &[u8], locale: Locale) -> String {
+pub async fn input(stdin: &Content, locale: Locale) -> Result<String, Failure> {
     let label = text!(locale, "label-input");
-    match stdin {
-        b"\n" => format!("{label} {}", text!(locale, "empty-line")),
-        _ => labelled_excerpt(locale, &label, &String::from_utf8_lossy(stdin)),
+    let is_in_memory = matches!(stdin, Content::InMemory(_));
+    let start =
+        data::start_of(stdin, if is_in_memory { usize::MAX } else { STORED_INPUT_BYTES }).await?;
+    let mut shown = String::from_utf8_lossy(&start);
+    if let rest @ 1.. = stdin.size() - start.len() as u64 {
+        shown = format!("{shown}\n[{}]", text!(locale, "clipped", bytes = rest)).into();
     }
+    Ok(match &*shown {
+        "\n" => format!("{label} {}", text!(locale, "empty-line")),
+        shown => labelled_excerpt(locale, &label, shown),
+    })
 }
 
 pub fn mismatch(headline: String, matcher: &Matcher, actual: &str, locale: Locale) -> Report {
@@ -96,14 +108,13 @@ fn line_around(text: &str, offset: usize) -> Option<String> {
     (!shown.is_empty()).then(|| format!("{opening}{}{closing}", spelled_out(&shown)))
 }
 
-pub fn ruling(ruling: &CheckerResult, output: &str, locale: Locale) -> Report {
+pub fn ruling(ruling: &CheckerResult, output: Option<&str>, locale: Locale) -> Report {
     let headline = if ruling.is_accepted { "checker-accepts" } else { "checker-rejects" };
     let mut report = Report::from(text!(locale, headline));
     let message = Some(ruling.student_message.as_str()).filter(|message| !message.is_empty());
-    for (label, content) in [
-        ("label-details", message),
-        ("label-actual", Some(output).filter(|_| ruling.score < 100.0)),
-    ] {
+    for (label, content) in
+        [("label-details", message), ("label-actual", output.filter(|_| ruling.score < 100.0))]
+    {
         report
             .outputs
             .extend(content.map(|shown| labelled_excerpt(locale, &text!(locale, label), shown)));

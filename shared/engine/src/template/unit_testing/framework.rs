@@ -116,6 +116,7 @@ impl Framework {
 }
 
 pub fn scratch_file(name: &str, content: Bytes) -> SandboxFile {
+    let content = content.into();
     SandboxFile { path: format!("{SCRATCH}/{name}"), content, owner: Owner::Student, mode: 0o644 }
 }
 

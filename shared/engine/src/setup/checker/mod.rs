@@ -3,20 +3,23 @@
 //! A checker has a sandbox of its own, which the student's program never enters: only that
 //! program's output does, as standard input. Whatever goes wrong there is the assignment's fault.
 
+mod interactor;
+
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use bytes::Bytes;
-
+pub(crate) use self::interactor::Interaction;
 use crate::input::files::{File, named_files};
 use crate::input::format::*;
 use crate::input::json::quote;
 use crate::input::language::Language;
 use crate::input::limits::{Ceilings, Limits, SandboxLimits, StatedLimits};
 use crate::input::shell;
-use crate::platform::{End, Execution, Owner, Requirements, SandboxFile, Sandboxes};
+use crate::platform::{
+    Content, End, Execution, Owner, PlatformError, Requirements, SandboxFile, Sandboxes,
+};
 use crate::verdict::Failure;
 use crate::workspace::Workspace;
 use crate::workspace::ending::how_it_ended;
@@ -57,12 +60,11 @@ pub(crate) struct Checkers<'a> {
     pub workspaces: &'a mut HashMap<String, Workspace>,
 }
 
-/// One output for a checker to judge, with the test's input and expected answer.
+/// What a checker is told of a test.
 pub(crate) struct Case<'a> {
     pub arguments: &'a [String],
-    pub input: Bytes,
-    pub answer: Bytes,
-    pub output: &'a [u8],
+    pub input: Content,
+    pub answer: Content,
 }
 
 pub(crate) struct CheckerResult {
@@ -105,26 +107,80 @@ impl Checker {
         Ok(())
     }
 
-    /// Returns a shell script that runs the checker, and then prints the three files of its
-    /// feedback folder, each ended by a NUL.
+    /// Returns a shell script that runs the checker with an empty feedback folder.
     fn line(&self, arguments: &[String]) -> String {
         let (command, arguments) = (&self.command, shell::words(arguments));
         format!(
             "rm -rf {CASE}/feedback; mkdir {CASE}/feedback
-            ({command} {CASE}/input {CASE}/answer {CASE}/feedback/ {arguments}) >&2
-            status=$?
-            for name in teammessage judgemessage score; do
-                file={CASE}/feedback/$name.txt
-                [ -f $file ] && head -c {MESSAGE_BYTES} $file | tr -d '\\0'
-                printf '\\0'
-            done
-            exit $status"
+            ({command} {CASE}/input {CASE}/answer {CASE}/feedback/ {arguments})"
         )
+    }
+
+    /// Turns the end of the checker's run, and what [`print_feedback`] printed, into its ruling.
+    fn ruling(
+        &self,
+        name: &str,
+        run: &Execution,
+        feedback: &[u8],
+    ) -> Result<CheckerResult, Failure> {
+        let feedback = String::from_utf8_lossy(feedback);
+        let mut feedback = feedback.split('\0').map(|text| text.trim().to_owned());
+        let [student_message, staff_message, score] =
+            [(); 3].map(|()| feedback.next().unwrap_or_default());
+        let broken = |how: &str| broken(name, how, run).with_output(staff_message.as_bytes());
+        let score = match (run.end, self.max_score) {
+            (WRONG, _) => 0.0,
+            (ACCEPTED, None) => 100.0,
+            (ACCEPTED, Some(max)) => {
+                let score = score.parse().ok().filter(|score| (0.0..=max).contains(score));
+                let unusable = || broken(&format!("wrote no score.txt with 0 to {max}"));
+                100.0 * (score.ok_or_else(unusable)? / max)
+            }
+            (end @ End::Exited(_), _) => {
+                return Err(broken(&format!("{}, not 42 or 43", how_it_ended(end))));
+            }
+            (end, _) => return Err(broken(&how_it_ended(end))),
+        };
+        let is_accepted = run.end == ACCEPTED;
+        Ok(CheckerResult { is_accepted, score, student_message, staff_message })
     }
 }
 
+/// Returns a shell script that prints the three files of the feedback folder, each ended by a NUL.
+fn print_feedback() -> String {
+    format!(
+        "for name in teammessage judgemessage score; do
+            file={CASE}/feedback/$name.txt
+            [ -f $file ] && head -c {MESSAGE_BYTES} $file | tr -d '\\0'
+            printf '\\0'
+        done"
+    )
+}
+
 impl Checkers<'_> {
-    pub async fn judge(&mut self, name: &str, case: Case<'_>) -> Result<CheckerResult, Failure> {
+    pub async fn judge(
+        &mut self,
+        name: &str,
+        case: Case<'_>,
+        output: &[u8],
+    ) -> Result<CheckerResult, Failure> {
+        let checker = &self.by_name[name];
+        let (run_it, print_feedback) = (checker.line(case.arguments), print_feedback());
+        let line = format!("{run_it} >&2\nstatus=$?\n{print_feedback}\nexit $status");
+        let workspace = self.workspace_with(name, case).await?;
+        let run = workspace.run(&line, output, checker.limits(), None).await?;
+        if !matches!(run.end, ACCEPTED | WRONG) {
+            workspace.require_tools(&checker.command, &run).await?;
+        }
+        checker.ruling(name, &run, &run.stdout)
+    }
+
+    /// Returns the checker's workspace, with the checker built and the case's files in place.
+    async fn workspace_with(
+        &mut self,
+        name: &str,
+        case: Case<'_>,
+    ) -> Result<&mut Workspace, Failure> {
         let checker = &self.by_name[name];
         let workspace = match self.workspaces.entry(name.to_owned()) {
             Entry::Occupied(workspace) => workspace.into_mut(),
@@ -143,39 +199,14 @@ impl Checkers<'_> {
             owner: Owner::Student,
             mode: 0o644,
         };
-        workspace.put(vec![file("input", case.input), file("answer", case.answer)]).await?;
-        let run = workspace
-            .run(&checker.line(case.arguments), case.output, checker.limits(), None)
-            .await?;
-
-        if !matches!(run.end, ACCEPTED | WRONG) {
-            workspace.require_tools(&checker.command, &run).await?;
+        // The last case's answer goes first, so that its room is free for this input.
+        let files = [("answer", "".into()), ("input", case.input), ("answer", case.answer)];
+        match workspace.put(files.map(|(name, content)| file(name, content)).into()).await {
+            Err(PlatformError::Refused(reason)) => {
+                Err(Failure::of_assignment(format!("for the checker {}, {reason}", quote(name))))
+            }
+            placed => Ok(placed.map(|()| workspace)?),
         }
-
-        let feedback = String::from_utf8_lossy(&run.stdout);
-        let mut feedback = feedback.split('\0').map(|text| text.trim().to_owned());
-        let [student_message, staff_message, score] =
-            [(); 3].map(|()| feedback.next().unwrap_or_default());
-        let broken = |how: &str| broken(name, how, &run).with_output(staff_message.as_bytes());
-        let score = match (run.end, checker.max_score) {
-            (WRONG, _) => 0.0,
-            (ACCEPTED, None) => 100.0,
-            (ACCEPTED, Some(max)) => {
-                let score = score.parse().ok().filter(|score| (0.0..=max).contains(score));
-                let unusable = || broken(&format!("wrote no score.txt with 0 to {max}"));
-                100.0 * (score.ok_or_else(unusable)? / max)
-            }
-            (end @ End::Exited(_), _) => {
-                return Err(broken(&format!("{}, not 42 or 43", how_it_ended(end))));
-            }
-            (end, _) => return Err(broken(&how_it_ended(end))),
-        };
-        Ok(CheckerResult {
-            is_accepted: run.end == ACCEPTED,
-            score,
-            student_message,
-            staff_message,
-        })
     }
 }
 
