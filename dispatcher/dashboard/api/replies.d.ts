@@ -33,6 +33,7 @@ export interface Detail extends Row {
   submission_files: Record<string, string>;
   base64_files?: string[];
   submission_metadata: unknown;
+  environment: { image: string; digest: string } | null;
   result_tree: unknown;
   pipeline_execution: unknown;
 }

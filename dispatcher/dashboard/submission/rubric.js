@@ -94,10 +94,11 @@ export const testsOf = (group) => [...group.groups.flatMap(testsOf), ...group.te
 export function findingsOf({ name, metadata }) {
   return asList(metadata.findings)
     .map(asObject)
-    .map(({ file, line, message }) => ({
+    .map(({ file, cell, line, message }) => ({
       file: asText(file),
-      line: Math.trunc(asNumber(line) ?? 1),
-      message: asText(message),
+      // A cell's lines are not those of the notebook's file.
+      line: cell ? 1 : Math.trunc(asNumber(line) ?? 1),
+      message: (cell ? `Cell ${asNumber(cell)}, line ${asNumber(line)}: ` : "") + asText(message),
       test: name,
     }));
 }

@@ -15,7 +15,7 @@ import { recordedSteps } from "./steps.js";
  */
 export function summaryCard(detail, lane) {
   const { external_assignment_id: assignment, external_user_id: user, final_score } = detail;
-  const { submitted_at, graded_at } = detail;
+  const { submitted_at, graded_at, environment: image } = detail;
   const score = [
     h("span.figure", {}, scoreText(detail), final_score !== null && h("small", {}, " / 100")),
     final_score !== null && meter(toneOf(final_score), final_score / 100),
@@ -33,6 +33,7 @@ export function summaryCard(detail, lane) {
       ],
       ["Assignment", assignment && h("a", { href: toAssignment(assignment) }, assignment)],
       ["Language", detail.language],
+      ["Image", image && h("code", { title: image.digest }, image.image.split("@")[0])],
       ["Lane", lane],
       ["Submitted", dateTime(submitted_at)],
       ["Result after", took ? duration(took) : ""],

@@ -40,6 +40,10 @@ pub fn sandbox_image(name: &str) -> String {
     format!("gradefleet/sandbox-{name}:latest")
 }
 
+pub fn can_build(image: &str) -> bool {
+    Recipe::of(image).is_some()
+}
+
 /// Returns the certificates that `SSL_CERT_FILE` names. Behind a proxy or a mirror with an authority
 /// of its own, a build cannot download without them.
 pub fn host_certificates() -> Vec<u8> {

@@ -21,3 +21,4 @@ hint-name-folder = The folder is part of the name, so the file has to be exactly
 hint-name-added-extension = The name has an extra ending, which an editor may have added and your computer may hide. Show file name extensions, and remove it.
 hint-name-extension = The ending of the name is different. Save your work as the right kind of file, with exactly that name.
 hint-name-other = If that is the file you meant, make the names match exactly and submit again.
+hint-cell-failed = Cell { $cell } of { $file } failed with { $reason }, so the rest of that cell did not run. Restart the kernel and run all cells to see it.

@@ -10,6 +10,8 @@ test-failed = { $name }: failed
 test-file = File: { $file }
 test-score = Score: { $score }
 test-parameters = Parameters: { $parameters }
+points = Points: { $points }.
+points-of = Points: { $points } of { $most }.
 hidden-test = This test is hidden, so its details are not shown.
 final-score = **Final score: { $score } / 100**
 
@@ -25,6 +27,7 @@ empty-text = (nothing)
 clipped = { $bytes } bytes not shown
 
 ended-normally = The program ended normally.
+cell-failed = Runtime error: not every cell of the notebook ran to its end.
 output-right = The output is the expected one.
 output-wrong = The output is not the expected one.
 first-difference = The first difference is on line { $line }.
@@ -76,6 +79,7 @@ no-comment = The function { $name } has no documentation comment directly above 
 too-long = The function { $name } has { $length } lines, and the limit is { $limit }.
 change-size = Changed lines: { $total }. The limit is { $limit }.
 change-too-large = Here the change passes its limit, with { $total } lines in all where { $limit } may change.
+place-in-notebook = { $file }, cell { $cell }, line { $line }
 more-findings = And { $count } more.
 file-not-read = { $file } was not read, because it is binary or beyond the parser's limits.
 file-partly-read = Part of { $file } could not be parsed, and only the rest was checked.

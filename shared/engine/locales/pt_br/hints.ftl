@@ -21,3 +21,4 @@ hint-name-folder = A pasta faz parte do nome, por isso o arquivo precisa estar e
 hint-name-added-extension = O nome tem uma terminação a mais, que um editor pode ter acrescentado e que o seu computador pode ocultar. Exiba as extensões dos nomes de arquivo e remova-a.
 hint-name-extension = A terminação do nome é diferente. Salve seu trabalho no tipo certo de arquivo, com exatamente esse nome.
 hint-name-other = Se esse é o arquivo que você queria enviar, deixe os nomes idênticos e envie novamente.
+hint-cell-failed = A célula { $cell } de { $file } falhou com { $reason }, e o resto dela não foi executado. Reinicie o kernel e execute todas as células para ver o erro.

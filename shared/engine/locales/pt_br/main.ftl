@@ -10,6 +10,8 @@ test-failed = { $name }: reprovado
 test-file = Arquivo: { $file }
 test-score = Pontuação: { $score }
 test-parameters = Parâmetros: { $parameters }
+points = Pontos: { $points }.
+points-of = Pontos: { $points } de { $most }.
 hidden-test = Este teste é oculto, por isso seus detalhes não são exibidos.
 final-score = **Nota final: { $score } / 100**
 
@@ -25,6 +27,7 @@ empty-text = (nada)
 clipped = { $bytes } bytes omitidos
 
 ended-normally = O programa terminou normalmente.
+cell-failed = Erro de execução: nem todas as células do notebook foram executadas até o fim.
 output-right = A saída é a esperada.
 output-wrong = A saída não é a esperada.
 first-difference = A primeira diferença está na linha { $line }.
@@ -76,6 +79,7 @@ no-comment = A função { $name } não tem um comentário de documentação logo
 too-long = A função { $name } tem { $length } linhas, e o limite é { $limit }.
 change-size = Linhas alteradas: { $total }. O limite é { $limit }.
 change-too-large = Aqui a alteração ultrapassa o limite: são { $total } linhas no total, e o máximo é { $limit }.
+place-in-notebook = { $file }, célula { $cell }, linha { $line }
 more-findings = E mais { $count }.
 file-not-read = { $file } não foi lido, porque é binário ou excede os limites do analisador.
 file-partly-read = Parte de { $file } não pôde ser analisada, e apenas o restante foi verificado.

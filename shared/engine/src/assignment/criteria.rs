@@ -1,5 +1,7 @@
 //! Declares and reads `criteria_config`: the rubric, which is a tree of weighted tests.
 
+use std::sync::Arc;
+
 use super::paths::UniquePaths;
 use crate::check::{Check, MAX_NAME_CHARS, TestInput};
 use crate::input::format::*;
@@ -50,7 +52,7 @@ json_object! {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Criteria {
     pub base: Group,
     pub bonus: Option<Group>,
@@ -58,18 +60,20 @@ pub struct Criteria {
 }
 
 /// A category or a subject.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Group {
     pub name: String,
     /// A category's weight is as written. A subject's is balanced, like a test's.
     pub weight: f64,
     /// Whether the group scores as its weakest part does, in place of the weighted mean.
     pub takes_minimum: bool,
+    /// A subject that stands for a test with parts has that test's score, whatever its parts add up to.
+    pub given_score: Option<f64>,
     pub subjects: Vec<Group>,
     pub tests: Vec<Test>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Test {
     pub name: String,
     /// The test's key in the score vector.
@@ -80,7 +84,7 @@ pub struct Test {
     pub file: Option<String>,
     pub hidden: bool,
     pub limits: Limits,
-    pub check: Box<dyn Check>,
+    pub check: Arc<dyn Check>,
 }
 
 /// The other parts of the assignment, on which the meaning of a test depends.
@@ -153,7 +157,7 @@ impl Reader<'_> {
         balance(subjects.iter_mut().map(|subject| &mut subject.weight).collect(), subjects_share);
         balance(tests.iter_mut().map(|test| &mut test.weight).collect(), 100.0 - subjects_share);
         let GroupInput { weight, takes_minimum, .. } = input;
-        Ok(Group { name, weight, takes_minimum, subjects, tests })
+        Ok(Group { name, weight, takes_minimum, given_score: None, subjects, tests })
     }
 
     fn subject(
@@ -213,7 +217,7 @@ impl Reader<'_> {
             file: input.target.file,
             hidden: input.hidden,
             limits,
-            check,
+            check: check.into(),
         })
     }
 
@@ -228,7 +232,7 @@ impl Reader<'_> {
 }
 
 /// Scales weights so that they add up to `share`; if all are 0, they split it equally.
-fn balance(weights: Vec<&mut f64>, share: f64) {
+pub(super) fn balance(weights: Vec<&mut f64>, share: f64) {
     // Weights have no upper limit, and their sum must stay finite.
     let scale = if weights.iter().any(|weight| **weight > 1e290) { 1e-20 } else { 1.0 };
     let sum: f64 = weights.iter().map(|weight| **weight * scale).sum();

@@ -2,6 +2,7 @@
 
 pub mod criteria;
 pub mod input;
+mod parts;
 pub(crate) mod paths;
 pub(crate) mod report_options;
 #[cfg(test)]

@@ -34,11 +34,15 @@ impl<'a> Job<'a> {
 
     /// Asks the model about all AI tests in one request.
     pub(super) async fn ask_model(&mut self) -> StepResult {
+        let as_source = |file: &'a File| Some((&file.name, self.notebooks.as_source(file)?.0));
+        let notebooks =
+            HashMap::<_, _>::from_iter(self.submission.files.iter().filter_map(as_source));
         let question = |&test: &&'a Test| {
             let text = test.check.question()?;
             let in_scope =
                 self.target_files(test).iter().filter(|file| self.submission.in_scope(file));
-            let files = Vec::from_iter(in_scope);
+            let files =
+                Vec::from_iter(in_scope.map(|file| notebooks.get(&file.name).unwrap_or(file)));
             (!files.is_empty()).then_some(Question { path: &test.path, text, files })
         };
         let questions = Vec::from_iter(self.run_order.iter().filter_map(question));
@@ -62,11 +66,18 @@ impl<'a> Job<'a> {
         }
         let (submission, language) = (self.submission, self.language);
         let sources = submission.files.iter().filter(|file| syntax::is_code(file));
-        let sources: Vec<_> = sources.filter(|file| submission.in_scope(file)).cloned().collect();
-        let analysis = tokio::task::spawn_blocking(move || {
-            Analysis::of(sources, language, syntax::TIME_BUDGET)
-        })
-        .await?;
+        let mut notebooks = HashMap::new();
+        let mut readable = |file: &File| match self.notebooks.as_source(file) {
+            Some((source, cell_starts)) => {
+                notebooks.insert(file.name.clone(), cell_starts);
+                source
+            }
+            None => file.clone(),
+        };
+        let sources = sources.filter(|file| submission.in_scope(file)).map(&mut readable).collect();
+        let parse =
+            move || Analysis { notebooks, ..Analysis::of(sources, language, syntax::TIME_BUDGET) };
+        let analysis = tokio::task::spawn_blocking(parse).await?;
 
         let mut message = format!("Parsed {}", counted(analysis.sources.len(), "file"));
         for (count, state) in [
@@ -86,7 +97,10 @@ impl<'a> Job<'a> {
         let mut checker_workspaces = HashMap::new();
         self.workspace.finish_setup();
         for (index, &test) in self.run_order.iter().enumerate() {
+            let mut parts = Vec::new();
             let context = Context {
+                submission,
+                parts: &mut parts,
                 files: self.target_files(test),
                 answer: self.answers.get(&test.path),
                 scope: submission.scope.as_ref(),
@@ -121,14 +135,17 @@ impl<'a> Job<'a> {
                 total,
                 cases: cases.and_then(|list| Vec::deserialize(list).ok()).unwrap_or_default(),
             }));
-            self.marks.insert(&test.path, mark);
+            match parts.is_empty() {
+                true => drop(self.marks.insert(test.path.clone(), mark)),
+                false => self.marks.extend(self.criteria.to_mut().split(test, mark.score, parts)),
+            }
         }
         Ok(self.score())
     }
 
     /// Builds the result tree from the tests' marks, and returns the step's message.
     fn score(&mut self) -> String {
-        let criteria = &self.assignment.criteria;
+        let criteria = &*self.criteria;
         let tree = ResultTree::new(criteria, &self.marks);
         let final_score = tree.final_score;
         let scores: IndexMap<_, _> = (criteria.tests_in_tree_order().into_iter())
@@ -150,7 +167,7 @@ impl<'a> Job<'a> {
     }
 
     pub(super) fn rank_tests(&mut self) -> StepResult {
-        self.outcome.focus = Some(Focus::new(&self.assignment.criteria, &self.marks));
+        self.outcome.focus = Some(Focus::new(&self.criteria, &self.marks));
         Ok("Ranked the tests by points lost.".to_owned())
     }
 

@@ -5,11 +5,13 @@
 
 mod file_check;
 mod grading;
+mod notebooks;
 mod plan;
 mod setup;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -19,8 +21,9 @@ use futures::FutureExt;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
+use self::notebooks::Notebooks;
 use crate::assignment::Assignment;
-use crate::assignment::criteria::Test;
+use crate::assignment::criteria::{Criteria, Test};
 use crate::feedback;
 use crate::input::files::File;
 use crate::input::language::Language;
@@ -55,10 +58,13 @@ struct Job<'a> {
     run_order: Vec<&'a Test>,
     workspace: Workspace,
     files_by_name: HashMap<&'a str, &'a File>,
+    notebooks: Notebooks,
+    /// The rubric, in which each test that turned out to have parts has become a subject.
+    criteria: Cow<'a, Criteria>,
     /// The model's answers to the AI tests.
     answers: Answers,
     analysis: Arc<Analysis>,
-    marks: Marks<'a>,
+    marks: Marks,
     outcome: Outcome,
 }
 
@@ -84,6 +90,8 @@ pub async fn grade(
         run_order: Vec::new(),
         workspace: Workspace::new(assignment.time_per_submission, service),
         files_by_name: submission.files.iter().map(|file| (file.name.as_str(), file)).collect(),
+        notebooks: Notebooks::default(),
+        criteria: Cow::Borrowed(&assignment.criteria),
         answers: Answers::new(),
         analysis: Arc::default(),
         marks: Marks::new(),
@@ -113,7 +121,7 @@ impl Job<'_> {
     async fn perform(&mut self, step: Step) -> StepResult {
         match step {
             Step::LoadTemplate => self.load_templates(),
-            Step::BuildTree => self.order_tests(),
+            Step::BuildTree => self.read_notebooks().await.and_then(|()| self.order_tests()),
             Step::FileCheck => self.check_files(),
             Step::Sandbox => self.take_sandbox().await,
             Step::AssetInjection => self.inject_assets().await,

@@ -1,8 +1,10 @@
 //! The steps that come before any test.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::{Job, StepResult, counted};
+use crate::assignment::criteria::Test;
 use crate::input::files::{File, folders_of};
 use crate::input::json::quote;
 use crate::platform::{End, PlatformError};
@@ -33,7 +35,14 @@ impl Job<'_> {
             error: StepError::SandboxCreationFailed { message: error.to_string() },
         };
         let setup = self.assignment.setup.block(self.language);
-        let files = overlay(&self.submission.files, &setup.files);
+        let run_time =
+            |test: &&Test| test.limits.cpu.unwrap_or(Duration::MAX).min(test.limits.wall);
+        let longest = self.run_order.iter().map(run_time).max().unwrap_or_default();
+        let modules =
+            self.submission.files.iter().filter_map(|it| self.notebooks.as_module(it, longest));
+        let modules = Vec::from_iter(modules);
+        let submitted = overlay(&self.submission.files, &modules);
+        let files = overlay(submitted, &setup.files);
         self.workspace.provided_files = setup.files.clone();
         self.workspace.setup_lines =
             setup.commands.iter().map(|command| command.line.clone()).collect();
@@ -99,7 +108,10 @@ impl Job<'_> {
 }
 
 /// Returns the assignment's files, and every submitted file whose path does not clash with them.
-fn overlay<'a>(submitted: &'a [File], provided: &'a [File]) -> Vec<&'a File> {
+fn overlay<'a>(
+    submitted: impl IntoIterator<Item = &'a File>,
+    provided: &'a [File],
+) -> Vec<&'a File> {
     let names = HashSet::<_>::from_iter(provided.iter().map(|file| file.name.as_str()));
     let folders = HashSet::<_>::from_iter(names.iter().flat_map(|name| folders_of(name)));
     let has_no_clash = |file: &&File| {
@@ -107,7 +119,7 @@ fn overlay<'a>(submitted: &'a [File], provided: &'a [File]) -> Vec<&'a File> {
         !folders.contains(&*path)
             && !folders_of(&path).chain([&*path]).any(|path_part| names.contains(path_part))
     };
-    submitted.iter().filter(has_no_clash).chain(provided).collect()
+    submitted.into_iter().filter(has_no_clash).chain(provided).collect()
 }
 
 /// Keeps the start of a command's output, because a compiler's first errors matter most.

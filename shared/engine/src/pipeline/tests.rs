@@ -110,7 +110,8 @@ fn submitted_files_are_the_students_and_assets_are_roots() {
         json!([{"filename": "./x/a.c", "content": ""}, {"filename": "go", "content": "#!"}]);
     let (_, seen) = Script::default()
         .grade(json!({"setup_config": {"assets": assets}}), json!({"files": files}));
-    let put = seen.files.iter().map(|it| (it.path.as_str(), in_memory(&it.content), it.owner, it.mode));
+    let put =
+        seen.files.iter().map(|it| (it.path.as_str(), in_memory(&it.content), it.owner, it.mode));
     let expected = [
         ("x/a.c", &b""[..], Owner::Student, 0o644),
         ("go", b"#!", Owner::Student, 0o755),
@@ -426,7 +427,8 @@ fn the_assignments_files_replace_whatever_of_the_students_is_in_their_way() {
     let files = names.map(|name| json!({"filename": name, "content": "theirs"}));
     let (_, seen) =
         Script::default().grade(json!({"setup_config": setup}), json!({"files": files}));
-    let put = Vec::from_iter(seen.files.iter().map(|it| (&*it.path, it.content == "ours")));
+    let put =
+        Vec::from_iter(seen.files.iter().map(|it| (&*it.path, in_memory(&it.content) == b"ours")));
     assert_eq!(put, [("main.py", false), ("lib/own.py", false), ("lib/a.py", true), ("b", true)]);
 }
 

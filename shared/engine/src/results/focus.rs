@@ -65,9 +65,8 @@ fn collect(group: &Group, share: f64, marks: &Marks, entries: &mut Vec<FocusEntr
         FocusEntry { test_result: TestResult::new(test, mark), diff_score }
     }));
     let lost_by_mean: f64 = entries[first..].iter().map(|entry| entry.diff_score).sum();
-    if group.takes_minimum && lost_by_mean > 0.0 {
-        // A group that scores as its weakest part loses more than the mean says. Its failed tests
-        // share that whole loss.
+    if (group.takes_minimum || group.given_score.is_some()) && lost_by_mean > 0.0 {
+        // Such a group does not lose what the mean says. Its failed tests share its whole loss.
         let lost = (100.0 - GroupResult::new(group, NodeType::Subject, marks).1) * share;
         entries[first..].iter_mut().for_each(|entry| entry.diff_score *= lost / lost_by_mean);
     }

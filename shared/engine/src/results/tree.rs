@@ -64,7 +64,7 @@ pub struct TestResult {
 }
 
 /// The mark of every test of a rubric, by the test's path.
-pub type Marks<'a> = std::collections::HashMap<&'a str, Mark>;
+pub type Marks = std::collections::HashMap<String, Mark>;
 
 impl ResultTree {
     pub(crate) fn new(criteria: &Criteria, marks: &Marks) -> Self {
@@ -123,7 +123,9 @@ impl GroupResult {
             .filter(|&(_, weight)| weight > 0.0)
             .collect();
         // Thirds and sevenths do not add up to exactly 100, and full marks must.
-        let score = if weighted.iter().all(|&(score, _)| score == 100.0) {
+        let score = if let Some(score) = group.given_score {
+            score
+        } else if weighted.iter().all(|&(score, _)| score == 100.0) {
             100.0
         } else if group.takes_minimum {
             weighted.iter().map(|&(score, _)| score).fold(100.0, f64::min)

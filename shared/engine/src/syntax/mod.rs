@@ -4,10 +4,11 @@ pub mod functions;
 pub mod imports;
 pub mod keywords;
 pub(crate) mod nodes;
+pub(crate) mod notebook;
 mod python;
 pub mod rules;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{ControlFlow, RangeInclusive};
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ use ast_grep_language::SupportLang;
 use indexmap::IndexMap;
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
+use self::notebook::CellStarts;
 use crate::input::files::File;
 use crate::input::language::{Grammar, Language, has_extension};
 
@@ -34,6 +36,8 @@ pub(crate) const TIME_BUDGET: Duration = Duration::from_secs(10);
 pub struct Analysis {
     pub sources: IndexMap<String, Source>,
     pub unparsed: IndexMap<String, Unparsed>,
+    /// The files that are notebooks. Their sources hold only their code, cell after cell.
+    pub(crate) notebooks: HashMap<String, CellStarts>,
 }
 
 /// A parsed file. With syntax errors, its tree is what the parser recovered.
@@ -79,7 +83,9 @@ impl Analysis {
     /// Parses the files within `budget`. This blocks the thread.
     pub fn of(mut files: Vec<File>, language: Language, budget: Duration) -> Self {
         // Source files go first, because data parses slowly as code and could use up the budget.
-        files.sort_by_key(|file| !language.is_source_or_header(&file.name));
+        files.sort_by_key(|file| {
+            !language.is_source_or_header(&file.name) && !notebook::is_notebook(&file.name)
+        });
         let deadline = Instant::now() + budget;
         let mut analysis = Self::default();
         for File { name, content, changed_lines, .. } in files {
@@ -96,6 +102,11 @@ impl Analysis {
             }
         }
         analysis
+    }
+
+    /// Returns true if a file is meant to hold code in the language, and is not just some other file.
+    pub(crate) fn is_source(&self, name: &str, language: Language) -> bool {
+        language.is_source_or_header(name) || self.notebooks.contains_key(name)
     }
 
     pub fn files_with_errors(&self) -> usize {

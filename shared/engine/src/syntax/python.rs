@@ -40,13 +40,17 @@ pub fn prepare(text: &str) -> String {
 
 /// Tracks the brackets and the string that are still open at the end of a line.
 #[derive(Default)]
-struct Lexer {
+pub(super) struct Lexer {
     depth: usize,
     quote: Option<&'static [u8]>,
 }
 
 impl Lexer {
-    fn read(&mut self, mut line: &[u8]) {
+    pub fn is_between_statements(&self) -> bool {
+        self.depth == 0 && self.quote.is_none()
+    }
+
+    pub fn read(&mut self, mut line: &[u8]) {
         const QUOTES: [&[u8]; 4] = [b"\"\"\"", b"'''", b"\"", b"'"];
         while let Some(&byte) = line.first() {
             let mut length = 1;

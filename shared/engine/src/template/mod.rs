@@ -7,7 +7,9 @@ mod api;
 mod command;
 pub mod custom;
 mod dialogue;
+mod gradescope;
 mod input_output;
+mod sql;
 mod static_analysis;
 #[cfg(test)]
 mod tests;
@@ -27,6 +29,8 @@ pub static BUILT_IN: &[&Template] = &[
     &static_analysis::TEMPLATE,
     &unit_testing::TEMPLATE,
     &dialogue::TEMPLATE,
+    &sql::TEMPLATE,
+    &gradescope::TEMPLATE,
 ];
 
 /// Returns true if no stored template may have this name. One may have the name of any later built-in

@@ -30,7 +30,7 @@ fn every_described_parameter_is_read_and_only_the_required_ones_are_missed() {
         let required = test.parameters.iter().filter(|parameter| parameter.required);
         let mut least = Value::from_iter(required.map(|it| (it.name, example(it))));
         // A test that runs a program needs a command, or inputs to stand for one.
-        for name in ["program_command", "inputs", "input", "command"] {
+        for name in ["program_command", "inputs", "input", "command", "expected_query"] {
             least[name] = "a".into();
         }
         assert_eq!(refusal(test, &least), None, "{}", test.name);
@@ -42,7 +42,7 @@ fn every_described_parameter_is_read_and_only_the_required_ones_are_missed() {
                 given[name] = value;
                 refusal(test, &given).is_some_and(|it| it.path.contains(&name.into()))
             };
-            let is_needed = required || name == "command";
+            let is_needed = required || ["command", "expected_query"].contains(&name);
             assert_eq!(is_refused(Value::Null), is_needed, "{}: {name}", test.name);
             assert_eq!(is_refused(json!([[[]]])), shape != Shape::Any, "{}: {name}", test.name);
             assert!(description.ends_with('.'), "{}: {name}", test.name);

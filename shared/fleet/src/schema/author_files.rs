@@ -19,6 +19,7 @@ pub(super) fn allow_shorthands(schema: &mut Schema, languages: Languages) {
     let names = languages.all().iter().flat_map(|language| language.definition().names());
     definitions["Language"] = schema_in_any_case(&Vec::from_iter(names));
     allow_pairs(&mut definitions["Test"]);
+    allow_recipes(&mut definitions["LanguageSetup"]);
 }
 
 /// Allows `{from_file: ...}` wherever any string may stand.
@@ -36,6 +37,19 @@ fn allow_text_from_file(schema: &mut Schema) {
     schema.insert("type".into(), types.into());
     schema.insert("properties".into(), json!({"from_file": {"description": about}}));
     schema.insert("required".into(), json!(["from_file"]));
+}
+
+fn allow_recipes(block: &mut Value) {
+    let names = json!({"type": "array", "items": {"type": "string"}});
+    block["properties"]["packages"] = json!({
+        "type": "object",
+        "description": "The command line builds an image that has these.",
+        "properties": {"apt": names, "pip": names, "npm": names},
+        "additionalProperties": false,
+    });
+    let about = "The command line builds the image from this file.";
+    block["properties"]["dockerfile"] =
+        json!({"type": ["string", "boolean"], "description": about});
 }
 
 /// An entry with `pairs` stands for several tests, and needs neither a name nor a type.

@@ -120,6 +120,7 @@ fn read_answer(stdout: &[u8], locale: Locale) -> Result<Mark, Invalid> {
         let finding = field.object()?;
         Ok(Finding {
             file: finding.required("file")?.string_up_to(1024)?,
+            cell: None,
             line: finding.required("line")?.integer(1, u64::MAX)?,
             message: finding.required("message")?.string_up_to(1000)?,
         })

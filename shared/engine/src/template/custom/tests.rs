@@ -35,7 +35,7 @@ fn a_script_gets_its_parameters_files_and_scope_and_gives_the_mark() {
     );
     let script = seen.files.last().unwrap();
     assert_eq!((&script.path, script.owner), (&seen.runs[0].line, Owner::Root));
-    assert_eq!(script.content, "#!/bin/sh\n");
+    assert_eq!(in_memory(&script.content), b"#!/bin/sh\n");
     let tree = outcome.result_tree.unwrap();
     let test = tree.tests()[0];
     assert_eq!((test.score, &*test.report, test.findings()[0].line), (62.5, "**Two**␛", 2));

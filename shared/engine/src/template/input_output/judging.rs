@@ -10,6 +10,7 @@ use super::mismatch::Mismatch;
 use super::report::{self, Report};
 use super::{Expectation, ProgramTest};
 use crate::check::Context;
+use crate::hints::has_failed_cell;
 use crate::input::limits::Limits;
 use crate::platform::{Artifact, Content, Execution};
 use crate::setup::checker::{Case, CheckerResult, Interaction};
@@ -85,6 +86,16 @@ impl ProgramTest {
             Artifact::TooLarge => return Ok(judged(Verdict::WrongAnswer, sentence("too-large"))),
         };
         match &self.expectation {
+            // A notebook goes on after a cell fails, so that its other cells can earn their points.
+            Expectation::Nothing if has_failed_cell(&run.stderr) => {
+                let stderr = String::from_utf8_lossy(&run.stderr);
+                let outputs =
+                    vec![labelled_excerpt(locale, &text!(locale, "label-stderr"), &stderr)];
+                Ok(judged(
+                    Verdict::RuntimeError,
+                    Report { summary: text!(locale, "cell-failed"), outputs },
+                ))
+            }
             Expectation::Nothing => Ok(judged(Verdict::Accepted, text!(locale, "ended-normally"))),
             Expectation::Text { matcher, stored } => {
                 let (mut matcher, is_file) = (Arc::clone(matcher), self.artifact.is_some());

@@ -84,7 +84,8 @@ impl<T: Inspection> Check for InspectionCheck<T> {
         let files = files.iter().filter(in_scope).cloned().collect();
         let inspected = InspectedFiles { files, analysis: analysis.clone(), language, locale };
         let inspection = self.0.clone();
-        let inspect = move || Ok(inspection.inspect(&inspected)?.into_mark(locale));
+        let inspect =
+            move || Ok(inspection.inspect(&inspected)?.into_mark(&inspected.analysis, locale));
         tokio::task::spawn_blocking(inspect).await?
     }
 }
@@ -103,7 +104,7 @@ impl InspectedFiles {
                 continue;
             } else if let Some(source) = self.analysis.sources.get(name) {
                 judgement.files += 1;
-                if source.root().has_error() && self.language.is_source_or_header(name) {
+                if source.root().has_error() && self.analysis.is_source(name, self.language) {
                     judgement.notes.push(text!(
                         locale,
                         "file-partly-read",
@@ -114,7 +115,7 @@ impl InspectedFiles {
             }
             let message = match self.analysis.unparsed.get(name) {
                 None | Some(Unparsed::NoGrammar) => continue,
-                Some(_) if !self.language.is_source_or_header(name) => {
+                Some(_) if !self.analysis.is_source(name, self.language) => {
                     judgement.notes.push(text!(
                         locale,
                         "file-not-read",

@@ -3,6 +3,7 @@
 use serde_json::{Map, json};
 
 use crate::check::Mark;
+use crate::syntax::Analysis;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown;
 use crate::verdict::Finding;
@@ -36,7 +37,7 @@ impl Judgement {
         let Some(message) = problem else { return self.passed += 1 };
         self.failed += 1;
         if self.findings.len() < MAX_FINDINGS {
-            self.findings.push(Finding { file: file.to_owned(), line, message });
+            self.findings.push(Finding { file: file.to_owned(), cell: None, line, message });
         }
     }
 
@@ -49,7 +50,7 @@ impl Judgement {
         Self { headline: Some(headline), has_partial_credit: true, ..self }
     }
 
-    pub fn into_mark(mut self, locale: Locale) -> Mark {
+    pub fn into_mark(mut self, analysis: &Analysis, locale: Locale) -> Mark {
         let score = match (self.failed, self.has_partial_credit) {
             (0, _) => 100.0,
             (failed, true) => 100.0 * self.passed as f64 / (self.passed + failed) as f64,
@@ -61,12 +62,24 @@ impl Judgement {
             _ => text!(locale, "forbidden-found"),
         });
         self.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-        let item = |Finding { file, line, message }: &Finding| {
-            format!(
-                "- {}: {}",
-                markdown::code(&format!("{file}:{line}")),
-                markdown::inline(message)
-            )
+        for finding in &mut self.findings {
+            let cells = analysis.notebooks.get(&finding.file);
+            if let Some((cell, line)) = cells.and_then(|cells| cells.locate(finding.line)) {
+                (finding.cell, finding.line) = (Some(cell), line);
+            }
+        }
+        let item = |Finding { file, cell, line, message }: &Finding| {
+            let place = match cell {
+                Some(cell) => text!(
+                    locale,
+                    "place-in-notebook",
+                    file = markdown::code(file),
+                    cell = cell,
+                    line = line
+                ),
+                None => markdown::code(&format!("{file}:{line}")),
+            };
+            format!("- {place}: {}", markdown::inline(message))
         };
         let mut list = Vec::from_iter(self.findings.iter().take(MAX_LISTED).map(item));
         let unlisted = self.failed - list.len();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 
 use crate::input::files::{file_name, folders_of};
-use crate::input::language::Language;
+use crate::input::language::{Grammar, Language};
 use crate::input::shell;
 use crate::platform::{Owner, SandboxFile};
 
@@ -23,6 +23,7 @@ const PYTEST_SETTINGS: [&str; 9] = [
     "setup.cfg",
     "__pycache__",
 ];
+const JEST_SETTINGS: [&str; 3] = ["jest.config.js", "jest.config.cjs", "jest.config.json"];
 pub const JAVA_RESOURCES: &str = "src/test/resources";
 pub const JAVA_RUNNER: &str = "gradefleet/RunJunit.java";
 pub const JAVA_CLOCK: &str = "gradefleet/JunitClock.java";
@@ -32,21 +33,40 @@ pub enum Framework {
     Pytest,
     Node,
     Junit5,
+    Jest,
+    Go,
+    Cargo,
     Command,
 }
 
 impl Framework {
-    fn language(self) -> Option<Language> {
-        match self {
-            Self::Pytest => Some(Language::Python),
-            Self::Node => Some(Language::Node),
-            Self::Junit5 => Some(Language::Java),
-            Self::Command => None,
-        }
+    /// An operator's language may be another version of one that the framework is for, so it is the
+    /// grammar that counts.
+    pub fn suits(self, language: Language) -> bool {
+        let own = match self {
+            Self::Pytest => Grammar::Python,
+            Self::Node | Self::Jest => Grammar::JavaScript,
+            Self::Junit5 => Grammar::Java,
+            Self::Go => Grammar::Go,
+            Self::Cargo => Grammar::Rust,
+            Self::Command => return true,
+        };
+        language.grammar() == Some(own)
     }
 
-    pub fn suits(self, language: Language) -> bool {
-        self.language().is_none_or(|own| own == language)
+    /// Returns true if the framework could run this file as tests.
+    fn can_run(self, name: &str) -> bool {
+        match self {
+            Self::Pytest => Language::Python.is_source(name),
+            Self::Node => Language::Node.is_source(name),
+            Self::Jest => Language::Node.is_source(name) && !JEST_SETTINGS.contains(&name),
+            Self::Junit5 => Language::Java.is_source(name),
+            Self::Go => name.ends_with("_test.go"),
+            Self::Cargo => name
+                .strip_prefix("tests/")
+                .is_some_and(|it| it.ends_with(".rs") && !it.contains('/')),
+            Self::Command => false,
+        }
     }
 
     /// Names what an image must have to run this framework.
@@ -55,6 +75,9 @@ impl Framework {
             Self::Pytest => "pytest",
             Self::Node => "Node 18.19 or later",
             Self::Junit5 => "a JDK, and JUnit 5 or 6 in /opt/junit or /tmp/lib",
+            Self::Jest => "Jest 28 or later",
+            Self::Go => "go",
+            Self::Cargo => "cargo",
             Self::Command => "a shell",
         }
     }
@@ -71,7 +94,8 @@ impl Framework {
                     "gradefleet.JunitClock",
                 ),
             ],
-            Self::Command => &[],
+            Self::Jest => &[("run_jest.cjs", include_str!("runners/run_jest.cjs"))],
+            Self::Go | Self::Cargo | Self::Command => &[],
         };
         files.iter().map(|&(name, text)| scratch_file(name, text.into())).collect()
     }
@@ -97,20 +121,26 @@ impl Framework {
             Self::Command => paths.extend(in_each(&PYTEST_SETTINGS)),
             Self::Node => paths.extend(in_each(&["package.json"])),
             Self::Junit5 => paths.extend([JAVA_RESOURCES.to_owned()]),
+            Self::Jest => {
+                paths.extend(in_each(&["package.json", "__mocks__", "__snapshots__"]));
+                paths.extend(JEST_SETTINGS.map(String::from));
+            }
+            // These build a copy of the folder, and clear that.
+            Self::Go | Self::Cargo => {}
         }
         paths.into_iter().collect()
     }
 
     /// Returns the test files that the framework is asked to run.
     pub fn chosen<'a>(self, test_files: &[&'a str]) -> Vec<&'a str> {
-        let is_source =
-            |name: &&str| self.language().is_some_and(|language| language.is_source(name));
-        let sources = Vec::from_iter(test_files.iter().copied().filter(is_source));
+        let sources = Vec::from_iter(test_files.iter().copied().filter(|name| self.can_run(name)));
         let is_test = |name: &&str| {
             let path = name.to_lowercase();
             file_name(name) != "conftest.py" && (path.contains("test") || path.contains("spec"))
         };
-        let tests = Vec::from_iter(sources.iter().copied().filter(is_test));
+        let is_a_helper = |name: &&str| self == Self::Jest && name.contains("__mocks__/");
+        let tests =
+            Vec::from_iter(sources.iter().copied().filter(|it| is_test(it) && !is_a_helper(it)));
         if tests.is_empty() || self == Self::Junit5 { sources } else { tests }
     }
 }
@@ -139,6 +169,10 @@ pub fn node_line(files: &[&str]) -> String {
         echo '{{"event": "done"}}' >&3"#,
         shell::words(files)
     ))
+}
+
+pub fn jest_line(files: &[&str]) -> String {
+    runner_line(&format!("node {SCRATCH}/run_jest.cjs {}", shell::words(files)))
 }
 
 /// Wraps a command so that it takes the plan on standard input, and prints only the runner's

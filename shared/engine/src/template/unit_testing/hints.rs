@@ -83,6 +83,10 @@ fn code_run_at_import_hint(
             true => Some(text!(locale, "hint-node-guard")),
             false => is_waiting.then(|| text!(locale, "hint-input-in-case")),
         }
+    } else if framework == Framework::Jest {
+        is_stopped.then(|| text!(locale, "hint-node-guard"))
+    } else if matches!(framework, Framework::Go | Framework::Cargo) {
+        None
     } else {
         let has_exited = module.is_some() && details.contains("SystemExit");
         (is_stopped || has_exited).then(|| text!(locale, "hint-python-guard"))

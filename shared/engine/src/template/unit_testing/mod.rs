@@ -1,12 +1,15 @@
 //! Runs the assignment's unit tests on the student's code, and scores the cases that it expects.
 //!
-//! One test goes through four stages. `staging` puts the test files in place. `runner` or `command`
-//! runs them. `cases` matches the reported cases to the expected ones. `report` scores them.
+//! One test goes through four stages. `staging` puts the test files in place. `runner`, `compiled` or
+//! `command` runs them. `cases` matches the reported cases to the expected ones. `report` scores them.
 
+mod cargo;
 mod cases;
 mod command;
+mod compiled;
 mod events;
 mod framework;
+mod go;
 mod hints;
 mod java;
 mod java_sources;
@@ -28,6 +31,7 @@ use async_trait::async_trait;
 
 use self::cases::Expected;
 use self::command::OwnCommand;
+use self::compiled::Compiled;
 use self::framework::Framework;
 use self::reported::Results;
 use self::runner::Runner;
@@ -36,7 +40,7 @@ use crate::check::{Check, Context, Mark, Template};
 use crate::input::files::File;
 use crate::input::language::Language;
 use crate::input::limits::Limits;
-use crate::platform::PlatformError;
+use crate::platform::{JEST, PlatformError};
 use crate::text::locale::Locale;
 use crate::verdict::Failure;
 use crate::workspace::Workspace;
@@ -64,10 +68,12 @@ struct UnitTests {
     case_timeout: Option<Duration>,
 }
 
-/// How the tests are run: by our runner for a known framework, or by the assignment's command.
+/// How the tests are run: by our runner within a known framework, as compiled programs, or by the
+/// assignment's command.
 #[derive(Debug)]
 enum Method {
     Runner(Runner),
+    Compiled(Compiled),
     Command(OwnCommand),
 }
 
@@ -117,6 +123,10 @@ impl Check for UnitTests {
         Ok(report::mark(matched, &results, limits, locale))
     }
 
+    fn toolchain(&self, language: Language) -> Option<&'static str> {
+        (self.framework == Framework::Jest && language == Language::Node).then_some(JEST)
+    }
+
     fn case_timeout(&self) -> Option<Duration> {
         self.case_timeout
     }
@@ -126,6 +136,7 @@ impl UnitTests {
     async fn run_cases(&self, run: &mut Run<'_>) -> Result<Results, Failure> {
         match &self.method {
             Method::Runner(runner) => runner.run(run).await,
+            Method::Compiled(compiled) => compiled.run(run).await,
             Method::Command(command) => command.run(run).await,
         }
     }

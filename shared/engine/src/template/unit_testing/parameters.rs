@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::cases::Expected;
 use super::command::OwnCommand;
-use super::framework::{Framework, node_line, pytest_line};
+use super::compiled::Compiled;
+use super::framework::{Framework, jest_line, node_line, pytest_line};
 use super::runner::Runner;
 use super::staging::Staging;
-use super::{Method, UnitTests};
+use super::{Method, UnitTests, cargo, go};
 use crate::check::{TestType, parameters};
 use crate::input::files::{File, named_files, relative_path};
 use crate::input::format::*;
@@ -22,6 +23,9 @@ const FRAMEWORKS: &[(&str, Framework)] = &[
     ("pytest", Framework::Pytest),
     ("node", Framework::Node),
     ("junit5", Framework::Junit5),
+    ("jest", Framework::Jest),
+    ("go", Framework::Go),
+    ("cargo", Framework::Cargo),
     ("command", Framework::Command),
 ];
 
@@ -50,7 +54,7 @@ pub const LISTING_CASES: TestType = TestType {
 // Which of these are needed or allowed depends on the framework, so they are all deferred.
 parameters! {
     struct UnitTestsInput<'a> {
-        /// pytest, node, junit5 or command.
+        /// pytest, node, junit5, jest, go, cargo or command.
         framework: Deferred<'a, Framework> = required(choice(FRAMEWORKS)).deferred(),
         /// The expected cases, each a name or an object with a name and a weight.
         cases: Deferred<'a, Vec<Expected>> = required(cases()).deferred(),
@@ -106,12 +110,26 @@ fn prepare(test: &UnitTestsInput, languages: &[Language]) -> Result<UnitTests, I
             command_line(field, command.whole_line()).map(|_| Method::Command(command))
         }
         (Framework::Command, None) => Err(test.command.missing("is required")),
+        (Framework::Go, None) if chosen.is_empty() => {
+            Err(test.test_files.missing("must hold a _test.go file"))
+        }
+        (Framework::Cargo, None) if chosen.is_empty() => {
+            Err(test.test_files.missing("must hold a file tests/NAME.rs"))
+        }
         _ if chosen.is_empty() => {
             Err(test.test_files.missing("must hold a file of this framework's language"))
         }
         (Framework::Pytest, None) => script(pytest_line(&chosen)),
         (Framework::Node, None) => script(node_line(&chosen)),
         (Framework::Junit5, None) => Ok(Method::Runner(Runner::Java)),
+        (Framework::Jest, None) => script(jest_line(&chosen)),
+        (Framework::Go, None) => {
+            Ok(Method::Compiled(Compiled { harness: &go::Go, programs: go::programs(&chosen) }))
+        }
+        (Framework::Cargo, None) => Ok(Method::Compiled(Compiled {
+            harness: &cargo::Cargo,
+            programs: cargo::programs(&chosen),
+        })),
     }?;
     let staging = Staging {
         displaced: framework.displaced(&names),

@@ -12,7 +12,7 @@ use crate::platform::End;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::{code, labelled_excerpt, labelled_excerpt_of};
 use crate::verdict::{CaseStatus, Verdict};
-use crate::workspace::ending::{abnormal_end, limit_reached};
+use crate::workspace::ending::{abnormal_end, has_compiler_error, limit_reached};
 
 const EXPLAINED_CASES: usize = 20;
 const EXPLAINED_FILES: usize = 3;
@@ -55,7 +55,9 @@ pub fn mark(
     parts.push(Vec::from_iter(cases.iter().map(|case| list_item(case, locale))).join("\n"));
     let explained = |label: String, outcome: &Outcome| explained(&label, outcome, limits, locale);
     parts.extend(unloaded.iter().filter_map(|file| {
-        explained(text!(locale, "file-not-loaded", name = code(&file.name)), &file.outcome)
+        let is_compiled = has_compiler_error(&file.outcome.details);
+        let key = if is_compiled { "file-not-compiled" } else { "file-not-loaded" };
+        explained(text!(locale, key, name = code(&file.name)), &file.outcome)
     }));
     let of_case = |case: &CaseResult| explained(format!("{}:", code(&case.name)), &case.outcome);
     parts.extend(cases.iter().filter_map(of_case).take(EXPLAINED_CASES));

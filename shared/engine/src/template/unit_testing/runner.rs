@@ -72,7 +72,7 @@ impl Runner {
 
 /// Returns true if the test's files are gone. At the memory limit a sandbox may be replaced by one
 /// that has none of them.
-async fn are_files_lost(run: &mut Run<'_>) -> Result<bool, Failure> {
+pub async fn are_files_lost(run: &mut Run<'_>) -> Result<bool, Failure> {
     let line = format!("test -d {}", framework::SCRATCH);
     let looked = run.workspace.run(&line, &[], housekeeping_limits(run.limits), None).await?;
     Ok(looked.end == End::Exited(1))

@@ -1,4 +1,4 @@
-// The parts of Node that run_node.cjs uses.
+// The parts of Node that the runners use.
 
 /** A test, suite or hook, as Node's test runner keeps it. */
 interface Test {
@@ -26,9 +26,16 @@ interface TestError extends Error {
 }
 
 declare const __dirname: string;
+declare const __filename: string;
+declare const require: {
+  // biome-ignore lint/suspicious/noExplicitAny: Each caller states what the module holds.
+  (name: string): any;
+  resolve(name: string, options: { paths: string[] }): string;
+};
 declare const Buffer: { from(text: string): object };
 declare const process: {
   argv: string[];
+  env: Record<string, string | undefined>;
   execArgv: string[];
   exitCode?: number;
   mainModule?: object;
@@ -44,6 +51,8 @@ declare module "node:async_hooks" {
 }
 declare module "node:fs" {
   const fs: {
+    existsSync(path: string): boolean;
+    realpathSync(path: string): string;
     readFileSync(source: string | number, options: unknown): string;
     writeSync(descriptor: number, text: string): number;
   };

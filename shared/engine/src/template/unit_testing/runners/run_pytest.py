@@ -23,6 +23,7 @@ EVENTS = os.fdopen(3, "wb")
 # A test may replace `json.dumps` with a mock.
 ENCODER = json.JSONEncoder()
 MAX_DETAILS = 2000
+MAX_CELLS_NAMED = 3
 BROKEN_OFF = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
 # pytest keeps what a case prints in a file, and that file counts against the memory limit.
 MAX_CAPTURED_BYTES = 32 << 20
@@ -58,7 +59,14 @@ def details_of(report: pytest.TestReport | pytest.CollectReport) -> str:
     text = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
     text = text.encode(errors="replace").decode()
     half = MAX_DETAILS // 2
-    return text if len(text) <= MAX_DETAILS else f"{text[:half]}\n...\n{text[-half:]}"
+    text = text if len(text) <= MAX_DETAILS else f"{text[:half]}\n...\n{text[-half:]}"
+    return "\n".join([text, *failed_cells()[:MAX_CELLS_NAMED]]) if report.failed else text
+
+
+def failed_cells() -> list[str]:
+    """Returns a line for each cell that failed in the notebooks that the tests have imported."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
+    return [line for module in modules for line in vars(module).get("__failed_cells__", [])]
 
 
 def id_of(node_id: str) -> str:

@@ -1,0 +1,10 @@
+sql-right = The query gives the expected rows.
+sql-no-file = The SQL file for this test was not submitted.
+sql-no-query = The file has no query that gives rows, such as a SELECT.
+sql-error = SQLite refused a statement:
+sql-column-names = The columns should be named { $expected }, and are named { $actual }.
+sql-column-count = The number of columns should be { $expected }, and is { $actual }.
+sql-wrong-rows = The rows are not the expected ones. Rows expected: { $expected }. Rows given: { $actual }.
+sql-wrong-order = The rows are the expected ones, but in another order.
+sql-missing = Missing:
+sql-unexpected = Not expected:

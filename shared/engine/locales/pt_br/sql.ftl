@@ -1,0 +1,10 @@
+sql-right = A consulta retorna as linhas esperadas.
+sql-no-file = O arquivo SQL deste teste não foi enviado.
+sql-no-query = O arquivo não tem nenhuma consulta que retorne linhas, como um SELECT.
+sql-error = O SQLite recusou um comando:
+sql-column-names = As colunas deveriam se chamar { $expected }, e se chamam { $actual }.
+sql-column-count = O número de colunas deveria ser { $expected }, e é { $actual }.
+sql-wrong-rows = As linhas não são as esperadas. Linhas esperadas: { $expected }. Linhas retornadas: { $actual }.
+sql-wrong-order = As linhas são as esperadas, mas em outra ordem.
+sql-missing = Faltam:
+sql-unexpected = Não eram esperadas:
