@@ -56,8 +56,8 @@ struct Arguments {
 enum Command {
     /// Write a small assignment that works, to start from
     Init(author::init::Arguments),
-    /// Turn a Kattis problem package into an assignment folder
-    Import(author::kattis::Arguments),
+    /// Turn a Kattis package, a Gradescope autograder or GitHub Classroom's tests into an assignment
+    Import(author::import::Arguments),
     /// Validate an assignment, and grade its sample solutions
     Check(author::check::Arguments),
     /// Grade submissions on this machine, with Docker alone
@@ -128,7 +128,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCod
     };
     let traces =
         telemetry::install(&settings, service, service.map_or(COMMAND_LOG, |_| SERVICE_LOG))?;
-    let exit_code = run_command(command, settings).await;
+    let exit_code = Box::pin(run_command(command, settings)).await;
     tokio::task::block_in_place(|| traces.finish());
     exit_code
 }
@@ -141,7 +141,7 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
             return Ok(submit::run(arguments, settings.languages).await?.into());
         }
         Command::Init(arguments) => author::init::run(arguments, settings.languages)?,
-        Command::Import(arguments) => author::kattis::run(arguments, settings).await?,
+        Command::Import(arguments) => author::import::run(arguments, settings).await?,
         Command::Check(arguments) => {
             return Ok(author::check::run(arguments, settings).await?.into());
         }

@@ -4,19 +4,33 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use serde_json::{Map, Value, json};
 use walkdir::WalkDir;
 
+use super::large_data::LargeData;
 use super::{folder_of, read_text, read_value};
 use crate::handin::is_litter;
 
 /// A fleet takes less, but one machine can grade with this much.
-pub const MAX_INCLUDED_BYTES: u64 = 256 << 20;
+const MAX_INCLUDED_BYTES: u64 = 256 << 20;
+/// Test data of up to this size always stands in the assignment.
+const SMALL_BYTES: u64 = 1024;
+/// The test types whose data may be in assets, and the keys that hold it.
+const DATA_TESTS: [&str; 3] = ["expect_output", "expect_file_artifact", "dont_fail"];
+const DATA_KEYS: [&str; 3] = ["stdin", "expected_output", "expected_content"];
+
+/// The test data would make the assignment too large for a fleet.
+#[derive(Debug, thiserror::Error)]
+#[error("its test data is too large to include")]
+pub struct TooLarge;
 
 #[derive(Default)]
 pub struct Includer {
     files: usize,
     bytes: u64,
+    /// With this, test data becomes assets. Without it, too much of that is an error.
+    pub large_data: Option<LargeData>,
 }
 
 #[derive(Default)]
@@ -26,6 +40,10 @@ struct Pair {
 }
 
 impl Includer {
+    pub fn keeping_data_apart() -> Self {
+        Self { large_data: Some(LargeData::default()), ..Self::default() }
+    }
+
     pub fn is_unused(&self) -> bool {
         self.files == 0
     }
@@ -54,6 +72,14 @@ impl Includer {
         } else if let Value::Array(items) = value {
             items.iter_mut().try_for_each(|item| self.expand(item, folder))?;
         } else if let Value::Object(members) = value {
+            let takes_assets = takes_assets(members);
+            for (_, member) in
+                members.iter_mut().filter(|(key, _)| takes_assets && DATA_KEYS.contains(&&***key))
+            {
+                if let Some(name) = reference(member, "from_file")? {
+                    *member = self.test_data(&folder.join(&name)).context(name)?;
+                }
+            }
             members.values_mut().try_for_each(|member| self.expand(member, folder))?;
             // Only a category or a subject has both.
             if members.contains_key("weight")
@@ -80,15 +106,22 @@ impl Includer {
         let mut test = |(stem, pair): (String, Pair)| {
             let input = pair.input.with_context(|| format!("{stem} has no .in file"))?;
             let answer = pair.answer.with_context(|| format!("{stem}.in has no .out or .ans"))?;
-            let mut text = |file: &Path| self.text(file).context(file.display().to_string());
             let mut test = json!({"type": "expect_output", "program_command": "CMD"});
             for (key, value) in entry.as_object().into_iter().flatten() {
                 test[key] = value.clone();
             }
+            let takes_assets = test.as_object().is_some_and(takes_assets);
+            let mut text = |file: &Path| {
+                let read = if takes_assets {
+                    self.test_data(file)
+                } else {
+                    self.text(file).map(Value::from)
+                };
+                read.context(file.display().to_string())
+            };
             let is_file = test["type"] == "expect_file_artifact";
-            test[if is_file { "expected_content" } else { "expected_output" }] =
-                text(&answer)?.into();
-            test["stdin"] = text(&input)?.into();
+            test[if is_file { "expected_content" } else { "expected_output" }] = text(&answer)?;
+            test["stdin"] = text(&input)?;
             test["name"] = format!("{prefix}/{stem}").into();
             Ok(test)
         };
@@ -97,12 +130,25 @@ impl Includer {
         tests.with_context(|| format!("the pairs in {name}"))
     }
 
-    /// Reads a text file, and turns Windows line endings into Unix ones.
+    /// Returns a test's input or answer, or a reference to the asset that holds it.
+    fn test_data(&mut self, file: &Path) -> anyhow::Result<Value> {
+        let bytes = std::fs::metadata(file)?.len();
+        match &mut self.large_data {
+            Some(large_data) if bytes > SMALL_BYTES => {
+                self.files += 1;
+                Ok(large_data.add(file, &unix_text(file)?)?)
+            }
+            // Line ends or an encoding may halve it, and the caller measures the result.
+            None if self.bytes + bytes > 2 * MAX_REQUEST_BYTES as u64 => Err(TooLarge.into()),
+            _ => Ok(self.text(file)?.into()),
+        }
+    }
+
     fn text(&mut self, file: &Path) -> anyhow::Result<String> {
         self.files += 1;
         self.bytes += std::fs::metadata(file)?.len();
         ensure!(self.bytes <= MAX_INCLUDED_BYTES, "with it, the files are larger than 256 MiB");
-        Ok(read_text(file)?.replace("\r\n", "\n"))
+        unix_text(file)
     }
 
     fn texts(&mut self, folder: &Path) -> anyhow::Result<Map<String, Value>> {
@@ -113,6 +159,19 @@ impl Includer {
         };
         files.into_iter().map(text).collect()
     }
+}
+
+/// Reads a text file, and turns Windows line endings into Unix ones.
+fn unix_text(file: &Path) -> anyhow::Result<String> {
+    let text = read_text(file)?;
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n") } else { text })
+}
+
+/// Returns true if `test` is a test whose input and answer may be in assets.
+fn takes_assets(test: &Map<String, Value>) -> bool {
+    let test_type = test.get("type").or(test.get("name")).and_then(Value::as_str);
+    test_type.is_some_and(|name| DATA_TESTS.contains(&name))
+        && test.get("match_mode").is_none_or(|mode| mode != "regex")
 }
 
 fn reference(value: &Value, key: &str) -> anyhow::Result<Option<String>> {

@@ -1,11 +1,15 @@
 //! Reads an assignment from the JSON or YAML file that an instructor wrote.
 
+mod building;
 mod includes;
 mod integers;
+mod large_data;
+pub mod recipes;
 mod yaml;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use gradefleet_engine::assignment::{Assignment, Rules};
@@ -17,8 +21,9 @@ use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Settings;
 use serde_json::Value;
 
-use self::includes::Includer;
-pub use self::includes::MAX_INCLUDED_BYTES;
+use self::includes::{Includer, TooLarge};
+use self::large_data::LargeData;
+use self::recipes::Recipe;
 use crate::report::one_line;
 
 const NAMES: [&str; 3] = ["assignment.json", "assignment.yaml", "assignment.yml"];
@@ -27,11 +32,15 @@ const TEXT_KEYS: [&str; 6] =
     ["expected_output", "expected_content", "stdin", "inputs", "input", "user_input"];
 
 /// An assignment's file as JSON, with the files that it refers to included.
+#[derive(Clone)]
 pub struct Document {
     pub file: PathBuf,
     pub json: String,
     /// The author's sample solutions, which no fleet is told of.
     pub solutions: Option<Value>,
+    pub large_data: Arc<LargeData>,
+    /// The images that its folder describes. The JSON has each one's `image` where it is used.
+    pub recipes: Vec<Recipe>,
 }
 
 /// A valid assignment, together with the JSON that it was parsed from.
@@ -46,20 +55,35 @@ impl Document {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let file = if path.is_dir() { find_in(path)? } else { path.to_owned() };
         let read = || {
-            let (text, mut value) = read_value(&file)?;
-            let solutions =
-                value.as_object_mut().and_then(|members| members.shift_remove("solutions"));
-            let mut includer = Includer::default();
-            includer.expand_document(&mut value, &folder_of(&file)?)?;
-            // JSON that needs no change is passed on as it was, with its spelling of numbers.
-            let is_as_written = is_json(&file)
-                && includer.is_unused()
-                && solutions.is_none()
-                && serde_json::from_str::<Value>(&text).is_ok();
-            anyhow::Ok((if is_as_written { text } else { integers::to_json(value) }, solutions))
+            let (text, value) = read_value(&file)?;
+            let expand = |includer| Self::expand(&file, &text, value.clone(), includer);
+            // An assignment that fits into a request stays whole, and so needs no asset store.
+            match expand(Includer::default()) {
+                Ok(whole) if whole.json.len() <= MAX_REQUEST_BYTES => Ok(whole),
+                Err(error) if !error.is::<TooLarge>() => Err(error),
+                _ => expand(Includer::keeping_data_apart()),
+            }
         };
-        let (json, solutions) = read().with_context(|| file.display().to_string())?;
-        Ok(Self { file, json, solutions })
+        read().with_context(|| file.display().to_string())
+    }
+
+    fn expand(
+        file: &Path,
+        text: &str,
+        mut value: Value,
+        mut includer: Includer,
+    ) -> anyhow::Result<Self> {
+        let solutions = value.as_object_mut().and_then(|members| members.shift_remove("solutions"));
+        let folder = folder_of(file)?;
+        includer.expand_document(&mut value, &folder)?;
+        let recipes = recipes::take_from(&mut value, &folder)?;
+        // JSON that needs no change is passed on as it was, with its spelling of numbers.
+        let is_as_written = is_json(file)
+            && includer.is_unused()
+            && serde_json::from_str::<Value>(text).is_ok_and(|written| written == value);
+        let json = if is_as_written { text.to_owned() } else { integers::to_json(value) };
+        let large_data = includer.large_data.unwrap_or_default().into();
+        Ok(Self { file: file.to_owned(), json, solutions, large_data, recipes })
     }
 
     pub fn folder(&self) -> std::io::Result<PathBuf> {

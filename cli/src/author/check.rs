@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Settings;
 
-use crate::assignment::Document;
 use crate::grade::local::Local;
-use crate::grade::{cases, solutions};
+use crate::grade::{read_assignment, solutions};
 use crate::handin::Handin;
 use crate::report::{ExitStatus, SubmissionView, columns, many_lines, one_line, table};
 
@@ -24,7 +23,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<ExitStatus> {
-    let document = cases::fill_in(Document::read(&arguments.assignment)?, &settings).await?;
+    let document = read_assignment(&arguments.assignment, &settings).await?;
     let local = Local::new(&document, settings)?;
     let solutions = solutions::of(&document)?;
     let assignment = &local.assignment.parsed;
@@ -37,7 +36,7 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<Exi
     )?;
     let mut warnings =
         Vec::from_iter(assignment.warnings.iter().map(|warning| one_line(&warning.message)));
-    let too_large = "With its files it is larger than 15 MiB, so a fleet will not take it.";
+    let too_large = "With its files it is larger than 15 MiB, so a fleet will not take it. Give large files as assets.";
     warnings.extend((document.json.len() > MAX_REQUEST_BYTES).then(|| too_large.into()));
     warnings.extend(
         solutions.is_empty().then(|| "It lists no `solutions`, so nothing was graded.".into()),

@@ -17,9 +17,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::assets;
 use crate::assignment::{Document, print_warnings};
 use crate::client::{Address, Client};
-use crate::grade::cases;
+use crate::grade::read_assignment;
 use crate::report::{as_argument, one_line};
 
 #[derive(clap::Args)]
@@ -30,20 +31,49 @@ pub struct Arguments {
     /// The file is a custom template, for any assignment to name
     #[arg(long)]
     template: bool,
+    /// Where to send the assignment's own image, such as registry.example.org/course
+    #[arg(long, env = "GRADEFLEET_REGISTRY")]
+    registry: Option<String>,
     #[command(flatten)]
     fleet: Address,
 }
 
 pub async fn run(arguments: Arguments, settings: &Settings) -> anyhow::Result<()> {
-    let (document, client) =
-        (Document::read(&arguments.assignment)?, Client::new(arguments.fleet)?);
-    let document =
-        if arguments.template { document } else { cases::fill_in(document, settings).await? };
-    let pushed = match arguments.template {
-        true => push_template(&client, &document).await,
-        false => push_assignment(&client, &document, settings).await,
+    let (path, client) = (&arguments.assignment, Client::new(arguments.fleet)?);
+    let document = if arguments.template {
+        Document::read(path)?
+    } else {
+        read_assignment(path, settings).await?
     };
-    Ok(writeln!(io::stdout(), "{}", pushed.with_context(|| document.file.display().to_string())?)?)
+    let file = document.file.display().to_string();
+    let pushed = async {
+        if arguments.template {
+            return push_template(&client, &document).await;
+        }
+        ensure!(
+            document.json.len() <= MAX_REQUEST_BYTES,
+            "with its files it is larger than 15 MiB: give large files as assets"
+        );
+        let document = push_images(document, arguments.registry).await?;
+        push_assignment(&client, &assets::push(document, &client).await?, settings).await
+    };
+    Ok(writeln!(io::stdout(), "{}", pushed.await.context(file)?)?)
+}
+
+async fn push_images(document: Document, registry: Option<String>) -> anyhow::Result<Document> {
+    if document.recipes.is_empty() {
+        return Ok(document);
+    }
+    let registry = registry.filter(|it| !it.is_empty()).context(
+        "it has an image of its own, which workers must pull: name a registry with --registry",
+    )?;
+    let body = Field::parse(document.json.as_bytes())?.object()?;
+    let id = body.required("external_assignment_id")?.string()?.to_ascii_lowercase();
+    let words = id.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let name = Vec::from_iter(words.take(10)).join("-");
+    let name = if name.is_empty() { "assignment" } else { &name };
+    let registry = registry.trim_start_matches("https://").trim_end_matches('/');
+    document.with_images_in(&format!("{registry}/{name}")).await
 }
 
 /// What `push` needs of the fleet's reply.
@@ -80,14 +110,10 @@ async fn push_assignment(
     document: &Document,
     settings: &Settings,
 ) -> anyhow::Result<String> {
-    ensure!(document.json.len() <= MAX_REQUEST_BYTES, "with its files it is larger than 15 MiB");
     let body = Field::parse(document.json.as_bytes())?.object()?;
     let id = body.required("external_assignment_id")?.string()?;
     // The fleet decides whether it is valid, since only the fleet knows its limits and templates.
     let parsed = document.parse(settings).ok().map(|assignment| assignment.parsed);
-    if parsed.as_ref().is_some_and(|parsed| !parsed.setup.assets.is_empty()) {
-        eprintln!("Warning: Assets are not pushed. They must be in the fleet's asset store.");
-    }
 
     let old = client.config(&id).await?;
     let reply = match old {

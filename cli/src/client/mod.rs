@@ -1,5 +1,6 @@
 //! The HTTP client through which commands call a dispatcher.
 
+mod assets;
 mod events;
 mod retry;
 
@@ -174,7 +175,10 @@ impl Client {
     }
 
     fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        let request = self.http.request(method, url);
+        self.authorised(self.http.request(method, url))
+    }
+
+    fn authorised(&self, request: RequestBuilder) -> RequestBuilder {
         self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use backon::{ConstantBuilder, Retryable};
-use reqwest::{RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 
 pub(super) const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -49,7 +49,7 @@ pub(super) async fn send(request: RequestBuilder) -> Result<Response, RequestErr
         status.as_u16(),
         format!("{status}: {}", crate::report::one_line(message))
     ));
-    Err(if status.is_server_error() {
+    Err(if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED {
         RequestError::Transient(error)
     } else {
         RequestError::Permanent(error)

@@ -109,7 +109,7 @@ fn with_cases(document: &Document, mut lists: Vec<(&UnlistedTest, Value)>) -> Do
     let mut json = document.json.clone();
     lists.sort_by_key(|(gap, _)| Reverse(gap.end));
     lists.iter().for_each(|(gap, list)| json.insert_str(gap.end, &format!(r#","cases":{list}"#)));
-    Document { file: document.file.clone(), json, solutions: document.solutions.clone() }
+    Document { json, ..document.clone() }
 }
 
 /// Grades the solutions that should score 100, with tests that list every case that they find.

@@ -51,7 +51,9 @@ impl Local {
         if settings.assets.s3.is_none() {
             settings.assets.dir.get_or_insert(document.folder()?);
         }
-        let (assets, model) = (AssetStore::new(&settings.assets)?, ModelClient::new(&settings.ai));
+        let assets =
+            AssetStore::new(&settings.assets)?.with_files(document.large_data.files.clone());
+        let model = ModelClient::new(&settings.ai);
         Ok(Self { assignment, settings, assets, model })
     }
 

@@ -1,11 +1,11 @@
 //! `gradefleet grade` grades submissions on this machine, and prints their scores.
 
-pub mod cases;
+mod cases;
 mod live;
 pub mod local;
 pub mod solutions;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gradefleet_fleet::settings::Settings;
 
@@ -27,8 +27,13 @@ pub struct Arguments {
     report: report::Options,
 }
 
+/// Reads an assignment, and does what must be done once before it is graded with or pushed.
+pub async fn read_assignment(path: &Path, settings: &Settings) -> anyhow::Result<Document> {
+    cases::fill_in(Document::read(path)?.with_images(settings).await?, settings).await
+}
+
 pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<ExitStatus> {
-    let document = cases::fill_in(Document::read(&arguments.assignment)?, &settings).await?;
+    let document = read_assignment(&arguments.assignment, &settings).await?;
     let local = Local::new(&document, settings)?;
     print_warnings(&local.assignment.parsed.warnings);
     let reader = local.reader(arguments.handin)?;

@@ -300,6 +300,8 @@ impl<'a> Layout<'a> {
         };
         is_program_source(path)
             || self.is_in_a_language(path)
+            || extension(path) == "ipynb"
+                && self.required_files().flatten().any(|it| extension(it) == "ipynb")
             || is_source(path) && (self.assignment.is_none_or(grades_pages) || self.requires(path))
     }
 

@@ -231,6 +231,10 @@ impl<'a> Reader<'a> {
             .iter()
             .filter(|(_, extensions)| files.keys().any(|name| has_extension(name, extensions)));
         let mut candidates = Vec::from_iter(used.map(|&(language, _)| language));
+        if candidates.is_empty() && files.keys().any(|name| has_extension(name, &["ipynb"])) {
+            let offered = self.languages.iter().map(|&(language, _)| language);
+            candidates.extend(offered.filter(|&language| language == Language::Python));
+        }
         if candidates.iter().any(|language| !language.definition().auxiliary) {
             candidates.retain(|language| !language.definition().auxiliary);
         }

@@ -24,7 +24,12 @@ pub fn annotations(name: &str, path: &Path, view: &SubmissionView) -> Vec<String
             let report = if test.hidden { "A hidden test failed." } else { &test.report };
             return vec![general(&test.name, report)];
         }
-        let placed = |Finding { file, line, message }| {
+        let placed = |Finding { file, cell, line, message }| {
+            // A cell's lines are not those of the notebook's file.
+            let (line, message) = match cell {
+                Some(cell) => (1, format!("Cell {cell}, line {line}: {message}")),
+                None => (line, message),
+            };
             let (file, title) =
                 (escape_property(&format!("{prefix}{file}")), escape_property(&test.name));
             format!("::error file={file},line={line},title={title}::{}", escape_data(&message))

@@ -1,4 +1,4 @@
-//! Reads the files of a problem package from a folder or a zip, following its links.
+//! Reads the files of a package from a folder or a zip, following its links.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -10,13 +10,12 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
 
-use crate::assignment::MAX_INCLUDED_BYTES;
 use crate::handin::archive::{self, MAX_ENTRIES, is_litter};
 
 /// A link may point at a link, or at a folder with links.
 const LINK_DEPTH: usize = 4;
-/// This is the only hidden file that an import needs.
-const TIME_LIMIT_FILE: &str = ".timelimit";
+/// A package is held in memory.
+const MAX_BYTES: u64 = 2 << 30;
 
 #[derive(Default)]
 pub struct Package {
@@ -25,24 +24,48 @@ pub struct Package {
 }
 
 impl Package {
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
+    /// Leaves out each file and folder whose own name `is_needed` turns down.
+    pub fn read(path: &Path, is_needed: fn(&str) -> bool) -> anyhow::Result<Self> {
         let mut package = Self::default();
         if path.is_dir() {
-            package.add_folder(path)?
+            package.add_folder(path, is_needed)?
         } else {
-            package.add_zip(path)?
+            package.add_zip(path, is_needed)?
         }
-        let roots = package.files.keys().filter_map(|name| name.strip_suffix("problem.yaml"));
+        Ok(package)
+    }
+
+    /// Returns the part of the package that is in the folder of the file `marker`, if there is one.
+    pub fn around(self, marker: &str) -> anyhow::Result<Option<Self>> {
+        let roots = self.names().filter_map(|name| name.strip_suffix(marker));
         let roots = Vec::from_iter(roots.filter(|root| root.is_empty() || root.ends_with('/')));
         let root = match roots[..] {
             _ if roots.contains(&"") => String::new(),
             [only] => only.to_owned(),
-            [] => bail!("it has no problem.yaml"),
-            _ => bail!("it holds {} problems: import one at a time", roots.len()),
+            [] => return Ok(None),
+            _ => bail!("it has {marker} in {} folders: import one at a time", roots.len()),
         };
+        Ok(Some(self.within(&root)))
+    }
+
+    /// `folder` is empty, or ends in a slash.
+    pub fn within(self, folder: &str) -> Self {
         let inside =
-            |(name, content): (String, _)| Some((name.strip_prefix(&root)?.into(), content));
-        Ok(Self { files: package.files.into_iter().filter_map(inside).collect(), ..package })
+            |(name, content): (String, _)| Some((name.strip_prefix(folder)?.into(), content));
+        Self { files: self.files.into_iter().filter_map(inside).collect(), ..self }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> + Clone {
+        self.files.iter().map(|(name, content)| (&**name, &content[..]))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.files().map(|(name, _)| name)
+    }
+
+    /// Returns a file's text with LF line ends, however it was saved.
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.file(name).map(|content| encoding_rs::UTF_8.decode(content).0.replace("\r\n", "\n"))
     }
 
     pub fn file(&self, name: &str) -> Option<&[u8]> {
@@ -65,7 +88,7 @@ impl Package {
         self.file(name).map(parse).transpose().context(name.to_owned())
     }
 
-    fn add_folder(&mut self, folder: &Path) -> anyhow::Result<()> {
+    fn add_folder(&mut self, folder: &Path, is_needed: fn(&str) -> bool) -> anyhow::Result<()> {
         let root = folder.canonicalize()?;
         let is_wanted = |entry: &DirEntry| is_needed(&entry.file_name().to_string_lossy());
         for entry in
@@ -83,7 +106,7 @@ impl Package {
         Ok(())
     }
 
-    fn add_zip(&mut self, path: &Path) -> anyhow::Result<()> {
+    fn add_zip(&mut self, path: &Path, is_needed: fn(&str) -> bool) -> anyhow::Result<()> {
         let zip = ZipArchive::new(BufReader::new(File::open(path)?));
         let mut zip = zip.context("a package must be a folder, a .zip or a .kpp")?;
         let mut links = Vec::new();
@@ -123,22 +146,20 @@ impl Package {
         Ok(())
     }
 
-    fn add(&mut self, name: &str, source: impl Read) -> anyhow::Result<()> {
+    pub fn add(&mut self, name: &str, source: impl Read) -> anyhow::Result<()> {
         let mut content = Vec::new();
-        let mut source = source.take(MAX_INCLUDED_BYTES - self.bytes + 1);
+        let mut source = source.take(MAX_BYTES - self.bytes + 1);
         self.bytes += source.read_to_end(&mut content).context(name.to_owned())? as u64;
-        ensure!(self.bytes <= MAX_INCLUDED_BYTES, "with {name}, it is larger than 256 MiB");
+        ensure!(self.bytes <= MAX_BYTES, "with {name}, it is larger than 2 GiB");
         self.files.insert(name.to_owned(), content);
         ensure!(self.files.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} files");
         Ok(())
     }
 }
 
-/// The format counts hidden names as absent, and the problem setter's tools are not needed.
-fn is_needed(name: &str) -> bool {
-    let unused = ["input_validators", "input_format_validators", "answer_validators", "generators"];
-    name == TIME_LIMIT_FILE
-        || !name.starts_with(['.', '-']) && !is_litter(name) && !unused.contains(&name)
+/// Returns false for what a tool keeps in a project's folder.
+pub fn is_a_projects_own(name: &str) -> bool {
+    !is_litter(name) && ![".git", ".venv", "__pycache__", "node_modules"].contains(&name)
 }
 
 /// Returns the path that a link points to, or `None` if that is outside the package.

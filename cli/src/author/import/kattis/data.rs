@@ -7,12 +7,12 @@ use anyhow::{Context, bail, ensure};
 use gradefleet_engine::shell;
 use serde_json::{Map, Value, json};
 
-use super::Import;
 use super::group::{Group, check_keys};
-use super::package::Package;
 use super::problem::{Problem, words};
 use super::programs::{CHECKER, RUN};
 use super::subjects;
+use crate::author::import::Import;
+use crate::author::import::package::Package;
 
 struct Reader<'a> {
     package: &'a Package,
@@ -153,6 +153,9 @@ impl Reader<'_> {
         }
         if self.has_checker {
             set("checker", CHECKER.into());
+            if self.problem.is_interactive {
+                set("interactive", true.into());
+            }
             if !flags.is_empty() {
                 set("checker_arguments", flags.into());
             }

@@ -7,8 +7,8 @@ use anyhow::{Context, bail};
 use globset::{GlobBuilder, GlobMatcher};
 use serde_json::{Map, Value, json};
 
-use super::package::Package;
 use super::problem::words;
+use crate::author::import::package::Package;
 
 pub const FILE: &str = "submissions/submissions.yaml";
 /// These change nothing in how a solution is graded or checked.

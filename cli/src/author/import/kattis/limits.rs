@@ -1,8 +1,10 @@
 //! Reads the `limits` of `problem.yaml`, above all those for compilers and validators.
 
 use anyhow::{Context, ensure};
-use gradefleet_engine::limits::Ceilings;
+use gradefleet_engine::limits::{Ceilings, DEFAULT_FOLDER_MB};
 use serde_json::{Value, json};
+
+use crate::author::import::package::Package;
 
 /// Kattis's usual limits, which a package relies on when it states none.
 const USUAL_S: u64 = 60;
@@ -31,6 +33,17 @@ pub fn for_validating(limits: &Value, max: &Ceilings) -> anyhow::Result<Value> {
         "memory_mb": at_least("validation_memory", usual_mb, max.max_memory_mb)?,
         "output_kb": output_kb.min(max.max_output_kb),
     }))
+}
+
+/// Returns the size that the checker's folder needs for the largest case, if the usual one will not do.
+pub fn folder_for_cases(package: &Package) -> Option<u64> {
+    const FOR_OTHER_FILES_MB: u64 = 32;
+    let size = |(name, input): (&str, &[u8])| {
+        let answer = package.file(&format!("data/{}.ans", name.strip_suffix(".in")?))?;
+        Some((input.len() + answer.len()) as u64)
+    };
+    let largest = package.under("data").into_iter().filter_map(size).max()?;
+    Some((largest >> 20) + FOR_OTHER_FILES_MB).filter(|&needed| needed > DEFAULT_FOLDER_MB)
 }
 
 /// Reads a limit that is a whole number, and refuses one that the operator does not allow.

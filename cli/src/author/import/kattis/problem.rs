@@ -6,7 +6,7 @@ use gradefleet_engine::limits::Ceilings;
 use serde_json::Value;
 
 use super::limits;
-use super::package::Package;
+use crate::author::import::package::Package;
 
 pub const LEGACY_SCORING_KEYS: &[&str] =
     &["on_reject", "grading", "grader_flags", "accept_score", "reject_score", "range"];
@@ -14,6 +14,7 @@ pub const LEGACY_SCORING_KEYS: &[&str] =
 pub struct Problem {
     pub is_legacy: bool,
     pub is_scored: bool,
+    pub is_interactive: bool,
     /// Kattis's own tools score a later package by the legacy keys too, so some have them.
     pub has_legacy_scoring: bool,
     /// Whether a folder of test data is a group only if it has a settings file.
@@ -42,12 +43,14 @@ impl Problem {
             _ => bail!("problem_format_version '{version}' is not supported"),
         };
         let (kinds, validation) = (words(&yaml["type"]), words(&yaml["validation"]));
-        if let Some(kind) =
-            kinds.iter().find(|kind| !["pass-fail", "scoring"].contains(&kind.as_str()))
+        if let Some(kind) = kinds
+            .iter()
+            .find(|kind| !["pass-fail", "scoring", "interactive"].contains(&kind.as_str()))
         {
             bail!("problems of type '{kind}' are not supported");
-        } else if let Some(kind) =
-            validation.iter().find(|word| !["default", "custom"].contains(&word.as_str()))
+        } else if let Some(kind) = validation
+            .iter()
+            .find(|word| !["default", "custom", "interactive"].contains(&word.as_str()))
         {
             bail!("problems with the validation '{kind}' are not supported");
         }
@@ -88,6 +91,7 @@ impl Problem {
         Ok(Self {
             is_legacy,
             is_scored: kinds.iter().any(|kind| kind == "scoring"),
+            is_interactive: kinds.iter().chain(&validation).any(|word| word == "interactive"),
             has_legacy_scoring,
             has_plain_folders,
             may_have_checker: !is_legacy || validation.iter().any(|word| word == "custom"),

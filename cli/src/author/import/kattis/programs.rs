@@ -4,9 +4,9 @@ use anyhow::{Context, ensure};
 use gradefleet_engine::language::Language;
 use serde_json::{Value, json};
 
-use super::Import;
-use super::package::Package;
 use super::problem::{Problem, codes, languages};
+use crate::author::import::Import;
+use crate::author::import::package::Package;
 
 pub const CHECKER: &str = "validator";
 
@@ -64,6 +64,11 @@ pub fn setup(package: &Package, problem: &Problem, import: &mut Import) -> anyho
         && let Some(checker) = checker(package, problem, import)?
     {
         setup["checkers"] = json!({CHECKER: checker});
+    } else {
+        ensure!(
+            !problem.is_interactive,
+            "it is interactive, and has no output validator to talk to"
+        );
     }
     Ok(setup)
 }

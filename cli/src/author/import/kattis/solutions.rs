@@ -6,11 +6,11 @@ use anyhow::Context;
 use gradefleet_engine::language::Language;
 use serde_json::{Map, Value};
 
-use super::Import;
 use super::expectations::{Expectation, Expectations, FILE};
-use super::package::Package;
 use super::problem::{Problem, codes};
 use super::programs::language_of;
+use crate::author::import::Import;
+use crate::author::import::package::Package;
 
 #[derive(Default)]
 pub struct Solutions {

@@ -3,10 +3,10 @@
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::Import;
 use super::group::Group;
 use super::problem::Problem;
 use super::scoring::{Aggregation, ScoringRule};
+use crate::author::import::Import;
 
 const SECRET_POINTS: f64 = 100.0;
 const EVERY_CASE_COUNTS: &str = "Every case counts, also where Kattis would stop at a failed one or reject \
