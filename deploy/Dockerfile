@@ -6,12 +6,13 @@ LABEL gradefleet.stage=build
 WORKDIR /source
 COPY . .
 # Without a registry, deploy/scripts/build-image sends `rootfs` in place of the source.
+# A new volume takes its mode from the folder that it covers, so the folders for volumes are made too.
 RUN if [ ! -d rootfs ]; then \
         cargo build --locked --release --package gradefleet \
         && deploy/scripts/lay-out-rootfs target/release/gradefleet rootfs; \
     fi \
     && install -D -m 644 /etc/ssl/certs/ca-certificates.crt rootfs/etc/ssl/certs/ca-certificates.crt \
-    && install -d -m 1777 rootfs/tmp
+    && install -d -m 1777 rootfs/tmp rootfs/var/cache/gradefleet rootfs/var/lib/gradefleet/assets
 
 FROM scratch
 LABEL org.opencontainers.image.title=gradefleet \

@@ -36,6 +36,8 @@ services:
     environment:
       <<: *addresses
       GRADEFLEET_HTTP__LISTEN: 0.0.0.0:8000
+    # Only .env makes this the asset store, so a fleet that has a store of its own keeps it.
+    volumes: ["assets:/var/lib/gradefleet/assets"]
     networks: [default, database]
     ports: ["${API_ADDRESS:-127.0.0.1:8000}:8000"]
     stop_grace_period: 2m
@@ -49,13 +51,17 @@ services:
     command: [worker]
     environment:
       <<: *addresses
+      GRADEFLEET_ASSETS__DISK_CACHE_DIR: ${GRADEFLEET_ASSETS__DISK_CACHE_DIR:-/var/cache/gradefleet}
       # Workers have no use for these secrets in .env.
       GRADEFLEET_AUTH__STAFF_TOKENS: ""
       GRADEFLEET_AUTH__SUBMIT_TOKENS: ""
       GRADEFLEET_DATABASE__URL: ""
       POSTGRES_PASSWORD: ""
-    # Sandboxes are containers of this machine's Docker, beside the workers.
-    volumes: ["${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock"]
+    volumes:
+      # Sandboxes are containers of this machine's Docker, beside the workers.
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+      - assets:/var/lib/gradefleet/assets:ro
+      - asset-cache:/var/cache/gradefleet
     group_add: ["${DOCKER_SOCKET_GID:?run deploy/scripts/write-compose-env}"]
     deploy:
       replicas: ${WORKERS:-1}
@@ -151,6 +157,8 @@ networks:
     internal: true
 
 volumes:
+  asset-cache:
+  assets:
   postgres:
   rabbitmq:
   redis:

@@ -26,13 +26,23 @@ auth:
   # Without it, one token of each kind is generated.
   existingSecret: ""
 
+# Where dispatchers put the data that instructors push, and workers read assets. Give one of the
+# two. Without a store, an assignment must fit in a request of 15 MiB.
+assetStore:
+  # For the bucket in settings.assets.s3, a Secret with the keys access-key-id and
+  # secret-access-key. A cloud role needs none.
+  existingSecret: ""
+  # A ReadWriteMany volume claim, in place of a bucket. Dispatchers must be able to write to it,
+  # which may take dispatcher.podSecurityContext.fsGroup.
+  existingClaim: ""
+
 # The account of dispatchers and workers. It needs no rights, and its token is not mounted.
 serviceAccount:
   create: true
   # The default is the full name if the chart creates the account, and otherwise the namespace's
   # default account.
   name: ""
-  # An annotation can name the cloud role with which workers read assets.
+  # An annotation can name the cloud role with which they reach the bucket of assets.
   annotations: {}
 
 dispatcher:
@@ -93,6 +103,9 @@ worker:
     host: ""
     # The Secret with which to reach that host. Its keys are ca.crt, tls.crt and tls.key.
     tlsSecret: ""
+    # A kubernetes.io/dockerconfigjson Secret, with which the worker pulls the images of languages
+    # and of assignments.
+    pullSecret: ""
     sidecar:
       image: docker:29-dind
       # true, false, or auto: privileged unless there is a runtimeClassName.
@@ -106,11 +119,9 @@ worker:
       # docs/operator/kubernetes.md.
       resources:
         requests: {ephemeral-storage: 4Gi}
-      # The most that images may take of the node's disk.
+      # The most that images may take of the node's disk. Assignments' images get half of it,
+      # unless settings.sandbox.image_cache_mb is given.
       storageLimit: 20Gi
-      # A kubernetes.io/dockerconfigjson Secret, with which settings.sandbox.images are pulled
-      # before the worker starts.
-      pullSecret: ""
       # More arguments and variables for dockerd, such as --registry-mirror=URL or HTTPS_PROXY.
       extraArgs: []
       extraEnv: []
@@ -242,7 +253,8 @@ ingress:
   host: ""
   # The Secret with the host's certificate. Without it, tokens travel in the clear.
   tlsSecret: ""
-  # The controller must take bodies of 15 MiB, and must not buffer event streams.
+  # The controller must take bodies of 15 MiB, or of settings.assets.max_mb if there is an asset
+  # store, and must not buffer event streams.
   annotations: {}
 
 networkPolicy:

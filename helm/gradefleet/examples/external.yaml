@@ -1,4 +1,4 @@
-# The servers, Docker and the tokens are all your own. No pod is privileged or has a volume.
+# The servers, Docker and the tokens are all your own. No pod is privileged or claims a volume.
 auth:
   existingSecret: grader-tokens
 

@@ -10,11 +10,17 @@ settings:
       java: registry.example.org/sandbox-java:1
       cpp: registry.example.org/sandbox-cpp:1
       c: registry.example.org/sandbox-cpp:1
+    allowed_images: [registry.example.org/courses/*]
+  assets:
+    s3: {bucket: grader-assets, region: eu-west-1}
   telemetry:
     otlp_endpoint: http://collector.monitoring:4318
   webhooks:
     lms:
       url: https://lms.example.org/grades
+
+assetStore:
+  existingSecret: grader-bucket
 
 postgresql:
   mode: bundled
@@ -39,8 +45,7 @@ worker:
   tolerations:
     - {key: workload, value: grading, effect: NoSchedule}
   docker:
-    sidecar:
-      pullSecret: sandbox-registry
+    pullSecret: sandbox-registry
 
 workerPools:
   interactive:

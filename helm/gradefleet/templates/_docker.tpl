@@ -37,7 +37,8 @@ unix:///run/sidecar/docker.sock
   emptyDir: {medium: Memory, sizeLimit: 1Mi}
 - name: docker-data
   emptyDir: {sizeLimit: {{ .docker.sidecar.storageLimit }}}
-{{- with .docker.sidecar.pullSecret }}
+{{- end }}
+{{- with include "gradefleet.docker.pullSecret" . }}
 - name: docker-credentials
   secret:
     secretName: {{ quote . }}
@@ -45,6 +46,20 @@ unix:///run/sidecar/docker.sock
       - {key: .dockerconfigjson, path: config.json}
 {{- end }}
 {{- end }}
+
+{{/* Earlier values name the Secret under the sidecar, where it has no effect on another host. */}}
+{{- define "gradefleet.docker.pullSecret" -}}
+{{ .docker.pullSecret | default (empty .docker.host | ternary .docker.sidecar.pullSecret "") | default "" }}
+{{- end }}
+
+{{/* The sidecar's storageLimit in MiB. */}}
+{{- define "gradefleet.docker.storageMb" -}}
+{{- $limit := .docker.sidecar.storageLimit | default "20Gi" }}
+{{- $bytes := regexFind "^[0-9.]+" $limit | float64 }}
+{{- range regexFind "[KMGT]" (upper $limit) | get (dict "K" 1 "M" 2 "G" 3 "T" 4) | until }}
+  {{- $bytes = hasSuffix "i" $limit | ternary 1024 1000 | mulf $bytes }}
+{{- end }}
+{{- div (int64 $bytes) 1048576 }}
 {{- end }}
 
 {{/* As a native sidecar, Docker is up before the worker starts and stays until it has drained. */}}
@@ -94,21 +109,4 @@ unix:///run/sidecar/docker.sock
     {{- include "gradefleet.docker.mount" . | nindent 4 }}
     - {name: docker-data, mountPath: /var/lib/docker}
     {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 4 }}
-{{- end }}
-
-{{/* A worker pulls without credentials, so this pulls private images first. Takes a list of a pool and images. */}}
-{{- define "gradefleet.docker.pull" -}}
-{{- $pool := first . -}}
-- name: pull-sandbox-images
-  image: {{ $pool.docker.sidecar.image | quote }}
-  command: [sh, -ec, 'for image; do docker pull --quiet "$image"; done', sh]
-  args: {{ toJson (last .) }}
-  env:
-    {{- include "gradefleet.docker.variables" $pool | nindent 4 }}
-    - name: DOCKER_CONFIG
-      value: /etc/docker-credentials
-  {{- toYaml (pick $pool "resources" "securityContext") | nindent 2 }}
-  volumeMounts:
-    {{- include "gradefleet.docker.mount" $pool | nindent 4 }}
-    - {name: docker-credentials, mountPath: /etc/docker-credentials, readOnly: true}
 {{- end }}

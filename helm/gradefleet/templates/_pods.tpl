@@ -63,6 +63,7 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- else }}
 {{ include "gradefleet.secretVariable" (list . "GRADEFLEET_REDIS__URL" "redis" "url") }}
 {{- end }}
+{{ include "gradefleet.assets.variables" . }}
 {{- end }}
 
 {{- define "gradefleet.mounts" -}}
@@ -75,6 +76,7 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
   configMap:
     name: {{ include "gradefleet.name" (list . "settings") }}
 {{ include "gradefleet.tmp" . }}
+{{ include "gradefleet.assets.volume" . }}
 {{- end }}
 
 {{- define "gradefleet.tmp" -}}

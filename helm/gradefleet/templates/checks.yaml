@@ -44,6 +44,11 @@
   {{- fail "redis.resources.limits.memory is needed, because maxmemory is a share of it" }}
 {{- end }}
 
+{{- $store := .Values.assetStore | default dict }}
+{{- if and $store.existingClaim (or $store.existingSecret ($settings.assets).dir ($settings.assets).s3) }}
+  {{- fail "assetStore.existingClaim is the asset store, so leave out assetStore.existingSecret, settings.assets.dir and settings.assets.s3" }}
+{{- end }}
+
 {{- $deadline := dig "limits" "submission_s" 600 $settings | int }}
 {{- $job := dig "limits" "job_s" 0 $settings | int }}
 {{- $timeout := int .Values.rabbitmq.consumerTimeoutSeconds }}
@@ -66,6 +71,9 @@
   {{- end }}
   {{- if and (not .docker.host) (not .runtimeClassName) (eq (toString .docker.sidecar.privileged) "false") }}
     {{- fail (printf "%s.docker.sidecar.privileged is false, so Docker needs a runtimeClassName such as sysbox-runc" $at) }}
+  {{- end }}
+  {{- if and (not .docker.host) (ge (int ($settings.sandbox).image_cache_mb) (include "gradefleet.docker.storageMb" . | int | max 1)) }}
+    {{- fail (printf "%s.docker.sidecar.storageLimit must be more than settings.sandbox.image_cache_mb, or the pod is evicted before any image is" $at) }}
   {{- end }}
   {{- if and .keda.enabled (gt (int .keda.minReplicas) (int .keda.maxReplicas)) }}
     {{- fail (printf "KEDA's minReplicas for %s is more than its maxReplicas" $at) }}

@@ -63,6 +63,7 @@ spec:
               sleep: {seconds: 5}
           volumeMounts:
             {{- include "gradefleet.mounts" . | nindent 12 }}
+            {{- include "gradefleet.assets.mount" (list . false) | nindent 12 }}
             {{- if $database.caSecret }}
             - {name: database-ca, mountPath: /etc/gradefleet-database, readOnly: true}
             {{- end }}

@@ -14,7 +14,7 @@
 {{- define "gradefleet.egressPorts" -}}
 {{- $root := first . }}
 {{- $settings := $root.Values.settings | default dict }}
-{{- $addresses := list ($settings.telemetry).otlp_endpoint }}
+{{- $addresses := list ($settings.telemetry).otlp_endpoint (($settings.assets).s3).endpoint }}
 {{- $variables := list }}
 {{- if eq (last .) "dispatcher" }}
   {{- $variables = $root.Values.dispatcher.extraEnv | default list }}
@@ -23,8 +23,12 @@
     {{- $addresses = append $addresses (.).url }}
   {{- end }}
 {{- else }}
-  {{- $addresses = concat $addresses (list ($settings.ai).base_url (($settings.assets).s3).endpoint) }}
-  {{- range ($settings.sandbox).images }}
+  {{- $addresses = append $addresses ($settings.ai).base_url }}
+  {{- /* The patterns may be a list, or one text with commas. */}}
+  {{- $images := ($settings.sandbox).allowed_images | join "," | nospace | splitList "," }}
+  {{- range ($settings.sandbox).images }}{{ $images = append $images . }}{{ end }}
+  {{- range $settings.languages }}{{ $images = append $images (.).image }}{{ end }}
+  {{- range $images }}
     {{- /* The part before the first slash is the registry. Without a slash, a colon starts the tag. */}}
     {{- $addresses = append $addresses (regexFind "^[^/]+/" (toString .)) }}
   {{- end }}

@@ -1,6 +1,22 @@
-{{- $images := dig "sandbox" "images" dict (.Values.settings | default dict) | values | compact | uniq | sortAlpha }}
+{{- $settings := .Values.settings | default dict }}
+{{- $cacheDir := ($settings.assets).disk_cache_dir | default "/var/cache/gradefleet" }}
 {{- range $own := include "gradefleet.pools" . | fromJsonArray }}
 {{- $selector := include "gradefleet.poolSelector" (list $ $own) }}
+{{- $pullSecret := include "gradefleet.docker.pullSecret" $own }}
+{{- $needsCache := true }}
+{{- range $own.extraVolumeMounts }}
+  {{- if hasPrefix (print (clean .mountPath) "/") (print $cacheDir "/") }}{{ $needsCache = false }}{{ end }}
+{{- end }}
+{{- /* These variables yield to the pool's extraEnv. */}}
+{{- $defaults := dict "GRADEFLEET_ASSETS__DISK_CACHE_DIR" $cacheDir }}
+{{- if $pullSecret }}
+  {{- $_ := set $defaults "DOCKER_CONFIG" "/etc/docker-credentials" }}
+{{- end }}
+{{- if and (not $own.docker.host) (kindIs "invalid" ($settings.sandbox).image_cache_mb) }}
+  {{- /* The other half is for the languages' images, and for a pull that is under way. */}}
+  {{- $_ := set $defaults "GRADEFLEET_SANDBOX__IMAGE_CACHE_MB" (div (include "gradefleet.docker.storageMb" $own) 2) }}
+{{- end }}
+{{- range $own.extraEnv }}{{ $_ := unset $defaults .name }}{{ end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -31,9 +47,6 @@ spec:
       {{- if not $own.docker.host }}
       initContainers:
         {{- include "gradefleet.docker.sidecar" $own | nindent 8 }}
-        {{- if and $own.docker.sidecar.pullSecret $images }}
-        {{- include "gradefleet.docker.pull" (list $own $images) | nindent 8 }}
-        {{- end }}
       {{- end }}
       containers:
         - name: worker
@@ -47,6 +60,10 @@ spec:
             - name: GRADEFLEET_WORKER__LANES
               value: {{ join "," $own.lanes }}
             {{- include "gradefleet.docker.variables" $own | nindent 12 }}
+            {{- range $name, $value := $defaults }}
+            - name: {{ $name }}
+              value: {{ quote $value }}
+            {{- end }}
             {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
           ports:
             - {name: telemetry, containerPort: 9090}
@@ -62,9 +79,20 @@ spec:
           volumeMounts:
             {{- include "gradefleet.mounts" $ | nindent 12 }}
             {{- include "gradefleet.docker.mount" $own | nindent 12 }}
+            {{- if $pullSecret }}
+            - {name: docker-credentials, mountPath: /etc/docker-credentials, readOnly: true}
+            {{- end }}
+            {{- include "gradefleet.assets.mount" (list $ true) | nindent 12 }}
+            {{- if $needsCache }}
+            - {name: asset-disk-cache, mountPath: {{ quote $cacheDir }}}
+            {{- end }}
             {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 12 }}
       volumes:
         {{- include "gradefleet.volumes" $ | nindent 8 }}
         {{- include "gradefleet.docker.volumes" $own | nindent 8 }}
+        {{- if $needsCache }}
+        - name: asset-disk-cache
+          emptyDir: {sizeLimit: {{ include "gradefleet.assets.cacheMb" (list $ $own) }}Mi}
+        {{- end }}
         {{- include "gradefleet.items" $own.extraVolumes | nindent 8 }}
 {{- end }}

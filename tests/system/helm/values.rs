@@ -32,7 +32,8 @@ async fn settings_of_every_type_reach_the_binary_as_they_were_written() {
     let values = r#"settings:
       namespace: "007"
       retention: {events: 25000000}
-      sandbox: {cpus: 0.5, runtime: null}
+      sandbox: {cpus: 0.5, runtime: null, allowed_images: [course/*]}
+      languages: {ruby: {extensions: [rb], image: "ruby:3", run: ruby main.rb}}
       delivery: {retry_delays_s: [2, 1000000]}
       http: {allow_unauthenticated: true}
       ai: {model: "a \"b\" \\ <é>\n$(HOME) {{ x }}"}
@@ -42,6 +43,8 @@ async fn settings_of_every_type_reach_the_binary_as_they_were_written() {
     assert_eq!(settings.namespace, "007");
     assert_eq!(settings.retention.events.get(), 25_000_000);
     assert_eq!((settings.sandbox.cpus, settings.sandbox.runtime), (0.5, None));
+    assert!(settings.sandbox.allowed_images.allows("course/lab:1"));
+    assert_eq!(settings.languages.find("ruby").unwrap().default_command(), "ruby main.rb");
     assert_eq!(settings.delivery.retry_delay(1), Duration::from_secs(1_000_000));
     assert!(settings.http.allow_unauthenticated);
     assert_eq!(settings.ai.model, "a \"b\" \\ <é>\n$(HOME) {{ x }}");
@@ -67,6 +70,8 @@ async fn values_that_would_break_the_fleet_are_refused_by_name() {
         ("worker: {maxUnavailable: 0}", "maxUnavailable"),
         ("worker: {docker: {host: 'tcp://docker:2375'}}", "tlsSecret"),
         ("worker: {docker: {sidecar: {privileged: false}}}", "runtimeClassName"),
+        ("settings: {sandbox: {image_cache_mb: 20480}}", "sidecar.storageLimit"),
+        ("assetStore: {existingClaim: a, existingSecret: b}", "is the asset store"),
         ("redis: {enabled: false}", "redis.existingSecret"),
         ("redis: {resources: {limits: null}}", "redis.resources.limits.memory"),
         ("redis: {appendfsync: everysec}", "only copy"),
@@ -120,6 +125,52 @@ async fn a_pool_overrides_the_shared_values_even_with_zero_or_false() {
 }
 
 #[tokio::test]
+async fn dispatchers_and_workers_share_an_asset_store_and_a_workers_cache_follows_the_settings() {
+    let bucket = Rendered::with(&example("production")).await;
+    for name in ["dispatcher", "worker-bulk"] {
+        let key = listed(&bucket, name, "env", "GRADEFLEET_ASSETS__S3__SECRET_ACCESS_KEY");
+        assert_eq!(key["valueFrom"]["secretKeyRef"]["name"], "grader-bucket");
+    }
+
+    let values = "
+      assetStore: {existingClaim: ours}
+      settings: {assets: {disk_cache_mb: 1000, max_mb: 100}}
+      workerPools:
+        usual: {slots: 3}
+        own: {extraVolumeMounts: [{name: fast, mountPath: /var/cache}]}";
+    let chart = Rendered::with(values).await;
+    for (name, is_read_only) in [("dispatcher", false), ("worker-usual", true)] {
+        let mount = listed(&chart, name, "volumeMounts", "asset-store");
+        assert_eq!(mount["readOnly"], is_read_only);
+        assert_eq!(
+            listed(&chart, name, "env", "GRADEFLEET_ASSETS__DIR")["value"],
+            mount["mountPath"]
+        );
+    }
+    let cache = |name, list| listed(&chart, name, list, "asset-disk-cache");
+    let folder = listed(&chart, "worker-usual", "env", "GRADEFLEET_ASSETS__DISK_CACHE_DIR");
+    assert_eq!(text(&cache("worker-usual", "volumeMounts")["mountPath"]), text(&folder["value"]));
+    assert_eq!(cache("worker-usual", "volumes")["emptyDir"]["sizeLimit"], "1300Mi");
+    assert!(cache("worker-own", "volumeMounts").is_null());
+}
+
+#[tokio::test]
+async fn a_worker_pulls_with_the_pull_secret_and_leaves_room_in_its_sidecar() {
+    let values = "workerPools:
+      earlier: {docker: {sidecar: {pullSecret: login, storageLimit: 1.5Gi}}}
+      remote: {docker: {host: 'tcp://docker:2376', tlsSecret: tls, pullSecret: login}}";
+    let chart = Rendered::with(values).await;
+    for (name, image_cache_mb) in [("worker-earlier", json!("768")), ("worker-remote", json!(null))]
+    {
+        let get = |list, item| listed(&chart, name, list, item);
+        assert_eq!(get("volumes", "docker-credentials")["secret"]["secretName"], "login");
+        let mount = get("volumeMounts", "docker-credentials");
+        assert_eq!(text(&get("env", "DOCKER_CONFIG")["value"]), text(&mount["mountPath"]));
+        assert_eq!(get("env", "GRADEFLEET_SANDBOX__IMAGE_CACHE_MB")["value"], image_cache_mb);
+    }
+}
+
+#[tokio::test]
 async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_name() {
     let chart = Rendered::with("postgresql: {mode: bundled}").await;
     let workloads = [
@@ -167,16 +218,20 @@ async fn network_policies_open_the_fleets_own_paths_and_the_ports_that_values_na
         extraEnv: [{name: HTTPS_PROXY, value: 'http://proxy:3128'}, {name: NO_PROXY, value: 'a:1'}]
       settings:
         ai: {base_url: 'http://model:8080/v1'}
-        sandbox: {images: {c: 'gcc:14', python: 'registry:5000/python:3'}}
+        assets: {s3: {bucket: data, endpoint: 'http://s3:9000'}}
+        languages: {ruby: {image: 'gems:5002/ruby:3'}}
+        sandbox:
+          allowed_images: ['python:3*', 'courses:5001/*']
+          images: {c: 'gcc:14', python: 'registry:5000/python:3'}
         webhooks: {lms: {url: 'https://user:1234@lms:8443/at/12:30'}}";
     let chart = Rendered::with(values).await;
     assert_eq!(
         open(&chart, "worker", "egress"),
-        [53, 53, 5672, 8080, 5000, 2376, 3128, 6379, 6380, 26379]
+        [53, 53, 5672, 9000, 8080, 5001, 5000, 5002, 2376, 3128, 6379, 6380, 26379]
     );
     assert_eq!(
         open(&chart, "dispatcher", "egress"),
-        [53, 53, 5672, 6432, 8443, 6379, 6380, 26379, 5432]
+        [53, 53, 5672, 9000, 6432, 8443, 6379, 6380, 26379, 5432]
     );
     assert_eq!(open(&chart, "dispatcher", "ingress"), [9090]);
     assert_eq!(open(&chart, "rabbitmq", "ingress"), [5672, 15672]);
@@ -214,6 +269,13 @@ fn settings(chart: &Rendered) -> Settings {
 
 fn pod<'a>(chart: &'a Rendered, kind: &str, name: &str) -> &'a Value {
     &chart.get(kind, name)["spec"]["template"]
+}
+
+/// Returns the item with this name in a list of a Deployment's pod or main container, or null.
+fn listed(chart: &Rendered, deployment: &str, list: &str, name: &str) -> Value {
+    let spec = &pod(chart, "Deployment", deployment)["spec"];
+    let mut all = items(&spec[list]).iter().chain(items(&spec["containers"][0][list]));
+    all.find(|item| item["name"] == name).cloned().unwrap_or_default()
 }
 
 fn ports<'a>(rules: impl Iterator<Item = &'a Value>) -> Vec<u64> {
