@@ -13,7 +13,7 @@ run: debug
 
 test: debug
 	cargo test --locked --workspace --no-run
-	$(DEBUG) images build --servers --renew
+	$(DEBUG) images build --all --servers --renew
 	deploy/scripts/install-deploy-tools
 	deploy/scripts/build-browser
 	deploy/scripts/with-servers --for-tests sh -ec 'cargo test --locked --workspace -- $(ONLY); \

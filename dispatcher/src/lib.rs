@@ -55,7 +55,7 @@ struct Dispatcher {
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
-    assets: OnceLock<Option<Arc<dyn ObjectStore>>>,
+    assets: OnceLock<Arc<dyn ObjectStore>>,
     event_hub: EventHub,
     status_cache: StatusCache,
     requests: api::Requests,

@@ -1,11 +1,12 @@
 //! Tests `init` and `check`, the files beside an assignment, and checkers.
 
 use crate::probes::local::TestDir;
+use crate::probes::manual::example;
 
 #[tokio::test]
 async fn init_writes_a_start_that_passes_its_check_in_every_language_and_overwrites_nothing() {
     let dir = TestDir::empty();
-    for language in ["python", "node", "java", "c", "cpp"] {
+    for language in ["python", "node", "java", "c", "cpp", "go", "rust", "r", "sql", "shell"] {
         dir.run(&["init", language, "--language", language], &[]).await.assert(0, &[]);
         let checked = dir.run(&["check", language], &[]).await;
         checked
@@ -45,9 +46,8 @@ async fn check_takes_files_as_windows_saves_them_and_names_each_slip() {
 
 #[tokio::test]
 async fn the_documented_examples_get_the_scores_that_they_list() {
-    for example in ["checker", "template", "unit-tests"] {
-        let folder = format!("{}/../docs/examples/{example}", env!("CARGO_MANIFEST_DIR"));
-        let checked = TestDir::empty().run(&["check", &folder], &[]).await;
+    for name in ["checker", "dialogue", "go", "interactive", "sql", "template", "unit-tests"] {
+        let checked = TestDir::empty().run(&["check", &example(name)], &[]).await;
         checked.assert(0, &["✓"]);
         assert!(!checked.stdout.contains("Warning"), "{}", checked.stdout);
     }

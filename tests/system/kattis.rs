@@ -205,10 +205,41 @@ async fn a_validator_and_a_compiler_get_the_limits_that_the_package_states() {
 }
 
 #[tokio::test]
+async fn an_interactive_problem_gives_each_solution_the_verdict_of_whichever_side_erred_first() {
+    let dir = TestDir::empty();
+    let interactor = "import sys\nn = int(open(sys.argv[1]).read())\nprint(n, flush=True)\n\
+                      sys.exit(42 if sys.stdin.readline().strip() == str(2 * n) else 43)";
+    let unflushed = "#include <stdio.h>\nint main() { int n; scanf(\"%d\", &n); printf(\"%d\\n\", 2 * n); getchar(); getchar(); }";
+    // It would know the number without asking, if the input were anywhere in its sandbox.
+    let seeks =
+        "import os\nprint(2 * int(os.popen('grep -rhs ^7070 /app /tmp /dev/shm').read() or 0))";
+    dir.write_all(
+        "twice",
+        &[
+            ("problem.yaml", "validation: custom interactive"),
+            ("data/secret/1.in", "707021"),
+            ("data/secret/1.ans", ""),
+            ("output_validators/host/host.py", interactor),
+            ("submissions/accepted/twice.py", "print(2 * int(input()))"),
+            ("submissions/wrong_answer/seeks.py", seeks),
+            ("submissions/wrong_answer/then_loops.py", "print(1, flush=True)\nwhile True: pass"),
+            ("submissions/wrong_answer/silent.py", ""),
+            ("submissions/run_time_error/late.py", "print(2 * int(input()), flush=True)\nexit(3)"),
+            ("submissions/run_time_error/early.py", "exit(3)"),
+            ("submissions/time_limit_exceeded/unflushed.c", unflushed),
+        ],
+    );
+    import(&dir, "twice", &["--time-limit", "1"]).await.assert(0, &[]);
+    let checked = dir.run(&["check", "lab", "--feedback"], &[]).await;
+    checked.assert(0, &[]);
+    assert_eq!(checked.stdout.matches('✓').count(), 7);
+}
+
+#[tokio::test]
 async fn what_cannot_be_imported_is_refused_by_name_and_nothing_is_written() {
     let later = |rest| format!("problem_format_version: 2025-09\n{rest}");
     for (problem, script, refusal) in [
-        (later("type: interactive"), "", "type 'interactive'"),
+        (later("type: interactive"), "", "no output validator to talk to"),
         (later("type: [scoring, multi-pass]"), "", "type 'multi-pass'"),
         (later("type: submit-answer"), "", "type 'submit-answer'"),
         (
@@ -245,7 +276,7 @@ async fn what_cannot_be_imported_is_refused_by_name_and_nothing_is_written() {
             "mkdir -p submissions/accepted; cd submissions; touch accepted/a.py; echo 'accepted/*: {required: [WA]}' > submissions.yaml",
             "accepted/a.py: its 'permitted' and 'required' verdicts contradict",
         ),
-        ("validation: custom interactive".into(), "", "validation 'interactive'"),
+        ("validation: custom interactive".into(), "", "output"),
         ("validation: custom".into(), "", "output_validators/ has none"),
         ("type: scoring".into(), "echo 'grading: custom' > data/testdata.yaml", "custom graders"),
         ("validator_flags: loose".into(), "", "no flag 'loose'"),

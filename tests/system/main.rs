@@ -14,6 +14,7 @@ mod change;
 mod class;
 mod compose;
 mod contexts;
+mod courses;
 mod dashboard;
 mod database;
 mod database_setup;

@@ -187,7 +187,10 @@ async fn templates_describe_their_tests() {
         ["api", true, 4],
         ["input_output", true, 3],
         ["static_analysis", false, 8],
-        ["unit_testing", true, 1]
+        ["unit_testing", true, 1],
+        ["dialogue", true, 1],
+        ["sql", true, 1],
+        ["gradescope", true, 1]
     ]);
     assert_eq!(all.as_array().unwrap().iter().map(brief).collect::<Value>(), expected);
     assert_eq!(get(&fleet, "/templates/api_testing").await.1, all[1]);
@@ -240,7 +243,7 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
     ];
     let rest = ["/templates/1", "/templates/1", "/fleet", "/events", "/results"];
     let erasing = ["/users/1", "/submissions/prune"];
-    assert_eq!(for_staff, [&of_submissions[..], &rest, &erasing].concat());
+    assert_eq!(for_staff, [&["/assets/1"; 2][..], &of_submissions, &rest, &erasing].concat());
 }
 
 #[tokio::test]

@@ -32,14 +32,14 @@ async fn a_change_is_submitted_with_a_token_and_graded_by_both_templates() {
     assert_eq!((change.status, change.rows()), (0, vec!["student-1 python 100.00 2/2".into()]));
     assert!(change.stderr.contains("✓ GradeStep: Passed 2 of 2 tests"), "{}", change.stderr);
 
-    // Staff can read the assignment, which settles the language.
+    // The assignment's languages settle which one is meant.
     dir.write("helper.js", "");
+    submit("ci", &["week 1/a?"]).await.assert(0, &["student-1 python 50.00"]);
     let snapshot = submit("staff", &["week 1/a?", ".", "--json", "--fail-under", "100"]).await;
     assert_eq!((snapshot.status, &snapshot.results()[0]["final_score"]), (1, &json!(50.0)));
 
     for (token, arguments, cause) in [
-        ("ci", &["week 1/a?"][..], "python, node: choose with --language"),
-        ("", &["week 1/a?", "main.py"], "set GRADEFLEET_TOKEN"),
+        ("", &["week 1/a?", "main.py"][..], "set GRADEFLEET_TOKEN"),
         ("ci", &["other", "main.py"], "no active assignment 'other'"),
     ] {
         let refused = submit(token, arguments).await;

@@ -31,7 +31,7 @@ async fn an_assignment_keeps_its_copy_of_a_stored_template_until_it_is_saved_aga
     ] {
         assert_eq!(send(Method::PUT, path, body).await.0, status, "{path}");
     }
-    assert_eq!(fleet.get("/templates").await["templates"][5]["available_tests"], json!(["fixed"]));
+    assert_eq!(fleet.get("/templates").await["templates"][8]["available_tests"], json!(["fixed"]));
 
     let created = fleet.post("/configs", &config).await;
     let result = fleet.submit(&submission("")).await.result().await;

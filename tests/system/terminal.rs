@@ -84,7 +84,7 @@ async fn doctor_passes_a_sound_machine_and_gives_a_remedy_for_each_fault() {
     let sound = fleet.command(&["doctor"]).await;
     assert_eq!(
         (sound.status, sound.stdout.matches("runs a command in a sandbox").count()),
-        (0, 4),
+        (0, 9),
         "{}",
         sound.stdout
     );

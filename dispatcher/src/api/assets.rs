@@ -1,6 +1,7 @@
 //! Handles the routes that store an asset under its hash, and say whether it is stored.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
@@ -13,6 +14,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
 
 use super::extract::Name;
 use super::{ApiError, App};
@@ -20,6 +22,7 @@ use crate::Dispatcher;
 
 /// An upload holds at most this many parts of 10 MiB in memory, beside the one that it is filling.
 const PARTS_AT_ONCE: usize = 2;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub(super) async fn read(
     State(app): App,
@@ -68,7 +71,8 @@ async fn receive(
         )
     };
     let (mut pieces, mut hash, mut bytes) = (body.into_data_stream(), Sha256::new(), 0);
-    while let Some(piece) = pieces.next().await {
+    let stalled = |_| ApiError::new(StatusCode::BAD_REQUEST, "the upload has stalled");
+    while let Some(piece) = timeout(LONGEST_PAUSE, pieces.next()).await.map_err(stalled)? {
         let piece = piece.map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, error))?;
         bytes += piece.len() as u64;
         if bytes > max_mb << 20 {
@@ -91,10 +95,13 @@ fn key_of(sha256: &str) -> Result<String, ApiError> {
 /// A dispatcher may share its settings with workers and yet lack their folder, so the store is opened
 /// only when it is needed.
 fn store_of(app: &Dispatcher) -> Result<Arc<dyn ObjectStore>, ApiError> {
-    let store = app.assets.get_or_init(|| {
-        assets::open(&app.settings.assets).inspect_err(|error| tracing::warn!("{error}")).ok()?
-    });
-    store.clone().ok_or_else(|| cannot_store("the dispatcher has no asset store"))
+    if let Some(store) = app.assets.get() {
+        return Ok(store.clone());
+    }
+    let opened = assets::open(&app.settings.assets).inspect_err(|error| tracing::warn!("{error}"));
+    let store =
+        opened.ok().flatten().ok_or_else(|| cannot_store("the dispatcher has no asset store"))?;
+    Ok(app.assets.get_or_init(|| store).clone())
 }
 
 fn store_failed(error: impl std::error::Error + 'static) -> ApiError {

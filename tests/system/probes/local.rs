@@ -2,12 +2,15 @@
 
 use std::fs;
 use std::io::Write;
+use std::time::Duration;
 
 use serde_json::Value;
 use zip::write::{SimpleFileOptions, ZipWriter};
 
-use crate::support::eventually;
 use crate::support::service::gradefleet;
+
+/// A command may have to download packages and build an image.
+const LONGEST_COMMAND: Duration = Duration::from_secs(600);
 
 /// A temporary folder with a test's files, in which commands run.
 pub struct TestDir(pub tempfile::TempDir);
@@ -78,7 +81,8 @@ impl TestDir {
     pub async fn run(&self, arguments: &[&str], variables: &[(&str, &str)]) -> CommandOutput {
         let mut command = gradefleet();
         command.current_dir(&self.0).args(arguments).envs(variables.iter().copied());
-        let output = eventually("the command to end", command.output()).await.unwrap();
+        let ended = tokio::time::timeout(LONGEST_COMMAND, command.output()).await;
+        let output = ended.expect("waited in vain for the command to end").unwrap();
         CommandOutput {
             status: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),

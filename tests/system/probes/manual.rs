@@ -2,6 +2,10 @@
 
 pub const BACKUP: &str = include_str!("../../../docs/operator/backup.md");
 
+pub fn example(path: &str) -> String {
+    format!("{}/../docs/examples/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
 /// Returns the first block of shell commands after a heading.
 pub fn commands<'a>(page: &'a str, heading: &str) -> &'a str {
     let section = page.split_once(&format!("# {heading}\n")).expect(heading).1;

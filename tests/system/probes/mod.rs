@@ -13,6 +13,7 @@ pub mod manual;
 pub mod mock_server;
 pub mod postgres;
 pub mod redis;
+pub mod registry;
 
 use reqwest::Method;
 use serde_json::Value;

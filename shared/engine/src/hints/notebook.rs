@@ -9,7 +9,7 @@ use crate::text::locale::text;
 use crate::text::markdown::code;
 
 static FAILED_CELL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&[r"^(.+\.(?i:ipynb)), cell (\d+) failed: (.*)$"]));
+    LazyLock::new(|| pattern(&[r"^([^:]+\.(?i:ipynb)), cell (\d+) failed: (.*)$"]));
 
 pub(crate) fn has_failed_cell(stderr: &[u8]) -> bool {
     !stderr.is_empty() && FAILED_CELL.is_match(&both_ends_of(stderr)).unwrap_or(false)

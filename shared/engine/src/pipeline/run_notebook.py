@@ -61,6 +61,7 @@ def stand_in(message: str) -> object:
     """Returns an object that fails whenever it is used."""
 
     def fail(*_: object, **__: object) -> NoReturn:
+        __tracebackhide__ = True
         raise NameError(message)
 
     def look_up(_: object, name: str) -> NoReturn:

@@ -377,6 +377,7 @@ fn check_failure(variant: &str, case: Case) {
             final_score: (case.fault == Fault::Student).then_some(0.0),
             feedback: feedback.clone(),
             pipeline_execution: run.clone(),
+            environment: outcome.environment.clone().filter(|_| seen.calls.len() > 1),
             ..Outcome::empty(Status::Failed)
         };
         assert_eq!(outcome, only_these);

@@ -52,7 +52,10 @@ fn respell(name: &str, pattern: &str) -> Option<String> {
     let rest = letters(end)
         .try_rfold(rest, |rest, letter| rest.trim_end_matches('_').strip_suffix(letter))?;
     let chosen = rest.trim_matches('_');
-    (!chosen.is_empty() && !chosen.contains("__")).then(|| format!("{start}{chosen}{end}"))
+    // Kubernetes adds these words to the name of a service.
+    let is_a_link = end.is_empty() && matches!(chosen.split('_').next(), Some("PORT" | "SERVICE"));
+    (!chosen.is_empty() && !chosen.contains("__") && !is_a_link)
+        .then(|| format!("{start}{chosen}{end}"))
 }
 
 fn letters(name: &str) -> impl DoubleEndedIterator<Item = char> {

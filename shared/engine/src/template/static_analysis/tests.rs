@@ -16,12 +16,20 @@ use crate::testing::{Script, only_tests, read_assignment, rules, submission, wit
 use crate::verdict::Fault;
 
 fn config(test: Value) -> Value {
-    let languages = json!({"template_name": "static_analysis", "languages": Language::CORE});
+    config_for(json!(Language::CORE), test)
+}
+
+fn config_for(languages: Value, test: Value) -> Value {
+    let languages = json!({"template_name": "static_analysis", "languages": languages});
     with(languages, only_tests(json!([with(json!({"name": "test"}), test)])))
 }
 
 fn result(test: Value, handed_in: Value) -> TestResult {
-    let (outcome, seen) = Script::default().grade(config(test), handed_in);
+    let config = match handed_in["language"].as_str() {
+        Some(other @ ("go" | "rust" | "shell")) => config_for(json!([other]), test),
+        _ => config(test),
+    };
+    let (outcome, seen) = Script::default().grade(config, handed_in);
     assert_eq!(seen.calls, [""; 0], "no sandbox is taken");
     outcome.result_tree.unwrap().tests()[0].clone()
 }
@@ -463,4 +471,39 @@ fn what_macros_make_look_like_a_definition_is_no_function() {
     assert_eq!(outline("cpp", &format!("{program}class API A {{ }};\n"), json!([])), ["f 1-8"]);
     assert_eq!(outline("cpp", "A::operator int() {}\nTEST(a, b) {}\n", json!([])).len(), 2);
     assert_eq!(outline("c", "main(void) {\n  each(x) {}\n}\n", json!([])), ["main 1-3"]);
+}
+
+#[test]
+fn go_rust_and_shell_have_their_imports_loops_and_functions_found() {
+    let go = "package a\nimport (\n\"fmt\"\nr \"math/rand\" // HIT\n\"mathlib\"\n)\nimport `os` // HIT\n// import \"os\"";
+    assert_hits(imports(&["math", "os"]), "go", go);
+    let rust = "use std::{fmt, collections::{\nHashMap as Map}}; // HIT\nuse std::io;\n\
+                fn f() { std::process::exit(1); } // HIT\n// use std::process;";
+    assert_hits(imports(&["std::collections", "std::process"]), "rust", rust);
+    for (language, program) in [
+        ("go", "package a\nfunc f() {\nfor range a {} // HIT\n_ = \"for {}\"\n}"),
+        ("rust", "fn f() {\nfor a in b {} // HIT\nwhile a {}\n}\nimpl A for B {}"),
+        ("shell", "echo for a in b\nfor a in b; do :; done # HIT\n"),
+    ] {
+        assert_hits(keywords(&["for_loop"]), language, program);
+    }
+    for (language, program) in [
+        ("go", "package a\n// A does.\nfunc A() {}\n\nfunc (b B) C() {} // HIT"),
+        ("rust", "/// It does.\n#[inline]\nfn a() {}\n// Not this.\nfn b() {} // HIT"),
+        ("shell", "# It does.\na() { :; }\n\nb() { :; } # HIT\n"),
+    ] {
+        assert_hits(json!({"type": "changed_functions_documented"}), language, program);
+    }
+}
+
+#[test]
+fn a_test_that_a_language_cannot_do_is_refused() {
+    for (language, test) in
+        [("r", keywords(&["for_loop"])), ("sql", imports(&["a"])), ("shell", imports(&["a"]))]
+    {
+        let refusal = read_assignment(config_for(json!(["python", language]), test), &rules());
+        assert!(refusal.unwrap_err().to_string().contains(&format!("cannot judge {language}")));
+    }
+    let counts_lines = json!({"type": "max_changed_lines", "limit": 9});
+    read_assignment(config_for(json!(["r"]), counts_lines), &rules()).unwrap();
 }
