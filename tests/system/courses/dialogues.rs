@@ -78,3 +78,26 @@ async fn the_report_says_where_the_conversation_went_astray() {
         .zip(expected)
         .for_each(|(result, (score, part))| assert_graded(result, score, &[part]));
 }
+
+#[tokio::test]
+async fn an_interactors_time_and_output_are_not_the_programs_but_its_own_sleep_is() {
+    let host = "import time\nprint('x' * (30 << 20), flush=True)\n\
+                for _ in range(4): input(); time.sleep(0.8); print(flush=True)\nexit(42)";
+    let checkers = json!({"host": {"language": "python", "files": {"host.py": host}, "command": "python3 host.py"}});
+    let test = json!({"name": "expect_output", "program_command": "CMD", "checker": "host", "interactive": true,
+                      "limits": {"wall_s": 2.5, "memory_mb": 24}});
+    let dir =
+        TestDir::with(&assignment_in("python", "IO", json!([test]), json!({"checkers": checkers})));
+    let program = |pause| {
+        format!(
+            "import os, time\ntime.sleep(0.5)\nwhile b'\\n' not in os.read(0, 65536): pass\n\
+         for _ in range(4): time.sleep({pause}); print(flush=True); input()"
+        )
+    };
+    let [prompt, dawdles, deaf] =
+        grade_each(&dir, "main.py", [&program(0.0), &program(1.5), "import time; time.sleep(999)"])
+            .await;
+    assert_graded(&prompt, 100.0, &[]);
+    assert_graded(&dawdles, 0.0, &["Timeout"]);
+    assert_graded(&deaf, 0.0, &["Timeout"]);
+}

@@ -104,3 +104,16 @@ async fn an_assignment_raises_the_size_of_the_writable_folders() {
         assert_graded(&grade_each(&dir, "main.py", [""]).await[0], score, &[]);
     }
 }
+
+#[tokio::test]
+async fn a_data_set_that_is_mapped_into_memory_is_not_the_programs_memory() {
+    let setup = json!({"assets": [{"source": "set.bin", "target": "/set.bin"}], "limits": {"folder_mb": 320, "memory_mb": 64}});
+    let dir = TestDir::with(&assignment(json!([prints("CMD", "-1")]), setup));
+    dir.shell("truncate -s 300M set.bin");
+    let maps = "import mmap, os\nprint(mmap.mmap(os.open('/tmp/set.bin', 0), 0, prot=mmap.PROT_READ).find(b'x'))";
+    let [maps, reads] =
+        grade_each(&dir, "main.py", [maps, "print(open('/tmp/set.bin', 'rb').read().find(b'x'))"])
+            .await;
+    assert_graded(&maps, 100.0, &[]);
+    assert_graded(&reads, 0.0, &["emory"]);
+}

@@ -40,7 +40,10 @@ async fn grade_each<const N: usize>(dir: &TestDir, file: &str, contents: [&str; 
 #[track_caller]
 fn assert_graded(result: &Value, score: f64, parts: &[&str]) {
     let feedback = result["feedback"].as_str().unwrap();
-    assert_eq!(result["final_score"], score, "{feedback}");
+    assert!(
+        result["final_score"].as_f64().is_some_and(|it| (it - score).abs() < 1e-9),
+        "not {score}:\n{feedback}"
+    );
     parts.iter().for_each(|part| assert!(feedback.contains(part), "no {part:?} in:\n{feedback}"));
 }
 

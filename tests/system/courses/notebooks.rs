@@ -37,7 +37,7 @@ async fn a_cell_that_fails_is_named_and_costs_only_its_own_tests() {
             &notebook(&[&format!("1 / 0\n{one}"), two]),
             &notebook(&["def one(: return 1", two]),
             &notebook(&[one, "while True: pass", two]),
-            &notebook(&[one, "import time; time.sleep(1000)", two]),
+            &notebook(&[one, "from time import sleep\nwhile True: sleep(0.5)", two]),
             &notebook(&[one, "name = input('Name? ')", two]),
             &notebook(&[one, two])[..500],
         ],

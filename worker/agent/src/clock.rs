@@ -37,6 +37,7 @@ pub struct Clock {
     cpu_at_start: Duration,
     /// The elapsed time at the last call of [`Self::hurry`].
     hurried_at: Option<Duration>,
+    pub samples: u64,
 }
 
 impl Clock {
@@ -46,6 +47,7 @@ impl Clock {
             cpu,
             cpu_at_start: cpu,
             hurried_at: None,
+            samples: 0,
             started: Instant::now(),
             blocked_before: link.blocked,
             ledger: Ledger::new(*CORES),
@@ -54,6 +56,10 @@ impl Clock {
             has_relayed: false,
             thrashing: Duration::ZERO,
         }
+    }
+
+    pub fn can_tell_sleep() -> bool {
+        *HAS_COUNTERS
     }
 
     /// Returns the real time since the start, less the time that the worker or Docker has stalled.
@@ -127,6 +133,7 @@ impl Clock {
 
     fn sample(&mut self, elapsed: Duration) {
         let length = elapsed.saturating_sub(std::mem::replace(&mut self.sampled_at, elapsed));
+        self.samples += 1;
         if !*HAS_COUNTERS {
             return;
         }

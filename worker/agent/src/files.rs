@@ -9,9 +9,12 @@ use std::time::{Duration, SystemTime};
 
 use gradefleet_agent::WriteFile;
 
+use crate::link::Link;
 use crate::student;
 
-pub fn write(file: &WriteFile, content: &mut impl Read) -> io::Result<()> {
+const BYTES_BETWEEN_HEARTBEATS: u64 = 4 << 20;
+
+pub fn write(file: &WriteFile, link: &mut Link) -> io::Result<()> {
     student::with_file_access_of(file.owner as u32, || {
         let path = Path::new(&file.path);
         if let Some(folder) = path.parent() {
@@ -20,7 +23,9 @@ pub fn write(file: &WriteFile, content: &mut impl Read) -> io::Result<()> {
         // An earlier file of this name may be read-only. Any other obstacle fails the creation.
         let _ = fs::remove_file(path);
         let mut created = File::create_new(path)?;
-        io::copy(content, &mut created)?;
+        while io::copy(&mut link.body().take(BYTES_BETWEEN_HEARTBEATS), &mut created)? > 0 {
+            link.heartbeat()?;
+        }
         created.set_permissions(Permissions::from_mode(file.mode as u32))
     })
 }

@@ -33,7 +33,7 @@ impl Meter {
             clock: Clock::start(link),
             cases: CaseTimer::default(),
             max_rss_kb: 0,
-            waits: run.conversation.map(Waits::new),
+            waits: run.conversation.map(|it| Waits::new(it, Duration::from_millis(run.wall_ms))),
             only_pid: None,
             reaped_cpu: Duration::ZERO,
         }

@@ -32,7 +32,7 @@ pub fn serve() -> io::Result<Ending> {
         service.supervise_until_readable(link.input());
         let Some(request) = link.next_request()? else { return Ok(Ending::HungUp) };
         let served = match request {
-            Request::Write(file) => files::write(&file, link.body()).map(|()| Reply::Written),
+            Request::Write(file) => files::write(&file, &mut link).map(|()| Reply::Written),
             Request::Run(run) => run::run(&run, &mut link, &mut service).map(Reply::Ran),
             Request::Serve(serve) => service.start(&serve, &mut link).map(Reply::Served),
             Request::Connect(connect) => {

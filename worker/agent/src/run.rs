@@ -106,7 +106,7 @@ impl Program {
         service: &mut Service,
         meter: &mut Meter,
     ) -> io::Result<End> {
-        meter.waits.iter_mut().for_each(|waits| waits.note_activity(&mut meter.clock, link));
+        meter.waits.iter_mut().for_each(|waits| waits.start_wait(&mut meter.clock, link));
         loop {
             let patience = match meter.until_next_check(run, link, service) {
                 Ok(patience) => patience,
@@ -115,13 +115,16 @@ impl Program {
             link.heartbeat()?;
             // Output that is still in its stream must reach the worker before the news of a sleep.
             let has_output = || poll::wait_for_any([self.stdout.watch()], Duration::ZERO)[0];
+            let has_backlog = self.stdin.has_backlog();
             if let Some(waits) = &mut meter.waits {
+                waits.has_backlog = has_backlog;
                 if let Some(asleep) = waits.news(&meter.clock).filter(|_| !has_output()) {
                     link.send(Reply::Asleep(asleep), &[])?;
                 }
                 link.flush()?;
             }
-            let from_worker = if meter.waits.is_some() { poll::readable } else { poll::hung_up };
+            let takes_input = meter.waits.is_some() && !has_backlog;
+            let from_worker = if takes_input { poll::readable } else { poll::hung_up };
             let watched = [
                 from_worker(link.input()),
                 service.children.watch(),
@@ -133,7 +136,7 @@ impl Program {
             let [from_worker, child_ended, stdin, stdout, stderr, service_stderr] =
                 poll::wait_for_any(watched, patience);
             if from_worker {
-                let Some(waits) = &mut meter.waits else {
+                let Some(waits) = meter.waits.as_mut().filter(|_| takes_input) else {
                     return Err(ErrorKind::ConnectionAborted.into());
                 };
                 if link.next_request()?.ok_or(ErrorKind::ConnectionAborted)? != Request::Send {
@@ -149,7 +152,7 @@ impl Program {
             }
             let printed = if stdout { self.stdout.forward(link)? } else { &[] };
             if stdout && let Some(waits) = &mut meter.waits {
-                waits.note_activity(&mut meter.clock, link);
+                waits.note_output(&mut meter.clock, link);
             }
             if run.times_cases && !printed.is_empty() {
                 meter.cases.read(printed);

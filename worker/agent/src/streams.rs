@@ -91,6 +91,10 @@ impl Input {
         }
     }
 
+    pub fn has_backlog(&self) -> bool {
+        self.unsent.len() as u64 >= INPUT_PIECE_BYTES
+    }
+
     /// Closes the stream if all is written, and otherwise returns what to wait for.
     pub fn watch(&mut self, link: &Link) -> Watch<'_> {
         let has_more = !self.unsent.is_empty() || link.has_more_body();

@@ -55,9 +55,15 @@ impl DiskCache {
     pub async fn add(
         &self,
         name: &str,
+        bytes: u64,
         mut pieces: BoxStream<'static, object_store::Result<Bytes>>,
     ) -> Result<PathBuf, PlatformError> {
         fs::create_dir_all(&self.folder).map_err(failed)?;
+        // Room is made first, or a disk that has filled would stay full.
+        let (folder, max_bytes) = (self.folder.clone(), self.max_bytes.saturating_sub(bytes));
+        if let Ok(Err(error)) = spawn_blocking(move || evict(&folder, max_bytes)).await {
+            tracing::warn!("the cache of assets was not cleared: {error}");
+        }
         let partial = tempfile::NamedTempFile::with_suffix_in(format!(".{PARTIAL}"), &self.folder);
         let (file, partial) = partial.map_err(failed)?.into_parts();
         let mut file = BufWriter::with_capacity(1 << 20, tokio::fs::File::from(file));
@@ -69,11 +75,6 @@ impl DiskCache {
         file.get_ref().sync_data().await.map_err(failed)?;
         let path = self.path_of(name);
         partial.persist(&path).map_err(|error| failed(error.error))?;
-
-        let (folder, max_bytes) = (self.folder.clone(), self.max_bytes);
-        if let Ok(Err(error)) = spawn_blocking(move || evict(&folder, max_bytes)).await {
-            tracing::warn!("the cache of assets was not cleared: {error}");
-        }
         Ok(path)
     }
 
@@ -97,8 +98,6 @@ fn evict(folder: &Path, max_bytes: u64) -> io::Result<()> {
     }
     files.sort();
     let mut total: u64 = files.iter().map(|(_, bytes, _)| bytes).sum();
-    // The newest stays even if it alone is too large, because a job is about to open it.
-    files.pop();
     for (_, bytes, path) in files {
         if total > max_bytes {
             total -= bytes;
@@ -144,7 +143,7 @@ mod tests {
         fs::write(folder.path().join("notes.txt"), "somebody else's").unwrap();
         let add = async |name: &'static str, age_s| {
             let path =
-                cache.add(name, futures::stream::iter([Ok(name.into())]).boxed()).await.unwrap();
+                cache.add(name, 4, futures::stream::iter([Ok(name.into())]).boxed()).await.unwrap();
             let earlier = SystemTime::now() - Duration::from_secs(age_s);
             File::open(&path).unwrap().set_modified(earlier).unwrap();
             open(path).await.unwrap()

@@ -98,7 +98,7 @@ impl AssetStore {
             pushed_hash.map_or_else(|| digest::of_text(&format!("{:?}", object.meta)), Into::into);
         match self.disk.find(&name) {
             Some(file) => Ok(file),
-            None => self.disk.add(&name, object.into_stream()).await,
+            None => self.disk.add(&name, object.meta.size, object.into_stream()).await,
         }
         .map(Fetched::OnDisk)
     }

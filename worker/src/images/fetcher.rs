@@ -19,8 +19,10 @@ use super::{LONGEST_FETCH, cache, registry};
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// A job that has given up its slot asks again after this long.
 pub(crate) const RECHECK: Duration = Duration::from_secs(5);
-/// A slow failure is kept for this long, so that the jobs that have waited for it learn of it.
-const FAILURE_LIFETIME: Duration = RECHECK.saturating_mul(2);
+/// A slow failure is kept until a job has come back for it, which may take long behind a backlog. It is
+/// then kept a little longer, for the other jobs that have waited.
+const UNREAD_FAILURE_LIFETIME: Duration = Duration::from_secs(600);
+const READ_FAILURE_LIFETIME: Duration = RECHECK.saturating_mul(2);
 
 type Fetch = Shared<BoxFuture<'static, Result<(), PlatformError>>>;
 
@@ -36,6 +38,8 @@ pub(crate) struct Fetcher {
 #[derive(Default)]
 struct State {
     fetches: HashMap<String, Fetch>,
+    /// The times at which failed fetches are forgotten.
+    expiries: HashMap<String, Instant>,
     /// The images that were there when they were last looked for.
     present: HashMap<String, Usage>,
 }
@@ -78,8 +82,12 @@ impl Fetcher {
 
     /// Waits until the image is there, and notes that a job uses it.
     pub async fn take(self: &Arc<Self>, image: &str) -> Result<(), PlatformError> {
-        if !self.is_present(image) {
-            self.fetch(image).await?;
+        if !self.is_present(image)
+            && let Err(failure) = self.fetch(image).await
+        {
+            let soon = Instant::now() + READ_FAILURE_LIFETIME;
+            self.lock().expiries.entry(image.into()).and_modify(|time| *time = soon.min(*time));
+            return Err(failure);
         }
         if let Some(usage) = self.lock().present.get_mut(image) {
             (usage.last, usage.has_served) = (Instant::now(), true);
@@ -94,7 +102,11 @@ impl Fetcher {
             let lost = |_| Err(PlatformError::Unavailable("an image was not fetched".into()));
             task.map(move |ended| ended.unwrap_or_else(lost)).boxed().shared()
         };
-        self.lock().fetches.entry(image.to_owned()).or_insert_with(start).clone()
+        let State { fetches, expiries, .. } = &mut *self.lock();
+        for (expired, _) in expiries.extract_if(|_, time| *time <= Instant::now()) {
+            fetches.remove(&expired);
+        }
+        fetches.entry(image.to_owned()).or_insert_with(start).clone()
     }
 
     /// Returns the names under which jobs know the image with this id, and how they have used it.
@@ -114,10 +126,7 @@ impl Fetcher {
         let fetched =
             fetched.unwrap_or_else(|_| Err(anyhow::anyhow!("{image} took too long to get")));
         if fetched.is_err() && started.elapsed() > PATIENCE {
-            tokio::spawn(async move {
-                tokio::time::sleep(FAILURE_LIFETIME).await;
-                self.lock().fetches.remove(&image);
-            });
+            self.lock().expiries.insert(image, Instant::now() + UNREAD_FAILURE_LIFETIME);
         } else {
             self.lock().fetches.remove(&image);
         }
@@ -132,7 +141,12 @@ impl Fetcher {
     }
 
     async fn get(&self, image: &str) -> anyhow::Result<()> {
-        let is_new = super::ensure(&self.docker, image, &|news| tracing::info!("{news}")).await?;
+        let announce = |news: &str| {
+            tracing::info!("{news}");
+            // Somebody else may have removed it, and further jobs must not wait for it in their slots.
+            self.forget(image);
+        };
+        let is_new = super::ensure(&self.docker, image, &announce).await?;
         let id = self.docker.inspect_image(image).await?.id.unwrap_or_default();
         let usage = Usage { id: id.clone(), last: Instant::now(), has_served: !is_new };
         self.lock().present.insert(image.to_owned(), usage);

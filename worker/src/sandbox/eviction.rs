@@ -34,9 +34,13 @@ pub(super) async fn evict(warm_pools: &WarmPools) -> Result<bool, Error> {
             warm_pools.clear_image(name);
             host.forget_image(name).await;
         }
-        // Its containers may take a moment to go, and a newer image must not pay for that.
-        excess = excess.saturating_sub(size(image.size));
-        match cache::remove(&host.docker, image).await {
+        let removed = cache::remove(&host.docker, image).await;
+        // Our own containers take only a moment to go, and a newer image must not pay for that. Those of
+        // another worker on the same Docker may stay.
+        if removed.is_ok() || !names.is_empty() {
+            excess = excess.saturating_sub(size(image.size));
+        }
+        match removed {
             Ok(()) => tracing::info!(id = image.id, "removed the least recently used image"),
             Err(error) => {
                 tracing::debug!(id = image.id, "an image stays for now: {error}");

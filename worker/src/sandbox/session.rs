@@ -169,10 +169,13 @@ impl Session {
             }
         };
         let ran = ran.map_err(lost)?;
+        // A data set that a program maps into memory counts as resident, but is not the program's.
+        let mappable_kb = self.stored_bytes.saturating_sub(MAX_RESIDUE_BYTES) / 1024;
+        let resident_kb = ran.memory_kb.saturating_sub(mappable_kb);
         self.stored_bytes = ran.stored_bytes;
         let end = match end_of(ran.end) {
             End::Exited(0)
-                if spec::is_beyond(command.limits.memory_mb, self.folder_mb, ran.memory_kb) =>
+                if spec::is_beyond(command.limits.memory_mb, self.folder_mb, resident_kb) =>
             {
                 End::MemoryLimit
             }

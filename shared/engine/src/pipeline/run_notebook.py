@@ -16,6 +16,7 @@ import re
 import signal
 import sys
 import textwrap
+import threading
 import time
 import traceback
 from typing import Any, NoReturn
@@ -25,6 +26,7 @@ from typing import Any, NoReturn
 SHARE_FOR_CELLS = 0.8
 SHARE_FOR_A_LATE_CELL = 0.03
 MAX_REASON = 200
+SLEPT: list[float] = []
 USES = "call getattr eq ne lt le gt ge bool len iter getitem contains float int str add sub"
 
 
@@ -42,6 +44,22 @@ def limit_time(seconds: float) -> None:
     with contextlib.suppress(ValueError):
         signal.signal(signal.SIGVTALRM, stop_the_cell)
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+
+
+def charge_sleep() -> None:
+    """Takes each sleep off the timer, or a loop that mostly sleeps would never be stopped."""
+    sleep = time.sleep
+
+    def charged(seconds: float) -> None:
+        left, _ = signal.getitimer(signal.ITIMER_VIRTUAL)
+        if left and threading.current_thread() is threading.main_thread():
+            if seconds >= left:
+                stop_the_cell()
+            limit_time(left - seconds)
+            SLEPT.append(seconds)
+        sleep(seconds)
+
+    setattr(time, "sleep", charged)  # noqa: B010
 
 
 def execute(code: str, place: str, namespace: dict[str, Any]) -> None:
@@ -109,11 +127,12 @@ def run(namespace: dict[str, Any], notebook_json: str) -> None:
         raise SyntaxError(f"{name} is not a Jupyter notebook, or is damaged: {notebook['damage']}")
     os.environ.setdefault("MPLBACKEND", "Agg")
     vars(builtins).setdefault("display", lambda *values, **_: print(*values, sep="\n"))
+    charge_sleep()
 
     failed: dict[str, str] = {}
     for number, code in notebook["cells"]:
         place = f"{name}, cell {number}"
-        left = SHARE_FOR_CELLS * seconds - time.process_time()
+        left = SHARE_FOR_CELLS * seconds - time.process_time() - sum(SLEPT)
         try:
             try:
                 limit_time(max(left, SHARE_FOR_A_LATE_CELL * seconds))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::compare::{Matcher, Mode};
 use super::data::{self, TestData};
@@ -22,6 +23,10 @@ use crate::workspace::ending::abnormal_end;
 
 /// An answer is compared in memory, so it may be no larger than this.
 const MAX_ANSWER_MB: usize = 256;
+const LARGE_ANSWER_BYTES: u64 = 4 << 20;
+
+/// Large answers take turns, so that their memory does not grow with the number of jobs.
+static LARGE_ANSWER: Mutex<()> = Mutex::const_new(());
 
 pub struct Judgement {
     pub verdict: Verdict,
@@ -106,8 +111,9 @@ impl ProgramTest {
                 };
                 // Megabytes of output or a slow pattern must not hold up the threads that renew leases.
                 tokio::task::spawn_blocking(move || {
-                    if let Some(answer) = answer {
-                        matcher = matcher.expecting(String::from_utf8_lossy(&answer).into()).into();
+                    let (answer, _turn) = answer.unzip();
+                    if let Some(answer) = answer.map(|it| String::from_utf8_lossy(&it).into()) {
+                        matcher = matcher.expecting(answer).into();
                     }
                     let output = if is_file {
                         utf8_or_latin1(&output)
@@ -133,13 +139,17 @@ impl ProgramTest {
 async fn read_answer(
     stored: &TestData,
     context: &mut Context<'_>,
-) -> Result<bytes::Bytes, Failure> {
+) -> Result<(bytes::Bytes, Option<MutexGuard<'static, ()>>), Failure> {
     let answer = stored.fetch(context.assets).await?;
     if answer.size() > (MAX_ANSWER_MB << 20) as u64 {
         let limit = format!("an expected output is larger than {MAX_ANSWER_MB} MiB");
         return Err(Failure::of_assignment(limit));
     }
-    data::start_of(&answer, MAX_ANSWER_MB << 20).await
+    let turn = match answer.size() > LARGE_ANSWER_BYTES {
+        true => Some(LARGE_ANSWER.lock().await),
+        false => None,
+    };
+    Ok((data::start_of(&answer, MAX_ANSWER_MB << 20).await?, turn))
 }
 
 fn compare(

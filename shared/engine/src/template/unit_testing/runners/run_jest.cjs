@@ -166,9 +166,12 @@ async function main() {
     if (settled.has(file)) continue;
     send("begin", { id: file });
     startClock(Number(stepMs));
-    const { results } = await runCLI({ ...options, watchman: false, _: [`/app/${file}`] }, ["/app"]);
-    const failure = results.testResults.find((it) => it.testExecError)?.failureMessage;
-    send("end", { id: file, status: failure ? "failed" : "passed", details: clipped(failure ?? "") });
+    const only = { ...options, watchman: false, _: [`/app/${file}`] };
+    const { results } = await runCLI(only, ["/app"]);
+    const failure = results.testResults.find((it) => it.testExecError)?.failureMessage ?? "";
+    // Around a syntax error, Jest puts a page of advice on its settings and then Babel's own source.
+    const details = clipped(/^ *SyntaxError: .*\n\n(.*\|.*\n)*/m.exec(failure)?.[0] ?? failure);
+    send("end", { id: file, status: failure ? "failed" : "passed", details });
   }
   send("done");
 }
