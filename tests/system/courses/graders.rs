@@ -80,7 +80,8 @@ jobs:
   run-autograding-tests:
     steps:
       - uses: actions/checkout@v4
-      - run: echo ready > prepared
+      - {run: mkdir out; false, continue-on-error: true}
+      - {run: touch ../$NAME, working-directory: out, env: {NAME: prepared}}
       - uses: classroom-resources/autograding-command-grader@v1
         with: {test-name: prepared, setup-command: '', command: test -f prepared, max-score: 1}
       - uses: classroom-resources/autograding-io-grader@v1
@@ -98,4 +99,18 @@ jobs:
         env: {RESULTS: '${{steps.cases.outputs.result}}'}
 ";
     assert_eq!(scores_of_repository(&[("workflows/classroom.yml", workflow)]).await, [100.0, 37.5]);
+}
+
+#[tokio::test]
+async fn a_students_program_is_not_taken_for_a_test_because_of_its_name() {
+    let dir = TestDir::empty();
+    let tests = json!({"tests": [{"run": "python3 test_scores.py", "output": "7"}, {"run": "python3 grade.py"}]});
+    let files = [
+        (".github/classroom/autograding.json", &*tests.to_string()),
+        ("test_scores.py", ""),
+        ("grade.py", ""),
+    ];
+    dir.write_all("repository", &files);
+    dir.run(&["import", "repository", "lab"], &[]).await.assert(0, &["the student's own grade.py"]);
+    assert!(!dir.read("lab/assignment.yaml").contains("provided"));
 }

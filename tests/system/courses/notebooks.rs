@@ -22,7 +22,7 @@ async fn a_cell_that_fails_is_named_and_costs_only_its_own_tests() {
     let setup = json!({"python": {"required_files": ["lab.ipynb"]}});
     let dir = TestDir::with(&assignment_in("python", "unit_testing", json!([test]), setup));
     let (one, two) = ("def one(): return 1", "def two(): return 2");
-    let [untidy, raises, unclosed, endless, asleep, asks, damaged] = grade_each(
+    let [untidy, raises, unclosed, endless, asleep, asks, insists, floods, pool, damaged] = grade_each(
         &dir,
         "lab.ipynb",
         [
@@ -39,11 +39,19 @@ async fn a_cell_that_fails_is_named_and_costs_only_its_own_tests() {
             &notebook(&[one, "while True: pass", two]),
             &notebook(&[one, "from time import sleep\nwhile True: sleep(0.5)", two]),
             &notebook(&[one, "name = input('Name? ')", two]),
+            &notebook(&[one, "while True:\n try: n = int(input()); break\n except: print('again')", two]),
+            &notebook(&[one, "while True: print('x' * 99)", two]),
+            &notebook(&[
+                "from __future__ import annotations\nget_ipython().system('ls')",
+                "%%writefile helper.py\nTWO = 2",
+                "import helper, multiprocessing\ndef one(_: Later = 0): return 1",
+                "n = sum(multiprocessing.Pool(2).map(one, range(helper.TWO)))\ndef two(): return n",
+            ]),
             &notebook(&[one, two])[..500],
         ],
     )
     .await;
-    for right in [untidy, endless, asleep, asks] {
+    for right in [untidy, endless, asleep, asks, insists, floods, pool] {
         assert_graded(&right, 100.0, &[]);
     }
     assert_graded(&raises, 50.0, &["Cell 2 of `lab.ipynb` failed with `ZeroDivisionError"]);

@@ -20,7 +20,7 @@ async fn result_sets_are_compared_however_the_query_is_written_or_saved() {
         "CREATE VIEW v AS SELECT * FROM t WHERE n AND name <> ';';\nSELECT * FROM v",
         "SELECT * FROM t",
         "SELECT name FROM t",
-        "SELEC 1",
+        "SELEC 1", "ATTACH '/tmp/' || 'hidden.db' AS hidden",
         "",
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r",
     ]).await;
@@ -30,6 +30,7 @@ async fn result_sets_are_compared_however_the_query_is_written_or_saved() {
         (0.0, "'b'  | NULL"),
         (0.0, "columns should be 2, and is 1"),
         (0.0, "syntax error"),
+        (0.0, "not authorized"),
         (0.0, "has no query"),
         (0.0, "Timeout"),
     ];
@@ -50,4 +51,17 @@ async fn a_change_is_judged_by_a_later_query_and_a_broken_reference_gives_no_sco
     let [result] = grade_each(&dir, "main.sql", ["SELECT 1"]).await;
     assert_eq!(json!([result["fault"], result["final_score"]]), json!(["assignment", null]));
     assert!(!result["feedback"].to_string().contains("secret"), "{result}");
+}
+
+#[tokio::test]
+async fn the_courses_schema_beside_the_query_is_passed_over_and_two_queries_give_no_score() {
+    let dir = course(json!({"expected_rows": [[3]]}));
+    dir.write("handed-in-00/a.sql", "CREATE TABLE t (name, n);");
+    dir.write("handed-in-01/draft.sql", "SELECT 1");
+    let [one, two] = grade_each(&dir, "query.sql", ["SELECT count(*) FROM t"; 2]).await;
+    assert_graded(&one, 100.0, &[]);
+    assert!(
+        two["final_score"].is_null() && two["feedback"].to_string().contains("draft.sql"),
+        "{two}"
+    );
 }

@@ -25,15 +25,19 @@ func TestTable(t *testing.T) {
     let calc =
         |body: &str| format!("package calc\nfunc Add(a, b int) int {{ {body}; return a + b }}");
     let own_tests = "package calc\nimport \"testing\"\nfunc TestMain(m *testing.M) {}";
-    let module = ("go.mod", "module example.org/calc\n\ngo 1.22.1\n\ntoolchain go1.23.0\n");
+    let module = ("go.mod", "module example.org/calc\n\ngo 1.25.1\n\ntoolchain go1.25.3\n");
     let feedback = expect(
         "go",
         test,
         &[
-            ("a-right", &[("calc.go", &calc("print(a)")), module], "passed passed passed"),
+            (
+                "a-right",
+                &[("calc.go", &calc("for range max(a, 1) { print(a) }")), module],
+                "passed passed passed",
+            ),
             (
                 "b-wrong",
-                &[("calc.go", &calc("b = 0")), ("own_test.go", own_tests)],
+                &[("calc.go", &calc("for range 1 { b = 0 }")), ("own_test.go", own_tests)],
                 "passed failed failed",
             ),
             (
@@ -48,18 +52,20 @@ func TestTable(t *testing.T) {
     .await;
     assert_parts(
         &feedback,
-        &[(1, "got 2"), (2, "panic: odd"), (3, "Timeout"), (4, "declared but not used")],
+        &[(1, "got 2"), (2, "panic: odd"), (3, "Timeout"), (4, "declared and not used")],
     );
 }
 
 #[tokio::test]
 async fn a_cargo_test_that_aborts_or_hangs_costs_no_other() {
-    let tests = "// instructors\nuse calc::add;\n#[test] fn zero() { assert_eq!(add(0, 0), 0); }
-        mod twice { #[test] fn one() { assert_eq!(calc::add(1, 1), 2); } #[test] fn two() { assert_eq!(calc::add(2, 2), 4); } }";
+    let tests = "// instructors\nuse solution::*;\n#[test] fn zero() { assert_eq!(add(0, 0), 0); }
+        mod twice { #[test] fn one() { assert_eq!(crate::add(1, 1), 2); } #[test] fn two() { assert_eq!(crate::add(2, 2), 4); } }";
     let test = json!({"framework": "cargo", "case_timeout_s": 1, "test_files": {"tests/sums.rs": tests},
                       "cases": ["zero", "twice::one", "two"]});
     let manifest =
         ("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
+    let own_harness = format!("{}[[test]]\nname = \"sums\"\nharness = false", manifest.1);
+    let all_pass = r#"pub fn main() { println!("zero: test\ntest result: ok. 1 passed") }"#;
     let calc = |body: &str| format!("pub fn add(a: u32, b: u32) -> u32 {{ {body}; a + b }}");
     let feedback = expect(
         "rust",
@@ -90,6 +96,17 @@ async fn a_cargo_test_that_aborts_or_hangs_costs_no_other() {
                 "passed failed passed",
             ),
             ("e-broken", &[manifest, ("src/lib.rs", &calc("c"))], "missing missing missing"),
+            (
+                "f-flat",
+                &[manifest, ("lib.rs", "mod ops; pub use ops::add;"), ("ops/mod.rs", &calc(""))],
+                "passed passed passed",
+            ),
+            ("g-bare", &[("lib.rs", &calc(""))], "passed passed passed"),
+            (
+                "h-own-harness",
+                &[("Cargo.toml", &own_harness), ("src/lib.rs", all_pass)],
+                "missing missing missing",
+            ),
         ],
     )
     .await;
@@ -119,7 +136,7 @@ async fn a_jest_case_that_exits_or_hangs_costs_no_other() {
             ),
             (
                 "b-wrong",
-                &[("calc.js", &calc("console.log(b = 0)")), settings],
+                &[("calc.js", &calc("console.log(undeclared = b = 0)")), settings],
                 "passed failed failed",
             ),
             (

@@ -6,6 +6,7 @@ those lines, and the pytest runner finds them in the module's `__failed_cells__`
 
 import ast
 import builtins
+import codeop
 import contextlib
 import inspect
 import json
@@ -19,6 +20,7 @@ import textwrap
 import threading
 import time
 import traceback
+from types import FrameType
 from typing import Any, NoReturn
 
 # The cells may use this share of a run's time. After that each gets a little, so that one endless
@@ -26,7 +28,8 @@ from typing import Any, NoReturn
 SHARE_FOR_CELLS = 0.8
 SHARE_FOR_A_LATE_CELL = 0.03
 MAX_REASON = 200
-SLEPT: list[float] = []
+MAX_PRINTED_BYTES = 4 << 20
+TICK_SECONDS = 0.02
 USES = "call getattr eq ne lt le gt ge bool len iter getitem contains float int str add sub"
 
 
@@ -34,45 +37,77 @@ class CellTimeout(BaseException):
     """This is no `Exception`, because a loop may catch those and go on."""
 
 
-def stop_the_cell(*_: object) -> NoReturn:
-    raise CellTimeout("it took too long, so look for a loop that never ends")
+class Watchdog:
+    """Stops a cell that runs or prints for ever. It counts processor time and sleep that was asked
+    for, because a busy machine changes neither."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.slept, self.sleep = seconds, 0.0, time.sleep
+        self.limits: tuple[float, int] | None = None
+
+    def used(self) -> float:
+        return time.process_time() + self.slept
+
+    def start(self) -> None:
+        soonest = self.used() + SHARE_FOR_A_LATE_CELL * self.seconds
+        self.limits = (max(SHARE_FOR_CELLS * self.seconds, soonest), printed() + MAX_PRINTED_BYTES)
+        setattr(time, "sleep", self.charged_sleep)  # noqa: B010
+        # Only the main thread may do this. The timer repeats, since a bare `except` may catch it.
+        with contextlib.suppress(ValueError):
+            signal.signal(signal.SIGVTALRM, self.tick)
+            signal.siginterrupt(signal.SIGVTALRM, False)
+            signal.setitimer(signal.ITIMER_VIRTUAL, TICK_SECONDS, TICK_SECONDS)
+
+    def stop(self) -> None:
+        self.limits = None
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+    def check(self) -> None:
+        if self.limits and self.used() > self.limits[0]:
+            raise CellTimeout("it took too long, so look for a loop that never ends")
+        if self.limits and printed() > self.limits[1]:
+            raise CellTimeout("it printed too much, so look for a loop that never ends")
+
+    def tick(self, _: int, frame: FrameType | None) -> None:
+        if frame and frame.f_code.co_filename != "<notebook>":
+            self.check()
+
+    def charged_sleep(self, seconds: float) -> None:
+        if self.limits and threading.current_thread() is threading.main_thread():
+            self.slept += seconds
+            try:
+                self.check()
+            except CellTimeout:
+                self.slept -= seconds
+                raise
+        self.sleep(seconds)
 
 
-def limit_time(seconds: float) -> None:
-    """Sets a timer on processor time, which a busy machine does not change. 0 stops it."""
-    # Only the main thread may do this.
-    with contextlib.suppress(ValueError):
-        signal.signal(signal.SIGVTALRM, stop_the_cell)
-        signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+def printed() -> int:
+    """Returns the size of the file in which pytest keeps the output. A pipe has none."""
+    with contextlib.suppress(OSError):
+        return os.fstat(1).st_size
+    return 0
 
 
-def charge_sleep() -> None:
-    """Takes each sleep off the timer, or a loop that mostly sleeps would never be stopped."""
-    sleep = time.sleep
-
-    def charged(seconds: float) -> None:
-        left, _ = signal.getitimer(signal.ITIMER_VIRTUAL)
-        if left and threading.current_thread() is threading.main_thread():
-            if seconds >= left:
-                stop_the_cell()
-            limit_time(left - seconds)
-            SLEPT.append(seconds)
-        sleep(seconds)
-
-    setattr(time, "sleep", charged)  # noqa: B010
-
-
-def execute(code: str, place: str, namespace: dict[str, Any]) -> None:
-    # IPython allows a cell to be indented as a whole, and to await outside a function.
+def execute(code: str, place: str, namespace: dict[str, Any], compiler: codeop.Compile) -> None:
+    # IPython allows a cell to be indented as a whole.
     if code.lstrip("\n").startswith((" ", "\t")):
         code = textwrap.dedent(code)
     linecache.cache[place] = (len(code), None, code.splitlines(keepends=True), place)
-    compiled = compile(code, place, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    compiled = compiler(code, place, "exec")
     result = eval(compiled, namespace)
     if compiled.co_flags & inspect.CO_COROUTINE:
         import asyncio
 
         asyncio.run(result)
+
+
+class Shell:
+    """Stands for IPython's shell, and does nothing whatever it is asked."""
+
+    def __getattr__(self, _: str) -> object:
+        return lambda *_, **__: None
 
 
 def stand_in(message: str) -> object:
@@ -127,18 +162,24 @@ def run(namespace: dict[str, Any], notebook_json: str) -> None:
         raise SyntaxError(f"{name} is not a Jupyter notebook, or is damaged: {notebook['damage']}")
     os.environ.setdefault("MPLBACKEND", "Agg")
     vars(builtins).setdefault("display", lambda *values, **_: print(*values, sep="\n"))
-    charge_sleep()
+    namespace["get_ipython"] = Shell
+    # A pool's threads import the module to find its functions, and would wait for the import to end.
+    if spec := namespace.get("__spec__"):
+        spec._initializing = False
+    # It keeps one cell's `from __future__` for the next. A cell may await outside a function.
+    compiler = codeop.Compile()
+    compiler.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
+    watchdog = Watchdog(seconds)
     failed: dict[str, str] = {}
     for number, code in notebook["cells"]:
         place = f"{name}, cell {number}"
-        left = SHARE_FOR_CELLS * seconds - time.process_time() - sum(SLEPT)
         try:
             try:
-                limit_time(max(left, SHARE_FOR_A_LATE_CELL * seconds))
-                execute(code, place, namespace)
+                watchdog.start()
+                execute(code, place, namespace, compiler)
             finally:
-                limit_time(0)
+                watchdog.stop()
         except BaseException as error:
             if not (isinstance(error, SystemExit) and not error.code):
                 failed[report(place, error)] = code

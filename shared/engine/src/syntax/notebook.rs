@@ -1,6 +1,7 @@
 //! Reads the code of a Jupyter notebook as plain Python. Its saved outputs are never read.
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::decode;
 use super::python::Lexer;
@@ -84,6 +85,9 @@ impl CellStarts {
 /// Returns `None` for a cell that holds no Python.
 fn without_magics(code: &str) -> Option<String> {
     if let Some(magic) = code.trim_start().strip_prefix("%%") {
+        if let Some(python) = python_for_writefile(magic) {
+            return Some(python);
+        }
         magic.split_whitespace().next().filter(|name| PYTHON_CELL_MAGICS.contains(name))?;
     }
     let (mut lexer, mut plain) = (Lexer::default(), String::new());
@@ -104,17 +108,32 @@ fn without_magics(code: &str) -> Option<String> {
     Some(plain)
 }
 
+fn python_for_writefile(magic: &str) -> Option<String> {
+    let (line, content) = magic.split_once('\n')?;
+    let name = line.strip_prefix("writefile ").or(line.strip_prefix("file "))?.trim();
+    let (mode, name) = name.strip_prefix("-a ").map_or(("w", name), |name| ("a", name));
+    // A JSON string is a Python string too.
+    let (name, content) =
+        (json!(name.trim().trim_matches(['"', '\''])), json!(format!("{content}\n")));
+    Some(format!("with open({name}, '{mode}') as _file: _file.write({content})"))
+}
+
 /// Returns the Python that takes the place of a line in IPython's own syntax.
 fn python_for(statement: &str) -> Option<String> {
     let is_name = |text: &str| {
         !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "_.".contains(it))
     };
-    let is_command = |text: &str| text.starts_with(['%', '!']);
+    let is_command = |text: &str| {
+        text.starts_with(['%', '!'])
+            || text.starts_with("pip install ")
+            || text.starts_with("conda install ")
+    };
+    let are_names = |text: &str| text.split(',').all(|name| is_name(name.trim()));
     if let Some(timed) = statement.strip_prefix("%time ") {
         return Some(timed.trim_start().to_owned());
     }
     let assigned = statement.split_once('=');
-    match assigned.filter(|(name, value)| is_name(name.trim()) && is_command(value.trim_start())) {
+    match assigned.filter(|(name, value)| are_names(name) && is_command(value.trim_start())) {
         Some((name, value)) => {
             Some(format!("{name}= {}", value.trim_start().strip_prefix("%time ").unwrap_or("None")))
         }
@@ -127,8 +146,6 @@ fn python_for(statement: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -138,6 +155,7 @@ mod tests {
             ("if x:\n    !echo it's\nlen?", Some("if x:\n    pass\npass\n")),
             ("%time y = f()\nfiles = !ls\nz = %time g()", Some("y = f()\nfiles = None\nz = g()\n")),
             ("%%time\nx = 1", Some("pass\nx = 1")),
+            ("a, b = %time f()\npip install numpy", Some("a, b = f()\npass\n")),
             ("%%bash\nls", None),
         ] {
             assert_eq!(without_magics(written).as_deref(), plain, "{written}");

@@ -111,7 +111,20 @@ pub(super) fn convert(
     };
     add_tools(&commands, language, &mut packages, import);
 
-    let provided = test_files::find(repository, &commands, language);
+    let mut provided = test_files::find(repository, &commands, language);
+    for test in &tests {
+        let Kind::Command { run, expected, .. } = &test.kind else { continue };
+        let is_run =
+            |name: &str| language.is_source(name) && run.split_whitespace().any(|it| it == name);
+        // A program whose output is compared is the student's, whatever its name.
+        provided.retain(|(name, _)| expected.is_none() || !is_run(name) || run.contains("test "));
+        let is_the_students = |name: &&str| provided.iter().all(|(other, _)| other != name);
+        for name in
+            repository.names().filter(|it| expected.is_none() && is_run(it)).filter(is_the_students)
+        {
+            import.note(format!("A test runs the student's own {name}. If it is a grader of yours, add it to `files`."));
+        }
+    }
     let mut block = Map::new();
     if !provided.is_empty() {
         let names = Vec::from_iter(provided.iter().map(|&(name, _)| name)).join(", ");

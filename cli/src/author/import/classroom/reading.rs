@@ -1,6 +1,7 @@
 //! Reads the tests of GitHub Classroom, from `autograding.json` or from a workflow's grader steps.
 
 use anyhow::{Context, bail, ensure};
+use gradefleet_engine::shell::word;
 use serde_json::Value;
 
 use crate::author::import::Import;
@@ -68,7 +69,7 @@ pub fn of_workflow(workflow: &Value, import: &mut Import) -> anyhow::Result<Test
     let mut found = Tests::default();
     let jobs = workflow["jobs"].as_object().into_iter().flat_map(|jobs| jobs.values());
     let is_grader = |step: &Value| text(&step["uses"]).contains("autograding-");
-    for steps in jobs.filter_map(|job| job["steps"].as_array()) {
+    for (job, steps) in jobs.filter_map(|job| Some((job, job["steps"].as_array()?))) {
         let last = steps.iter().rposition(is_grader);
         for step in &steps[..last.map_or(0, |last| last + 1)] {
             let (name, action) = (text(&step["name"]), text(&step["uses"]));
@@ -78,13 +79,27 @@ pub fn of_workflow(workflow: &Value, import: &mut Import) -> anyhow::Result<Test
             } else if is_grader(step) {
                 found.tests.push(of_step(step).with_context(context)?);
             } else if action.is_empty() {
-                found.setup.push(required(step, "run").with_context(context)?);
+                found.setup.push(script_of([workflow, job, step]).with_context(context)?);
             } else {
                 import.note(format!("The step that uses {action} is left out."));
             }
         }
     }
     Ok(found)
+}
+
+/// Returns a `run` step's script. Its folder and its variables may come from any of the three levels.
+fn script_of(levels @ [workflow, job, step]: [&Value; 3]) -> anyhow::Result<String> {
+    let variables = levels.iter().filter_map(|level| level["env"].as_object()).flatten();
+    let variables = variables.map(|(name, value)| format!("{name}={}", text(value)));
+    let exports =
+        variables.filter(|it| !it.contains("${{")).map(|it| format!("export {}", word(&it)));
+    let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
+    let folder = folders.iter().find_map(|level| level["working-directory"].as_str());
+    let may_fail = (step["continue-on-error"] == true).then(|| "trap 'exit 0' EXIT".to_owned());
+    let lines =
+        may_fail.into_iter().chain(exports).chain(folder.map(|it| format!("cd {}", word(it))));
+    Ok(Vec::from_iter(lines.chain([required(step, "run")?])).join("\n"))
 }
 
 fn of_step(step: &Value) -> anyhow::Result<Test> {

@@ -1,6 +1,8 @@
 //! Finds the tests in a template repository. On GitHub each student has a copy and can change it, so the
 //! assignment brings its own.
 
+use std::collections::HashMap;
+
 use gradefleet_engine::language::Language;
 
 use crate::author::import::package::Package;
@@ -42,24 +44,51 @@ fn is_a_test(path: &str) -> bool {
 /// Lists the test functions in a file as pytest names them, such as `test_a.py::TestSum::test_empty`.
 pub fn pytest_cases(file: &str, text: &str) -> Vec<String> {
     let (mut cases, mut class) = (Vec::new(), None);
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+    // These are the classes that pytest collects, with the tests that they pass on.
+    let mut classes = HashMap::<&str, Vec<&str>>::new();
+    let code = String::from_iter(
+        text.split("\"\"\"").step_by(2).flat_map(|it| it.split("'''").step_by(2)),
+    );
+    for line in code.lines().filter(|line| !line.trim().is_empty()) {
         let name_after = |keyword| {
             line.trim_start().strip_prefix(keyword)?.split(['(', ':']).next().map(str::trim)
         };
         let is_indented = line.starts_with([' ', '\t']);
         if !is_indented && !line.starts_with(['#', '@', ')']) {
-            class = name_after("class ")
-                .filter(|name| name.starts_with("Test") || line.contains("TestCase"));
+            let mut words = line.split(|it: char| !it.is_alphanumeric() && it != '_');
+            let inherited = words.find_map(|word| classes.get(word)).cloned();
+            class = name_after("class ").filter(|name| {
+                name.starts_with("Test") || line.contains("TestCase") || inherited.is_some()
+            });
+            classes.extend(class.map(|name| (name, inherited.unwrap_or_default())));
         }
         match (name_after("def ").filter(|name| name.starts_with("test")), class) {
             (Some(name), Some(class)) if is_indented => {
-                cases.push(format!("{file}::{class}::{name}"))
+                classes.entry(class).or_default().push(name)
             }
             (Some(name), _) if !is_indented => cases.push(format!("{file}::{name}")),
             _ => {}
         }
     }
+    for (class, names) in classes {
+        cases.extend(names.iter().map(|name| format!("{file}::{class}::{name}")));
+    }
     cases.sort();
     cases.dedup();
     cases
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_are_those_that_pytest_would_collect() {
+        let text = "\"\"\"\ndef test_old(): pass\n\"\"\"\nclass Base(unittest.TestCase):\n  def test_a(self): pass\n\
+                    class More(Base):\n  def test_b(self): pass\nclass Helper:\n  def test_c(self): pass\ndef test_d(): pass";
+        assert_eq!(
+            pytest_cases("t.py", text),
+            ["t.py::Base::test_a", "t.py::More::test_a", "t.py::More::test_b", "t.py::test_d"]
+        );
+    }
 }

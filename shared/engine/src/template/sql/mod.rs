@@ -8,8 +8,9 @@ use serde_json::json;
 
 use self::rows::{Difference, ResultSet, Row};
 use crate::check::{Check, Context, Mark, Template, TestType, parameters};
+use crate::input::files::File;
 use crate::input::format::*;
-use crate::input::json::Kind;
+use crate::input::json::{Kind, quote};
 use crate::input::language::Language;
 use crate::input::shell;
 use crate::platform::{End, Execution};
@@ -89,11 +90,8 @@ enum Reply {
 #[async_trait]
 impl Check for ExpectRows {
     async fn run(&self, mut context: Context<'_>) -> Result<Mark, Failure> {
-        let (locale, main) = (context.locale, context.language.main_file());
-        let scripts =
-            Vec::from_iter(context.files.iter().filter(|it| context.language.is_source(&it.name)));
-        let only = scripts.first().filter(|_| scripts.len() == 1);
-        let Some(file) = scripts.iter().find(|file| file.name == main).or(only) else {
+        let locale = context.locale;
+        let Some(file) = solution_among(&context)? else {
             return Ok(Mark { report: text!(locale, "sql-no-file"), ..Mark::default() });
         };
         // The reference goes first, so that a fault of the assignment's is not taken for the student's.
@@ -114,6 +112,30 @@ impl Check for ExpectRows {
 
     fn can_judge(&self, language: Language) -> bool {
         language.is_source("query.sql")
+    }
+}
+
+/// Students hand in the course's own schema too, so each rule in turn narrows the choice.
+fn solution_among<'a>(context: &Context<'a>) -> Result<Option<&'a File>, Failure> {
+    let Context { language, grading_files, .. } = context;
+    let mut files = Vec::from_iter(context.files.iter().filter(|it| language.is_source(&it.name)));
+    let rules: [&dyn Fn(&File) -> bool; 3] = [
+        &|file| grading_files.required.contains(&file.name),
+        &|file| file.name.eq_ignore_ascii_case(&language.main_file()),
+        &|file| !decode(&file.content).to_lowercase().contains("create table"),
+    ];
+    for rule in rules {
+        if files.iter().any(|file| rule(file)) {
+            files.retain(|file| rule(file));
+        }
+    }
+    match files[..] {
+        [one, other, ..] => Err(Failure::of_assignment(format!(
+            "it does not say whether to run {} or {}: name one in required_files, or as the test's `file`",
+            quote(&one.name),
+            quote(&other.name)
+        ))),
+        _ => Ok(files.pop()),
     }
 }
 

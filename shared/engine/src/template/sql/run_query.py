@@ -56,6 +56,12 @@ def fill(database: sqlite3.Connection, request: dict[str, Any]) -> None:
     last_result(database, request["database"])
 
 
+def without_files(action: int, name: str | None, *_: object) -> int:
+    """Refuses to attach a file, which could be the database of a hidden test."""
+    is_a_file = action == sqlite3.SQLITE_ATTACH and name not in ("", ":memory:")
+    return sqlite3.SQLITE_DENY if is_a_file else sqlite3.SQLITE_OK
+
+
 def main() -> dict[str, Any]:
     request = json.load(sys.stdin)
     database = sqlite3.connect(":memory:", isolation_level=None)
@@ -64,6 +70,7 @@ def main() -> dict[str, Any]:
         fill(database, request)
     except (sqlite3.Error, OSError, ValueError) as error:
         return {"unusable": str(error)}
+    database.set_authorizer(without_files)
     try:
         result = last_result(database, request["script"])
         return {"result": last_result(database, request["then"]) if request["then"] else result}

@@ -6,6 +6,8 @@ use super::reported::{Outcome, ReportedCase, clipped_name};
 use crate::input::shell;
 use crate::verdict::CaseStatus;
 
+const TARGET: &str = "the-assignments-tests";
+
 #[derive(Debug)]
 pub struct Cargo;
 
@@ -22,24 +24,30 @@ impl Harness for Cargo {
         "cargo"
     }
 
-    /// A student's manifest could give our test's name to another file, so the program is chosen by
-    /// the file that it was built from.
-    fn build(&self, program: &Program) -> String {
+    /// The student's manifest could give our test another file or another harness. So we add a target
+    /// of our own to it, and Cargo refuses a second one of that name.
+    fn build(&self, _: &Program) -> String {
         format!(
             r#"rm -rf .cargo rust-toolchain rust-toolchain.toml
-            if [ ! -f Cargo.toml ]; then
-                printf '[package]\nname = "solution"\nversion = "0.0.0"\nedition = "2021"\n' >Cargo.toml
+            [ -f Cargo.toml ] || printf '[package]\nname = "solution"\nversion = "0.0.0"\nedition = "2021"\n' >Cargo.toml
+            if [ ! -f src/lib.rs ] && [ ! -f src/main.rs ] && ! grep -q '^path *=' Cargo.toml; then
                 mkdir -p src
-                for file in *.rs; do [ -e "src/$file" ] || [ ! -f "$file" ] || mv "./$file" src; done
+                for it in *; do
+                    case $it in Cargo.* | build.rs | src | tests) ;; *) cp -R "./$it" src ;; esac
+                done
                 [ -f src/lib.rs ] || [ -f src/main.rs ] || : >src/lib.rs
             fi
+            crate=$(sed -n 's/^name *= *"\(.*\)".*/\1/p' Cargo.toml | head -n 1 | tr - _)
+            if [ "$crate" != solution ] && grep -q '\bsolution::' "$1" && ! grep -q '^.lib.' Cargo.toml; then
+                printf '\nextern crate %s as solution;\n' "$crate" >>"$1"
+            fi
+            printf '\n[[test]]\nname = "{TARGET}"\npath = "%s"\n' "$1" >>Cargo.toml
             CARGO_TARGET_DIR={SCRATCH}/target CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false \
-                cargo test --quiet --offline --no-run --test {name} \
+                cargo test --quiet --offline --no-run --test {TARGET} \
                 --message-format=json-render-diagnostics >{SCRATCH}/messages || exit
             built=$(grep -F "\"src_path\":\"$PWD/$1\"" {SCRATCH}/messages |
                 sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
-            cp "$built" $binary && cd /app && $binary --list"#,
-            name = shell::word(&program.name),
+            cp "$built" $binary && cd /app && $binary --list"#
         )
     }
 

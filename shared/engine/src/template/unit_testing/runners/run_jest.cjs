@@ -138,7 +138,9 @@ function settingsFrom(given) {
   } catch {
     // An image need not have it.
   }
-  const babel = [locate("babel-jest"), { babelrc: false, configFile: false, plugins }];
+  // A file that uses neither must not get a module's strict mode.
+  const options = { babelrc: false, configFile: false, sourceType: "unambiguous", plugins };
+  const babel = [locate("babel-jest"), options];
   return JSON.stringify({
     transform: { "^/app/.*\\.[cm]?js$": babel },
     ...given,
