@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::language::Language;
+use gradefleet_engine::without_terminal_codes;
 use gradefleet_fleet::digest;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_worker::images::registry::digest_of;
@@ -138,7 +139,8 @@ fn dockerfile_for(Packages { apt, pip, npm }: &Packages, base: &str) -> String {
         (
             npm,
             r#"command -v npm >/dev/null || add ca-certificates npm
-            npm install --prefix / --no-save --no-audit --no-fund --cache /tmp/npm "$@"; rm -rf /tmp/npm"#,
+            mkdir -p /opt/npm; cd /opt/npm; ln -sfn /opt/npm/node_modules /node_modules
+            npm install --prefix . --no-audit --no-fund --cache /tmp/npm "$@"; rm -rf /tmp/npm"#,
         ),
     ];
     let mut lines = vec![
@@ -183,7 +185,8 @@ async fn docker_build(dockerfile: &Path, image: &str) -> anyhow::Result<()> {
 async fn run(command: &mut Command) -> anyhow::Result<()> {
     let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
     let output = output.context("the `docker` command did not start")?;
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let log =
+        without_terminal_codes(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
     let lines = Vec::from_iter(log.lines().filter(|line| !line.trim().is_empty()));
     let last = lines[lines.len().saturating_sub(LOG_LINES)..].join("\n");
     ensure!(output.status.success(), "Docker ended with these lines:\n{}", many_lines(&last));

@@ -54,3 +54,4 @@ pub use self::input::{json, language, limits, shell};
 pub use self::platform::prompt;
 pub use self::setup::checker;
 pub use self::text::locale;
+pub use self::text::words::without_terminal_codes;

@@ -141,3 +141,30 @@ async fn debians_packages_are_installed_and_a_name_is_never_read_as_shell() {
     assert_graded(&result, 100.0, &[]);
     with("tree; true").run(&["check"], &[]).await.assert(2, &["Unable to locate package"]);
 }
+
+#[tokio::test]
+async fn a_package_from_npm_is_found_by_require_and_by_import() {
+    let files = TestDir::empty();
+    files.write_all(
+        "package",
+        &[
+            ("package.json", r#"{"name": "twice", "version": "1.0.0"}"#),
+            ("index.js", "module.exports = n => 2 * n"),
+        ],
+    );
+    files.shell("tar -czf twice.tgz package");
+    let tarball = std::fs::read(files.0.path().join("twice.tgz")).unwrap();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/twice.tgz", listener.local_addr().unwrap());
+    tokio::spawn(
+        axum::serve(listener, axum::Router::new().fallback(async || tarball)).into_future(),
+    );
+
+    let tests =
+        json!([prints("node -p 'require(`twice`)(2)'", "4"), prints("node index.mjs", "6")]);
+    let dir =
+        TestDir::with(&assignment_in("node", "IO", tests, json!({"packages": {"npm": [url]}})));
+    let [result] =
+        grade_each(&dir, "index.mjs", ["import twice from 'twice'; console.log(twice(3))"]).await;
+    assert_graded(&result, 100.0, &[]);
+}

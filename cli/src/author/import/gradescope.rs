@@ -31,7 +31,10 @@ pub(super) fn convert(
     let script = package.text(RUN_AUTOGRADER).unwrap_or_default();
     let (copied, named) = submitted_files(&script);
     // Many autograders are in Python whatever the students write, so the students' files count first.
-    let language = match arguments.language_of(named.iter().copied(), settings)? {
+    let helpers = package.names().filter(|name| name.ends_with(".sh"));
+    let helpers = Vec::from_iter(helpers.filter_map(|name| package.text(name))).join("\n");
+    let all_named = Vec::from_iter(named.iter().copied().chain(submitted_files(&helpers).1));
+    let language = match arguments.language_of(all_named.into_iter(), settings)? {
         Some(language) => Some(language),
         None => arguments.language_of(package.names(), settings)?,
     };
