@@ -12,4 +12,5 @@ RUN apt-get indextargets --no-release-info --format 'deb $(REPO_URI) bookworm-ba
     && install-packages golang-1.23-go \
     && ln -s /usr/lib/go-1.23/bin/gofmt /usr/local/bin/gofmt
 COPY go.sh /usr/local/bin/go
+# hadolint ignore=DL3062
 RUN GOCACHE=/tmp/cache go install std && rm -rf /tmp/cache
