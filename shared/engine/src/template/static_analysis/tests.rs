@@ -478,8 +478,8 @@ fn go_rust_and_shell_have_their_imports_loops_and_functions_found() {
     let go = "package a\nimport (\n\"fmt\"\nr \"math/rand\" // HIT\n\"mathlib\"\n)\nimport `os` // HIT\n// import \"os\"";
     assert_hits(imports(&["math", "os"]), "go", go);
     let rust = "use std::{fmt, collections::{\nHashMap as Map}}; // HIT\nuse std::io;\n\
-                fn f() { std::process::exit(1); } // HIT\n// use std::process;";
-    assert_hits(imports(&["std::collections", "std::process"]), "rust", rust);
+                fn f() { std::thread::yield_now(); } // HIT\n// use std::thread;";
+    assert_hits(imports(&["std::collections", "std::thread"]), "rust", rust);
     for (language, program) in [
         ("go", "package a\nfunc f() {\nfor range a {} // HIT\n_ = \"for {}\"\n}"),
         ("rust", "fn f() {\nfor a in b {} // HIT\nwhile a {}\n}\nimpl A for B {}"),
