@@ -2,6 +2,7 @@
 
 mod assignment;
 mod author;
+mod cancel;
 mod client;
 mod dead_letters;
 mod doctor;
@@ -70,6 +71,8 @@ enum Command {
     Submissions(submissions::Arguments),
     /// Grade an assignment's submissions again, preview the changes, and apply them
     Regrade(regrade::Arguments),
+    /// End a submission or a regrade, or cancel an assignment's or a user's waiting work
+    Cancel(cancel::Arguments),
     /// Write a gradebook, or each student's feedback
     Export(export::Arguments),
     /// Erase all of a user's submissions from a fleet, for good
@@ -149,6 +152,7 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Submissions(arguments) => submissions::run(arguments).await?,
         Command::Regrade(arguments) => return Ok(regrade::run(arguments).await?.into()),
         Command::Export(arguments) => return Ok(export::run(arguments).await?.into()),
+        Command::Cancel(arguments) => cancel::run(arguments).await?,
         Command::Forget(arguments) => erase::forget(arguments).await?,
         Command::Prune(arguments) => erase::prune(arguments).await?,
         Command::Status(arguments) => status::run(arguments).await?,

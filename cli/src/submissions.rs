@@ -27,7 +27,10 @@ pub fn attempts(word: &str) -> Result<Attempts, &'static str> {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let all = Client::new(arguments.fleet)?.submissions(&arguments.assignment).await?;
+    let mut all = Client::new(arguments.fleet)?.submissions(&arguments.assignment).await?;
+    if arguments.attempts != Attempts::All {
+        gradefleet_fleet::listing::drop_cancelled(&mut all);
+    }
     let rows = arguments.attempts.select(all, |row| (&row.info.external_user_id, row.final_score));
     if arguments.json {
         return Ok(rows
@@ -38,10 +41,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{}", columns(header, rows.into_iter().map(cells)))?)
 }
 
-fn cells(SubmissionRow { id, info, status, fault, final_score, .. }: SubmissionRow) -> [String; 6] {
+fn cells(
+    SubmissionRow { id, info, status, fault, cancelled, final_score, .. }: SubmissionRow,
+) -> [String; 6] {
     let submitted = to_the_second(&info.submitted_at);
     let whose = fault.map(|fault| format!(", {}'s fault", fault.name())).unwrap_or_default();
-    let status = format!("{}{whose}", status.name());
+    let status = if cancelled { "cancelled".into() } else { format!("{}{whose}", status.name()) };
     [
         id.to_string(),
         info.external_user_id,

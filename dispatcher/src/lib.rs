@@ -4,6 +4,7 @@
 //! A dispatcher never grades, and keeps all lasting state in the store, so any number may run.
 
 mod api;
+mod cancelling;
 pub mod dead_letters;
 mod duty;
 mod event_hub;

@@ -8,7 +8,7 @@ use gradefleet_fleet::admission::{AdmissionError, Refusal};
 use gradefleet_fleet::regrade::{Attempts, RegradeChange, SkippedSubmission};
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{NewRegrade, Page, Run, StoreError};
-use gradefleet_fleet::unreadable;
+use gradefleet_fleet::{listing, unreadable};
 
 use crate::Dispatcher;
 
@@ -35,6 +35,8 @@ impl Dispatcher {
         let assignment = self.admission.assignment(&config.assignment_hash).await?;
 
         let mut all = self.records.all_submissions(external_assignment_id).await?;
+        self.records.mark_cancelled(&mut all).await?;
+        listing::drop_cancelled(&mut all);
         unreadable::drop_replaced(&mut all);
         let (mut submissions, mut skipped) = (Vec::new(), Vec::new());
         for row in attempts.select(all, |row| (&row.info.external_user_id, row.final_score)) {
@@ -43,6 +45,8 @@ impl Dispatcher {
                     &row,
                     "it was refused, or came with its own assignment",
                 ));
+            } else if row.cancelled {
+                skipped.push(SkippedSubmission::new(&row, "it was cancelled"));
             } else if unreadable::is_unreadable(&row.info) {
                 skipped.push(SkippedSubmission::new(&row, "its hand-in could not be read"));
             } else if let Err(reason) = assignment.language_for(row.info.language) {
@@ -114,6 +118,8 @@ impl RunPair {
         let old = self.old.as_ref().ok_or("its result has expired")?;
         if !new.is_finished() || !old.is_finished() {
             Err("it is still being graded".into())
+        } else if outcome.cancelled {
+            Err("the new run was cancelled".into())
         } else if outcome.final_score.is_none() {
             let last_step =
                 outcome.pipeline_execution.as_ref().and_then(|pipeline| pipeline.steps.last());

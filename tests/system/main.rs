@@ -9,6 +9,7 @@ mod backup;
 mod blame;
 mod buckets;
 mod bursts;
+mod cancelling;
 mod cgroups;
 mod change;
 mod class;

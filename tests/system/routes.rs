@@ -232,7 +232,7 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
     let is_all_for_staff = |path: &str| {
         ["/configs", "/regrades", "/assignments"].iter().any(|it| path.starts_with(it))
     };
-    assert_eq!(for_staff.iter().filter(|path| is_all_for_staff(path)).count(), 12);
+    assert_eq!(for_staff.iter().filter(|path| is_all_for_staff(path)).count(), 13);
     for_staff.retain(|path| !is_all_for_staff(path));
     let of_submissions = [
         "/submissions",
@@ -242,8 +242,12 @@ async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names(
         "/submissions/unreadable",
     ];
     let rest = ["/templates/1", "/templates/1", "/fleet", "/events", "/results"];
+    let cancelling = ["/submissions/1/cancel", "/submissions/cancel"];
     let erasing = ["/users/1", "/submissions/prune"];
-    assert_eq!(for_staff, [&["/assets/1"; 2][..], &of_submissions, &rest, &erasing].concat());
+    assert_eq!(
+        for_staff,
+        [&["/assets/1"; 2][..], &of_submissions, &rest, &cancelling, &erasing].concat()
+    );
 }
 
 #[tokio::test]

@@ -29,6 +29,8 @@ const TESTS_WRITE_EVERY: Duration = Duration::from_millis(100);
 /// An attempt's last write is retried for this many times the length of a lease.
 const WRITE_RETRY_LEASES: u32 = 4;
 const MAX_WAITS_FOR_AN_IMAGE: u32 = (LONGEST_FETCH.as_secs() / RECHECK.as_secs()) as u32;
+/// A worker learns of a cancellation when it renews its lease, so it does that at least this often.
+const LONGEST_UNAWARE: Duration = Duration::from_millis(900);
 
 enum AttemptEnd {
     Graded(Box<Outcome>),
@@ -71,7 +73,7 @@ pub(crate) async fn make(
     let (sender, mut entries) = unbounded_channel();
     let trail = TrailBuffer { sender, metrics: &worker.reporter.metrics };
     trail.metrics.attempt_started(&lease);
-    let renew_every = worker.settings.delivery.lease() / 3;
+    let renew_every = (worker.settings.delivery.lease() / 3).min(LONGEST_UNAWARE);
     let graded = tokio::select! {
         graded = grade(worker, &run, envelope, &trail) => graded,
         () = keep_lease(&mut lease, &mut entries, renew_every) => return Ok(replaced(worker)),
@@ -232,9 +234,9 @@ async fn write_patiently<Write: Future<Output = Result<bool, StoreError>>>(
     write.retry(backoff).when(is_worth_retrying).await
 }
 
-/// Postpones a message whose run another worker has taken over, because its reply is still owed.
+/// Postpones a message whose run has been taken from this worker, because its reply is still owed.
 fn replaced(worker: &Worker) -> DeliveryOutcome {
-    tracing::warn!("another worker has taken over the run");
+    tracing::warn!("another worker has taken over the run, or it was cancelled");
     let delivery = &worker.settings.delivery;
     DeliveryOutcome::Postponed(delivery.delay_covering(delivery.lease()))
 }

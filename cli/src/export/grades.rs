@@ -70,7 +70,8 @@ pub(super) async fn fetch(
     assignment: &str,
     attempts: Attempts,
 ) -> anyhow::Result<Selection> {
-    let all = client.submissions(assignment).await?;
+    let mut all = client.submissions(assignment).await?;
+    gradefleet_fleet::listing::drop_cancelled(&mut all);
     let (rows, unscored) =
         choose(attempts, all, |row| (&row.info.external_user_id, row.final_score));
     let bar = progress_bar("Read", rows.len() as u64);

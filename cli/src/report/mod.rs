@@ -75,6 +75,8 @@ pub struct SubmissionView {
     comparison: Option<Comparison>,
     pipeline_execution: Option<Steps>,
     #[serde(default)]
+    cancelled: bool,
+    #[serde(default)]
     submission_metadata: Value,
 }
 
@@ -92,7 +94,9 @@ impl SubmissionView {
     pub fn failure(&self) -> &str {
         let last_step =
             self.pipeline_execution.as_ref().and_then(|execution| execution.steps.last());
-        last_step.map_or("Grading could not be completed.", |step| &step.message)
+        let usual =
+            if self.cancelled { "It was cancelled." } else { "Grading could not be completed." };
+        last_step.map_or(usual, |step| &step.message)
     }
 }
 

@@ -30,12 +30,13 @@ export const serverNow = () => Date.now() + clockOffset;
 
 /**
  * Yields the body in pieces as it arrives. The first piece is empty, and means that the request was
- * accepted.
+ * accepted. A request with a `body` is a POST.
  * @param {string} path
  * @param {AbortSignal} signal
- * @param {{token?: string, lastEventId?: string, priority?: RequestPriority}} [options]
+ * @param {{token?: string, lastEventId?: string, priority?: RequestPriority, body?: object}} [options]
  */
-export async function* read(path, signal, { token = savedToken(), lastEventId, priority } = {}) {
+export async function* read(path, signal, options = {}) {
+  const { token = savedToken(), lastEventId, priority, body } = options;
   const request = new AbortController();
   const end = () => request.abort();
   let watchdog = setTimeout(end, READ_TIMEOUT_MS);
@@ -47,8 +48,9 @@ export async function* read(path, signal, { token = savedToken(), lastEventId, p
     const tokenBytes = String.fromCharCode(...new TextEncoder().encode(token));
     if (token) headers.set("Authorization", `Bearer ${tokenBytes}`);
     if (lastEventId) headers.set("Last-Event-ID", lastEventId);
-    const options = { headers, priority, signal: request.signal };
-    const response = await fetch(`/api/v1${path}`, { ...options, cache: "no-store" });
+    const post = body && { method: "POST", body: JSON.stringify(body) };
+    const init = { headers, priority, signal: request.signal, ...post };
+    const response = await fetch(`/api/v1${path}`, { ...init, cache: "no-store" });
     if (!response.ok || !response.body) throw await errorFrom(response);
     // The header has whole seconds, so a small difference says nothing.
     const offset = Date.parse(response.headers.get("Date") ?? "") - Date.now();
@@ -76,7 +78,7 @@ export async function* read(path, signal, { token = savedToken(), lastEventId, p
 /**
  * @param {string} path
  * @param {AbortSignal} signal
- * @param {{token?: string}} [options]
+ * @param {{token?: string, body?: object}} [options]
  * @returns {Promise<unknown>}
  */
 export async function readJson(path, signal, options) {

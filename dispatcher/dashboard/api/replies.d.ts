@@ -12,6 +12,7 @@ export interface Row {
   submitted_at: string;
   status: Status;
   fault: "student" | "assignment" | "platform" | null;
+  cancelled?: boolean;
   final_score: number | null;
   attempt?: number;
 }

@@ -1,9 +1,10 @@
 // Shows one assignment's statistics: the class's scores, and the tests that fail most.
 
-import { poll } from "../api/live.js";
+import { load, poll } from "../api/live.js";
 import { h, patch } from "../base/dom.js";
 import { number, pluralize } from "../base/format.js";
 import { toSubmissions } from "../base/routes.js";
+import { cancelButton } from "../widgets/cancel.js";
 import { barChart } from "../widgets/chart.js";
 import { card, empty, meter, pageHead, table, tiles } from "../widgets/parts.js";
 
@@ -16,18 +17,28 @@ const REFRESH_MS = 3000;
  * @param {string} name
  * @param {AbortSignal} signal
  */
-export function showAssignment(root, name, signal) {
+export async function showAssignment(root, name, signal) {
   const body = h("div.stack", {}, empty("Loading…"));
   const list = h("a.button", { href: toSubmissions({ assignment: name }) }, "Its submissions");
-  root.replaceChildren(pageHead(name, list), body);
-  const path = `/assignments/${encodeURIComponent(name)}/statistics`;
-  return poll(path, REFRESH_MS, signal, (/** @type {Statistics} */ statistics) =>
+  const waiting = { external_assignment_id: name };
+  const cancel = cancelButton("Cancel its waiting work", "/submissions/cancel", waiting, signal);
+  const actions = h("div.actions", {}, cancel);
+  root.replaceChildren(pageHead(name, list), body, actions);
+  const path = `/assignments/${encodeURIComponent(name)}`;
+  const offerRegrades = async () => {
+    /** @type {{id: number, status: string}[]} */
+    const regrades = await load(`${path}/regrades`, signal);
+    for (const { id } of regrades.filter(({ status }) => status === "running")) {
+      actions.append(cancelButton(`Cancel regrade ${id}`, `/regrades/${id}/cancel`, {}, signal));
+    }
+  };
+  const show = (/** @type {Statistics} */ statistics) =>
     patch(
       body,
       headline(statistics),
       h("div.halves", {}, scoresCard(statistics), failuresCard(statistics)),
-    ),
-  );
+    );
+  await Promise.all([poll(`${path}/statistics`, REFRESH_MS, signal, show), offerRegrades()]);
 }
 
 /** @param {Statistics} statistics */

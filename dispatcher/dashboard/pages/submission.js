@@ -8,6 +8,7 @@ import { resultCards } from "../submission/result.js";
 import { outcomeNotice, summaryCard } from "../submission/summary.js";
 import { timelineCard } from "../submission/timeline.js";
 import { Trail } from "../submission/trail.js";
+import { cancelButton } from "../widgets/cancel.js";
 import { empty, pageHead } from "../widgets/parts.js";
 import { isFinal, statusBadge } from "../widgets/status.js";
 
@@ -26,11 +27,17 @@ export async function showSubmission(root, id, signal) {
   const top = h("div.stack", {}, empty("Loading…"));
   const [timeline, progress, result] = [h("div"), h("div"), h("div.stack")];
   const columns = h("div.columns", {}, timeline, h("div.stack", {}, progress, result));
-  root.replaceChildren(pageHead(`Submission #${id}`, status), top, columns);
+  const actions = h("div.actions");
+  root.replaceChildren(pageHead(`Submission #${id}`, status), top, actions, columns);
 
   const path = `/submissions/${id}`;
   /** @type {Detail} */
   let detail = await load(path, signal);
+  const ofUser = { external_user_id: detail.external_user_id };
+  actions.replaceChildren(
+    cancelButton("Cancel this submission", `${path}/cancel`, {}, signal),
+    cancelButton("Cancel the user's waiting work", "/submissions/cancel", ofUser, signal),
+  );
   const trail = new Trail();
   let isTrailRead = false;
   const draw = () => {
@@ -39,6 +46,7 @@ export async function showSubmission(root, id, signal) {
     const now = isFinal(detail)
       ? detail
       : { ...detail, status: trail.status ?? detail.status, attempt };
+    if (isFinal(now)) actions.remove();
     patch(status, statusBadge(now));
     patch(top, summaryCard(now, trail.lane), outcomeNotice(now));
     const isReplaying = isFinal(detail) && !isTrailRead;

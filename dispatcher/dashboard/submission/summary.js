@@ -54,6 +54,7 @@ export function outcomeNotice(detail) {
     );
   }
   if (!isFinal(detail)) return null;
+  if (detail.cancelled) return notice("idle", "It was cancelled, so there is no score.", "");
   if (detail.external)
     return notice("idle", "Graded elsewhere.", "This is the result as it was sent.");
   if (refusal) {

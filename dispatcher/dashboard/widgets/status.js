@@ -10,11 +10,12 @@ import { badge } from "./parts.js";
 export const isFinal = ({ status }) => status === "completed" || status === "failed";
 
 /** @param {Row} row */
-export function statusBadge({ status, fault, attempt = 0 }) {
+export function statusBadge({ status, fault, cancelled, attempt = 0 }) {
   if (status === "completed") return badge("good", "Completed");
   if (status === "processing") return badge("busy", "Processing");
   if (status === "pending")
     return attempt > 0 ? badge("warn", "Retrying") : badge("idle", "Pending");
+  if (cancelled) return badge("idle", "Cancelled");
   if (!fault) return badge("bad", "Failed");
   return badge(fault === "student" ? "warn" : "bad", `${humanize(fault)} fault`);
 }

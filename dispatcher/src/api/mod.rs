@@ -3,6 +3,7 @@
 
 mod assets;
 mod auth;
+mod cancelling;
 mod configs;
 mod dashboard;
 mod erasing;

@@ -7,6 +7,7 @@ use gradefleet_engine::execute::ExecutionInput;
 use gradefleet_engine::results::Status;
 use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_fleet::assets::PushedAsset;
+use gradefleet_fleet::cancellation::{Cancellation, WaitingWork};
 use gradefleet_fleet::erasure::{Erasure, Prune};
 use gradefleet_fleet::external::ExternalResult;
 use gradefleet_fleet::listing::SubmissionList;
@@ -21,8 +22,8 @@ use serde_json::json;
 use super::extract::Paged;
 use super::route::{Access, Route, count, route};
 use super::{
-    assets, configs, erasing, events, execute, external, feed, fleet, health, regrades, results,
-    submissions, templates, unreadable,
+    assets, cancelling, configs, erasing, events, execute, external, feed, fleet, health, regrades,
+    results, submissions, templates, unreadable,
 };
 use crate::statistics::Statistics;
 
@@ -209,6 +210,23 @@ pub(super) fn all() -> Vec<Route> {
             .query("limit", count(Paged::DEFAULT.limit))
             .reply::<results::Reply>()
             .error(501, NO_DATABASE),
+        route(Method::POST, "/submissions/{id}/cancel", cancelling::submission)
+            .named("cancel_submission", "End a waiting or running submission, with no score")
+            .access(Access::Staff)
+            .reply::<Summary>()
+            .error(404, NO_SUBMISSION)
+            .error(409, "It has another result already."),
+        route(Method::POST, "/submissions/cancel", cancelling::waiting)
+            .named("cancel_waiting", "Cancel an assignment's or a user's waiting submissions")
+            .access(Access::Staff)
+            .body(|generator| WaitingWork::format().schema(generator))
+            .reply::<Cancellation>(),
+        route(Method::POST, "/regrades/{id}/cancel", cancelling::regrade)
+            .named("cancel_regrade", "Cancel a regrade's unfinished runs")
+            .access(Access::Staff)
+            .reply::<Cancellation>()
+            .error(404, NO_REGRADE)
+            .error(409, "It is still starting."),
         route(Method::DELETE, "/submissions/{id}", erasing::submission)
             .named("erase_submission", "Erase a submission, and stop it if it is unfinished")
             .access(Access::Staff)

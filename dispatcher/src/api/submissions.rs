@@ -51,6 +51,10 @@ async fn accept(app: Arc<Dispatcher>, request_id: RequestId, body: Bytes) -> Res
         Acceptance::New(run) => {
             tracing::info!(submission_id = run.submission.id, "accepted");
             app.publish_later(&run, request.to_bytes());
+            // The new submission is accepted whatever becomes of the old ones.
+            if let Err(error) = app.cancel_replaced_by(&run).await {
+                tracing::warn!("the user's earlier submissions go on waiting: {error}");
+            }
             Ok(run)
         }
         Acceptance::Repeated(run) => Ok(run),
@@ -111,7 +115,9 @@ pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Submissio
         before: query.count("before")?,
         limit: query.count("limit")?.unwrap_or(Paged::DEFAULT.limit),
     };
-    Ok(Json(app.records.list_submissions(&selection).await?))
+    let mut list = app.records.list_submissions(&selection).await?;
+    app.records.mark_cancelled(&mut list.submissions).await?;
+    Ok(Json(list))
 }
 
 pub(super) async fn current_run(app: &Dispatcher, submission_id: u64) -> Result<Run, ApiError> {

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use gradefleet_engine::input::format::*;
-use gradefleet_engine::json::{Field, Invalid, quote};
+use gradefleet_engine::json::{Field, Invalid, Object, quote};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -23,21 +23,30 @@ json_object! {
 }
 
 impl Prune {
-    /// Refuses an unknown key, because a misspelt condition would let more be erased.
     pub fn parse(body: &[u8]) -> Result<Self, Invalid> {
-        let (object, keys) = (Field::parse(body)?.object()?, Self::keys());
-        let known = keys.names();
-        let mut members = object.members.iter();
-        if let Some((_, field)) = members.find(|(name, _)| !known.contains(&name.as_str())) {
-            let known = Vec::from_iter(known.into_iter().map(quote)).join(", ");
-            return Err(field.invalid(format!("is none of {known}")));
-        }
+        let keys = Self::keys();
+        let object = without_unknown_keys(body, &keys.names())?;
         let prune = keys.read(&object)?;
         if prune.external_assignment_id.is_none() && prune.submitted_before.is_none() {
             return Err(object.whole.invalid("needs external_assignment_id or submitted_before"));
         }
         Ok(prune)
     }
+}
+
+/// Refuses an unknown key, because a misspelt condition would select more than was meant.
+pub(crate) fn without_unknown_keys<'a>(
+    body: &'a [u8],
+    known: &[&str],
+) -> Result<Object<'a>, Invalid> {
+    let object = Field::parse(body)?.object()?;
+    if let Some((_, field)) =
+        object.members.iter().find(|(name, _)| !known.contains(&name.as_str()))
+    {
+        let known = Vec::from_iter(known.iter().map(|name| quote(name))).join(", ");
+        return Err(field.invalid(format!("is none of {known}")));
+    }
+    Ok(object)
 }
 
 fn time<'a>() -> Format<'a, DateTime<Utc>> {

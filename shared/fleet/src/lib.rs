@@ -5,6 +5,7 @@
 pub mod admission;
 pub mod assets;
 pub mod broker;
+pub mod cancellation;
 pub mod clock;
 pub mod digest;
 pub mod erasure;

@@ -1,5 +1,7 @@
 //! Defines the list of submissions that `GET /submissions` returns.
 
+use std::collections::HashSet;
+
 use gradefleet_engine::results::{Fault, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,6 +31,16 @@ pub struct SubmissionRow {
     pub attempt: u32,
     pub status: Status,
     pub fault: Option<Fault>,
+    /// An older fleet leaves this out.
+    #[serde(default)]
+    pub cancelled: bool,
     pub final_score: Option<f64>,
     pub graded_at: Option<String>,
+}
+
+/// Drops each cancelled submission whose user has another, so that it displaces no grade.
+pub fn drop_cancelled(rows: &mut Vec<SubmissionRow>) {
+    let user = |row: &SubmissionRow| row.info.external_user_id.clone();
+    let with_others = HashSet::<_>::from_iter(rows.iter().filter(|row| !row.cancelled).map(user));
+    rows.retain(|row| !row.cancelled || !with_others.contains(&row.info.external_user_id));
 }

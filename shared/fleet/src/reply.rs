@@ -109,6 +109,8 @@ pub struct Summary<'a> {
     info: &'a SubmissionInfo,
     status: Status,
     fault: Option<Fault>,
+    /// Whether it was stopped before it had a result.
+    cancelled: bool,
     /// Whether the submission was graded elsewhere.
     external: bool,
     refusal: &'a Option<String>,
@@ -185,6 +187,7 @@ impl SubmissionState {
             info: &self.info,
             status: self.outcome.status,
             fault: self.outcome.fault,
+            cancelled: self.outcome.cancelled,
             external: external.is_some(),
             refusal: &self.refusal,
             resent_from: &self.resent_from,
@@ -238,10 +241,11 @@ impl SubmissionState {
 
     /// Returns a short form of the message, marked `"brief": true`, for places where size matters.
     pub fn brief(&self) -> String {
-        let Outcome { status, fault, final_score, .. } = self.outcome;
+        let Outcome { status, fault, final_score, cancelled, .. } = self.outcome;
         let mut brief = serde_json::json!({
             "schema_version": SCHEMA_VERSION, "brief": true, "id": self.id, "request_id": self.request_id,
             "status": status, "fault": fault, "final_score": final_score, "graded_at": self.graded_at,
+            "cancelled": cancelled,
         });
         for (name, value) in serde_json::json!(self.info).as_object().into_iter().flatten() {
             brief[name] = value.clone();

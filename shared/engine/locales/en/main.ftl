@@ -102,4 +102,6 @@ sandbox-failed = No sandbox could be started for the program.
 ai-failed = The model that reviews the code gave no usable answer.
 internal-error = Grading could not be completed.
 assignment-at-fault = This is not your fault, and no score was recorded. Please tell your instructor: the assignment needs a correction.
+cancelled-title = Your submission was cancelled
+cancelled = It was not graded, and no score was recorded. Staff stopped it, or a newer submission of yours took its place.
 platform-at-fault = This is not your fault, and no score was recorded. The submission can be sent again.

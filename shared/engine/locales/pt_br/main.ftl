@@ -102,4 +102,6 @@ sandbox-failed = Não foi possível iniciar um ambiente isolado para o programa.
 ai-failed = O modelo que avalia o código não deu uma resposta utilizável.
 internal-error = Não foi possível concluir a correção.
 assignment-at-fault = A culpa não é sua, e nenhuma nota foi registrada. Avise seu professor: a atividade precisa de um ajuste.
+cancelled-title = Sua submissão foi cancelada
+cancelled = Ela não foi corrigida, e nenhuma nota foi registrada. A equipe a interrompeu, ou uma submissão sua mais recente a substituiu.
 platform-at-fault = A culpa não é sua, e nenhuma nota foi registrada. A submissão pode ser enviada novamente.

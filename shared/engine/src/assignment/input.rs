@@ -42,6 +42,8 @@ json_object! {
         pub(super) include_feedback: bool = or(boolean(), true),
         /// The names of the operator's webhooks that receive each result.
         pub(super) webhooks: Vec<String> = or(list(string()), Vec::new()),
+        /// Whether a new submission cancels those of its user that are still waiting.
+        pub(super) replaces_waiting: Option<bool> = optional(boolean()),
         /// Custom templates that `template_name` may name.
         pub(super) templates: Vec<CustomTemplate> = or_default(custom_templates(ceilings)),
     }

@@ -59,6 +59,7 @@ pub struct Assignment {
     pub include_feedback: bool,
     /// The operator's webhooks that get each result, by name. The caller checks that they exist.
     pub webhooks: IndexSet<String>,
+    pub replaces_waiting: bool,
     /// What was accepted but is probably a mistake, such as a misspelled key.
     pub warnings: Vec<Warning>,
     pub(crate) report: ReportOptions,
@@ -109,6 +110,7 @@ impl Assignment {
             services,
             include_feedback: input.include_feedback,
             webhooks: input.webhooks.into_iter().collect(),
+            replaces_waiting: input.replaces_waiting.unwrap_or_default(),
             warnings: warnings.take(),
             report: input.feedback_config,
             time_per_submission: Duration::from_secs(ceilings.submission_s),

@@ -21,6 +21,7 @@ pub(crate) use self::tree::Marks;
 pub use self::tree::{GroupResult, NodeType, ResultTree, RootResult, TestResult};
 use crate::platform::Environment;
 use crate::progress::PipelineExecution;
+use crate::text::locale::{Locale, text};
 pub use crate::verdict::{CaseStatus, Fault, Finding, STAFF_MESSAGE, Verdict};
 
 #[derive(
@@ -71,6 +72,8 @@ pub struct Outcome {
     /// What a broken checker or script printed. Students never see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub staff_message: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
 }
 
 impl Outcome {
@@ -87,7 +90,18 @@ impl Outcome {
             pipeline_execution: None,
             environment: None,
             staff_message: None,
+            cancelled: false,
         }
+    }
+
+    /// A cancellation is nobody's fault, and gives no score.
+    pub fn cancelled(locale: Locale) -> Self {
+        let feedback = Some(format!(
+            "# {}\n\n{}\n",
+            text!(locale, "cancelled-title"),
+            text!(locale, "cancelled")
+        ));
+        Self { feedback, cancelled: true, ..Self::empty(Status::Failed) }
     }
 }
 

@@ -185,6 +185,7 @@ fn read_row(row: &PgRow) -> Result<SubmissionRow, StoreError> {
         attempt: row.get::<i32, _>("attempt").cast_unsigned(),
         status: row.variant("status")?,
         fault: row.variant("fault")?,
+        cancelled: false,
         final_score: row.get("score"),
         graded_at: row.optional_time("graded_at"),
     })

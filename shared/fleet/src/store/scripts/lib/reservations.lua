@@ -89,8 +89,8 @@ local function settle_reservation(run)
   learn_result_size(bytes)
   if run.reserved_for then
     bytes = args.history_bytes and allocated(#args.outcome) + entries * PACKED_ENTRY_BYTES or bytes
-    -- The short result of an outage says nothing about those that will follow it.
-    if args.fault ~= "platform" then
+    -- The short result of an outage or a cancellation says nothing about those that will follow it.
+    if args.fault ~= "platform" and (args.fault or args.status ~= "failed") then
       learn_result_size(bytes, run.reserved_for)
     end
     change_reservations(run.reserved_for, -1, result_size(run.reserved_for) or bytes)
