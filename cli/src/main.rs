@@ -29,6 +29,7 @@ use gradefleet_dispatcher::dead_letters::DeadLetters;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::{schema, telemetry};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -160,6 +161,9 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Doctor(arguments) => return Ok(doctor::run(arguments, &settings).await?),
         Command::Probe(arguments) => return Ok(probe::run(arguments, &settings).await),
         Command::Dispatcher => {
+            // Each client that follows a trail is an open file, and many systems start with 1,024.
+            let files = getrlimit(Resource::Nofile);
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
             let listener = gradefleet_dispatcher::listen(&settings).await?;
             gradefleet_dispatcher::serve(listener, settings, rules, stop_signal()?).await?;
         }

@@ -21,9 +21,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use axum::ServiceExt;
-use axum::extract::Request;
-use axum::serve::ListenerExt;
 use futures::FutureExt;
 use gradefleet_engine::assignment::Rules;
 use gradefleet_fleet::admission::Admission;
@@ -36,7 +33,6 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
-use tower_http::normalize_path::NormalizePath;
 
 use crate::event_hub::EventHub;
 use crate::status_cache::StatusCache;
@@ -56,6 +52,7 @@ struct Dispatcher {
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
+    budget: api::Budget,
     assets: OnceLock<Arc<dyn ObjectStore>>,
     event_hub: EventHub,
     status_cache: StatusCache,
@@ -86,6 +83,7 @@ pub async fn serve(
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(records.clone(), rules, &settings),
+        budget: api::Budget::new(&settings.http),
         assets: OnceLock::new(),
         event_hub: EventHub::new(),
         status_cache: StatusCache::new(),
@@ -103,12 +101,7 @@ pub async fn serve(
         AbortOnDropHandle::new(tokio::spawn(server.into_future()))
     });
     tracing::info!(address = %listener.local_addr()?, "listening");
-    // Server-sent events are small, so TCP must not hold one back until more have been written.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    // This must wrap the router, because a layer added to the router would run after routing.
-    let routes = NormalizePath::trim_trailing_slash(api::router(dispatcher.clone()));
-    let server = axum::serve(listener, ServiceExt::<Request>::into_make_service(routes));
-    let server = server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future();
+    let server = Box::pin(api::serve(listener, dispatcher.clone()));
     let background_tasks = async {
         let Dispatcher { records, coordinator, event_hub, .. } = &*dispatcher;
         tokio::join!(
@@ -119,7 +112,7 @@ pub async fn serve(
         )
     };
     tokio::select! {
-        (served, ()) = futures::future::join(server, Box::pin(webhooks.run(&stop))) => served?,
+        _ = futures::future::join(server, Box::pin(webhooks.run(&stop))) => {}
         () = stop.cancelled().then(|()| tokio::time::sleep(LONGEST_DRAIN)) => {}
         error = upkeep::until_records_move(&dispatcher) => return Err(error.into()),
         (_, never, ..) = background_tasks => match never {},

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{Run, StoreError};
@@ -12,7 +13,7 @@ use crate::Dispatcher;
 
 impl Dispatcher {
     /// Publishes a new run's message in the background, so that a slow broker delays no client.
-    pub fn publish_later(self: &Arc<Self>, run: &Run, message: Vec<u8>) {
+    pub fn publish_later(self: &Arc<Self>, run: &Run, message: Bytes) {
         let (dispatcher, request_id, route) =
             (self.clone(), run.submission.request_id.clone(), run.route.clone());
         let publish = async move {

@@ -118,6 +118,8 @@ impl RunPair {
         let old = self.old.as_ref().ok_or("its result has expired")?;
         if !new.is_finished() || !old.is_finished() {
             Err("it is still being graded".into())
+        } else if old.submission.outcome.cancelled {
+            Err("it was cancelled".into())
         } else if outcome.cancelled {
             Err("the new run was cancelled".into())
         } else if outcome.final_score.is_none() {

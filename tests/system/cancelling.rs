@@ -203,3 +203,15 @@ async fn the_dashboard_cancels_a_regrade_whose_old_results_then_stay_and_a_submi
     confirm("Cancel this submission").await;
     browser.sees("main", "It was cancelled, so there is no score.").await;
 }
+
+#[tokio::test]
+async fn a_regrade_that_began_before_a_submission_was_cancelled_gives_it_no_score() {
+    let fleet = start(&[]).await;
+    let job = fleet.submit(&submission("")).await;
+    fleet.post("/assignments/task/regrades", &json!({"attempts": "all"})).await;
+    cancel(&fleet, 1).await;
+    let _worker = fleet.worker(&[]).await;
+    fleet.command(&["regrade", "task", "--show", "1"]).await.assert(2, &["it was cancelled"]);
+    fleet.post("/regrades/1/apply", &Value::Null).await;
+    assert_eq!(job.detail().await["cancelled"], true);
+}

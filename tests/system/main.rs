@@ -33,6 +33,7 @@ mod helm;
 mod import;
 mod kattis;
 mod load;
+mod memory;
 mod metadata;
 mod misbehaviour;
 mod model;

@@ -49,7 +49,8 @@ pub(super) async fn send(request: RequestBuilder) -> Result<Response, RequestErr
         status.as_u16(),
         format!("{status}: {}", crate::report::one_line(message))
     ));
-    Err(if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED {
+    let may_pass = status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT;
+    Err(if may_pass && status != StatusCode::NOT_IMPLEMENTED {
         RequestError::Transient(error)
     } else {
         RequestError::Permanent(error)

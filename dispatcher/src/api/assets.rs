@@ -1,28 +1,26 @@
 //! Handles the routes that store an asset under its hash, and say whether it is stored.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use futures::StreamExt;
 use gradefleet_fleet::assets::{self, PushedAsset};
 use object_store::buffered::BufWriter;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
-use tokio::time::timeout;
 
+use super::body::Upload;
 use super::extract::Name;
 use super::{ApiError, App};
 use crate::Dispatcher;
 
 /// An upload holds at most this many parts of 10 MiB in memory, beside the one that it is filling.
 const PARTS_AT_ONCE: usize = 2;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const UPLOAD_BYTES: usize = (PARTS_AT_ONCE + 1) * (10 << 20);
 
 pub(super) async fn read(
     State(app): App,
@@ -42,6 +40,11 @@ pub(super) async fn save(
     body: Body,
 ) -> Result<Json<PushedAsset>, ApiError> {
     let source = key_of(&sha256)?;
+    let body = Upload::new(body, &app);
+    let _share = match app.budget.for_receiving(UPLOAD_BYTES).await {
+        Ok(share) => share,
+        Err(busy) => return Err(body.refuse(busy).await),
+    };
     let upload = BufWriter::new(store_of(&app)?, Path::from(&*source));
     let mut upload = upload.with_max_concurrency(PARTS_AT_ONCE);
     let bytes = match receive(body, &sha256, app.settings.assets.max_mb, &mut upload).await {
@@ -59,7 +62,7 @@ pub(super) async fn save(
 }
 
 async fn receive(
-    body: Body,
+    mut body: Upload,
     sha256: &str,
     max_mb: u64,
     upload: &mut BufWriter,
@@ -70,10 +73,8 @@ async fn receive(
             format!("it is larger than assets.max_mb, {max_mb} MiB"),
         )
     };
-    let (mut pieces, mut hash, mut bytes) = (body.into_data_stream(), Sha256::new(), 0);
-    let stalled = |_| ApiError::new(StatusCode::BAD_REQUEST, "the upload has stalled");
-    while let Some(piece) = timeout(LONGEST_PAUSE, pieces.next()).await.map_err(stalled)? {
-        let piece = piece.map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, error))?;
+    let (mut hash, mut bytes) = (Sha256::new(), 0);
+    while let Some(piece) = body.next().await? {
         bytes += piece.len() as u64;
         if bytes > max_mb << 20 {
             return Err(too_large());

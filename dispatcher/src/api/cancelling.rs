@@ -11,7 +11,8 @@ use gradefleet_fleet::regrade::RegradeStatus;
 use gradefleet_fleet::store::SubmissionFilter;
 use tracing::Instrument;
 
-use super::extract::{Body, Id};
+use super::body::Body;
+use super::extract::Id;
 use super::submissions::current_run;
 use super::{ApiError, App, regrades};
 use crate::cancelling::Reach;

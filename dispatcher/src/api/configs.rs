@@ -1,9 +1,11 @@
 //! Handles the routes that save, update and read assignments, which the API calls configs.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use futures::{StreamExt, TryStreamExt, stream};
+use axum::response::Response;
 use gradefleet_engine::assignment::Assignment;
 use gradefleet_engine::assignment::update::AssignmentUpdate;
 use gradefleet_engine::input::warnings::Warning;
@@ -13,7 +15,9 @@ use gradefleet_fleet::store::Config;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::extract::{Body, Id, Name, Paged};
+use super::body::Body;
+use super::extract::{Id, Name, Paged};
+use super::replies::{self, ListPart, to_json};
 use super::saved::{SavedAssignment, means_the_same, unreadable, with_stored_copies};
 use super::{ApiError, App};
 use crate::Dispatcher;
@@ -43,7 +47,7 @@ pub(super) struct ReplyWithWarnings {
     warnings: Vec<Warning>,
 }
 
-type Answer<T = Reply> = Result<Json<T>, ApiError>;
+type Answer<T> = Result<Json<T>, ApiError>;
 
 pub(super) async fn create(State(app): App, Body(body): Body) -> Answer<ReplyWithWarnings> {
     let text = with_stored_copies(&app, Field::parse(&body)?.raw()).await?;
@@ -57,16 +61,21 @@ pub(super) async fn create(State(app): App, Body(body): Body) -> Answer<ReplyWit
     Ok(Json(ReplyWithWarnings { config, warnings }))
 }
 
-pub(super) async fn list(
-    State(app): App,
-    Paged(page): Paged,
-) -> Result<Json<Vec<Reply>>, ApiError> {
-    let configs = stream::iter(app.records.active_configs(page).await?);
-    configs.then(|config| reply(&app, Some(config))).try_collect().await.map(Json)
+pub(super) async fn list(State(app): App, Paged(page): Paged) -> Result<Response, ApiError> {
+    let configs = Arc::<[Config]>::from(app.records.active_configs(page).await?);
+    let read = |app: Arc<Dispatcher>, (configs, index): (Arc<[Config]>, usize)| async move {
+        let mut items = Vec::new();
+        if let Some(config) = configs.get(index) {
+            items.push(to_json(&reply(&app, Some(config.clone())).await?)?);
+        }
+        Ok(ListPart { items, next: (index + 1 < configs.len()).then_some((configs, index + 1)) })
+    };
+    replies::list(app, (configs, 0), read).await
 }
 
-pub(super) async fn by_external_id(State(app): App, Name(id): Name) -> Answer {
-    reply(&app, app.records.active_config(&id).await?).await.map(Json)
+pub(super) async fn by_external_id(State(app): App, Name(id): Name) -> Result<Response, ApiError> {
+    let read = || async { to_json(&reply(&app, app.records.active_config(&id).await?).await?) };
+    replies::whole(&app, read).await
 }
 
 /// Any token may ask, since the feedback on a missing file names it anyway.
@@ -84,8 +93,9 @@ pub(super) async fn required_files(
     Ok(Json(RequiredFiles { required_files: required.collect(), languages: languages.collect() }))
 }
 
-pub(super) async fn by_id(State(app): App, Id(id): Id) -> Answer {
-    reply(&app, app.records.config(id).await?).await.map(Json)
+pub(super) async fn by_id(State(app): App, Id(id): Id) -> Result<Response, ApiError> {
+    replies::whole(&app, || async { to_json(&reply(&app, app.records.config(id).await?).await?) })
+        .await
 }
 
 pub(super) async fn update_by_external_id(

@@ -8,7 +8,8 @@ use axum::extract::State;
 use gradefleet_fleet::erasure::{Erasure, Prune};
 use gradefleet_fleet::store::StoreError;
 
-use super::extract::{Body, Id, Name};
+use super::body::Body;
+use super::extract::{Id, Name};
 use super::{ApiError, App};
 use crate::Dispatcher;
 

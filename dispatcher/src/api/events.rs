@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Bytes;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use futures::{StreamExt, stream};
+use futures::stream;
+use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{Run, StoreError};
 use gradefleet_fleet::trail::{Entry, EntryId, Event};
 use tokio::time::{sleep, timeout};
@@ -28,67 +30,113 @@ pub(super) async fn follow(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let after = sse::last_event_id(&headers)?;
+    let _turn = app.budget.stream_turn().await?;
     let run = current_run(&app, id).await?;
     let watcher = app.event_hub.watch_trail(&run.submission.request_id);
-    let viewer =
-        Viewer { app: app.clone(), watcher, began_unfinished: !run.is_finished(), run, after };
-
+    let viewer = Viewer {
+        app: app.clone(),
+        watcher,
+        id,
+        request_id: run.submission.request_id.clone(),
+        began_unfinished: !run.is_finished(),
+        unfinished: slim_if_unfinished(run),
+        after,
+    };
     let pages = stream::unfold(Some(viewer), async |viewer| {
         let mut viewer = viewer?;
-        let page = viewer.next_page().await;
-        let has_more = page.last().is_some_and(|entry| entry.event != Event::Finished);
-        Some((stream::iter(page), has_more.then_some(viewer)))
+        let (page, has_more) = viewer.next_page().await;
+        Some((page, has_more.then_some(viewer)))
     });
-    Ok(sse::respond(&app, pages.flatten().map(|entry| sse::event(&entry))))
+    Ok(sse::respond(&app, pages))
 }
 
 /// One client's position in a trail.
 struct Viewer {
     app: Arc<Dispatcher>,
     watcher: TrailWatcher,
-    run: Run,
+    id: u64,
+    request_id: RequestId,
+    unfinished: Option<Run>,
     began_unfinished: bool,
     after: Option<EntryId>,
 }
 
+/// A viewer keeps nothing that may be large: no result, and none of what the student has sent.
+fn slim_if_unfinished(mut run: Run) -> Option<Run> {
+    (run.submission.metadata, run.body) = Default::default();
+    (!run.is_finished()).then_some(run)
+}
+
+/// What a reading of the trail has found.
+enum Found {
+    Nothing,
+    UpTo(Option<EntryId>),
+    End,
+}
+
 impl Viewer {
-    /// Waits for the next entries. An empty page means that no more will come.
-    async fn next_page(&mut self) -> Vec<Entry> {
+    /// Waits for the next events. Also returns whether more will come.
+    async fn next_page(&mut self) -> (Bytes, bool) {
         loop {
-            match self.poll().await {
-                Ok(Some(page)) => return page,
-                Ok(None) => {}
-                Err(StoreError::Damaged(_)) => return Vec::new(),
+            match self.app.budget.events(|| self.read()).await {
+                Ok((page, Found::End)) => return (page, false),
+                Ok((page, Found::UpTo(last))) => {
+                    self.after = last;
+                    return (page, true);
+                }
+                Ok((_, Found::Nothing)) => self.wait().await,
                 Err(_) => sleep(RETRY_AFTER).await,
             }
         }
     }
 
-    /// Reads the trail once. Without new entries, it waits for a wake-up and returns `None`.
-    async fn poll(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
-        let trail = self.app.records.trail(&self.run, self.after).await?;
-        // An erased run's request id can pass to a new submission, which this client must not see.
-        let id = self.run.submission.id;
-        if trail.iter().flatten().any(|entry| entry.submission_id != id) {
+    async fn read(&self) -> Result<(Vec<u8>, Found), ApiError> {
+        let entries = match self.new_entries().await {
+            Ok(None) => return Ok((Vec::new(), Found::Nothing)),
+            Ok(Some(entries)) => entries,
+            Err(StoreError::Damaged(_)) => Vec::new(),
+            // The error is not logged, since every viewer meets it once a second.
+            Err(error) => return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error)),
+        };
+        let last = entries.last().filter(|entry| entry.event != Event::Finished);
+        let found = last.map_or(Found::End, |entry| Found::UpTo(entry.id));
+        Ok((String::from_iter(entries.iter().map(sse::event)).into(), found))
+    }
+
+    /// Returns `None` if there are none yet, and an empty list if no more will come.
+    async fn new_entries(&self) -> Result<Option<Vec<Entry>>, StoreError> {
+        let stored = if self.unfinished.is_none() { self.stored_run().await? } else { None };
+        let Some(run) = self.unfinished.as_ref().or(stored.as_ref()) else {
             return Ok(Some(Vec::new()));
-        }
-        if let Some(last) = trail.iter().flatten().last() {
-            self.after = last.id;
+        };
+        let trail = self.app.records.trail(run, self.after).await?;
+        if trail.iter().flatten().any(|entry| entry.submission_id != self.id) {
+            return Ok(Some(Vec::new()));
+        } else if trail.as_ref().is_some_and(|entries| !entries.is_empty()) {
             return Ok(trail);
         }
-        if self.run.is_finished() {
-            // A client that has watched the run is owed its result even if it has seen later ids,
-            // which a Redis that went back in time can cause.
-            let is_owed = trail.is_none() || self.began_unfinished;
-            return Ok(Some(Vec::from_iter(is_owed.then(|| self.run.final_trail_entry()))));
-        }
-        let request_id = &self.run.submission.request_id;
-        if timeout(POLL_INTERVAL, self.watcher.changed()).await.is_err() {
-            match self.app.records.run(request_id).await? {
-                Some(run) if run.submission.id == id => self.run = run,
-                _ => return Ok(Some(Vec::new())),
+        // A client that has watched the run is owed its result even if it has seen later ids,
+        // which a Redis that went back in time can cause.
+        let is_owed = trail.is_none() || self.began_unfinished;
+        Ok(run.is_finished().then(|| Vec::from_iter(is_owed.then(|| run.final_trail_entry()))))
+    }
+
+    /// Waits for a wake-up. If none comes, it looks whether the run has ended unannounced.
+    async fn wait(&mut self) {
+        if timeout(POLL_INTERVAL, self.watcher.changed()).await.is_err()
+            && let Ok(_turn) = self.app.budget.stream_turn().await
+        {
+            match self.stored_run().await {
+                Ok(run) => self.unfinished = run.and_then(slim_if_unfinished),
+                Err(StoreError::Damaged(_)) => self.unfinished = None,
+                Err(_) => {}
             }
         }
-        Ok(None)
+    }
+
+    /// An erased run's request id can pass to a new submission, which this client must not see.
+    async fn stored_run(&self) -> Result<Option<Run>, StoreError> {
+        let run = self.app.records.run(&self.request_id).await?;
+        Ok(run.filter(|run| run.submission.id == self.id))
     }
 }

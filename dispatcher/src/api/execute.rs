@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::State;
+use axum::response::Response;
 use gradefleet_engine::execute::{RunRequest, RunResult};
 use gradefleet_engine::json::Field;
 use gradefleet_fleet::broker::Route;
@@ -13,7 +13,8 @@ use gradefleet_fleet::{clock, telemetry};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::extract::Body;
+use super::body::Body;
+use super::replies::{as_json, to_json};
 use super::{ApiError, App};
 
 /// A worker gets this long to start a sandbox and fetch assets.
@@ -25,7 +26,7 @@ pub(super) struct Reply {
     results: Vec<RunResult>,
 }
 
-pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
+pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Response, ApiError> {
     let field = Field::parse(&body)?.knowing(app.settings.languages);
     let runs = RunRequest::read(&field, &app.settings.limits)?;
     let wait_s = u64::from(app.settings.http.execute_wait_s);
@@ -33,8 +34,13 @@ pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>
     let message = ExecutionRequest::new(&id, field.raw(), Some(not_after)).to_bytes();
     let route = Route { traceparent: telemetry::traceparent(), ..Route::default() };
 
+    // The wait is long, so it must not keep the memory that other requests need. The runs are a second copy.
+    drop(field);
+    drop(body);
+    let room = app.executions.try_acquire().ok().zip(app.budget.for_message(2 * message.len()));
+
     let results = async {
-        let _permit = app.executions.try_acquire().map_err(|_| "too many programs are waiting")?;
+        room.as_ref().ok_or("too many programs are waiting")?;
         let time_limit = Duration::from_secs(wait_s) + SETUP_TIME + runs.longest();
         let reply = tokio::time::timeout(time_limit, app.broker.call(route, &message)).await;
         let reply = reply.map_err(|_| "no worker answered in time")?.map_err(|error| {
@@ -45,5 +51,7 @@ pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Json<Reply>
         let reply = reply.filter(|reply| reply.refusal.is_none());
         reply.map(|reply| reply.results).ok_or("the worker did not understand the request")
     };
-    Ok(Json(Reply { results: results.await.unwrap_or_else(|cause| runs.not_run(cause)) }))
+    let reply =
+        to_json(&Reply { results: results.await.unwrap_or_else(|cause| runs.not_run(cause)) })?;
+    Ok(as_json(app.budget.hold_reply(reply).await?.into()))
 }

@@ -11,7 +11,7 @@ use gradefleet_fleet::reply::SubmissionState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::extract::Body;
+use super::body::Body;
 use super::{ApiError, App, configs};
 
 #[derive(Serialize, JsonSchema)]

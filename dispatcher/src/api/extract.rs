@@ -5,29 +5,12 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::num::IntErrorKind;
 
-use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{FromRequestParts, Path};
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
 use gradefleet_fleet::store::Page;
 
 use super::ApiError;
-
-pub(super) struct Body(pub Bytes);
-
-impl<S: Send + Sync> FromRequest<S> for Body {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let body = Bytes::from_request(request, state).await;
-        body.map(Self).map_err(|rejection| match rejection.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                ApiError::new(status, "the request is larger than 15 MiB")
-            }
-            status => ApiError::new(status, rejection.body_text()),
-        })
-    }
-}
 
 /// The text of the one variable in a route's path.
 pub(super) struct Name(pub String);

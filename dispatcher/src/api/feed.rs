@@ -6,11 +6,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Bytes;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use axum::response::sse::Event;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryFutureExt, stream};
 use gradefleet_fleet::store::{EventPage, StoreError};
 use gradefleet_fleet::trail::{self, Entry, EntryId};
 use tokio::sync::broadcast::Receiver;
@@ -37,11 +37,11 @@ pub(super) async fn follow(
     let viewer = Viewer { app: app.clone(), pages, only, position, is_behind: true };
     let batches = stream::unfold(viewer, async |mut viewer| {
         let events = viewer.next().await;
-        Some((stream::iter(events), viewer))
+        Some((events, viewer))
     });
     // An event with only an id is not shown to a client, but tells it where to resume.
-    let start = stream::iter([Event::default().id(position.to_string())]);
-    Ok(sse::respond(&app, start.chain(batches.flatten())))
+    let start = stream::iter([format!("id: {position}\n\n").into()]);
+    Ok(sse::respond(&app, start.chain(batches)))
 }
 
 /// One client's position in the stream of all events.
@@ -54,40 +54,49 @@ struct Viewer {
 }
 
 impl Viewer {
-    async fn next(&mut self) -> Vec<Event> {
+    async fn next(&mut self) -> Bytes {
         while self.is_behind {
-            match self.catch_up().await {
-                Ok(events) => return events,
+            let read = || {
+                self.catch_up()
+                    .map_err(|error| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error))
+            };
+            match self.app.budget.events(read).await {
+                Ok((events, reached)) => {
+                    (self.position, self.is_behind) =
+                        (reached.unwrap_or(self.position), reached.is_some());
+                    return events;
+                }
                 Err(_) => tokio::time::sleep(RETRY_AFTER).await,
             }
         }
         match self.pages.recv().await {
-            Ok(page) if page.after <= self.position => self.advance_over(&page.entries),
+            Ok(page) if page.after <= self.position => {
+                let events = self.wanted_among(&page.entries);
+                let last = page.entries.last().and_then(|last| last.id);
+                self.position = self.position.max(last.unwrap_or_default());
+                events.into()
+            }
             _ => {
                 self.is_behind = true;
-                Vec::new()
+                Bytes::new()
             }
         }
     }
 
-    async fn catch_up(&mut self) -> Result<Vec<Event>, StoreError> {
+    /// Returns the next events in Redis, and the position after them unless there are none.
+    async fn catch_up(&self) -> Result<(Vec<u8>, Option<EntryId>), StoreError> {
         let Some(mut entries) = self.app.coordinator.events_after(self.position).await? else {
-            self.position = self.app.coordinator.newest_event().await?;
-            let gap = Event::default().event("gap").id(self.position.to_string());
-            return Ok(vec![gap.data(r#"{"event":"gap"}"#)]);
+            let (newest, gap) = (self.app.coordinator.newest_event().await?, r#"{"event":"gap"}"#);
+            return Ok((format!("event: gap\nid: {newest}\ndata: {gap}\n\n").into(), Some(newest)));
         };
         let last_read = entries.last().and_then(|last| last.id);
         self.app.records.confirm_results(&mut entries).await?;
-        let events = self.advance_over(&entries);
-        self.is_behind = last_read.is_some();
-        self.position = last_read.unwrap_or(self.position);
-        Ok(events)
+        Ok((self.wanted_among(&entries).into(), last_read))
     }
 
-    /// Moves past the entries, and returns as events those that are new and wanted.
-    fn advance_over(&mut self, entries: &[Entry]) -> Vec<Event> {
+    /// Returns as events the entries that are new and wanted.
+    fn wanted_among(&self, entries: &[Entry]) -> String {
         let new = &entries[entries.partition_point(|entry| entry.id <= Some(self.position))..];
-        self.position = new.last().and_then(|last| last.id).unwrap_or(self.position);
         let is_wanted =
             |entry: &&Entry| self.only.as_ref().is_none_or(|only| only.contains(&entry.event));
         new.iter().filter(is_wanted).map(sse::event).collect()

@@ -3,6 +3,8 @@
 
 mod assets;
 mod auth;
+mod body;
+mod budget;
 mod cancelling;
 mod configs;
 mod dashboard;
@@ -19,11 +21,14 @@ mod manual;
 mod metrics;
 mod observe;
 mod openapi;
+mod pace;
 mod regrades;
+mod replies;
 mod results;
 mod route;
 mod routes;
 mod saved;
+mod server;
 mod sse;
 mod submissions;
 mod templates;
@@ -32,19 +37,20 @@ mod unreadable;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::header::RETRY_AFTER;
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::middleware;
 use axum::routing::{MethodRouter, get};
-use gradefleet_fleet::request::MAX_REQUEST_BYTES;
 use gradefleet_fleet::settings::Http;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
+pub(crate) use self::budget::Budget;
 use self::error::ApiError;
 pub(crate) use self::metrics::Requests;
 use self::observe::{REQUEST_ID, observe};
 use self::route::Access;
+pub(crate) use self::server::serve;
 use crate::Dispatcher;
 
 const PREFIX: &str = "/api/v1";
@@ -52,7 +58,7 @@ const METHODS: [Method; 4] = [Method::GET, Method::POST, Method::PUT, Method::DE
 
 type App = State<Arc<Dispatcher>>;
 
-pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
+fn router(dispatcher: Arc<Dispatcher>) -> Router {
     let mut router = manual::router().merge(dashboard::router());
     for route in routes::all() {
         // Two methods of one path must give its variable one name.
@@ -67,8 +73,7 @@ pub(crate) fn router(dispatcher: Arc<Dispatcher>) -> Router {
         .fallback(async || ApiError::no_such("route"))
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
-        })
-        .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
+        });
     if !dispatcher.settings.http.cors_origins.is_empty() {
         router = router.layer(cors(&dispatcher.settings.http));
     }

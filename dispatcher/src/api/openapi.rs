@@ -89,9 +89,14 @@ fn responses(route: &Route, generators: &mut SchemaGenerator) -> Value {
     let common = [
         (needs_token, 401, "The token is missing or wrong."),
         (route.access == Access::Staff, 403, "This needs a staff token."),
+        (route.body.is_some() || route.takes_bytes, 408, "The body came too slowly."),
         (route.body.is_some(), 413, "The body is larger than 15 MiB."),
         (has_input, 422, "The input is not valid."),
-        (needs_token, 503, "The store is away or full. Try again after Retry-After."),
+        (
+            needs_token,
+            503,
+            "The store is away or full, or the dispatcher is busy. Try again after Retry-After.",
+        ),
     ];
     let common = common
         .into_iter()

@@ -8,7 +8,8 @@ use gradefleet_engine::json::Field;
 use gradefleet_fleet::regrade::{Attempts, Regrade, RegradeChange, RegradeStatus};
 use serde_json::json;
 
-use super::extract::{Body, Id, Name, Paged};
+use super::body::Body;
+use super::extract::{Id, Name, Paged};
 use super::{ApiError, App};
 
 type Answer = Result<Json<Regrade>, ApiError>;

@@ -1,12 +1,13 @@
 //! Serves the entries of the results stream from the record, for a reader that has missed some.
 
-use axum::Json;
 use axum::extract::State;
+use axum::response::Response;
 use gradefleet_fleet::trail::{Entry, EntryId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::extract::{Paged, Query};
+use super::replies::{self, to_json};
 use super::{ApiError, App};
 
 #[derive(Serialize, JsonSchema)]
@@ -26,7 +27,7 @@ struct PublishedResult {
     entry: Entry,
 }
 
-pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Reply>, ApiError> {
+pub(super) async fn list(State(app): App, query: Query) -> Result<Response, ApiError> {
     let database = app.database()?;
     let after = match query.text("after") {
         None | Some("0") => EntryId::default(),
@@ -34,9 +35,12 @@ pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Reply>, A
             .ok_or_else(|| ApiError::unusable("query", "after", "the id of a stream entry"))?,
     };
     let limit = query.count("limit")?.unwrap_or(Paged::DEFAULT.limit);
-    let entries = database.results_after(after, limit).await?;
-    let next_after = entries.last().and_then(|last| last.id).unwrap_or(after).to_string();
-    let result =
-        |entry: Entry| PublishedResult { id: entry.id.unwrap_or_default().to_string(), entry };
-    Ok(Json(Reply { results: entries.into_iter().map(result).collect(), next_after }))
+    replies::whole(&app, || async {
+        let entries = database.results_after(after, limit).await?;
+        let next_after = entries.last().and_then(|last| last.id).unwrap_or(after).to_string();
+        let result =
+            |entry: Entry| PublishedResult { id: entry.id.unwrap_or_default().to_string(), entry };
+        to_json(&Reply { results: entries.into_iter().map(result).collect(), next_after })
+    })
+    .await
 }

@@ -1,35 +1,54 @@
 //! Turns trail entries into a response of server-sent events.
 
+use std::convert::Infallible;
+use std::future::ready;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
 use axum::http::HeaderMap;
-use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, stream};
 use gradefleet_fleet::trail::{Entry, EntryId};
+use tokio::time::timeout;
 
 use super::ApiError;
 use super::extract::header;
 use crate::Dispatcher;
 
+/// An idle stream sends a comment this often, so that proxies and clients know that it is alive.
+const LONGEST_SILENCE: Duration = Duration::from_secs(15);
+const COMMENT: Bytes = Bytes::from_static(b":\n\n");
+
 pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<EntryId>, ApiError> {
     header(headers, "Last-Event-ID", "the id of an event", EntryId::parse)
 }
 
-pub(super) fn event(entry: &Entry) -> Event {
+pub(super) fn event(entry: &Entry) -> String {
     let data = serde_json::to_string(entry).expect("an entry holds only JSON");
-    let event = Event::default().event(entry.event.name());
-    let event = entry.id.iter().fold(event, |event, id| event.id(id.to_string()));
+    let id = entry.id.map(|id| format!("id: {id}\n")).unwrap_or_default();
     // The data is put on one line, because simple clients read only one `data` line and a caller's
     // metadata may contain line breaks.
-    event.data(data.replace(['\r', '\n'], " "))
+    format!("event: {}\n{id}data: {}\n\n", entry.event.name(), data.replace(['\r', '\n'], " "))
 }
 
+/// Each piece of `events` is the text of some whole events.
 pub(super) fn respond(
     app: &Dispatcher,
-    events: impl Stream<Item = Event> + Send + 'static,
+    events: impl Stream<Item = Bytes> + Send + 'static,
 ) -> Response {
     // The stream ends when the dispatcher stops. The client then reconnects with its last id.
-    let events = events.take_until(app.stop.clone().cancelled_owned());
-    let events = Sse::new(events.map(Ok::<_, std::convert::Infallible>));
-    let unbuffered_by_proxies = [("x-accel-buffering", "no")];
-    (unbuffered_by_proxies, events.keep_alive(KeepAlive::default())).into_response()
+    let events = events
+        .filter(|piece| ready(!piece.is_empty()))
+        .take_until(app.stop.clone().cancelled_owned());
+    let with_comments = stream::unfold(events.boxed(), async |mut events| {
+        let next = timeout(LONGEST_SILENCE, events.next()).await.unwrap_or(Some(COMMENT))?;
+        Some((Ok::<_, Infallible>(next), events))
+    });
+    let unbuffered_by_proxies = ("x-accel-buffering", "no");
+    let headers = [
+        ("content-type", "text/event-stream"),
+        ("cache-control", "no-cache"),
+        unbuffered_by_proxies,
+    ];
+    (headers, Body::from_stream(with_comments)).into_response()
 }

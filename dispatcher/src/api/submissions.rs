@@ -11,16 +11,21 @@ use gradefleet_engine::json::Field;
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::listing::SubmissionList;
-use gradefleet_fleet::reply::SubmissionState;
 use gradefleet_fleet::request::{GradingRequest, RequestId, SubmissionInput};
-use gradefleet_fleet::store::{Acceptance, NewRun, Run, SubmissionFilter};
+use gradefleet_fleet::store::{Acceptance, NewRun, Page, Run, SubmissionFilter};
 use gradefleet_fleet::telemetry;
 use tracing::{Instrument, Span};
 
 use super::auth::Role;
-use super::extract::{Body, Id, Name, Paged, Query, header};
+use super::body::Body;
+use super::budget::holding;
+use super::extract::{Id, Name, Paged, Query, header};
+use super::replies::{self, ListPart, to_json};
 use super::{ApiError, App};
 use crate::Dispatcher;
+
+/// A page of results is read and sent in parts of this many.
+const RESULTS_PER_PART: u64 = 8;
 
 pub(super) async fn create(
     State(app): App,
@@ -50,7 +55,10 @@ async fn accept(app: Arc<Dispatcher>, request_id: RequestId, body: Bytes) -> Res
     match app.records.accept(new).await? {
         Acceptance::New(run) => {
             tracing::info!(submission_id = run.submission.id, "accepted");
-            app.publish_later(&run, request.to_bytes());
+            let message = request.to_bytes();
+            // Only a broker that is far behind keeps a body's share, and so makes new requests wait.
+            let share = app.budget.for_message(message.len()).ok_or_else(|| body.clone());
+            app.publish_later(&run, holding(message, share));
             // The new submission is accepted whatever becomes of the old ones.
             if let Err(error) = app.cancel_replaced_by(&run).await {
                 tracing::warn!("the user's earlier submissions go on waiting: {error}");
@@ -76,18 +84,23 @@ pub(super) async fn detail(
         Some("files") => false,
         Some(_) => return Err(ApiError::unusable("query", "without", "files")),
     };
-    let run = current_run(&app, id).await?;
-    if !with_files {
-        return Ok(Json(role.view_of(run.submission).detail_without_files()).into_response());
-    }
-    let files = app.records.files(&run).await?;
-    let state = role.view_of(run.submission);
-    Ok(Json(state.detail(&files).map_err(ApiError::internal)?).into_response())
+    replies::whole(&app, || async {
+        let run = current_run(&app, id).await?;
+        if !with_files {
+            return to_json(&role.view_of(run.submission).detail_without_files());
+        }
+        let files = app.records.files(&run).await?;
+        to_json(&role.view_of(run.submission).detail(&files).map_err(ApiError::internal)?)
+    })
+    .await
 }
 
 pub(super) async fn runs(State(app): App, Id(id): Id) -> Result<Response, ApiError> {
-    let runs = app.records.runs(current_run(&app, id).await?.submission.id).await?;
-    Ok(Json(Vec::from_iter(runs.iter().map(|run| run.submission.summary()))).into_response())
+    replies::whole(&app, || async {
+        let runs = app.records.runs(current_run(&app, id).await?.submission.id).await?;
+        to_json(&Vec::from_iter(runs.iter().map(|run| run.submission.summary())))
+    })
+    .await
 }
 
 pub(super) async fn of_user(
@@ -96,9 +109,24 @@ pub(super) async fn of_user(
     Name(user): Name,
     Paged(page): Paged,
 ) -> Result<Response, ApiError> {
-    let runs = app.records.runs_of_user(&user, page).await?;
-    let views = Vec::from_iter(runs.into_iter().map(|run| role.view_of(run.submission)));
-    Ok(Json(Vec::from_iter(views.iter().map(SubmissionState::summary))).into_response())
+    let read = move |app: Arc<Dispatcher>, (user, left, before): (String, Page, u64)| async move {
+        let part = Page { limit: left.limit.min(RESULTS_PER_PART), ..left };
+        let mut runs = app.records.runs_of_user(&user, part).await?;
+        // In Redis, expired submissions leave gaps, so a part may be short although more follow.
+        let (found, enough) = (runs.len(), if app.database.is_some() { part.limit } else { 1 });
+        let has_more = found as u64 >= enough && left.limit > part.limit;
+        // A submission that arrives meanwhile moves the others on, so one could be listed twice.
+        runs.retain(|run| run.submission.id < before);
+        let before = runs.last().map_or(before, |run| run.submission.id);
+        let limit = left.limit - part.limit + (found - runs.len()) as u64;
+        let left = Page { offset: left.offset.saturating_add(part.limit), limit };
+        let items = runs.into_iter().map(|run| to_json(&role.view_of(run.submission).summary()));
+        Ok(ListPart {
+            items: items.collect::<Result<_, _>>()?,
+            next: has_more.then_some((user, left, before)),
+        })
+    };
+    replies::list(app, (user, page, u64::MAX), read).await
 }
 
 pub(super) async fn list(State(app): App, query: Query) -> Result<Json<SubmissionList>, ApiError> {

@@ -14,7 +14,8 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::auth::Role;
-use super::extract::{Body, Name};
+use super::body::Body;
+use super::extract::Name;
 use super::{ApiError, App};
 use crate::Dispatcher;
 

@@ -10,7 +10,8 @@ use gradefleet_fleet::admission::{AdmissionError, Refusal};
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::{digest, unreadable};
 
-use super::extract::{Body, header};
+use super::body::Body;
+use super::extract::header;
 use super::{ApiError, App};
 
 pub(super) async fn record(

@@ -11,13 +11,6 @@ use crate::support::{assignment, prints, server_variable, submission};
 
 const MIB: u64 = 1 << 20;
 
-fn peak_bytes(service: &Service) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", service.process.id().unwrap()));
-    let status = status.unwrap();
-    let kib = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
-    kib.parse::<u64>().unwrap() * 1024
-}
-
 #[tokio::test]
 async fn hundreds_of_megabytes_are_stored_once_and_pass_through_the_services_in_pieces() {
     let counts = |name: &str| {
@@ -46,7 +39,7 @@ async fn hundreds_of_megabytes_are_stored_once_and_pass_through_the_services_in_
     ])
     .await;
     let worker = fleet.worker(&[]).await;
-    let before = [&fleet.dispatcher, &worker].map(peak_bytes);
+    let before = [&fleet.dispatcher, &worker].map(Service::peak_bytes);
     let push = async || fleet.command(&["push", dir.0.path().to_str().unwrap()]).await;
     push().await.assert(0, &["Sent 350.0 MiB", "version 1"]);
     let again = push().await;
@@ -67,7 +60,7 @@ async fn hundreds_of_megabytes_are_stored_once_and_pass_through_the_services_in_
     assert!(stopped.to_string().len() < 100_000);
     assert_eq!(dir.shell("ls cache | wc -l").trim(), "2");
     for (service, before) in [&fleet.dispatcher, &worker].into_iter().zip(before) {
-        let grown = peak_bytes(service) - before;
+        let grown = service.peak_bytes() - before;
         println!("a service grew by {} MiB", grown / MIB);
         assert!(grown < 100 * MIB);
     }

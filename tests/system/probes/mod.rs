@@ -86,6 +86,15 @@ impl Service {
         signal(&self.process, name);
     }
 
+    /// Returns the most memory that the process has had resident.
+    pub fn peak_bytes(&self) -> u64 {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id().unwrap()))
+                .unwrap();
+        let kib = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        kib.parse::<u64>().unwrap() * 1024
+    }
+
     /// Waits for a log entry about the request that contains any of `words`, and returns its
     /// message.
     pub async fn logs_about(&mut self, request_id: &str, words: &[&str]) -> String {

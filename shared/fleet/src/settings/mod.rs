@@ -81,6 +81,10 @@ section!(Http {
     cors_origins: Vec<Url> = Vec::new(),
     /// How long `POST /execute` waits for a worker.
     execute_wait_s: u32 = 60,
+    /// How much memory the requests, replies and streams that are under way may take together.
+    memory_mb: NonZeroU32 = const { NonZeroU32::new(320).unwrap() },
+    /// How long a request waits for that memory, and how long a client may stall.
+    patience_s: NonZeroU32 = const { NonZeroU32::new(30).unwrap() },
 });
 
 section!(Auth {
