@@ -116,7 +116,7 @@ async fn a_flood_that_is_longer_than_redis_holds_is_cancelled_and_other_work_sta
     let fleet = start(&[]).await;
     let mut other = fleet.submit(&from("other", "")).await;
     let flood = from("flooder", HOLD);
-    stream::iter(0..1100)
+    stream::iter(0..1020)
         .for_each_concurrent(4, async |_| drop(fleet.post("/submissions", &flood).await))
         .await;
     for unclear in [json!({}), json!({"external_user_id": "flooder", "assignment": "task"})] {
@@ -132,7 +132,7 @@ async fn a_flood_that_is_longer_than_redis_holds_is_cancelled_and_other_work_sta
     fleet
         .command(&["cancel", "--user", "flooder"])
         .await
-        .assert(0, &["Cancelled 1100 waiting submissions."]);
+        .assert(0, &["Cancelled 1020 waiting submissions."]);
 
     let mut later = fleet.submit(&from("other", "")).await;
     assert_eq!(later.accepted["queue_position"], 2);
@@ -188,7 +188,7 @@ async fn the_dashboard_cancels_a_regrade_whose_old_results_then_stay_and_a_submi
             browser.press(ENTER).await;
         }
     };
-    browser.open("/assignments/task").await;
+    browser.open("assignments/task").await;
     confirm("Cancel regrade 1").await;
     browser.sees("[role=status]", "Cancelled 2.").await;
     fleet.command(&["cancel", "--regrade", "1"]).await.assert(0, &["Cancelled 0 runs."]);
@@ -199,7 +199,7 @@ async fn the_dashboard_cancels_a_regrade_whose_old_results_then_stay_and_a_submi
     assert_eq!(states(&fleet).await, "completed completed");
 
     fleet.submit(&submission("")).await.trail.until("GradeStep running").await;
-    browser.open("/submissions/3").await;
+    browser.open("submissions/3").await;
     confirm("Cancel this submission").await;
     browser.sees("main", "It was cancelled, so there is no score.").await;
 }

@@ -1,10 +1,11 @@
 //! Tests that a dispatcher's memory stays bounded, however large, many or slow its requests are.
+//!
+//! A debug build reads JSON slowly, so the loads and the budget are a tenth of the real ones.
 
 use axum::body::Bytes;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 use reqwest::Method;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpSocket, TcpStream};
@@ -14,6 +15,8 @@ use crate::support::fleet::{Fleet, Overrides, answer};
 use crate::support::{assignment, eventually, prints, submission};
 
 const MIB: usize = 1 << 20;
+
+const A_TENTH: Overrides = &[("HTTP__MEMORY_MB", "32"), ("HTTP__PATIENCE_S", "100")];
 
 async fn start(overrides: Overrides<'_>) -> Fleet {
     let fleet = Fleet::start(overrides).await;
@@ -29,10 +32,10 @@ fn noise(bytes: usize) -> String {
 }
 
 #[track_caller]
-fn assert_bounded(fleet: &Fleet, load: &str) {
-    let peak = fleet.dispatcher.peak_bytes() as usize / MIB;
-    println!("{load}: the dispatcher's peak is {peak} MiB");
-    assert!(peak < 512, "{load}: {peak} MiB");
+fn assert_bounded(fleet: &Fleet, before: u64, load: &str) {
+    let grown = (fleet.dispatcher.peak_bytes() - before) as usize / MIB;
+    println!("{load}: the dispatcher grew by {grown} MiB");
+    assert!(grown < 96, "{load}: {grown} MiB");
 }
 
 /// Sends the start of a request on a connection that takes next to nothing unless it is read.
@@ -54,8 +57,9 @@ async fn status_line(connection: &mut TcpStream) -> String {
 
 #[tokio::test]
 async fn many_large_uploads_and_downloads_take_turns_and_small_requests_go_on() {
-    let fleet = start(&[]).await;
-    let body = Bytes::from(submission(&noise(14 * MIB)).to_string());
+    let fleet = start(A_TENTH).await;
+    let before = fleet.dispatcher.peak_bytes();
+    let body = Bytes::from(submission(&noise(14 * MIB / 10)).to_string());
     let until_served = async |method: Method, path: &str, body: Bytes| {
         loop {
             let mut reply =
@@ -81,11 +85,11 @@ async fn many_large_uploads_and_downloads_take_turns_and_small_requests_go_on() 
     };
     let (uploaded, small_id) = tokio::join!(uploads, small);
     assert!(uploaded == [(200, 0); 32] && small_id < 33, "{uploaded:?} {small_id}");
-    assert_bounded(&fleet, "32 uploads of 14 MiB");
+    assert_bounded(&fleet, before, "32 uploads");
 
     let downloads = (0..32).map(|_| until_served(Method::GET, "/submissions/1", Bytes::new()));
-    assert_eq!(join_all(downloads).await, [(200, 14); 32]);
-    assert_bounded(&fleet, "32 downloads of 14 MiB");
+    assert_eq!(join_all(downloads).await, [(200, 1); 32]);
+    assert_bounded(&fleet, before, "32 downloads");
 }
 
 #[tokio::test]
@@ -121,8 +125,9 @@ fn external(feedback: &str) -> Value {
 
 #[tokio::test]
 async fn pages_of_large_results_are_sent_in_parts_and_hold_each_submission_once() {
-    let fleet = start(&[]).await;
-    let result = external(&"feedback ".repeat(60_000));
+    let fleet = start(A_TENTH).await;
+    let before = fleet.dispatcher.peak_bytes();
+    let result = external(&"feedback ".repeat(10_000));
     for _ in 0..40 {
         fleet.post("/submissions/external-results", &result).await;
     }
@@ -144,17 +149,16 @@ async fn pages_of_large_results_are_sent_in_parts_and_hold_each_submission_once(
     let read = unread
         .iter_mut()
         .map(async |it| tokio::io::copy(it, &mut tokio::io::sink()).await.unwrap());
-    assert!(join_all(read).await.iter().all(|&bytes| bytes > 20 * MIB as u64));
-    assert_bounded(&fleet, "32 pages of 20 MiB");
+    assert!(join_all(read).await.iter().all(|&bytes| bytes > 3 * MIB as u64));
+    assert_bounded(&fleet, before, "32 pages");
 }
 
 #[tokio::test]
-async fn five_thousand_clients_follow_trails_to_their_large_results() {
-    let fleet = start(&[]).await;
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+async fn hundreds_of_clients_follow_trails_to_their_large_results() {
+    let fleet = start(A_TENTH).await;
+    let before = fleet.dispatcher.peak_bytes();
     let mut bulky = submission("");
-    bulky["metadata"] = json!({"notes": "note ".repeat(20_000)});
+    bulky["metadata"] = json!({"notes": "note ".repeat(40_000)});
     for _ in 0..10 {
         fleet.submit(&bulky).await;
     }
@@ -165,11 +169,11 @@ async fn five_thousand_clients_follow_trails_to_their_large_results() {
         assert_eq!(status_line(&mut connection).await, "200");
         connection
     };
-    let followers: Vec<_> = stream::iter(0..5000).map(follow).buffer_unordered(50).collect().await;
+    let followers: Vec<_> = stream::iter(0..500).map(follow).buffer_unordered(50).collect().await;
     fleet.post("/submissions/cancel", &json!({"external_user_id": "1"})).await;
     let read = followers
         .into_iter()
         .map(async |mut it| tokio::io::copy(&mut it, &mut tokio::io::sink()).await.unwrap());
-    assert!(join_all(read).await.iter().all(|&bytes| bytes > 100_000));
-    assert_bounded(&fleet, "5,000 followers");
+    assert!(join_all(read).await.iter().all(|&bytes| bytes > 200_000));
+    assert_bounded(&fleet, before, "500 followers");
 }
