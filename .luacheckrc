@@ -22,8 +22,11 @@ files[scripts] = {
     "PERIODS", "PERIOD_MS", "count_first_attempt", "count_in_period", "period_start",
     -- trails.lua
     "add_event", "add_to_events", "add_worker_entries", "trail_entry",
+    -- turns.lua
+    "assign_round", "first_in_turn", "is_untried", "join_order", "leave_order", "read_turn",
+    "runs_ahead_in_order", "spare_message", "use_turn",
     -- runs.lua
-    "create_pending_run", "extend_lease", "leased_run", "rescue_after", "return_to_lane",
+    "create_pending_run", "extend_lease", "grant_lease", "leased_run", "rescue_after", "return_to_lane",
     "count_as_pending", "queue_position", "run_reply", "wait_in_lane",
     -- submissions.lua
     "add_run_to_submission", "indexes_of", "prune_indexes", "save_submission",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use gradefleet_fleet::broker::Route;
 use gradefleet_fleet::request::RequestId;
-use gradefleet_fleet::store::{Run, StoreError};
+use gradefleet_fleet::store::Run;
 use tracing::Instrument;
 
 use crate::Dispatcher;
@@ -32,7 +32,7 @@ impl Dispatcher {
         on_published: impl Fn(&RequestId),
     ) -> anyhow::Result<()> {
         for request_id in request_ids {
-            match self.message_if_unfinished(request_id).await {
+            match self.records.message_if_unfinished(request_id).await {
                 Ok(Some((route, message))) => {
                     self.publish(request_id, &route, &message).await?;
                     on_published(request_id);
@@ -44,16 +44,6 @@ impl Dispatcher {
             }
         }
         Ok(())
-    }
-
-    async fn message_if_unfinished(
-        &self,
-        request_id: &RequestId,
-    ) -> Result<Option<(Route, Vec<u8>)>, StoreError> {
-        let run = self.records.run(request_id).await?;
-        let Some(run) = run.filter(|run| !run.is_finished()) else { return Ok(None) };
-        let message = self.records.rebuild_message(&run).await?;
-        Ok(Some((run.route, message)))
     }
 
     async fn publish(&self, id: &RequestId, route: &Route, message: &[u8]) -> anyhow::Result<()> {

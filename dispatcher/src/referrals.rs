@@ -1,14 +1,14 @@
 //! Answers the messages that workers refer to a dispatcher, when a database is the record.
 //!
 //! A worker refers a message whose run Redis does not have, and one that is owed a reply or a dead
-//! letter.
+//! letter. It also asks for the message of a run whose turn has come ahead of its place in the queue.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use gradefleet_fleet::admission::AdmissionError;
-use gradefleet_fleet::request::Envelope;
+use gradefleet_fleet::request::{Envelope, RequestId};
 use gradefleet_fleet::store::{Acceptance, Database, Referral, Verdict};
 use gradefleet_fleet::{settlement, telemetry};
 use tracing::Instrument;
@@ -30,6 +30,9 @@ pub(crate) async fn run(dispatcher: &Dispatcher, database: &Database) -> Infalli
         next.ok().flatten()
     });
     let answer = |referral: Referral| async move {
+        if let Some(request_id) = &referral.wanted {
+            return hand_over(dispatcher, &referral, request_id).await;
+        }
         let span = tracing::info_span!("referral", request_id = tracing::field::Empty);
         telemetry::continue_trace(&span, referral.route.traceparent.as_deref());
         let verdict = decide(dispatcher, database, &referral).instrument(span).await;
@@ -39,6 +42,16 @@ pub(crate) async fn run(dispatcher: &Dispatcher, database: &Database) -> Infalli
     };
     referrals.for_each_concurrent(CONCURRENT_REFERRALS, answer).await;
     std::future::pending().await
+}
+
+async fn hand_over(dispatcher: &Dispatcher, referral: &Referral, request_id: &RequestId) {
+    let Dispatcher { records, coordinator, .. } = dispatcher;
+    // A worker that gets no answer grades the message that it has.
+    let _ = match records.message_if_unfinished(request_id).await {
+        Ok(Some((route, message))) => coordinator.hand_over(referral, route, &message).await,
+        Ok(None) => coordinator.answer(referral, &Verdict::Settled).await,
+        Err(error) => coordinator.answer(referral, &Verdict::Later(error.to_string())).await,
+    };
 }
 
 async fn decide(

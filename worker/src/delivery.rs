@@ -8,6 +8,9 @@
 //!
 //! With a database, a worker refers to a dispatcher whatever needs the record: a request that Redis
 //! does not know, and the reply or dead letter of a result. The second needs no slot.
+//!
+//! If it is another run's turn, that run's message takes the place of the delivered one, as `turns`
+//! describes. Should the worker then die, the other run's lease lapses and the rescuer publishes it.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -23,6 +26,7 @@ use lapin::options::{BasicAckOptions, BasicNackOptions};
 use tracing::field::{Empty, display};
 use tracing::{Instrument, Span};
 
+use crate::turns::{self, Substitute};
 use crate::{Worker, attempt, execution};
 
 /// This wait keeps a message that cannot be handled from being redelivered in a tight loop.
@@ -40,46 +44,70 @@ pub(crate) enum DeliveryOutcome {
     Postponed(Duration),
     /// The message can have no result, and is dead-lettered with this reason.
     Unusable(String),
+    /// It is another run's turn.
+    GivesWay(Substitute),
 }
 
 /// A message that has not been acknowledged yet.
 pub(crate) struct Job {
     route: Route,
+    /// Its data is that of the substitute, if there is one.
     delivery: Delivery,
     span: Span,
+    /// The delivered message, if it has given way and must go back into its lane.
+    displaced: Option<(Route, Vec<u8>)>,
 }
 
 /// Does all that needs a slot. Returns the job if a dispatcher has yet to send what its result is
 /// owed, and the caller must then call [`Job::refer_result`].
 pub(crate) async fn handle(worker: &Worker, lane: Lane, delivery: Delivery) -> Option<Job> {
     let _busy = worker.reporter.jobs.token();
-    let mut route = Route::read(lane, &delivery.properties);
-    let span = tracing::info_span!(
-        "job",
-        request_id = Empty,
-        attempt = Empty,
-        trace_id = Empty,
-        otel.kind = "consumer"
-    );
-    telemetry::continue_trace(&span, route.traceparent.as_deref());
-    // If the request came without a trace, its later attempts join this attempt's trace.
-    route.traceparent = route.traceparent.take().or_else(|| span.in_scope(telemetry::traceparent));
-    let job = Job { route, delivery, span: span.clone() };
-    async {
-        // This future is large, and in a debug build each one that holds it copies it on the stack.
-        let decide = Box::pin(decide(worker, &job.route, &job.delivery.data));
-        let decided = catch_panic(decide).await;
-        if matches!(&decided, Ok(Ok(DeliveryOutcome::Finished(run))) if run.record_id.is_some()) {
-            return Some(job);
-        }
-        job.conclude(worker, decided).await;
-        None
+    let mut job = Job::new(Route::read(lane, &delivery.properties), delivery);
+    let mut decided = job.decide(worker, true).await;
+    if let Ok(Ok(DeliveryOutcome::GivesWay(substitute))) = decided {
+        job = job.exchange(substitute);
+        decided = job.decide(worker, false).await;
     }
-    .instrument(span)
-    .await
+    if matches!(&decided, Ok(Ok(DeliveryOutcome::Finished(run))) if run.record_id.is_some()) {
+        return Some(job);
+    }
+    job.conclude(worker, decided).instrument(job.span.clone()).await;
+    None
 }
 
 impl Job {
+    fn new(mut route: Route, delivery: Delivery) -> Self {
+        let span = tracing::info_span!(
+            "job",
+            request_id = Empty,
+            attempt = Empty,
+            trace_id = Empty,
+            otel.kind = "consumer"
+        );
+        telemetry::continue_trace(&span, route.traceparent.as_deref());
+        // If the request came without a trace, its later attempts join this attempt's trace.
+        route.traceparent =
+            route.traceparent.take().or_else(|| span.in_scope(telemetry::traceparent));
+        Self { route, delivery, span, displaced: None }
+    }
+
+    fn exchange(mut self, Substitute { route, message, keeps_delivered }: Substitute) -> Self {
+        let delivered = std::mem::replace(&mut self.delivery.data, message);
+        let displaced = keeps_delivered.then_some((self.route, delivered));
+        Self { displaced, ..Self::new(route, self.delivery) }
+    }
+
+    /// The outer error is a panic.
+    async fn decide(
+        &self,
+        worker: &Worker,
+        may_give_way: bool,
+    ) -> anyhow::Result<anyhow::Result<DeliveryOutcome>> {
+        // This future is large, and in a debug build each one that holds it copies it on the stack.
+        let decide = Box::pin(decide(worker, &self.route, &self.delivery.data, may_give_way));
+        catch_panic(decide).instrument(self.span.clone()).await
+    }
+
     /// Has a dispatcher send the reply or the dead letter, and then acknowledges the message.
     pub async fn refer_result(self, worker: &Worker) {
         let refer = async {
@@ -98,8 +126,14 @@ impl Job {
         worker: &Worker,
         decided: anyhow::Result<anyhow::Result<DeliveryOutcome>>,
     ) {
-        let Self { route, delivery, .. } = self;
-        let settled = Box::pin(async { settle(worker, route, &delivery.data, decided?).await });
+        let Self { route, delivery, displaced, .. } = self;
+        let settled = Box::pin(async {
+            settle(worker, route, &delivery.data, decided?).await?;
+            if let Some((route, message)) = displaced {
+                worker.broker.publish(route, message).await?;
+            }
+            anyhow::Ok(())
+        });
         let answered = match catch_panic(settled).await.and_then(|settled| settled) {
             Ok(()) => delivery.ack(BasicAckOptions::default()).await,
             Err(error) => {
@@ -146,11 +180,17 @@ async fn settle(
             settlement::settle(broker, &**records, *run, route, message).await?
         }
         DeliveryOutcome::Settled => {}
+        DeliveryOutcome::GivesWay(_) => bail!("a message has given way twice"),
     }
     Ok(())
 }
 
-async fn decide(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Result<DeliveryOutcome> {
+async fn decide(
+    worker: &Worker,
+    route: &Route,
+    message: &[u8],
+    may_give_way: bool,
+) -> anyhow::Result<DeliveryOutcome> {
     let envelope = &match Envelope::open(message) {
         Ok(envelope) => envelope,
         Err(invalid) => return Ok(DeliveryOutcome::Unusable(invalid.to_string())),
@@ -163,6 +203,13 @@ async fn decide(worker: &Worker, route: &Route, message: &[u8]) -> anyhow::Resul
     let digest = envelope.digest();
     let mut permit = None;
     loop {
+        // This is asked again after a referral, because only then does Redis know the run.
+        if may_give_way
+            && let Some(outcome) =
+                turns::give_way(worker, route, &envelope.request_id, &digest).await?
+        {
+            return Ok(outcome);
+        }
         let accountable = permit.is_some() || worker.settings.worker.slots.get() == 1;
         let claim = coordinator.claim(&envelope.request_id, &digest, accountable).await?;
         let outcome = match claim {
@@ -213,6 +260,7 @@ fn outcome_of(verdict: Verdict) -> anyhow::Result<Option<DeliveryOutcome>> {
         Verdict::Settled => Some(DeliveryOutcome::Settled),
         Verdict::Conflict => Some(conflict()),
         Verdict::Later(reason) => bail!(reason),
+        Verdict::Found(_) => bail!("the dispatcher has answered another question"),
     })
 }
 

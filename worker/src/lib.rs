@@ -16,6 +16,7 @@ mod room;
 pub mod sandbox;
 mod slot;
 mod status;
+mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -58,6 +59,7 @@ struct Worker {
     /// If this worker dies too, that job alone loses an attempt.
     suspect_permit: Semaphore,
     database: DatabaseWatch,
+    failed_fetch: turns::LastFailure,
 }
 
 /// Grades until `stop` is cancelled, then finishes the jobs that it has begun.
@@ -105,6 +107,7 @@ async fn work(
         room: RoomWatch::default(),
         suspect_permit: Semaphore::new(1),
         database: DatabaseWatch::default(),
+        failed_fetch: turns::LastFailure::default(),
         settings,
         records,
         coordinator,

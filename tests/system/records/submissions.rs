@@ -21,6 +21,7 @@ pub async fn an_accepted_run_reads_back_and_rebuilds_its_message(store: &Store) 
         reply_to: Some("replies".into()),
         correlation_id: Some("null".into()),
         traceparent: Some("trace".into()),
+        ..Route::default()
     };
     let mut inline = Request::new(store, "task", "A").await;
     (inline.inline, inline.info.grading_config_id) = (Some(raw(r#"{"own": 1.0}"#)), None);

@@ -25,6 +25,9 @@ pub struct Route {
     pub reply_to: Option<String>,
     pub correlation_id: Option<String>,
     pub traceparent: Option<String>,
+    /// Whether the route was read from a message, and not made by a dispatcher.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_queue: bool,
 }
 
 impl Route {
@@ -37,7 +40,14 @@ impl Route {
             reply_to: given(properties.reply_to()),
             correlation_id: given(properties.correlation_id()),
             traceparent: header(properties, TRACEPARENT),
+            is_from_queue: true,
         }
+    }
+
+    /// Says whether a new run gets a place in the order of turns. One that an upstream service has
+    /// published has done its waiting when the fleet first sees it, and may be owed a reply.
+    pub fn takes_turns(&self) -> bool {
+        !self.is_from_queue && self.reply_to.is_none()
     }
 
     /// Returns a dead letter's route and the reason why it was dead-lettered. A letter that has no

@@ -26,8 +26,8 @@ mod redis_records;
 use std::sync::Arc;
 
 pub use self::coordinator::{
-    Claim, Coordinator, EventPage, EventTail, Lease, Postponement, RedisProblem, Referral, Room,
-    Verdict,
+    Claim, Coordinator, EventPage, EventTail, Lease, NextRun, Postponement, RedisProblem, Referral,
+    Room, Turn, Verdict,
 };
 pub use self::error::StoreError;
 use self::postgres_client::PostgresClient;

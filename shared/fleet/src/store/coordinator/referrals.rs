@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Coordinator;
 use crate::SCHEMA_VERSION;
 use crate::broker::Route;
+use crate::request::RequestId;
 use crate::store::StoreError;
 use crate::store::compression::{compress, decompress};
 use crate::store::records::to_json;
@@ -31,8 +32,24 @@ pub struct Referral {
     /// first.
     #[serde(default)]
     pub has_result: bool,
+    /// If this is set, the worker has no message, and asks for that of this run.
+    #[serde(default)]
+    pub wanted: Option<RequestId>,
     #[serde(skip)]
     pub message: Vec<u8>,
+}
+
+impl Referral {
+    fn new(route: &Route) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION,
+            token: uuid::Uuid::new_v4().to_string(),
+            route: route.clone(),
+            has_result: false,
+            wanted: None,
+            message: Vec::new(),
+        }
+    }
 }
 
 /// What a worker is to do with the message that it has referred.
@@ -47,6 +64,8 @@ pub enum Verdict {
     Conflict,
     /// The message must come back later, for this reason.
     Later(String),
+    /// This is the route of the message that the worker has asked for.
+    Found(Route),
 }
 
 /// Idle connections for waiting on a list. They stay out of the pool, where waiting slots could
@@ -57,38 +76,43 @@ pub(super) struct Waiters(Mutex<Vec<DedicatedConnection>>);
 impl Coordinator {
     /// Hands a message to any dispatcher, and waits for its verdict.
     pub async fn refer(&self, route: &Route, message: &[u8]) -> Result<Verdict, StoreError> {
-        self.ask(route, message, false).await
+        self.ask(&Referral::new(route), message).await
     }
 
     /// Works like [`Self::refer`], for a message whose run has been committed.
     pub async fn refer_result(&self, route: &Route, message: &[u8]) -> Result<Verdict, StoreError> {
-        self.ask(route, message, true).await
+        self.ask(&Referral { has_result: true, ..Referral::new(route) }, message).await
     }
 
-    async fn ask(
+    /// Asks any dispatcher for the route and the message of an unfinished run. Returns the verdict
+    /// instead if there is none.
+    pub async fn ask_for_message(
         &self,
-        route: &Route,
-        message: &[u8],
-        has_result: bool,
-    ) -> Result<Verdict, StoreError> {
-        let token = uuid::Uuid::new_v4().to_string();
-        let (queue, key) = (self.redis.key(&["referrals"]), self.redis.key(&["referral", &token]));
-        let referral = Referral {
-            schema_version: SCHEMA_VERSION,
-            token: token.clone(),
-            route: route.clone(),
-            has_result,
-            message: Vec::new(),
+        request_id: &RequestId,
+    ) -> Result<Result<(Route, Vec<u8>), Verdict>, StoreError> {
+        let wanted = Some(request_id.clone());
+        let referral = Referral { wanted, ..Referral::new(&Route::default()) };
+        let route = match self.ask(&referral, &[]).await? {
+            Verdict::Found(route) => route,
+            verdict => return Ok(Err(verdict)),
         };
+        let key = self.redis.key(&["found", &referral.token]);
+        let message: Option<Vec<u8>> = self.redis.query(&redis::Cmd::get_del(key)).await?;
+        Ok(Ok((route, decompress(&message.ok_or(StoreError::Damaged("message"))?)?)))
+    }
+
+    async fn ask(&self, referral: &Referral, message: &[u8]) -> Result<Verdict, StoreError> {
+        let token = &referral.token;
+        let (queue, key) = (self.redis.key(&["referrals"]), self.redis.key(&["referral", token]));
         let mut ask = redis::pipe();
-        ask.atomic().hset(&key, "referral", to_json(&referral)).ignore();
+        ask.atomic().hset(&key, "referral", to_json(referral)).ignore();
         ask.hset(&key, "message", compress(message)).ignore().expire(&key, WAIT.as_secs() as i64);
-        ask.rpush(&queue, &token).ignore().expire(&queue, WAIT.as_secs() as i64);
+        ask.rpush(&queue, token).ignore().expire(&queue, WAIT.as_secs() as i64);
         self.redis.query_pipeline::<redis::Value>(&ask).await?;
-        if let Some(verdict) = self.pop(&self.redis.key(&["verdict", &token])).await? {
+        if let Some(verdict) = self.pop(&self.redis.key(&["verdict", token])).await? {
             return serde_json::from_str(&verdict).map_err(|_| StoreError::Damaged("verdict"));
         }
-        self.redis.query::<()>(&redis::Cmd::lrem(&queue, 1, &token)).await?;
+        self.redis.query::<()>(&redis::Cmd::lrem(&queue, 1, token)).await?;
         Ok(Verdict::Later("no dispatcher has answered".into()))
     }
 
@@ -107,7 +131,28 @@ impl Coordinator {
     }
 
     pub async fn answer(&self, referral: &Referral, verdict: &Verdict) -> Result<(), StoreError> {
-        let (key, mut answer) = (self.redis.key(&["verdict", &referral.token]), redis::pipe());
+        self.send_answer(redis::pipe(), referral, verdict).await
+    }
+
+    /// Answers a worker that has asked for a run's message.
+    pub async fn hand_over(
+        &self,
+        referral: &Referral,
+        route: Route,
+        message: &[u8],
+    ) -> Result<(), StoreError> {
+        let (key, mut answer) = (self.redis.key(&["found", &referral.token]), redis::pipe());
+        answer.set_ex(key, compress(message), WAIT.as_secs());
+        self.send_answer(answer, referral, &Verdict::Found(route)).await
+    }
+
+    async fn send_answer(
+        &self,
+        mut answer: redis::Pipeline,
+        referral: &Referral,
+        verdict: &Verdict,
+    ) -> Result<(), StoreError> {
+        let key = self.redis.key(&["verdict", &referral.token]);
         answer.atomic().del(self.redis.key(&["referral", &referral.token]));
         answer.rpush(&key, to_json(verdict)).expire(&key, WAIT.as_secs() as i64);
         self.redis.query_pipeline::<redis::Value>(&answer).await.map(drop)

@@ -8,7 +8,7 @@ use strum::IntoStaticStr;
 use super::Coordinator;
 use crate::request::RequestId;
 use crate::store::StoreError;
-use crate::store::records::{MetadataOnly, Run, to_json};
+use crate::store::records::{MetadataOnly, Run, Sender, to_json};
 use crate::store::redis_client::script;
 
 /// Names a staged run. A request id alone is not enough, because it can be used again once its run
@@ -16,6 +16,12 @@ use crate::store::redis_client::script;
 pub struct StagedRun {
     pub request_id: RequestId,
     pub record_id: u64,
+}
+
+/// Where the record has put a run in the order of turns.
+pub struct Place {
+    pub course: String,
+    pub round: u64,
 }
 
 /// Why a run is being staged.
@@ -81,10 +87,12 @@ impl Coordinator {
         &self,
         run: &Run,
         accepted_at: DateTime<Utc>,
+        place: &Place,
         occasion: Occasion,
         assignment: Option<&RawValue>,
     ) -> Result<Staging, StoreError> {
         let (submission, queued) = (&run.submission, run.first_trail_entry(accepted_at));
+        let place = run.route.takes_turns().then_some(place);
         let (verdict, queue_position): (String, _) = self
             .redis
             .call(script!("stage"))
@@ -94,6 +102,9 @@ impl Coordinator {
             .with("submission", submission.id)
             .with("digest", &run.digest)
             .with("lane", run.route.lane.name())
+            .with_optional("course", place.map(|place| &place.course))
+            .with_optional("round", place.map(|place| place.round))
+            .with_optional("sender", place.map(|_| Sender::of(submission).name()))
             .with("facts", to_json(&submission.info))
             .with("body", to_json(&MetadataOnly { metadata: submission.metadata.clone() }))
             .with_optional("assignment", run.assignment_hash.as_ref())

@@ -13,6 +13,7 @@ const FILES: &[(&str, &str)] = &[
     ("record", include_str!("migrations/0001_record.sql")),
     ("erasing", include_str!("migrations/0002_erasing.sql")),
     ("import", include_str!("migrations/0003_import.sql")),
+    ("courses", include_str!("migrations/0004_courses.sql")),
 ];
 
 /// Runs the migrations that are due, each in a transaction. Dispatchers that start together take

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::Row;
 
 use super::import::Wanted;
-use super::rows::{finish_run, insert_run, insert_unseen, record_id, save_submission};
+use super::rows::{finish_run, insert_run, insert_unseen, read_place, record_id, save_submission};
 use super::{Database, blobs, tombstones, unless_redis_fails};
 use crate::broker::Route;
 use crate::digest;
@@ -53,9 +53,11 @@ impl Database {
                 session.begin().await?;
                 match store_pending(&mut session, &new, accepted_at).await? {
                     Stored::New(mut run) => {
+                        let select = sqlx::query("SELECT * FROM unfinished_runs WHERE run_id = $1");
+                        let place = read_place(&session.row(select.bind(record_id(&run)?)).await?);
                         session.commit().await?;
                         drop(session);
-                        self.stage_accepted(&mut run, accepted_at, None).await;
+                        self.stage_accepted(&mut run, accepted_at, &place, None).await;
                         return Ok(Acceptance::New(*run));
                     }
                     Stored::Preceded(request_id) => self.give_way(session, &request_id).await?,
@@ -78,12 +80,10 @@ impl Database {
             return Ok(None);
         }
         let (Pending { mut run, files, .. }, accepted_at) = (Pending::of(new)?, Utc::now());
-        let most_ahead =
+        let inserted =
             insert_unseen(&mut self.session().await?, &mut run, files, accepted_at).await?;
-        if most_ahead.is_none() {
-            return Ok(None);
-        }
-        let is_staged = self.stage_accepted(&mut run, accepted_at, most_ahead).await;
+        let Some((place, most_ahead)) = inserted else { return Ok(None) };
+        let is_staged = self.stage_accepted(&mut run, accepted_at, &place, Some(most_ahead)).await;
         Ok(Some((run, is_staged)))
     }
 

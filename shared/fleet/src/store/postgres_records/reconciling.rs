@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use sqlx::Row;
 
 use super::Database;
-use super::staging::STAGED_PER_LANE;
+use super::positions::STAGED_PER_COURSE;
 use crate::request::Lane;
 use crate::store::StoreError;
 use crate::store::coordinator::{Occasion, Staging, Streams};
@@ -51,15 +51,19 @@ impl Database {
         Ok(())
     }
 
-    /// Stages what Redis lacks of each lane's head, for as long as it has room.
+    /// Stages what Redis lacks of each course's first runs, for as long as it has room.
     pub(super) async fn stage_heads(&self) -> Result<(), StoreError> {
         let staged = self.coordinator.staged_runs().await?;
         let staged: HashSet<u64> = staged.iter().map(|run| run.record_id).collect();
         for lane in Lane::ALL {
             let select = sqlx::query(
-                "SELECT run_id FROM unfinished_runs WHERE lane = $1 ORDER BY ticket LIMIT $2",
+                "SELECT run_id FROM waiting_courses($1) waiting, LATERAL (
+                     SELECT run_id, row_number() OVER (ORDER BY round, ticket) AS place
+                     FROM unfinished_runs WHERE lane = $1 AND course = waiting
+                     ORDER BY round, ticket LIMIT $2
+                 ) head ORDER BY place",
             );
-            let select = select.bind(lane.name()).bind(bigint(STAGED_PER_LANE));
+            let select = select.bind(lane.name()).bind(bigint(STAGED_PER_COURSE));
             let head = self.session().await?.rows(select).await?;
             let ids = head.iter().map(|row| row.number("run_id")).enumerate();
             for (place, id) in Vec::from_iter(ids.filter(|(_, id)| !staged.contains(id))) {

@@ -14,17 +14,19 @@ use crate::clock;
 use crate::external_parts::ExternalParts;
 use crate::reply::SubmissionState;
 use crate::store::StoreError;
+use crate::store::coordinator::Place;
 use crate::store::postgres_client::columns::{Columns, bigint, lookup_key, pack, pack_json};
 use crate::store::postgres_client::{Query, Session};
-use crate::store::records::{MetadataOnly, Run, missed_tests, to_json};
+use crate::store::records::{MetadataOnly, Run, Sender, missed_tests, to_json};
 use crate::trail::EntryId;
 
 /// Makes a query whose rows [`read_run`] takes. The rest of the statement calls the run `r` and
-/// its submission `s`.
+/// its submission `s`. `with` names further columns.
 macro_rules! select_runs {
-    ($rest:literal) => {
+    ($(with $columns:literal,)? $rest:literal) => {
         sqlx::query(concat!(
-            "SELECT r.*, s.info, s.body, s.files_hash, results.outcome FROM runs r
+            "SELECT r.*, s.info, s.body, s.files_hash, results.outcome", $(", ", $columns,)?
+            " FROM runs r
              JOIN submissions s ON s.id = r.submission_id
              LEFT JOIN results ON results.run_id = r.id ",
             $rest
@@ -107,7 +109,7 @@ pub async fn save_submission(session: &mut Session, run: &Run) -> Result<u64, St
     Ok(session.row(bind_submission(save, run)?).await?.number("id"))
 }
 
-/// Stores a run as unfinished, last in its lane, and returns its key. Returns `None` if its request
+/// Stores a run as unfinished, in its sender's next round, and returns its key. Returns `None` if its request
 /// id is in use.
 pub async fn insert_run(
     session: &mut Session,
@@ -121,15 +123,21 @@ pub async fn insert_run(
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
              ON CONFLICT (request_id) DO NOTHING RETURNING id, lane
          )
-         INSERT INTO unfinished_runs SELECT id, lane, nextval(lane || '_tickets') FROM run
+         INSERT INTO unfinished_runs
+         SELECT id, lane, nextval(lane || '_tickets'), course, $12,
+                next_round(lane, course, $12, false)
+         FROM run, coalesce((SELECT course FROM assignments WHERE external_id = $11), '') course
          RETURNING run_id",
     );
-    let row = session.optional_row(bind_run(insert, run, accepted_at)).await?;
+    let insert = bind_run(insert, run, accepted_at)
+        .bind(lookup_key(&run.submission.info.external_assignment_id))
+        .bind(Sender::of(&run.submission).name());
+    let row = session.optional_row(insert).await?;
     Ok(row.map(|row| row.number("run_id")))
 }
 
 /// Stores a new submission with its files and its run in one statement, and gives `run` its ids.
-/// Returns a number that the runs ahead of it in its lane do not exceed.
+/// Returns its place, and a number that the runs ahead of it in its lane do not exceed.
 ///
 /// Returns `None`, and stores nothing, if the request id is in use, if the same request has been
 /// erased, or if the record lacks the assignment's text. The constraints catch whatever happens at
@@ -139,11 +147,14 @@ pub async fn insert_unseen(
     run: &mut Run,
     files: Option<&str>,
     accepted_at: DateTime<Utc>,
-) -> Result<Option<u64>, StoreError> {
+) -> Result<Option<(Place, u64)>, StoreError> {
     let insert = sqlx::query(
-        "WITH submission AS (
+        "WITH place AS MATERIALIZED (
+             SELECT course, next_round($13, course, $21, $22) AS round
+             FROM coalesce((SELECT course FROM assignments WHERE external_id = $2), '') course
+         ), submission AS (
              INSERT INTO submissions
-             SELECT nextval('submissions_id_seq'), $2, $3, $4, $5, 'pending', $6, $7, $8
+             SELECT nextval('submissions_id_seq'), $2, $3, $4, $5, 'pending', $6, $7, $8 FROM place
              WHERE NOT EXISTS (SELECT FROM runs WHERE request_id = $9)
                AND NOT EXISTS (SELECT FROM tombstones WHERE message_hash = $20)
                AND ($15 IS NULL OR EXISTS (SELECT FROM blobs WHERE hash = $15))
@@ -157,19 +168,27 @@ pub async fn insert_unseen(
              SELECT $9, id, $11, $12, $13, $14, $15, $16, $17, $18 FROM submission
              RETURNING id, lane
          ), queued AS (
-             INSERT INTO unfinished_runs SELECT id, lane, nextval(lane || '_tickets') FROM run
-             RETURNING run_id, ticket
+             INSERT INTO unfinished_runs
+             SELECT id, lane, nextval(lane || '_tickets'), course, $21, round FROM run, place
+             RETURNING *
          )
-         SELECT id, run_id, greatest(
+         SELECT id, run_id, course, round, greatest(
              ticket - (SELECT min(ticket) FROM unfinished_runs WHERE lane = $13), 0
          ) AS most_ahead FROM submission, queued",
     );
     let insert = bind_run(bind_submission(insert, run)?, run, accepted_at)
         .bind(files.map(pack))
-        .bind(message_hash(run.submission.request_id.as_str(), &run.digest));
+        .bind(message_hash(run.submission.request_id.as_str(), &run.digest))
+        .bind(Sender::of(&run.submission).name())
+        .bind(run.route.takes_turns());
     let Some(row) = session.row_unless_violation(insert).await? else { return Ok(None) };
     (run.submission.id, run.record_id) = (row.number("id"), Some(row.number("run_id")));
-    Ok(Some(row.number("most_ahead")))
+    Ok(Some((read_place(&row), row.number("most_ahead"))))
+}
+
+/// Reads a row of `unfinished_runs`.
+pub fn read_place(row: &PgRow) -> Place {
+    Place { course: row.get("course"), round: row.number("round") }
 }
 
 /// Binds the eight columns of `submissions` other than `status`, in their order.

@@ -33,7 +33,7 @@ run = {
 if args.assignment then
   reserve_room(run, args.external_assignment_id)
 end
-create_pending_run(run, args.files, args.queued)
+create_pending_run(run, args.files, args.queued, args.sender)
 -- The caller may die before it publishes the run's message.
 rescue_after(run, run.accepted_ms)
 return run_reply("accepted", run)

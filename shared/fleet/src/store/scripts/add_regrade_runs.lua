@@ -15,7 +15,7 @@ for _, new_run in ipairs(cjson.decode(args.runs)) do
       request_id = request_id, submission = id, digest = current.digest, regrade = args.regrade, lane = "bulk",
     }
     reserve_room(run, submission.external_assignment_id)
-    create_pending_run(run, submission.files, queued_data)
+    create_pending_run(run, submission.files, queued_data, args.sender)
     -- If the run's message is never published, the rescuer finds the run once the lane is empty.
     wait_in_lane(run, run.accepted_ms)
     redis.call("RPUSH", key("regrade-runs", args.regrade), request_id)

@@ -1,8 +1,7 @@
 -- Gives a worker a lease on a run, or says why it cannot have one. Returns nil for an unknown
 -- request id, and otherwise a run reply whose verdict names a variant of Rust's `Claim`.
 
-local run_key, now = key("run", args.request_id), now_ms()
-local run = read_hash(run_key)
+local run, now = read_hash(key("run", args.request_id)), now_ms()
 if not run then
   return nil
 end
@@ -40,12 +39,13 @@ if run.state == "pending" then
     wait_in_lane(run, now)
     return run_reply("full", run)
   end
-  run.state, run.token, run.accountable, run.entries = "processing", args.token, args.accountable, 0
+  if tonumber(run.attempt) == 0 then
+    use_turn(run)
+  end
   -- A lease that serves only to commit a failed result is not an attempt at grading.
   local is_attempt = not (exhausted or run.refusal)
   run.attempt = run.attempt + (is_attempt and 1 or 0)
-  write_fields(run_key, run)
-  redis.call("ZREM", key("pending", run.lane), run.request_id)
+  grant_lease(run, args.accountable)
   if is_attempt and run.attempt == 1 then
     count_first_attempt(waited)
   end

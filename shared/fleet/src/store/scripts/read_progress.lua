@@ -4,7 +4,7 @@
 local progress = {}
 for index, given in ipairs(cjson.decode(args.runs)) do
   local request_id, record_id = unpack(given)
-  local run = staged_run(request_id, record_id, "lane", "attempt", "failures")
+  local run = staged_run(request_id, record_id, "lane", "attempt", "failures", "accepted_ms", "course", "round")
   if run then
     progress[index] = { run.state, run.attempt, run.failures, run.state == "pending" and queue_position(run) }
   else

@@ -10,7 +10,7 @@ local queued = trail_entry(
   { "event", EVENT_QUEUED, "at", args.accepted_at, "data", args.queued }
 )
 
-local run = read_fields(run_key, "request_id", "state", "lane")
+local run = read_turn(args.request_id)
 if run and run.state == "finished" then
   return { "committed", false }
 elseif run then
@@ -36,6 +36,9 @@ run = {
   resent_from = args.resent_from,
   regrade = args.regrade,
   accepted_ms = args.accepted_ms,
+  course = args.course,
+  sender = args.sender,
+  round = args.round,
   state = "pending",
   attempt = 0,
   failures = 0,
@@ -67,6 +70,9 @@ write_fields(key("submission", run.submission), { facts = args.facts, body = arg
 hold_staged(key("submission", run.submission))
 write_fields(run_key, run)
 count_as_pending(run)
+if run.round then
+  join_order(run)
+end
 -- The entry's id comes from the record, so it is the same however often the run is staged.
 redis.call("DEL", key("trail", run.request_id))
 redis.call("XADD", key("trail", run.request_id), args.queued_id, unpack(queued))

@@ -19,8 +19,8 @@ local function stage_in_place(run, record_id)
 end
 
 local function remove(run, keeps_streams)
-  redis.call("UNLINK", key("run", run.request_id), key("packed-trail", run.request_id))
   remove_from_lanes(run)
+  redis.call("UNLINK", key("run", run.request_id), key("packed-trail", run.request_id))
   redis.call("ZREM", key("given-up"), run.request_id)
   for _, name in ipairs(cjson.decode(run.webhooks or "[]")) do
     redis.call("ZREM", key("webhook-calls", name), run.request_id)

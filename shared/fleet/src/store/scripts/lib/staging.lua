@@ -49,7 +49,9 @@ local function result_id_of(run)
   end
 end
 
+-- The run leaves the order of turns at once if it is still stored, and otherwise when its turn comes.
 local function remove_from_lanes(run)
+  leave_order(run.request_id)
   redis.call("ZREM", key("unfinished"), run.request_id)
   redis.call("ZREM", key("waiting", run.lane), run.request_id)
   redis.call("ZREM", key("pending", run.lane), run.request_id)
@@ -59,9 +61,9 @@ end
 local function unstage(request_id)
   local run_key = key("run", request_id)
   local run = read_fields(run_key, "request_id", "lane", "submission", "assignment", "config_version")
+  remove_from_lanes(run)
   redis.call("DEL", run_key)
   redis.call("ZREM", key("unrecorded"), request_id)
-  remove_from_lanes(run)
   release_staged(key("submission", run.submission), 0)
   if run.assignment then
     release_staged(key("assignment", run.assignment), run.config_version and SAVED_ASSIGNMENT_S or 0)
