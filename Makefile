@@ -26,7 +26,7 @@ test-vm: debug
 		--config 'target."cfg(unix)".runner = "$(CURDIR)/deploy/scripts/test-in-vm"' -- $(or $(ONLY),$(VM_TESTS))
 
 soak:
-	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: failover::"
+	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: deadline:: failover::"
 
 term: docker
 	cargo test --locked --workspace --release --test system --no-run

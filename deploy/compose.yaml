@@ -55,6 +55,7 @@ services:
       # Workers have no use for these secrets in .env.
       GRADEFLEET_AUTH__STAFF_TOKENS: ""
       GRADEFLEET_AUTH__SUBMIT_TOKENS: ""
+      GRADEFLEET_AUTH__SIGNING_SECRETS: ""
       GRADEFLEET_DATABASE__URL: ""
       POSTGRES_PASSWORD: ""
     volumes:

@@ -1,6 +1,7 @@
 //! The `gradefleet` binary. It parses the command line, and runs a service or a command.
 
 mod assignment;
+mod audit;
 mod author;
 mod cancel;
 mod client;
@@ -14,9 +15,12 @@ mod images;
 mod probe;
 mod regrade;
 mod report;
+mod roster;
+mod sheet;
 mod status;
 mod submissions;
 mod submit;
+mod token;
 mod watch;
 mod webhooks;
 
@@ -80,6 +84,10 @@ enum Command {
     Forget(erase::ForgetArguments),
     /// Erase an assignment's submissions, or those before a date, after showing which
     Prune(erase::PruneArguments),
+    /// Make a token for a user or for each of a roster, or revoke a user's tokens
+    Token(token::Arguments),
+    /// List the changes that staff have made
+    Audit(audit::Arguments),
     /// Show a fleet's lanes and workers
     Status(status::Arguments),
     /// Follow a fleet's submissions as they are graded
@@ -156,6 +164,8 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Cancel(arguments) => cancel::run(arguments).await?,
         Command::Forget(arguments) => erase::forget(arguments).await?,
         Command::Prune(arguments) => erase::prune(arguments).await?,
+        Command::Token(arguments) => token::run(arguments, &settings.auth).await?,
+        Command::Audit(arguments) => audit::run(arguments).await?,
         Command::Status(arguments) => status::run(arguments).await?,
         Command::Watch(arguments) => watch::run(arguments).await?,
         Command::Doctor(arguments) => return Ok(doctor::run(arguments, &settings).await?),

@@ -26,7 +26,7 @@ pub struct Arguments {
     submission: PathBuf,
     #[command(flatten)]
     fleet: Address,
-    /// Whose submission it is [default: GITHUB_ACTOR or USER]
+    /// Whose submission it is [default: the token's user, GITHUB_ACTOR or USER]
     #[arg(long, conflicts_with = "class")]
     user: Option<String>,
     /// Print the request and send nothing
@@ -58,7 +58,10 @@ pub async fn run(arguments: Arguments, languages: Languages) -> anyhow::Result<E
     }
     let handins = match is_class {
         true => reader.handins(vec![path])?,
-        false => vec![Handin::at(path, user(arguments.user)?)],
+        false if arguments.user.is_some() || arguments.dry_run => {
+            vec![Handin::at(path, user(arguments.user)?)]
+        }
+        false => vec![Handin::at(path, user(client.user().await?)?)],
     };
     let request = |handin: &Handin| {
         let mut request = reader.request(handin)?;

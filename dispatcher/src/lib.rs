@@ -14,6 +14,7 @@ mod regrade;
 mod rescuer;
 mod statistics;
 mod status_cache;
+mod tokens;
 mod upkeep;
 mod webhooks;
 
@@ -36,6 +37,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::event_hub::EventHub;
 use crate::status_cache::StatusCache;
+use crate::tokens::TokenVerifier;
 use crate::webhooks::Webhooks;
 
 /// Each `POST /execute` in progress takes one of the 2,047 channels of a RabbitMQ connection.
@@ -52,7 +54,10 @@ struct Dispatcher {
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
+    tokens: TokenVerifier,
     budget: api::Budget,
+    quota_locks: api::QuotaLocks,
+    feed_courses: api::FeedCourses,
     assets: OnceLock<Arc<dyn ObjectStore>>,
     event_hub: EventHub,
     status_cache: StatusCache,
@@ -83,7 +88,10 @@ pub async fn serve(
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(records.clone(), rules, &settings),
+        tokens: TokenVerifier::new(&settings.auth)?,
         budget: api::Budget::new(&settings.http),
+        quota_locks: api::QuotaLocks::new(),
+        feed_courses: api::FeedCourses::new(),
         assets: OnceLock::new(),
         event_hub: EventHub::new(),
         status_cache: StatusCache::new(),

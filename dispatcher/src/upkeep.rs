@@ -38,6 +38,9 @@ pub(crate) async fn run(dispatcher: &Dispatcher) -> Infallible {
         never = repeat("the records cannot be moved from Redis", CHECK_EVERY, || {
             database.import()
         }) => never,
+        never = repeat("assignments' courses cannot be noted", CHECK_EVERY, || {
+            database.note_missing_courses()
+        }) => never,
         never = repeat("RabbitMQ cannot be marked", CHECK_EVERY, || {
             mark_broker(dispatcher, database)
         }) => never,

@@ -22,8 +22,8 @@ settings:
     format: json
 
 auth:
-  # A Secret with the key staff-tokens, and submit-tokens if wanted, each separated by commas.
-  # Without it, one token of each kind is generated.
+  # A Secret with the key staff-tokens, and submit-tokens and signing-secrets if wanted, each
+  # separated by commas. Without it, one of each kind is generated.
   existingSecret: ""
 
 # Where dispatchers put the data that instructors push, and workers read assets. Give one of the

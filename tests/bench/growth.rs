@@ -8,8 +8,9 @@ use crate::footprint;
 use crate::load::{Load, collect, send};
 use crate::spread::Spread;
 use crate::support::course_job::NESTED;
+use crate::support::static_assignment;
 use crate::support::{assignment, prints, submission};
-use crate::without_sandbox::{SLOTS, static_assignment};
+use crate::without_sandbox::SLOTS;
 
 const ROUNDS: usize = 3;
 const JOBS_A_WORKER: usize = 3;

@@ -18,6 +18,7 @@ mod spread;
 #[path = "../support/mod.rs"]
 mod support;
 mod throughput;
+mod turns;
 mod without_sandbox;
 
 use self::record::Scale;
@@ -42,6 +43,9 @@ async fn main() {
     }
     if is_wanted("scope") {
         scope::run().await;
+    }
+    if is_wanted("turns") {
+        turns::run(is_trial).await;
     }
     let scale = if is_trial { Scale::TRIAL } else { Scale::FULL };
     // Throughput comes first, so that PostgreSQL has no large tables to look after meanwhile.

@@ -3,25 +3,16 @@
 
 use std::time::Instant;
 
-use serde_json::{Value, json};
-
 use crate::footprint::{self, ProcessorTime, Stored};
 use crate::load::Load;
 use crate::spread::Spread;
 use crate::support::fleet::{Overrides, WITHOUT_DATABASE};
-use crate::support::{assignment, submission};
+use crate::support::{static_assignment, submission};
 
 const ROUNDS: usize = 10;
 const JOBS: usize = 1000;
 /// The worker gets many slots, because such jobs mostly wait for the servers.
 pub const SLOTS: (&str, &str) = ("WORKER__SLOTS", "16");
-
-pub fn static_assignment() -> Value {
-    let mut config =
-        assignment(json!([{"name": "forbidden_import", "forbidden_imports": ["os"]}]), Value::Null);
-    config["template_name"] = "static_analysis".into();
-    config
-}
 
 pub async fn run() {
     measure("with a database", &[]).await;

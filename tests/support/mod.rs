@@ -50,3 +50,25 @@ pub fn submission(main_py: &str) -> Value {
 pub fn prints(command: &str, expected: &str) -> Value {
     json!({"name": "test", "type": "expect_output", "program_command": command, "expected_output": expected})
 }
+
+/// Returns an assignment that needs no sandbox. Any submission that does not import `os` passes.
+pub fn static_assignment() -> Value {
+    let mut config =
+        assignment(json!([{"name": "forbidden_import", "forbidden_imports": ["os"]}]), Value::Null);
+    config["template_name"] = "static_analysis".into();
+    config
+}
+
+/// Returns an assignment as that of a course. Its external id becomes `<course>-task`.
+pub fn in_course(course: &str, mut config: Value) -> Value {
+    (config["course"], config["external_assignment_id"]) =
+        (course.into(), format!("{course}-task").into());
+    config
+}
+
+/// Returns a submission as a user's work on the assignment that [`in_course`] has named.
+pub fn sent_by(user: &str, course: &str, mut submission: Value) -> Value {
+    (submission["external_user_id"], submission["external_assignment_id"]) =
+        (user.into(), format!("{course}-task").into());
+    submission
+}

@@ -203,54 +203,6 @@ async fn templates_describe_their_tests() {
 }
 
 #[tokio::test]
-async fn every_documented_operation_exists_and_asks_for_the_token_that_it_names() {
-    let fleet =
-        Fleet::start(&[("AUTH__STAFF_TOKENS", "staff"), ("AUTH__SUBMIT_TOKENS", "lms")]).await;
-    let (_, document) = get(&fleet, "/../../openapi.json").await;
-    let (mut open, mut for_staff) = (Vec::new(), Vec::new());
-    for (path, operations) in document["paths"].as_object().unwrap() {
-        let parts = path.split('/').map(|part| if part.starts_with('{') { "1" } else { part });
-        let path = Vec::from_iter(parts).join("/").replace("/api/v1", "");
-        for (method, operation) in operations.as_object().unwrap() {
-            for token in ["", "lms", "staff"] {
-                let request = fleet.request(method.to_uppercase().parse().unwrap(), &path);
-                let reply = request.bearer_auth(token).body("{}").send().await.unwrap();
-                let status = reply.status().as_u16();
-                assert!(
-                    operation["responses"][status.to_string()].is_object(),
-                    "{method} {path}: {status}"
-                );
-                if status == 404 {
-                    assert!(!reply.text().await.unwrap().contains("no such route"), "{path}");
-                }
-                open.extend((token.is_empty() && status != 401).then(|| path.clone()));
-                for_staff.extend((status == 403).then(|| path.clone()));
-            }
-        }
-    }
-    assert_eq!(open, ["/health", "/ready"]);
-    let is_all_for_staff = |path: &str| {
-        ["/configs", "/regrades", "/assignments"].iter().any(|it| path.starts_with(it))
-    };
-    assert_eq!(for_staff.iter().filter(|path| is_all_for_staff(path)).count(), 13);
-    for_staff.retain(|path| !is_all_for_staff(path));
-    let of_submissions = [
-        "/submissions",
-        "/submissions/1",
-        "/submissions/1/runs",
-        "/submissions/external-results",
-        "/submissions/unreadable",
-    ];
-    let rest = ["/templates/1", "/templates/1", "/fleet", "/events", "/results"];
-    let cancelling = ["/submissions/1/cancel", "/submissions/cancel"];
-    let erasing = ["/users/1", "/submissions/prune"];
-    assert_eq!(
-        for_staff,
-        [&["/assets/1"; 2][..], &of_submissions, &rest, &cancelling, &erasing].concat()
-    );
-}
-
-#[tokio::test]
 async fn the_page_and_the_schemas_are_served_from_the_binary() {
     let fleet = Fleet::start(&[("AUTH__STAFF_TOKENS", "staff")]).await;
     let text = async |path: &str| {

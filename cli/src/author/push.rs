@@ -31,6 +31,9 @@ pub struct Arguments {
     /// The file is a custom template, for any assignment to name
     #[arg(long)]
     template: bool,
+    /// The course whose template it is [default: the token's only course, or the whole fleet]
+    #[arg(long, requires = "template")]
+    course: Option<String>,
     /// Where to send the assignment's own image, such as registry.example.org/course
     #[arg(long, env = "GRADEFLEET_REGISTRY")]
     registry: Option<String>,
@@ -48,7 +51,7 @@ pub async fn run(arguments: Arguments, settings: &Settings) -> anyhow::Result<()
     let file = document.file.display().to_string();
     let pushed = async {
         if arguments.template {
-            return push_template(&client, &document).await;
+            return push_template(&client, &document, arguments.course.as_deref()).await;
         }
         ensure!(
             document.json.len() <= MAX_REQUEST_BYTES,
@@ -92,14 +95,19 @@ fn print_fleet_or_own_warnings(reply: Option<&Stored>, own: &[Warning]) {
     print_warnings(reply.and_then(|stored| stored.warnings.as_deref()).unwrap_or(own));
 }
 
-async fn push_template(client: &Client, document: &Document) -> anyhow::Result<String> {
+async fn push_template(
+    client: &Client,
+    document: &Document,
+    course: Option<&str>,
+) -> anyhow::Result<String> {
     let own_warnings = Warnings::default();
     let template = Field::parse(document.json.as_bytes())?.reporting_to(&own_warnings);
     let name = template.object()?.required("name")?.string()?;
     // The template is read here only for its warnings. The fleet decides whether it is valid.
     CustomTemplate::read(&template, &Ceilings::HIGHEST).ok();
 
-    let reply = client.change(Method::PUT, &["templates", &name], document.json.clone()).await;
+    let reply =
+        client.change_in(course, Method::PUT, &["templates", &name], document.json.clone()).await;
     print_fleet_or_own_warnings(reply.as_ref().ok(), &own_warnings.take());
     reply?;
     Ok(format!("Stored the template {name}. An assignment takes it up when it is pushed."))

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
+use gradefleet_fleet::identity::Identity;
 use gradefleet_fleet::listing::{SubmissionList, SubmissionRow};
 use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
@@ -21,6 +22,8 @@ pub use self::retry::{Refusal, Unanswered};
 use self::retry::{RequestError, connection_error, send, with_retries};
 
 pub const NOT_OURS: &str = "the reply is not gradefleet's";
+/// This is how base64 writes the `{"` with which a JSON Web Token begins.
+const JWT_START: &str = "eyJ";
 /// A wrong address should be reported soon. Once it has answered, a restart is worth waiting for.
 const TRIES_AT_FIRST: usize = 4;
 const TRIES_LATER: usize = 120;
@@ -74,6 +77,17 @@ impl Client {
         }
     }
 
+    /// Returns the user whom a signed token names.
+    pub async fn user(&self) -> anyhow::Result<Option<String>> {
+        if self.token.as_ref().is_none_or(|token| !token.starts_with(JWT_START)) {
+            return Ok(None);
+        }
+        match self.read::<Identity>(&["me"], &[]).await {
+            Err(error) if matches!(error.downcast_ref(), Some(Refusal(404, _))) => Ok(None),
+            identity => Ok(identity?.external_user_id),
+        }
+    }
+
     /// Fetches the files that a submission must have. The list is empty if there is no such
     /// assignment, or if the fleet is too old to have the route.
     pub async fn required_files(&self, external_id: &str) -> anyhow::Result<RequiredFiles> {
@@ -111,8 +125,23 @@ impl Client {
         path: &[&str],
         body: String,
     ) -> anyhow::Result<T> {
+        self.change_in(None, method, path, body).await
+    }
+
+    /// Works like [`Self::change`], on a route that can be kept to one course.
+    pub async fn change_in<T: DeserializeOwned>(
+        &self,
+        course: Option<&str>,
+        method: Method,
+        path: &[&str],
+        body: String,
+    ) -> anyhow::Result<T> {
+        let mut url = self.url(path);
+        if let Some(course) = course {
+            url.query_pairs_mut().append_pair("course", course);
+        }
         let reply = with_retries(1, async || {
-            let request = self.request(method.clone(), self.url(path));
+            let request = self.request(method.clone(), url.clone());
             self.text(request.header("Content-Type", "application/json").body(body.clone())).await
         });
         serde_json::from_str(&reply.await?).context(NOT_OURS)

@@ -44,7 +44,14 @@ pub(super) async fn send(request: RequestBuilder) -> Result<Response, RequestErr
     let reply: Value = response.json().await.unwrap_or_default();
     let message =
         reply["detail"].as_str().or(reply["detail"][0]["msg"].as_str()).unwrap_or_default();
-    let message = if status == 401 { "set GRADEFLEET_TOKEN to a valid token" } else { message };
+    let advice = "set GRADEFLEET_TOKEN to a valid token";
+    let message = match status {
+        StatusCode::UNAUTHORIZED if message.contains("the token") => {
+            &format!("{message}; {advice}")
+        }
+        StatusCode::UNAUTHORIZED => advice,
+        _ => message,
+    };
     let error = anyhow!(Refusal(
         status.as_u16(),
         format!("{status}: {}", crate::report::one_line(message))

@@ -6,6 +6,7 @@ use super::moodle_names::look_like_groups;
 use super::{Export, Grade, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
 use crate::handin::Lms;
 use crate::report::to_the_second;
+use crate::sheet::escape_formulas;
 
 /// Canvas drops a column whose heading holds one of these.
 const CANVAS_TOTALS: [&str; 8] = [
@@ -137,34 +138,4 @@ fn csv<const N: usize>(
         writer.write_record(row.map(|cell| escape_formulas(&cell)))?;
     }
     Ok(Export { content: writer.into_inner()?, ..Export::default() })
-}
-
-/// Keeps a spreadsheet from running a cell as a formula. The text after each semicolon is guarded
-/// too, since some spreadsheets start a new cell there.
-fn escape_formulas(cell: &str) -> String {
-    let guarded =
-        |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
-            true => format!("'{part}"),
-            false => part.to_owned(),
-        };
-    Vec::from_iter(cell.replace(char::is_control, " ").split(';').map(guarded)).join(";")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_part_of_a_cell_starts_as_a_formula() {
-        for (cell, expected) in [
-            ("=1+1", "'=1+1"),
-            ("\t@SUM(A1)", "' @SUM(A1)"),
-            ("a;-2;+3", "a;'-2;'+3"),
-            ("a\n=1", "a =1"),
-            ("87.5", "87.5"),
-            ("a-b, ação", "a-b, ação"),
-        ] {
-            assert_eq!(escape_formulas(cell), expected);
-        }
-    }
 }

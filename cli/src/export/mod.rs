@@ -6,7 +6,6 @@ mod gradescope;
 mod moodle_names;
 mod output;
 mod placement;
-mod sheet;
 mod worksheet;
 
 use std::path::PathBuf;

@@ -9,8 +9,8 @@ use anyhow::{Context, bail, ensure};
 
 use super::Grade;
 use super::moodle_names::{cleaned, look_like_groups, words};
-use super::sheet::Sheet;
 use crate::handin::Lms;
+use crate::sheet::Sheet;
 
 const GROUP_HEADINGS: [&str; 6] = ["Group", "Grupo", "Gruppe", "Groupe", "Groep", "Gruppo"];
 

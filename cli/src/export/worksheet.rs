@@ -3,8 +3,8 @@
 use anyhow::{Context, ensure};
 
 use super::placement::{Columns, place};
-use super::sheet::Sheet;
 use super::{Export, Grade, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
+use crate::sheet::Sheet;
 
 pub fn fill(
     worksheet: &str,

@@ -24,7 +24,7 @@ export function showSignIn(root, refusal, proceed) {
     h(
       "p.muted",
       {},
-      "This fleet needs one of the tokens in ",
+      "This fleet needs a token for a course's staff, or one of those in ",
       h("code", {}, "auth.staff_tokens"),
       ".",
     ),

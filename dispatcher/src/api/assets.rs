@@ -1,12 +1,15 @@
-//! Handles the routes that store an asset under its hash, and say whether it is stored.
+//! Handles the routes that store an asset under its hash, and keeps each course to its own assets.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
+use gradefleet_engine::json::quote;
 use gradefleet_fleet::assets::{self, PushedAsset};
+use gradefleet_fleet::identity::Courses;
 use object_store::buffered::BufWriter;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
@@ -14,7 +17,8 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 use super::body::Upload;
-use super::extract::Name;
+use super::caller::Caller;
+use super::extract::{Name, Query};
 use super::{ApiError, App};
 use crate::Dispatcher;
 
@@ -22,12 +26,51 @@ use crate::Dispatcher;
 const PARTS_AT_ONCE: usize = 2;
 const UPLOAD_BYTES: usize = (PARTS_AT_ONCE + 1) * (10 << 20);
 
+/// Refuses an asset that is not the caller's to use, whether or not it exists. A course has those that
+/// its staff have pushed, and those that the operator has put under `courses/<course>/` or `shared/`.
+pub(super) async fn require_own(
+    app: &Dispatcher,
+    caller: &Caller,
+    keys: BTreeSet<&str>,
+) -> Result<(), ApiError> {
+    match first_foreign(app, caller, keys).await? {
+        Some(key) => Err(ApiError::forbidden(format!(
+            "the asset {} is not this course's: push it, or have it put under courses/<course>/ or shared/",
+            quote(key)
+        ))),
+        None => Ok(()),
+    }
+}
+
+async fn first_foreign<'a>(
+    app: &Dispatcher,
+    caller: &Caller,
+    mut keys: BTreeSet<&'a str>,
+) -> Result<Option<&'a str>, ApiError> {
+    keys.retain(|key| match Vec::from_iter(key.splitn(3, '/'))[..] {
+        ["shared", _, ..] => false,
+        ["courses", course, _] => !caller.courses.include(Some(course)),
+        _ => caller.courses != Courses::All,
+    });
+    let pushed = Vec::from_iter(keys.iter().copied().filter(|key| assets::hash_in(key).is_some()));
+    if !pushed.is_empty() {
+        let granted = app.database()?.granted_assets(&pushed, &caller.courses).await?;
+        keys.retain(|key| !granted.contains(*key));
+    }
+    Ok(keys.pop_first())
+}
+
 pub(super) async fn read(
     State(app): App,
+    caller: Caller,
     Name(sha256): Name,
 ) -> Result<Json<PushedAsset>, ApiError> {
     let source = key_of(&sha256)?;
-    match store_of(&app)?.head(&Path::from(&*source)).await {
+    let store = store_of(&app)?;
+    if first_foreign(&app, &caller, [&*source].into()).await?.is_some() {
+        return Err(ApiError::no_such("asset"));
+    }
+    match store.head(&Path::from(&*source)).await {
         Ok(found) => Ok(Json(PushedAsset { source, bytes: found.size })),
         Err(object_store::Error::NotFound { .. }) => Err(ApiError::no_such("asset")),
         Err(error) => Err(store_failed(error)),
@@ -36,10 +79,14 @@ pub(super) async fn read(
 
 pub(super) async fn save(
     State(app): App,
+    caller: Caller,
     Name(sha256): Name,
+    query: Query,
     body: Body,
 ) -> Result<Json<PushedAsset>, ApiError> {
-    let source = key_of(&sha256)?;
+    let (source, courses) = (key_of(&sha256)?, caller.courses_to_change(&query)?);
+    let database = courses.listed().map(|_| app.database()).transpose()?;
+    caller.note_detail(format!("asset {source}"));
     let body = Upload::new(body, &app);
     let _share = match app.budget.for_receiving(UPLOAD_BYTES).await {
         Ok(share) => share,
@@ -57,6 +104,9 @@ pub(super) async fn save(
     };
     // Only now does the asset appear, so a key never names other content than its hash says.
     upload.shutdown().await.map_err(store_failed)?;
+    if let Some(database) = database {
+        database.grant_asset(&source, &courses).await?;
+    }
     tracing::info!(source, bytes, "stored an asset");
     Ok(Json(PushedAsset { source, bytes }))
 }

@@ -1,67 +1,89 @@
-//! Tells a caller's role from the request's token, and limits what each role may do and see.
+//! Tells from a request's token who the caller is.
 
-use axum::Extension;
-use axum::extract::{Request, State};
+use std::sync::Arc;
+use std::time::Duration;
+
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::Next;
-use axum::response::Response;
-use gradefleet_fleet::reply::SubmissionState;
-use gradefleet_fleet::settings::{Auth, Secret};
+use gradefleet_fleet::clock;
+use gradefleet_fleet::identity::{Claims, Courses, Role};
+use gradefleet_fleet::settings::Secret;
 use subtle::ConstantTimeEq;
 
-use super::{ApiError, App};
+use super::ApiError;
+use super::caller::Caller;
+use crate::Dispatcher;
+use crate::tokens::TokenError;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Staff,
-    Submitter,
-}
+/// An open stream ends within this long after its token is revoked.
+const RECHECK_EVERY: Duration = Duration::from_secs(10);
 
-impl Role {
-    /// Hides what a student must not see, unless the caller is staff.
-    pub fn view_of(self, state: SubmissionState) -> SubmissionState {
-        match self {
-            Self::Staff => state,
-            Self::Submitter => state.into_student_view(),
-        }
+pub(super) async fn identify(app: &Dispatcher, headers: &HeaderMap) -> Result<Caller, ApiError> {
+    let auth = &app.settings.auth;
+    if !auth.has_tokens() {
+        return Ok(Caller::of_the_fleet(Role::Admin, None));
     }
-
-    fn from_headers(headers: &HeaderMap, auth: &Auth) -> Option<Self> {
-        if !auth.has_tokens() {
-            return Some(Self::Staff);
-        }
-        let credentials = str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()?;
-        let (scheme, token) = credentials.split_once(' ')?;
-        let matches_token =
-            |known: &Secret| known.expose().as_bytes().ct_eq(token.trim().as_bytes()).into();
-        let roles = [(Self::Staff, &auth.staff_tokens), (Self::Submitter, &auth.submit_tokens)];
-        let (role, _) = roles.into_iter().find(|(_, tokens)| tokens.iter().any(matches_token))?;
-        scheme.eq_ignore_ascii_case("bearer").then_some(role)
+    let token = bearer_token(headers).ok_or(TokenError::Unknown)?;
+    let matches = |known: &Secret| known.expose().as_bytes().ct_eq(token.as_bytes()).into();
+    if let Some(place) = auth.staff_tokens.iter().position(matches) {
+        return Ok(Caller::of_the_fleet(Role::Admin, Some(format!("auth.staff_tokens[{place}]"))));
+    } else if auth.submit_tokens.iter().any(matches) {
+        return Ok(Caller::of_the_fleet(Role::Submitter, None));
     }
+    let claims = app.tokens.verify(token).await?;
+    let courses = courses_of(app, &claims).await?;
+    let courses =
+        courses.ok_or_else(|| TokenError::Invalid("the token has been revoked".into()))?;
+    Ok(Caller::signed(claims, courses))
 }
 
-/// This middleware refuses a request without a valid token, and adds the caller's [`Role`] to any
-/// other.
-pub(super) async fn identify(
-    State(app): App,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
-    let role = Role::from_headers(request.headers(), &app.settings.auth).ok_or_else(|| {
-        ApiError::new(StatusCode::UNAUTHORIZED, "send a valid token as 'Authorization: Bearer …'")
-    })?;
-    request.extensions_mut().insert(role);
-    Ok(next.run(request).await)
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let credentials = str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()?;
+    let (scheme, token) = credentials.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
-pub(super) async fn require_staff(
-    Extension(role): Extension<Role>,
-    request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
-    match role {
-        Role::Staff => Ok(next.run(request).await),
-        Role::Submitter => Err(ApiError::new(StatusCode::FORBIDDEN, "this needs a staff token")),
+async fn courses_of(app: &Dispatcher, claims: &Claims) -> Result<Option<Courses>, ApiError> {
+    let database = app.database()?;
+    // The records that are still in Redis cannot be told apart by their course.
+    if claims.role != Role::Admin {
+        database.refuse_during_import().await?;
+    }
+    Ok(database.unrevoked_courses(claims).await?)
+}
+
+/// Returns once the caller's token has expired, or has been revoked in any course.
+pub(super) async fn until_token_lapses(app: Arc<Dispatcher>, caller: Caller) {
+    let Some(claims) = &caller.claims else { return std::future::pending().await };
+    let revoked = async {
+        loop {
+            tokio::time::sleep(RECHECK_EVERY).await;
+            let Ok(_turn) = app.budget.stream_turn().await else { continue };
+            let Ok(database) = app.database() else { continue };
+            if database
+                .unrevoked_courses(claims)
+                .await
+                .is_ok_and(|now| now.as_ref() != Some(&caller.courses))
+            {
+                return;
+            }
+        }
+    };
+    let _ = tokio::time::timeout(clock::until(claims.expires_at), revoked).await;
+}
+
+impl From<TokenError> for ApiError {
+    fn from(error: TokenError) -> Self {
+        match error {
+            TokenError::Unknown => Self::new(
+                StatusCode::UNAUTHORIZED,
+                "send a valid token as 'Authorization: Bearer …'",
+            ),
+            TokenError::Invalid(cause) => Self::new(StatusCode::UNAUTHORIZED, cause),
+            TokenError::NoKeys => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the identity provider's keys are not available; try again shortly",
+            ),
+        }
     }
 }

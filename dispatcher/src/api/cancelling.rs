@@ -1,6 +1,4 @@
 //! Handles the routes that cancel work.
-//!
-//! Each cancels in a task of its own, so that a client that hangs up cannot leave a run half ended.
 
 use axum::Json;
 use axum::extract::State;
@@ -12,18 +10,23 @@ use gradefleet_fleet::store::SubmissionFilter;
 use tracing::Instrument;
 
 use super::body::Body;
+use super::caller::Caller;
 use super::extract::Id;
 use super::submissions::current_run;
-use super::{ApiError, App, regrades};
+use super::{ApiError, App, regrades, uninterrupted};
 use crate::cancelling::Reach;
 
-pub(super) async fn submission(State(app): App, Id(id): Id) -> Result<Response, ApiError> {
+pub(super) async fn submission(
+    State(app): App,
+    caller: Caller,
+    Id(id): Id,
+) -> Result<Response, ApiError> {
     let (request_id, own) = (current_run(&app, id).await?.submission.request_id, app.clone());
     let cancel = async move { own.cancel(&request_id, Reach::WaitingOrRunning).await };
-    app.background.spawn(cancel.in_current_span()).await.map_err(ApiError::internal)??;
+    uninterrupted(&app, cancel.in_current_span()).await?;
     let run = current_run(&app, id).await?;
     if run.submission.outcome.cancelled {
-        Ok(Json(run.submission.summary()).into_response())
+        Ok(Json(caller.view_of(run.submission).summary()).into_response())
     } else if run.is_finished() {
         Err(ApiError::new(StatusCode::CONFLICT, "the submission has its result already"))
     } else {
@@ -36,13 +39,17 @@ pub(super) async fn submission(State(app): App, Id(id): Id) -> Result<Response, 
 
 pub(super) async fn waiting(
     State(app): App,
+    caller: Caller,
     Body(body): Body,
 ) -> Result<Json<Cancellation>, ApiError> {
     let WaitingWork { external_assignment_id: assignment, external_user_id: user } =
         WaitingWork::parse(&body)?;
-    let (filter, own) = (SubmissionFilter { assignment, user, ..Default::default() }, app.clone());
+    caller.note_selection(&app, assignment.as_deref(), user.as_deref()).await?;
+    let filter =
+        SubmissionFilter { assignment, user, courses: caller.courses, ..Default::default() };
+    let own = app.clone();
     let cancel = async move { own.cancel_waiting(filter).await };
-    Ok(Json(app.background.spawn(cancel.in_current_span()).await.map_err(ApiError::internal)??))
+    Ok(Json(uninterrupted(&app, cancel.in_current_span()).await?))
 }
 
 pub(super) async fn regrade(State(app): App, Id(id): Id) -> Result<Json<Cancellation>, ApiError> {
@@ -54,5 +61,5 @@ pub(super) async fn regrade(State(app): App, Id(id): Id) -> Result<Json<Cancella
     }
     let own = app.clone();
     let cancel = async move { own.cancel_regrade(id).await };
-    Ok(Json(app.background.spawn(cancel.in_current_span()).await.map_err(ApiError::internal)??))
+    Ok(Json(uninterrupted(&app, cancel.in_current_span()).await?))
 }

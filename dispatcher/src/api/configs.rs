@@ -7,19 +7,22 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use gradefleet_engine::assignment::Assignment;
+use gradefleet_engine::assignment::input::course_of;
 use gradefleet_engine::assignment::update::AssignmentUpdate;
 use gradefleet_engine::input::warnings::Warning;
 use gradefleet_engine::json::{Field, quote};
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::reply::RequiredFiles;
-use gradefleet_fleet::store::Config;
+use gradefleet_fleet::store::{Config, SubmissionFilter};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::body::Body;
-use super::extract::{Id, Name, Paged};
+use super::caller::Caller;
+use super::extract::{Id, Name, Paged, Query};
 use super::replies::{self, ListPart, to_json};
 use super::saved::{SavedAssignment, means_the_same, unreadable, with_stored_copies};
-use super::{ApiError, App};
+use super::{ApiError, App, assets};
 use crate::Dispatcher;
 
 /// An update that names one of these keys takes fresh copies of the stored templates.
@@ -49,20 +52,58 @@ pub(super) struct ReplyWithWarnings {
 
 type Answer<T> = Result<Json<T>, ApiError>;
 
-pub(super) async fn create(State(app): App, Body(body): Body) -> Answer<ReplyWithWarnings> {
-    let text = with_stored_copies(&app, Field::parse(&body)?.raw()).await?;
-    let Assignment { external_id, warnings, .. } = app.admission.check(&text).await?;
-    let id = app.records.create_config(&external_id, &text).await?.ok_or_else(|| {
+pub(super) async fn create(
+    State(app): App,
+    caller: Caller,
+    Body(body): Body,
+) -> Answer<ReplyWithWarnings> {
+    let sent = Field::parse(&body)?;
+    sent.object()?;
+    caller.require_course(course_of(sent.raw()).as_deref())?;
+    let text = with_stored_copies(&app, sent.raw()).await?;
+    let assignment = app.admission.check(&text).await?;
+    assets::require_own(&app, &caller, assignment.asset_keys()).await?;
+    let Assignment { external_id, course, warnings, .. } = assignment;
+    let id = match would_adopt_submissions(&app, &caller, &external_id).await? {
+        true => None,
+        false => app.records.create_config(&external_id, &text).await?,
+    };
+    let id = id.ok_or_else(|| {
         let taken = format!("external_assignment_id {} is taken", quote(&external_id));
         ApiError::new(StatusCode::BAD_REQUEST, taken)
     })?;
     tracing::info!(id, external_id, "saved an assignment");
+    caller.note(|subject| {
+        (subject.courses, subject.external_assignment_id) =
+            (Vec::from_iter(course), Some(external_id));
+    });
     let config = reply(&app, app.records.config(id).await?).await?;
     Ok(Json(ReplyWithWarnings { config, warnings }))
 }
 
-pub(super) async fn list(State(app): App, Paged(page): Paged) -> Result<Response, ApiError> {
-    let configs = Arc::<[Config]>::from(app.records.active_configs(page).await?);
+/// Requests that brought their own assignment may have used the id. Saving one under it would give
+/// their submissions to the caller's course.
+async fn would_adopt_submissions(
+    app: &Dispatcher,
+    caller: &Caller,
+    external_id: &str,
+) -> Result<bool, ApiError> {
+    let any =
+        SubmissionFilter { assignment: Some(external_id.into()), limit: 1, ..Default::default() };
+    Ok(caller.courses != Courses::All
+        && !app.records.list_submissions(&any).await?.submissions.is_empty())
+}
+
+pub(super) async fn list(
+    State(app): App,
+    caller: Caller,
+    Paged(page): Paged,
+    query: Query,
+) -> Result<Response, ApiError> {
+    let configs = Arc::<[Config]>::from(match caller.courses_asked_for(&app, &query)? {
+        Courses::All => app.records.active_configs(page).await?,
+        courses => app.database()?.active_configs_in(&courses, page).await?,
+    });
     let read = |app: Arc<Dispatcher>, (configs, index): (Arc<[Config]>, usize)| async move {
         let mut items = Vec::new();
         if let Some(config) = configs.get(index) {
@@ -100,16 +141,18 @@ pub(super) async fn by_id(State(app): App, Id(id): Id) -> Result<Response, ApiEr
 
 pub(super) async fn update_by_external_id(
     app: App,
+    caller: Caller,
     Name(id): Name,
     body: Body,
 ) -> Answer<ReplyWithWarnings> {
     let config = found(app.records.active_config(&id).await?)?;
-    update(app, Id(config.id), body).await
+    update(app, caller, Id(config.id), body).await
 }
 
 /// Starts again if another update lands meanwhile, so that neither is lost.
 pub(super) async fn update(
     State(app): App,
+    caller: Caller,
     Id(id): Id,
     Body(body): Body,
 ) -> Answer<ReplyWithWarnings> {
@@ -119,6 +162,8 @@ pub(super) async fn update(
         let is_active = changes.is_active()?.unwrap_or(old.is_active);
         let old_text = app.records.assignment(&old.assignment_hash).await?;
         let new_text = changes.apply_to(&Field::root(&old_text).object().map_err(unreadable)?)?;
+        let course = course_of(new_text.as_ref().unwrap_or(&old_text));
+        caller.require_course(course.as_deref())?;
         let names_templates = TEMPLATE_KEYS.iter().any(|key| changes.names(key));
         let new_text = match new_text {
             Some(text) if names_templates => Some(with_stored_copies(&app, &text).await?),
@@ -127,7 +172,10 @@ pub(super) async fn update(
 
         let resulting = Field::root(new_text.as_ref().unwrap_or(&old_text)).object()?;
         let warnings = match app.admission.check(&changes.with_unknown_keys(&resulting)).await {
-            Ok(assignment) => assignment.warnings,
+            Ok(assignment) => {
+                require_own_new_assets(&app, &caller, &assignment, &old).await?;
+                assignment.warnings
+            }
             // An assignment that no longer fits the settings can still be taken out of use.
             Err(_) if !is_active && new_text.is_none() => Vec::new(),
             Err(refusal) => return Err(refusal.into()),
@@ -139,10 +187,33 @@ pub(super) async fn update(
         };
         if app.records.update_config(&old, text, is_active).await? {
             tracing::info!(id, version = old.version + 1, "updated an assignment");
+            // Both courses are told of an assignment that moves.
+            caller.note(|subject| {
+                subject.courses.extend(course.filter(|it| !subject.courses.contains(it)))
+            });
             break (app.records.config(id).await?, warnings);
         }
     };
-    Ok(Json(ReplyWithWarnings { config: reply(&app, config).await?, warnings }))
+    let config = reply(&app, config).await?;
+    caller.note_detail(format!("version {}", config.version));
+    Ok(Json(ReplyWithWarnings { config, warnings }))
+}
+
+/// An assignment keeps the assets that an admin has given it.
+async fn require_own_new_assets(
+    app: &Dispatcher,
+    caller: &Caller,
+    new: &Assignment,
+    old: &Config,
+) -> Result<(), ApiError> {
+    let mut keys = new.asset_keys();
+    if caller.courses != Courses::All
+        && let Ok(old) = app.admission.assignment(&old.assignment_hash).await
+    {
+        let had = old.asset_keys();
+        keys.retain(|key| !had.contains(key));
+    }
+    assets::require_own(app, caller, keys).await
 }
 
 pub(super) async fn reply(app: &Dispatcher, config: Option<Config>) -> Result<Reply, ApiError> {

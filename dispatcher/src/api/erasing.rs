@@ -1,47 +1,75 @@
 //! Handles the routes that erase submissions.
 //!
-//! Each erases in a task of its own, so that a client that hangs up cannot leave it half done. That
-//! also keeps the request's path, which may name a user, out of what the erasure logs.
+//! Neither the service's log nor the audit log is told whose they were. So the erasing is done outside
+//! the request's span, whose path may name a user.
 
-use axum::Json;
+use std::collections::BTreeSet;
+
 use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use gradefleet_fleet::erasure::{Erasure, Prune};
-use gradefleet_fleet::store::StoreError;
+use gradefleet_fleet::store::{Owned, StoreError};
 
+use super::audit::Unchanged;
 use super::body::Body;
+use super::caller::Caller;
 use super::extract::{Id, Name};
-use super::{ApiError, App};
+use super::{ApiError, App, uninterrupted};
 use crate::Dispatcher;
 
 type Answer = Result<Json<Erasure>, ApiError>;
 
-pub(super) async fn submission(State(app): App, Id(id): Id) -> Answer {
+pub(super) async fn submission(State(app): App, caller: Caller, Id(id): Id) -> Answer {
     let database = app.database()?.clone();
+    caller.note(|subject| subject.external_user_id = None);
     let erasure = carry_out(&app, async move { database.erase_submission(id).await }).await?;
     if erasure.submissions == 0 { Err(ApiError::no_such("submission")) } else { Ok(erasure) }
 }
 
-pub(super) async fn user(State(app): App, Name(user): Name) -> Answer {
-    let database = app.database()?.clone();
-    carry_out(&app, async move { database.erase_user(&user).await }).await
+pub(super) async fn user(State(app): App, caller: Caller, Name(user): Name) -> Answer {
+    let (database, courses) = (app.database()?.clone(), caller.courses.clone());
+    let erasure = carry_out(&app, async move { database.erase_user(&user, courses).await }).await?;
+    note_erasure(&app, &caller, &erasure).await;
+    Ok(erasure)
 }
 
-pub(super) async fn prune(State(app): App, Body(body): Body) -> Answer {
-    let (database, prune) = (app.database()?.clone(), Prune::parse(&body)?);
+pub(super) async fn prune(
+    State(app): App,
+    caller: Caller,
+    Body(body): Body,
+) -> Result<Response, ApiError> {
+    let (database, prune, courses) =
+        (app.database()?.clone(), Prune::parse(&body)?, caller.courses.clone());
     if prune.dry_run {
-        return Ok(Json(database.prune(&prune).await?));
+        return Ok(
+            (Extension(Unchanged), Json(database.prune(&prune, courses).await?)).into_response()
+        );
     }
-    carry_out(&app, async move { database.prune(&prune).await }).await
+    caller.note_selection(&app, prune.external_assignment_id.as_deref(), None).await?;
+    let erasure = carry_out(&app, async move { database.prune(&prune, courses).await }).await?;
+    note_erasure(&app, &caller, &erasure).await;
+    Ok(erasure.into_response())
+}
+
+/// Each course that has lost submissions can read of it, also if an admin has erased them.
+async fn note_erasure(app: &Dispatcher, caller: &Caller, erasure: &Erasure) {
+    let Some(database) = app.database.as_ref().filter(|_| caller.audited.is_some()) else { return };
+    let mut courses = BTreeSet::new();
+    for erased in &erasure.assignments {
+        let owner = database.owner_of(Owned::Assignment(&erased.external_assignment_id)).await;
+        courses.extend(owner.unwrap_or_default().course);
+    }
+    if !courses.is_empty() {
+        caller.note(|subject| subject.courses = courses.into_iter().collect());
+    }
+    caller.note_detail(format!("submissions erased: {}", erasure.submissions));
 }
 
 async fn carry_out(
     app: &Dispatcher,
     erase: impl Future<Output = Result<Erasure, StoreError>> + Send + 'static,
 ) -> Answer {
-    let erased = app.background.spawn(async {
-        erase
-            .await
-            .inspect(|erasure| tracing::info!(count = erasure.submissions, "erased submissions"))
-    });
-    Ok(Json(erased.await.map_err(ApiError::internal)??))
+    let log = |erasure: &Erasure| tracing::info!(count = erasure.submissions, "erased submissions");
+    uninterrupted(app, async move { erase.await.inspect(log) }).await.map(Json)
 }

@@ -1,5 +1,7 @@
 //! Defines the API's error reply, and the HTTP status that each kind of failure gets.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
@@ -15,6 +17,8 @@ use serde::Serialize;
 pub(super) struct ApiError {
     #[serde(skip)]
     status: StatusCode,
+    #[serde(skip)]
+    retry_after_s: Option<u64>,
     detail: Detail,
 }
 
@@ -38,7 +42,18 @@ struct Problem {
 
 impl ApiError {
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: Detail::Text(detail.to_string()) }
+        let retry_after_s = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(5);
+        Self { status, retry_after_s, detail: Detail::Text(detail.to_string()) }
+    }
+
+    pub fn forbidden(detail: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
+    pub fn too_many(cause: &str, wait: Duration) -> Self {
+        let seconds = wait.as_secs_f64().ceil().max(1.0) as u64;
+        let detail = format!("{cause}; try again in {seconds} s");
+        Self { retry_after_s: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail) }
     }
 
     pub fn no_such(thing: &str) -> Self {
@@ -61,18 +76,16 @@ impl ApiError {
 
     fn unprocessable(r#type: &'static str, loc: Vec<Segment>, msg: String) -> Self {
         let detail = Detail::Problems(vec![Problem { r#type, loc, msg }]);
-        Self { status: StatusCode::UNPROCESSABLE_ENTITY, detail }
+        Self { status: StatusCode::UNPROCESSABLE_ENTITY, retry_after_s: None, detail }
     }
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let header = match self.status {
-            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "5")]),
-            _ => None,
-        };
-        (self.status, header, Json(self)).into_response()
+        let challenge =
+            (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        let retry = self.retry_after_s.map(|seconds| [(RETRY_AFTER, seconds)]);
+        (self.status, challenge, retry, Json(self)).into_response()
     }
 }
 

@@ -13,6 +13,7 @@ use gradefleet_fleet::store::{Run, StoreError};
 use gradefleet_fleet::trail::{Entry, EntryId, Event};
 use tokio::time::{sleep, timeout};
 
+use super::caller::Caller;
 use super::extract::Id;
 use super::submissions::current_run;
 use super::{ApiError, App, sse};
@@ -26,6 +27,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) async fn follow(
     State(app): App,
+    caller: Caller,
     Id(id): Id,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
@@ -47,7 +49,7 @@ pub(super) async fn follow(
         let (page, has_more) = viewer.next_page().await;
         Some((page, has_more.then_some(viewer)))
     });
-    Ok(sse::respond(&app, pages))
+    Ok(sse::respond(&app, caller, pages))
 }
 
 /// One client's position in a trail.

@@ -14,8 +14,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::body::Body;
+use super::caller::Caller;
 use super::replies::{as_json, to_json};
-use super::{ApiError, App};
+use super::{ApiError, App, assets};
 
 /// A worker gets this long to start a sandbox and fetch assets.
 const SETUP_TIME: Duration = Duration::from_secs(10);
@@ -26,9 +27,14 @@ pub(super) struct Reply {
     results: Vec<RunResult>,
 }
 
-pub(super) async fn run(State(app): App, Body(body): Body) -> Result<Response, ApiError> {
+pub(super) async fn run(
+    State(app): App,
+    caller: Caller,
+    Body(body): Body,
+) -> Result<Response, ApiError> {
     let field = Field::parse(&body)?.knowing(app.settings.languages);
     let runs = RunRequest::read(&field, &app.settings.limits)?;
+    assets::require_own(&app, &caller, runs.asset_keys().collect()).await?;
     let wait_s = u64::from(app.settings.http.execute_wait_s);
     let (id, not_after) = (RequestId::random(), clock::unix_seconds() + wait_s);
     let message = ExecutionRequest::new(&id, field.raw(), Some(not_after)).to_bytes();

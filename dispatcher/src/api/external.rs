@@ -8,10 +8,12 @@ use gradefleet_engine::language::Language;
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::external;
 use gradefleet_fleet::reply::SubmissionState;
+use gradefleet_fleet::store::Owned;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::body::Body;
+use super::caller::Caller;
 use super::{ApiError, App, configs};
 
 #[derive(Serialize, JsonSchema)]
@@ -27,9 +29,16 @@ pub(super) struct Reply {
     execution_time_ms: u64,
 }
 
-pub(super) async fn record(State(app): App, Body(body): Body) -> Result<Json<Reply>, ApiError> {
+pub(super) async fn record(
+    State(app): App,
+    caller: Caller,
+    Body(body): Body,
+) -> Result<Json<Reply>, ApiError> {
     let mut state = external::read(&Field::parse(&body)?.knowing(app.settings.languages))?;
     let grading_config_id = state.info.grading_config_id.unwrap_or_default();
+    if !caller.reaches(&app, Owned::Config(grading_config_id)).await? {
+        return Err(ApiError::no_such("config"));
+    }
     let saved = configs::reply(&app, app.records.config(grading_config_id).await?).await?.saved;
     Language::choose(state.info.language, &saved.languages)
         .map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, refusal))?;
@@ -37,6 +46,7 @@ pub(super) async fn record(State(app): App, Body(body): Body) -> Result<Json<Rep
 
     let SubmissionState { id, info, outcome, external, .. } =
         app.records.record_external(state).await?;
+    caller.note_submission(id, &info);
     tracing::info!(submission_id = id, "recorded an external result");
     Ok(Json(Reply {
         submission_id: id,

@@ -2,9 +2,11 @@
 //! and logging.
 
 mod assets;
+mod audit;
 mod auth;
 mod body;
 mod budget;
+mod caller;
 mod cancelling;
 mod configs;
 mod dashboard;
@@ -16,12 +18,15 @@ mod external;
 mod extract;
 mod feed;
 mod fleet;
+mod guard;
 mod health;
+mod identities;
 mod manual;
 mod metrics;
 mod observe;
 mod openapi;
 mod pace;
+mod quotas;
 mod regrades;
 mod replies;
 mod results;
@@ -30,6 +35,7 @@ mod routes;
 mod saved;
 mod server;
 mod sse;
+mod students;
 mod submissions;
 mod templates;
 mod unreadable;
@@ -47,9 +53,11 @@ use tower_http::cors::{AllowHeaders, CorsLayer};
 
 pub(crate) use self::budget::Budget;
 use self::error::ApiError;
+pub(crate) use self::feed::FeedCourses;
+use self::guard::{Access, Rule, Scope};
 pub(crate) use self::metrics::Requests;
 use self::observe::{REQUEST_ID, observe};
-use self::route::Access;
+pub(crate) use self::quotas::QuotaLocks;
 pub(crate) use self::server::serve;
 use crate::Dispatcher;
 
@@ -65,11 +73,12 @@ fn router(dispatcher: Arc<Dispatcher>) -> Router {
         let path = route
             .variable()
             .map_or(route.path.into(), |name| route.path.replace(&format!("{{{name}}}"), "{id}"));
-        let handler = guarded(route.handler, route.access, &dispatcher);
+        let handler = guarded(route.rule(), route.handler, &dispatcher);
         router = router.route(&format!("{PREFIX}{path}"), handler);
     }
+    let for_admins = Rule { access: Access::Admin, scope: Scope::Fleet, action: None };
     router = router
-        .route("/metrics", guarded(get(metrics::scrape), Access::Staff, &dispatcher))
+        .route("/metrics", guarded(for_admins, get(metrics::scrape), &dispatcher))
         .fallback(async || ApiError::no_such("route"))
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
@@ -91,18 +100,23 @@ pub(crate) fn monitor(dispatcher: Arc<Dispatcher>) -> Router {
 }
 
 fn guarded(
-    mut handler: MethodRouter<Arc<Dispatcher>>,
-    access: Access,
+    rule: Rule,
+    handler: MethodRouter<Arc<Dispatcher>>,
     dispatcher: &Arc<Dispatcher>,
 ) -> MethodRouter<Arc<Dispatcher>> {
-    if access == Access::Staff {
-        handler = handler.route_layer(middleware::from_fn(auth::require_staff));
+    match rule.access {
+        Access::Open => handler,
+        _ => handler
+            .route_layer(middleware::from_fn_with_state((dispatcher.clone(), rule), guard::guard)),
     }
-    if access != Access::Open {
-        handler =
-            handler.route_layer(middleware::from_fn_with_state(dispatcher.clone(), auth::identify));
-    }
-    handler
+}
+
+/// Does work in a task of its own, so that a client that hangs up cannot leave it half done.
+async fn uninterrupted<T: Send + 'static, E: Into<ApiError> + Send + 'static>(
+    app: &Dispatcher,
+    work: impl Future<Output = Result<T, E>> + Send + 'static,
+) -> Result<T, ApiError> {
+    app.background.spawn(work).await.map_err(ApiError::internal)?.map_err(Into::into)
 }
 
 fn cors(settings: &Http) -> CorsLayer {

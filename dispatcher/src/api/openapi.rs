@@ -5,7 +5,8 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::route::{Access, Route};
+use super::guard::Access;
+use super::route::Route;
 use super::routes;
 use super::{ApiError, PREFIX};
 
@@ -88,10 +89,12 @@ fn responses(route: &Route, generators: &mut SchemaGenerator) -> Value {
     let has_input = route.body.is_some() || !parameters(route).is_empty();
     let common = [
         (needs_token, 401, "The token is missing or wrong."),
-        (route.access == Access::Staff, 403, "This needs a staff token."),
+        (route.access.refusal().is_some(), 403, "The token does not allow this."),
+        (route.scope.noun().is_some(), 404, "There is no such record among the caller's."),
         (route.body.is_some() || route.takes_bytes, 408, "The body came too slowly."),
         (route.body.is_some(), 413, "The body is larger than 15 MiB."),
         (has_input, 422, "The input is not valid."),
+        (needs_token, 501, "A signed token needs a fleet with a database."),
         (
             needs_token,
             503,
@@ -103,7 +106,7 @@ fn responses(route: &Route, generators: &mut SchemaGenerator) -> Value {
         .filter_map(|(applies, status, cause)| applies.then_some((status, cause)));
 
     let mut responses = json!({"200": {"description": description, "content": content}});
-    for (status, cause) in route.errors.iter().copied().chain(common) {
+    for (status, cause) in common.chain(route.errors.iter().copied()) {
         // A probe answers in one form whatever its status.
         let content = if needs_token {
             &of_json(generators.subschema_for::<ApiError>().to_value())

@@ -9,8 +9,9 @@ use gradefleet_fleet::regrade::{Attempts, Regrade, RegradeChange, RegradeStatus}
 use serde_json::json;
 
 use super::body::Body;
+use super::caller::Caller;
 use super::extract::{Id, Name, Paged};
-use super::{ApiError, App};
+use super::{ApiError, App, uninterrupted};
 
 type Answer = Result<Json<Regrade>, ApiError>;
 
@@ -21,11 +22,15 @@ json_object! {
     .example(|| json!({"attempts": "latest"}))
 }
 
-pub(super) async fn start(State(app): App, Name(assignment): Name, Body(body): Body) -> Answer {
+pub(super) async fn start(
+    State(app): App,
+    caller: Caller,
+    Name(assignment): Name,
+    Body(body): Body,
+) -> Answer {
     let NewRegrade { attempts } = NewRegrade::format().read(&Field::parse(&body)?)?;
-    // The work runs in a task of its own, so that a client that hangs up cannot leave it half done.
-    let started = app.background.spawn(app.clone().start_regrade(assignment, attempts));
-    let id = started.await.map_err(ApiError::internal)??;
+    let id = uninterrupted(&app, app.clone().start_regrade(assignment, attempts)).await?;
+    caller.note_detail(format!("regrade {id}"));
     read(State(app), Id(id)).await
 }
 
@@ -56,6 +61,6 @@ pub(super) async fn apply(State(app): App, Id(id): Id) -> Answer {
     if matches!(regrade.status, RegradeStatus::Starting | RegradeStatus::Running) {
         return Err(ApiError::new(StatusCode::CONFLICT, "the regrade has not finished"));
     }
-    app.background.spawn(app.clone().apply_regrade(id)).await.map_err(ApiError::internal)??;
+    uninterrupted(&app, app.clone().apply_regrade(id)).await?;
     read(State(app), Id(id)).await
 }

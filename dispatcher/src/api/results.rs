@@ -6,6 +6,7 @@ use gradefleet_fleet::trail::{Entry, EntryId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::caller::Caller;
 use super::extract::{Paged, Query};
 use super::replies::{self, to_json};
 use super::{ApiError, App};
@@ -27,8 +28,12 @@ struct PublishedResult {
     entry: Entry,
 }
 
-pub(super) async fn list(State(app): App, query: Query) -> Result<Response, ApiError> {
-    let database = app.database()?;
+pub(super) async fn list(
+    State(app): App,
+    caller: Caller,
+    query: Query,
+) -> Result<Response, ApiError> {
+    let (database, courses) = (app.database()?, caller.courses_asked_for(&app, &query)?);
     let after = match query.text("after") {
         None | Some("0") => EntryId::default(),
         Some(id) => EntryId::parse(id)
@@ -36,8 +41,8 @@ pub(super) async fn list(State(app): App, query: Query) -> Result<Response, ApiE
     };
     let limit = query.count("limit")?.unwrap_or(Paged::DEFAULT.limit);
     replies::whole(&app, || async {
-        let entries = database.results_after(after, limit).await?;
-        let next_after = entries.last().and_then(|last| last.id).unwrap_or(after).to_string();
+        let (entries, next_after) = database.results_after(after, limit, &courses).await?;
+        let next_after = next_after.to_string();
         let result =
             |entry: Entry| PublishedResult { id: entry.id.unwrap_or_default().to_string(), entry };
         to_json(&Reply { results: entries.into_iter().map(result).collect(), next_after })

@@ -10,7 +10,10 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::extract::Paged;
+use super::guard::{Access, Rule, Scope};
 use crate::Dispatcher;
+
+pub(super) const NO_DATABASE: &str = "The fleet has no database.";
 
 /// Adds a schema to the generator, and returns a reference to it.
 type SchemaFn = fn(&mut SchemaGenerator) -> Value;
@@ -23,6 +26,9 @@ pub(super) struct Route {
     pub summary: &'static str,
     pub handler: MethodRouter<Arc<Dispatcher>>,
     pub access: Access,
+    pub scope: Scope,
+    /// Whether a call can change what the fleet keeps.
+    is_change: bool,
     pub body: Option<SchemaFn>,
     /// Whether the body is a file, and not JSON.
     pub takes_bytes: bool,
@@ -37,31 +43,27 @@ pub(super) struct Route {
     pub errors: Vec<(u16, &'static str)>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
-    Open,
-    AnyToken,
-    Staff,
-}
-
 /// Returns the schema of a query parameter that is a count.
 pub(super) fn count(default: u64) -> Value {
     json!({"type": "integer", "minimum": 0, "default": default})
 }
 
-/// Starts a route that any valid token may call.
+/// Starts a route. None can be made without its rule of access.
 pub(super) fn route<T: 'static>(
     method: Method,
     path: &'static str,
     handler: impl Handler<T, Arc<Dispatcher>>,
+    (access, scope): (Access, Scope),
 ) -> Route {
     Route {
         handler: on(method.clone().try_into().expect("a standard method"), handler),
+        is_change: !method.is_safe(),
         method,
         path,
         name: "",
         summary: "",
-        access: Access::AnyToken,
+        access,
+        scope,
         body: None,
         takes_bytes: false,
         reply: None,
@@ -81,8 +83,19 @@ impl Route {
         Self { name, summary, ..self }
     }
 
-    pub fn access(self, access: Access) -> Self {
-        Self { access, ..self }
+    pub fn rule(&self) -> Rule {
+        Rule { access: self.access, scope: self.scope, action: self.is_change.then_some(self.name) }
+    }
+
+    pub fn changing_nothing(self) -> Self {
+        Self { is_change: false, ..self }
+    }
+
+    /// Declares the parameter that keeps the route to one course.
+    pub fn for_a_course(self) -> Self {
+        let schema =
+            json!({"type": "string", "description": "Only this course. It needs a database."});
+        self.query("course", schema).error(501, NO_DATABASE)
     }
 
     pub fn header(self, header: &'static str, effect: &'static str) -> Self {

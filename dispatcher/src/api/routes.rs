@@ -1,5 +1,5 @@
-//! Lists every route under `/api/v1`. The router and the OpenAPI document are both made from this
-//! table.
+//! Lists every route under `/api/v1`, with who may call it and how it is kept to their own records.
+//! The router, its guards and the OpenAPI document are all made from this table.
 
 use axum::http::Method;
 use gradefleet_engine::assignment::update::AssignmentUpdate;
@@ -7,11 +7,13 @@ use gradefleet_engine::execute::ExecutionInput;
 use gradefleet_engine::results::Status;
 use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_fleet::assets::PushedAsset;
+use gradefleet_fleet::audit::AuditLog;
 use gradefleet_fleet::cancellation::{Cancellation, WaitingWork};
 use gradefleet_fleet::erasure::{Erasure, Prune};
 use gradefleet_fleet::external::ExternalResult;
+use gradefleet_fleet::identity::{Identity, Revocation};
 use gradefleet_fleet::listing::SubmissionList;
-use gradefleet_fleet::regrade::{Regrade, RegradeChange};
+use gradefleet_fleet::regrade::{self, RegradeChange};
 use gradefleet_fleet::reply::{Detail, RequiredFiles, Summary};
 use gradefleet_fleet::request::SubmissionInput;
 use gradefleet_fleet::schema;
@@ -20,10 +22,12 @@ use gradefleet_fleet::unreadable::UnreadableInput;
 use serde_json::json;
 
 use super::extract::Paged;
-use super::route::{Access, Route, count, route};
+use super::guard::Access::{AnyToken, NoStudents, Open, Staff, StaffOrStudent};
+use super::guard::Scope::{Assignment, ByHandler, Config, Fleet, Regrade, Submission};
+use super::route::{NO_DATABASE, Route, count, route};
 use super::{
-    assets, cancelling, configs, erasing, events, execute, external, feed, fleet, health, regrades,
-    results, submissions, templates, unreadable,
+    assets, audit, cancelling, configs, erasing, events, execute, external, feed, fleet, health,
+    identities, regrades, results, submissions, templates, unreadable,
 };
 use crate::statistics::Statistics;
 
@@ -33,33 +37,33 @@ pub(super) fn all() -> Vec<Route> {
     const NO_SUBMISSION: &str = "There is no such submission.";
     const NO_TEMPLATE: &str = "There is no such template.";
     const NO_REGRADE: &str = "There is no such regrade.";
-    const NO_DATABASE: &str = "The fleet has no database.";
     const NO_ASSET_STORE: &str = "The dispatcher has no asset store that it may write to.";
     const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
     vec![
-        route(Method::POST, "/configs", configs::create)
+        route(Method::POST, "/configs", configs::create, (Staff, ByHandler))
             .named("create_config", "Save an assignment")
-            .access(Access::Staff)
             .body(schema::assignment)
             .reply::<configs::ReplyWithWarnings>()
             .error(400, "Its external id is taken."),
-        route(Method::GET, "/configs", configs::list)
+        route(Method::GET, "/configs", configs::list, (Staff, ByHandler))
             .named("list_configs", "List the active assignments, by id")
-            .access(Access::Staff)
+            .for_a_course()
             .paged_reply::<configs::Reply>(),
-        route(Method::GET, "/configs/{external_assignment_id}", configs::by_external_id)
-            .named("get_config", "Read an active assignment")
-            .access(Access::Staff)
-            .reply::<configs::Reply>()
-            .error(404, NO_ACTIVE_CONFIG),
-        route(Method::GET, "/configs/id/{id}", configs::by_id)
+        route(
+            Method::GET,
+            "/configs/{external_assignment_id}",
+            configs::by_external_id,
+            (Staff, Assignment),
+        )
+        .named("get_config", "Read an active assignment")
+        .reply::<configs::Reply>()
+        .error(404, NO_ACTIVE_CONFIG),
+        route(Method::GET, "/configs/id/{id}", configs::by_id, (Staff, Config))
             .named("get_config_by_id", "Read an assignment, active or not")
-            .access(Access::Staff)
             .reply::<configs::Reply>()
             .error(404, NO_CONFIG),
-        route(Method::PUT, "/configs/{id}", configs::update)
+        route(Method::PUT, "/configs/{id}", configs::update, (Staff, Config))
             .named("update_config_by_id", "Update an assignment, active or not")
-            .access(Access::Staff)
             .body(AssignmentUpdate::schema)
             .reply::<configs::ReplyWithWarnings>()
             .error(404, NO_CONFIG),
@@ -67,36 +71,37 @@ pub(super) fn all() -> Vec<Route> {
             Method::PUT,
             "/configs/external/{external_assignment_id}",
             configs::update_by_external_id,
+            (Staff, Assignment),
         )
         .named("update_config", "Update an active assignment")
-        .access(Access::Staff)
         .body(AssignmentUpdate::schema)
         .reply::<configs::ReplyWithWarnings>()
         .error(404, NO_ACTIVE_CONFIG),
-        route(Method::PUT, "/assets/{sha256}", assets::save)
+        route(Method::PUT, "/assets/{sha256}", assets::save, (Staff, ByHandler))
             .named("save_asset", "Store a file under its hash, for assignments to use")
-            .access(Access::Staff)
+            .for_a_course()
             .taking_bytes()
             .reply::<PushedAsset>()
             .error(413, "It is larger than the operator allows.")
             .error(501, NO_ASSET_STORE),
-        route(Method::GET, "/assets/{sha256}", assets::read)
+        route(Method::GET, "/assets/{sha256}", assets::read, (Staff, ByHandler))
             .named("get_asset", "Say whether a file is stored")
-            .access(Access::Staff)
             .reply::<PushedAsset>()
             .error(404, "There is no such asset.")
             .error(501, NO_ASSET_STORE),
-        route(Method::POST, "/submissions", submissions::create)
+        route(Method::POST, "/submissions", submissions::create, (AnyToken, ByHandler))
             .named("submit", "Accept a submission for grading")
             .header("Idempotency-Key", "The same key and body give the same submission.")
             .body(|generator| SubmissionInput::format().schema(generator))
             .reply::<Summary>()
             .error(400, WRONG_LANGUAGE)
             .error(404, NO_ACTIVE_CONFIG)
-            .error(409, "The key was used with another body."),
-        route(Method::GET, "/submissions", submissions::list)
+            .error(403, "A student has set what is not theirs to choose.")
+            .error(409, "The key was used with another body.")
+            .error(429, "The user is over a quota. Try again after Retry-After."),
+        route(Method::GET, "/submissions", submissions::list, (Staff, ByHandler))
             .named("list_submissions", "List submissions in brief, newest first")
-            .access(Access::Staff)
+            .for_a_course()
             .query(
                 "assignment",
                 json!({"type": "string", "description": "An external_assignment_id."}),
@@ -106,33 +111,36 @@ pub(super) fn all() -> Vec<Route> {
             .query("before", json!({"type": "integer", "minimum": 0}))
             .query("limit", count(Paged::DEFAULT.limit))
             .reply::<SubmissionList>(),
-        route(Method::GET, "/submissions/{id}", submissions::detail)
+        route(Method::GET, "/submissions/{id}", submissions::detail, (AnyToken, Submission))
             .named("get_submission", "Read a submission and its result")
             .query("without", json!({"enum": ["files"], "description": "What to leave out."}))
             .reply::<Detail>()
             .error(404, NO_SUBMISSION),
-        route(Method::GET, "/submissions/{id}/events", events::follow)
+        route(Method::GET, "/submissions/{id}/events", events::follow, (AnyToken, Submission))
             .named("follow_submission", "Follow a submission's trail until it has finished")
             .header("Last-Event-ID", "Resumes after this event.")
             .error(404, NO_SUBMISSION),
-        route(Method::GET, "/submissions/{id}/runs", submissions::runs)
+        route(Method::GET, "/submissions/{id}/runs", submissions::runs, (Staff, Submission))
             .named("list_runs", "List every result that a submission has had, oldest first")
-            .access(Access::Staff)
             .reply::<Vec<Summary>>()
             .error(404, NO_SUBMISSION),
-        route(Method::GET, "/submissions/user/{external_user_id}", submissions::of_user)
-            .named("list_submissions_of_user", "List a user's submissions, newest first")
-            .paged_reply::<Summary>(),
-        route(Method::POST, "/submissions/external-results", external::record)
+        route(
+            Method::GET,
+            "/submissions/user/{external_user_id}",
+            submissions::of_user,
+            (AnyToken, ByHandler),
+        )
+        .named("list_submissions_of_user", "List a user's submissions, newest first")
+        .for_a_course()
+        .paged_reply::<Summary>(),
+        route(Method::POST, "/submissions/external-results", external::record, (Staff, ByHandler))
             .named("record_external_result", "Store a result that was graded elsewhere")
-            .access(Access::Staff)
             .body(|generator| ExternalResult::format().schema(generator))
             .reply::<external::Reply>()
             .error(400, WRONG_LANGUAGE)
             .error(404, NO_CONFIG),
-        route(Method::POST, "/submissions/unreadable", unreadable::record)
+        route(Method::POST, "/submissions/unreadable", unreadable::record, (Staff, ByHandler))
             .named("record_unreadable", "Store a hand-in that could not be read, with no score")
-            .access(Access::Staff)
             .header("Idempotency-Key", "The same key and body give the same submission.")
             .body(|generator| UnreadableInput::format().schema(generator))
             .reply::<Summary>()
@@ -142,119 +150,154 @@ pub(super) fn all() -> Vec<Route> {
             Method::GET,
             "/assignments/{external_assignment_id}/required-files",
             configs::required_files,
+            (AnyToken, Assignment),
         )
         .named("list_required_files", "List the files that a submission must have")
         .reply::<RequiredFiles>()
         .error(404, NO_ACTIVE_CONFIG),
-        route(Method::POST, "/execute", execute::run)
+        route(Method::POST, "/execute", execute::run, (NoStudents, ByHandler))
             .named("execute", "Run code and wait for its output; nothing is stored")
+            .changing_nothing()
             .body(|generator| ExecutionInput::format().schema(generator))
             .reply::<execute::Reply>(),
-        route(Method::GET, "/templates", templates::list)
+        route(Method::GET, "/templates", templates::list, (NoStudents, ByHandler))
             .named("list_templates", "List the templates and their tests")
+            .for_a_course()
             .reply::<templates::List>(),
-        route(Method::GET, "/templates/{name}", templates::by_name)
+        route(Method::GET, "/templates/{name}", templates::by_name, (NoStudents, ByHandler))
             .named("get_template", "Read a template and its tests")
+            .for_a_course()
             .reply::<templates::Reply>()
             .error(404, NO_TEMPLATE),
-        route(Method::PUT, "/templates/{name}", templates::save)
+        route(Method::PUT, "/templates/{name}", templates::save, (Staff, ByHandler))
             .named("save_template", "Store or replace a custom template")
-            .access(Access::Staff)
+            .for_a_course()
             .body(CustomTemplate::schema_with_optional_name)
             .reply::<templates::ReplyWithWarnings>()
             .error(400, "A built-in template has that name."),
-        route(Method::DELETE, "/templates/{name}", templates::remove)
+        route(Method::DELETE, "/templates/{name}", templates::remove, (Staff, ByHandler))
             .named("remove_template", "Remove a custom template; assignments keep their copies")
-            .access(Access::Staff)
+            .for_a_course()
             .reply::<templates::Reply>()
             .error(404, NO_TEMPLATE),
-        route(Method::POST, "/assignments/{external_assignment_id}/regrades", regrades::start)
-            .named("start_regrade", "Grade submissions again, without changing any result yet")
-            .access(Access::Staff)
-            .body(|generator| regrades::NewRegrade::format().schema(generator))
-            .reply::<Regrade>()
-            .error(404, NO_ACTIVE_CONFIG),
-        route(Method::GET, "/assignments/{external_assignment_id}/regrades", regrades::list)
-            .named("list_regrades", "List an assignment's regrades, newest first")
-            .access(Access::Staff)
-            .paged_reply::<Regrade>(),
-        route(Method::GET, "/regrades/{id}", regrades::read)
+        route(
+            Method::POST,
+            "/assignments/{external_assignment_id}/regrades",
+            regrades::start,
+            (Staff, Assignment),
+        )
+        .named("start_regrade", "Grade submissions again, without changing any result yet")
+        .body(|generator| regrades::NewRegrade::format().schema(generator))
+        .reply::<regrade::Regrade>()
+        .error(404, NO_ACTIVE_CONFIG),
+        route(
+            Method::GET,
+            "/assignments/{external_assignment_id}/regrades",
+            regrades::list,
+            (Staff, Assignment),
+        )
+        .named("list_regrades", "List an assignment's regrades, newest first")
+        .paged_reply::<regrade::Regrade>(),
+        route(Method::GET, "/regrades/{id}", regrades::read, (Staff, Regrade))
             .named("get_regrade", "Read how far a regrade has got")
-            .access(Access::Staff)
-            .reply::<Regrade>()
+            .reply::<regrade::Regrade>()
             .error(404, NO_REGRADE),
-        route(Method::GET, "/regrades/{id}/changes", regrades::changes)
+        route(Method::GET, "/regrades/{id}/changes", regrades::changes, (Staff, Regrade))
             .named("list_regrade_changes", "List each submission's old and new scores")
-            .access(Access::Staff)
             .paged_reply::<RegradeChange>()
             .error(404, NO_REGRADE),
-        route(Method::POST, "/regrades/{id}/apply", regrades::apply)
+        route(Method::POST, "/regrades/{id}/apply", regrades::apply, (Staff, Regrade))
             .named("apply_regrade", "Make a regrade's results the current ones")
-            .access(Access::Staff)
-            .reply::<Regrade>()
+            .reply::<regrade::Regrade>()
             .error(404, NO_REGRADE)
             .error(409, "It has not finished."),
-        route(Method::GET, "/fleet", fleet::status)
+        route(Method::GET, "/fleet", fleet::status, (Staff, ByHandler))
             .named("fleet_status", "Read the lanes, the workers and the last half hour")
-            .access(Access::Staff)
             .reply::<FleetStatus>(),
-        route(Method::GET, "/events", feed::follow)
+        route(Method::GET, "/events", feed::follow, (Staff, ByHandler))
             .named("follow_all", "Follow every submission's trail, without end")
-            .access(Access::Staff)
+            .for_a_course()
             .query("only", json!({"type": "string", "description": "Events' names, with commas."}))
             .header("Last-Event-ID", "Resumes after this event."),
-        route(Method::GET, "/results", results::list)
+        route(Method::GET, "/results", results::list, (Staff, ByHandler))
             .named("list_results", "List what the results stream has held, oldest first")
-            .access(Access::Staff)
+            .for_a_course()
             .query("after", json!({"type": "string", "description": "The id of a stream entry."}))
             .query("limit", count(Paged::DEFAULT.limit))
-            .reply::<results::Reply>()
-            .error(501, NO_DATABASE),
-        route(Method::POST, "/submissions/{id}/cancel", cancelling::submission)
-            .named("cancel_submission", "End a waiting or running submission, with no score")
-            .access(Access::Staff)
-            .reply::<Summary>()
-            .error(404, NO_SUBMISSION)
-            .error(409, "It has another result already."),
-        route(Method::POST, "/submissions/cancel", cancelling::waiting)
+            .reply::<results::Reply>(),
+        route(
+            Method::POST,
+            "/submissions/{id}/cancel",
+            cancelling::submission,
+            (StaffOrStudent, Submission),
+        )
+        .named("cancel_submission", "End a waiting or running submission, with no score")
+        .reply::<Summary>()
+        .error(404, NO_SUBMISSION)
+        .error(409, "It has another result already."),
+        route(Method::POST, "/submissions/cancel", cancelling::waiting, (Staff, ByHandler))
             .named("cancel_waiting", "Cancel an assignment's or a user's waiting submissions")
-            .access(Access::Staff)
             .body(|generator| WaitingWork::format().schema(generator))
             .reply::<Cancellation>(),
-        route(Method::POST, "/regrades/{id}/cancel", cancelling::regrade)
+        route(Method::POST, "/regrades/{id}/cancel", cancelling::regrade, (Staff, Regrade))
             .named("cancel_regrade", "Cancel a regrade's unfinished runs")
-            .access(Access::Staff)
             .reply::<Cancellation>()
             .error(404, NO_REGRADE)
             .error(409, "It is still starting."),
-        route(Method::DELETE, "/submissions/{id}", erasing::submission)
+        route(Method::DELETE, "/submissions/{id}", erasing::submission, (Staff, Submission))
             .named("erase_submission", "Erase a submission, and stop it if it is unfinished")
-            .access(Access::Staff)
             .reply::<Erasure>()
             .error(404, NO_SUBMISSION)
             .error(501, NO_DATABASE),
-        route(Method::DELETE, "/users/{external_user_id}", erasing::user)
+        route(Method::DELETE, "/users/{external_user_id}", erasing::user, (Staff, ByHandler))
             .named("erase_user", "Erase all of a user's submissions")
-            .access(Access::Staff)
             .reply::<Erasure>()
             .error(501, NO_DATABASE),
-        route(Method::POST, "/submissions/prune", erasing::prune)
+        route(Method::POST, "/submissions/prune", erasing::prune, (Staff, ByHandler))
             .named("prune_submissions", "Erase an assignment's submissions, or old ones")
-            .access(Access::Staff)
             .body(|generator| Prune::format().schema(generator))
             .reply::<Erasure>()
             .error(501, NO_DATABASE),
-        route(Method::GET, "/assignments/{external_assignment_id}/statistics", fleet::statistics)
-            .named("assignment_statistics", "Sum up each user's latest score")
-            .access(Access::Staff)
-            .reply::<Statistics>(),
-        route(Method::GET, "/health", health::health)
+        route(
+            Method::GET,
+            "/assignments/{external_assignment_id}/statistics",
+            fleet::statistics,
+            (Staff, Assignment),
+        )
+        .named("assignment_statistics", "Sum up each user's latest score")
+        .reply::<Statistics>(),
+        route(Method::GET, "/me", identities::me, (AnyToken, Fleet))
+            .named("who_am_i", "Say whom the token stands for")
+            .reply::<Identity>(),
+        route(
+            Method::PUT,
+            "/revocations/{external_user_id}",
+            identities::revoke,
+            (Staff, ByHandler),
+        )
+        .named("revoke_tokens", "Refuse the signed tokens that a user has been given so far")
+        .for_a_course()
+        .reply::<Revocation>(),
+        route(
+            Method::DELETE,
+            "/revocations/{external_user_id}",
+            identities::lift,
+            (Staff, ByHandler),
+        )
+        .named("lift_revocation", "Accept a user's revoked tokens again")
+        .for_a_course()
+        .reply::<Revocation>(),
+        route(Method::GET, "/audit-log", audit::list, (Staff, ByHandler))
+            .named("list_audit_log", "List the changes that staff have made, newest first")
+            .for_a_course()
+            .query("before", json!({"type": "integer", "minimum": 0}))
+            .query("limit", count(Paged::DEFAULT.limit))
+            .reply::<AuditLog>(),
+        route(Method::GET, "/health", health::health, (Open, Fleet))
             .named("health", "Answer while the process runs")
-            .access(Access::Open)
             .reply::<health::Health>(),
-        route(Method::GET, "/ready", health::ready)
+        route(Method::GET, "/ready", health::ready, (Open, Fleet))
             .named("ready", "Say whether a submission can be accepted")
-            .access(Access::Open)
             .reply::<health::Readiness>()
             .error(503, "It cannot."),
     ]

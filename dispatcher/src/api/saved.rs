@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use gradefleet_engine::assignment::input::{AssignmentInput, template_names};
+use gradefleet_engine::assignment::input::{AssignmentInput, course_of, template_names};
 use gradefleet_engine::input::format::{Key, Shape, list, object_schema};
 use gradefleet_engine::json::{Field, Invalid};
 use gradefleet_engine::language::{Language, Languages};
@@ -16,8 +16,10 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::ApiError;
+use super::templates::stored_template;
 use crate::Dispatcher;
 
+const COURSE: &str = "course";
 const LANGUAGES: &str = "languages";
 /// The assignment's custom templates. A reply leaves this key out when there are none.
 const TEMPLATES: &str = "templates";
@@ -58,6 +60,7 @@ impl SavedAssignment {
             let value = match (key.name, saved.get(key.name)) {
                 (TEMPLATES, _) if !has_templates => continue,
                 (LANGUAGES, _) => to_raw_value(&languages),
+                (COURSE, Some(_)) => to_raw_value(&course_of(text)),
                 (_, Some(sent)) => Ok(sent.raw().to_owned()),
                 (_, None) => to_raw_value(&key.default),
             };
@@ -126,13 +129,18 @@ pub(super) async fn with_stored_copies(
     })?;
     let wanted = body.optional("template_name", |field| template_names().read(field))?;
 
+    let course = course_of(assignment);
     let own = Vec::from_iter(listed.iter().filter(|template| !template.is_stored_copy));
     let mut templates = Vec::from_iter(own.iter().map(|template| template.text.to_owned()));
     for name in wanted.unwrap_or_default() {
         if own.iter().any(|template| template.name == name) {
             continue;
         }
-        let stored = if is_reserved(&name) { None } else { app.records.template(&name).await? };
+        let stored = if is_reserved(&name) {
+            None
+        } else {
+            stored_template(app, course.as_slice(), &name).await?
+        };
         if let Some(text) = stored {
             templates.push(Field::root(&text).object()?.with_members(&[(STORED, RawValue::TRUE)]));
         } else if let Some(earlier_copy) = listed.iter().find(|template| template.name == name) {

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::ready;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -11,8 +12,9 @@ use futures::{Stream, StreamExt, stream};
 use gradefleet_fleet::trail::{Entry, EntryId};
 use tokio::time::timeout;
 
-use super::ApiError;
+use super::caller::Caller;
 use super::extract::header;
+use super::{ApiError, auth};
 use crate::Dispatcher;
 
 /// An idle stream sends a comment this often, so that proxies and clients know that it is alive.
@@ -33,13 +35,15 @@ pub(super) fn event(entry: &Entry) -> String {
 
 /// Each piece of `events` is the text of some whole events.
 pub(super) fn respond(
-    app: &Dispatcher,
+    app: &Arc<Dispatcher>,
+    caller: Caller,
     events: impl Stream<Item = Bytes> + Send + 'static,
 ) -> Response {
     // The stream ends when the dispatcher stops. The client then reconnects with its last id.
     let events = events
         .filter(|piece| ready(!piece.is_empty()))
-        .take_until(app.stop.clone().cancelled_owned());
+        .take_until(app.stop.clone().cancelled_owned())
+        .take_until(auth::until_token_lapses(app.clone(), caller));
     let with_comments = stream::unfold(events.boxed(), async |mut events| {
         let next = timeout(LONGEST_SILENCE, events.next()).await.unwrap_or(Some(COMMENT))?;
         Some((Ok::<_, Infallible>(next), events))

@@ -2,26 +2,29 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use gradefleet_engine::json::Field;
 use gradefleet_engine::results::Status;
+use gradefleet_engine::submission::Submission;
+use gradefleet_fleet::admission::{AdmissionError, Refusal};
 use gradefleet_fleet::broker::Route;
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::listing::SubmissionList;
-use gradefleet_fleet::request::{GradingRequest, RequestId, SubmissionInput};
-use gradefleet_fleet::store::{Acceptance, NewRun, Page, Run, SubmissionFilter};
+use gradefleet_fleet::request::{GradingRequest, Lane, RequestId, SubmissionInput};
+use gradefleet_fleet::store::{Acceptance, NewRun, Owned, Page, Run, SubmissionFilter};
 use gradefleet_fleet::telemetry;
 use tracing::{Instrument, Span};
 
-use super::auth::Role;
 use super::body::Body;
 use super::budget::holding;
+use super::caller::Caller;
 use super::extract::{Id, Name, Paged, Query, header};
 use super::replies::{self, ListPart, to_json};
-use super::{ApiError, App};
+use super::{ApiError, App, quotas, students, uninterrupted};
 use crate::Dispatcher;
 
 /// A page of results is read and sent in parts of this many.
@@ -29,25 +32,63 @@ const RESULTS_PER_PART: u64 = 8;
 
 pub(super) async fn create(
     State(app): App,
-    Extension(role): Extension<Role>,
+    caller: Caller,
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<Response, ApiError> {
     let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
-    let request_id = key.unwrap_or_else(RequestId::random);
-    Span::current().record("request_id", request_id.as_str());
-    // A client that hangs up must not stop the work between storing a run and publishing it.
-    let accepted = app.background.spawn(accept(app.clone(), request_id, body).in_current_span());
-    let run = accepted.await.map_err(ApiError::internal)??;
-    Ok(Json(role.view_of(run.submission).summary()).into_response())
+    let run = uninterrupted(&app, accept(app.clone(), caller.clone(), key, body).in_current_span())
+        .await?;
+    caller.note_submission(run.submission.id, &run.submission.info);
+    Ok(Json(caller.view_of(run.submission).summary()).into_response())
 }
 
-async fn accept(app: Arc<Dispatcher>, request_id: RequestId, body: Bytes) -> Result<Run, ApiError> {
-    let request_id = &request_id;
+/// Refuses a submission that is not the caller's to send, and returns its request id.
+async fn authorise(
+    app: &Dispatcher,
+    caller: &Caller,
+    key: RequestId,
+    body: &Field<'_>,
+    lane: Lane,
+) -> Result<RequestId, ApiError> {
+    if caller.courses == Courses::All && caller.audited.is_none() {
+        return Ok(key);
+    }
+    if let Some(student) = caller.student() {
+        let submission = Submission::read(&body.clone().knowing(app.settings.languages))?;
+        students::check_submission(student, &submission, lane)?;
+    }
+    let assignment = body.object()?.required("external_assignment_id")?.string()?;
+    require_assignment(app, caller, &assignment).await?;
+    Ok(caller.request_id_for(key, &assignment))
+}
+
+/// Refuses another course's assignment, in the words for one that does not exist.
+pub(super) async fn require_assignment(
+    app: &Dispatcher,
+    caller: &Caller,
+    id: &str,
+) -> Result<(), ApiError> {
+    match caller.reaches(app, Owned::Assignment(id)).await? {
+        true => Ok(()),
+        false => Err(AdmissionError::from(Refusal::UnknownAssignment(id.into())).into()),
+    }
+}
+
+async fn accept(
+    app: Arc<Dispatcher>,
+    caller: Caller,
+    key: Option<RequestId>,
+    body: Bytes,
+) -> Result<Run, ApiError> {
     let submission = Field::parse(&body)?;
     let lane = SubmissionInput::format().read(&submission)?.lane;
+    let request_id =
+        &authorise(&app, &caller, key.unwrap_or_else(RequestId::random), &submission, lane).await?;
+    Span::current().record("request_id", request_id.as_str());
     let request = GradingRequest::new(request_id, submission.raw(), None);
     let (info, content) = app.admission.admit(&request).await?;
+    let _quota = quotas::check(&app, &caller, &info.external_user_id, request_id).await?;
 
     let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
     let new =
@@ -75,7 +116,7 @@ async fn accept(app: Arc<Dispatcher>, request_id: RequestId, body: Bytes) -> Res
 
 pub(super) async fn detail(
     State(app): App,
-    Extension(role): Extension<Role>,
+    caller: Caller,
     Id(id): Id,
     query: Query,
 ) -> Result<Response, ApiError> {
@@ -87,10 +128,10 @@ pub(super) async fn detail(
     replies::whole(&app, || async {
         let run = current_run(&app, id).await?;
         if !with_files {
-            return to_json(&role.view_of(run.submission).detail_without_files());
+            return to_json(&caller.view_of(run.submission).detail_without_files());
         }
         let files = app.records.files(&run).await?;
-        to_json(&role.view_of(run.submission).detail(&files).map_err(ApiError::internal)?)
+        to_json(&caller.view_of(run.submission).detail(&files).map_err(ApiError::internal)?)
     })
     .await
 }
@@ -105,31 +146,45 @@ pub(super) async fn runs(State(app): App, Id(id): Id) -> Result<Response, ApiErr
 
 pub(super) async fn of_user(
     State(app): App,
-    Extension(role): Extension<Role>,
+    caller: Caller,
     Name(user): Name,
     Paged(page): Paged,
+    query: Query,
 ) -> Result<Response, ApiError> {
-    let read = move |app: Arc<Dispatcher>, (user, left, before): (String, Page, u64)| async move {
+    if !caller.may_act_for(&user) {
+        return Ok(replies::as_json("[]".into()));
+    }
+    let caller = Caller { courses: caller.courses_asked_for(&app, &query)?, ..caller };
+    let read = |app: Arc<Dispatcher>, (caller, user, left, before): (Caller, String, Page, u64)| async move {
         let part = Page { limit: left.limit.min(RESULTS_PER_PART), ..left };
-        let mut runs = app.records.runs_of_user(&user, part).await?;
         // In Redis, expired submissions leave gaps, so a part may be short although more follow.
-        let (found, enough) = (runs.len(), if app.database.is_some() { part.limit } else { 1 });
+        let (mut runs, enough) = match &app.database {
+            Some(database) => {
+                (database.runs_of_user_in(&caller.courses, &user, part).await?, part.limit)
+            }
+            None => (app.records.runs_of_user(&user, part).await?, 1),
+        };
+        let found = runs.len();
         let has_more = found as u64 >= enough && left.limit > part.limit;
         // A submission that arrives meanwhile moves the others on, so one could be listed twice.
         runs.retain(|run| run.submission.id < before);
         let before = runs.last().map_or(before, |run| run.submission.id);
         let limit = left.limit - part.limit + (found - runs.len()) as u64;
         let left = Page { offset: left.offset.saturating_add(part.limit), limit };
-        let items = runs.into_iter().map(|run| to_json(&role.view_of(run.submission).summary()));
+        let items = runs.into_iter().map(|run| to_json(&caller.view_of(run.submission).summary()));
         Ok(ListPart {
             items: items.collect::<Result<_, _>>()?,
-            next: has_more.then_some((user, left, before)),
+            next: has_more.then_some((caller, user, left, before)),
         })
     };
-    replies::list(app, (user, page, u64::MAX), read).await
+    replies::list(app, (caller, user, page, u64::MAX), read).await
 }
 
-pub(super) async fn list(State(app): App, query: Query) -> Result<Json<SubmissionList>, ApiError> {
+pub(super) async fn list(
+    State(app): App,
+    caller: Caller,
+    query: Query,
+) -> Result<Json<SubmissionList>, ApiError> {
     let status = query.text("status").map(|name| {
         let status = Status::ALL.into_iter().find(|status| status.name() == name);
         status.ok_or_else(|| {
@@ -140,6 +195,7 @@ pub(super) async fn list(State(app): App, query: Query) -> Result<Json<Submissio
         assignment: query.text("assignment").map(Into::into),
         user: query.text("user").map(Into::into),
         status: status.transpose()?,
+        courses: caller.courses_asked_for(&app, &query)?,
         before: query.count("before")?,
         limit: query.count("limit")?.unwrap_or(Paged::DEFAULT.limit),
     };

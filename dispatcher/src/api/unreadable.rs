@@ -11,11 +11,14 @@ use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::{digest, unreadable};
 
 use super::body::Body;
+use super::caller::Caller;
 use super::extract::header;
+use super::submissions::require_assignment;
 use super::{ApiError, App};
 
 pub(super) async fn record(
     State(app): App,
+    caller: Caller,
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<Response, ApiError> {
@@ -23,10 +26,11 @@ pub(super) async fn record(
     let body = Field::parse(&body)?;
     let mut state = unreadable::read(&body)?;
     let assignment = &state.info.external_assignment_id;
+    require_assignment(&app, &caller, assignment).await?;
     let unknown = || AdmissionError::from(Refusal::UnknownAssignment(assignment.clone()));
     let config = app.records.active_config(assignment).await?.ok_or_else(unknown)?;
     state.info.grading_config_id = Some(config.id);
-    state.request_id = key.unwrap_or(state.request_id);
+    state.request_id = key.map_or(state.request_id, |key| caller.request_id_for(key, assignment));
 
     let digest = digest::of_values([body.raw()]);
     let run = app.records.record_unreadable(state, &digest).await?;
@@ -34,6 +38,7 @@ pub(super) async fn record(
         let reused = "this Idempotency-Key was used for another submission";
         return Err(ApiError::new(StatusCode::CONFLICT, reused));
     }
+    caller.note_submission(run.submission.id, &run.submission.info);
     tracing::info!(submission_id = run.submission.id, "recorded an unreadable hand-in");
     Ok(Json(run.submission.summary()).into_response())
 }

@@ -26,8 +26,8 @@
 {{- end }}
 
 {{/*
-The size of a worker's disk cache in MiB. Kubernetes evicts a pod that passes it, and a worker makes
-room only after a download, so each slot may add the largest asset. Takes a list of the root and a pool.
+The size of a worker's disk cache in MiB. Kubernetes evicts a pod that passes it, and a worker's slots
+may all download at once, so each may add the largest asset. Takes a list of the root and a pool.
 */}}
 {{- define "gradefleet.assets.cacheMb" -}}
 {{- $assets := ((first .).Values.settings).assets | default dict }}

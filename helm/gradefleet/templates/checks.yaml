@@ -8,6 +8,7 @@
   "database.url" "comes from the postgresql values"
   "auth.staff_tokens" "comes from auth.existingSecret"
   "auth.submit_tokens" "comes from auth.existingSecret"
+  "auth.signing_secrets" "comes from auth.existingSecret"
   "http.listen" "comes from listenAddress"
   "telemetry.listen" "comes from listenAddress"
   "worker.slots" "comes from the value worker.slots"

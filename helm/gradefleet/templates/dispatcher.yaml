@@ -39,6 +39,8 @@ spec:
             {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__STAFF_TOKENS" "auth" "staff-tokens") | nindent 12 }}
             {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__SUBMIT_TOKENS" "auth" "submit-tokens") | nindent 12 }}
                   optional: true
+            {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__SIGNING_SECRETS" "auth" "signing-secrets") | nindent 12 }}
+                  optional: true
             {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
           ports:
             - {name: http, containerPort: 8000}

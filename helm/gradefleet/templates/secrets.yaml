@@ -1,5 +1,5 @@
 {{- $generated := dict
-  "auth" (dict "staff-tokens" (randAlphaNum 40) "submit-tokens" (randAlphaNum 40))
+  "auth" (dict "staff-tokens" (randAlphaNum 40) "submit-tokens" (randAlphaNum 40) "signing-secrets" (randAlphaNum 64))
   "rabbitmq" (dict "username" "gradefleet" "password" (randAlphaNum 40))
   "redis" (dict "password" (randAlphaNum 40))
 }}

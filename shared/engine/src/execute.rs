@@ -108,6 +108,10 @@ impl RunRequest {
         self.language.into()
     }
 
+    pub fn asset_keys(&self) -> impl Iterator<Item = &str> {
+        self.assets.iter().map(|asset| &*asset.source)
+    }
+
     /// Returns the longest time that all the runs can take together.
     pub fn longest(&self) -> Duration {
         self.time.min(self.limits.wall * self.inputs.len() as u32)

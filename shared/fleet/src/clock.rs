@@ -26,6 +26,17 @@ pub(crate) fn parse_time(text: &str) -> Option<DateTime<Utc>> {
     NaiveDateTime::parse_from_str(text, TIME_FORMAT).ok().map(|time| time.and_utc())
 }
 
+/// Returns how long ago a time in the form of [`now`] was. A time to come was no time ago.
+pub fn since(time: &str) -> Option<Duration> {
+    parse_time(time).map(|time| (Utc::now() - time).to_std().unwrap_or_default())
+}
+
+/// Returns how long it is until a Unix time.
+pub fn until(unix_seconds: f64) -> Duration {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+    Duration::try_from_secs_f64((unix_seconds - now).max(0.0)).unwrap_or(Duration::MAX)
+}
+
 pub fn unix_seconds() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }

@@ -4,6 +4,7 @@
 
 pub mod admission;
 pub mod assets;
+pub mod audit;
 pub mod broker;
 pub mod cancellation;
 pub mod clock;
@@ -13,6 +14,7 @@ pub mod execution;
 pub mod external;
 pub mod external_parts;
 mod host_list;
+pub mod identity;
 pub mod listing;
 pub mod regrade;
 pub mod reply;

@@ -1,6 +1,7 @@
 //! Tests that an erasure holds, whatever RabbitMQ, Redis and other work do meanwhile.
 
 use futures::future::join_all;
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::Claim;
 use serde_json::{Value, json};
@@ -79,7 +80,7 @@ async fn a_redis_that_goes_back_in_time_is_swept_again() {
     let (store, _) = open(namespace, &[]);
     let database = store.database.as_ref().unwrap();
     submit(&store, "task", "erased earlier").await;
-    database.erase_user("erased earlier").await.unwrap();
+    database.erase_user("erased earlier", Courses::All).await.unwrap();
     // These fill more than one page of the window and of each stream.
     for user in [MARKER, "other"].repeat(105) {
         submit_and_grade(&store, "task", user, 100.0).await;
@@ -96,7 +97,7 @@ async fn a_redis_that_goes_back_in_time_is_swept_again() {
     submit(&store, "task", MARKER).await;
     let before = Moment::now(namespace).await;
 
-    assert_eq!(database.erase_user(MARKER).await.unwrap().submissions, 108);
+    assert_eq!(database.erase_user(MARKER, Courses::All).await.unwrap().submissions, 108);
     assert!(!commit(1).await.unwrap());
     assert_no_trace(namespace).await;
 
@@ -119,7 +120,7 @@ async fn a_dead_letter_that_is_erased_while_it_is_resent_is_not_accepted() {
     let (store, _) = open(namespace, &[]);
     let first = Request::new(&store, "task", MARKER).await;
     first.accept(&store).await;
-    store.database.as_ref().unwrap().erase_user(MARKER).await.unwrap();
+    store.database.as_ref().unwrap().erase_user(MARKER, Courses::All).await.unwrap();
 
     let id = RequestId::random();
     Request { id, replaces: Some(first.id.clone()), ..first }.send(&store).await;

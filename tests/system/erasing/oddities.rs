@@ -1,5 +1,6 @@
 //! Tests that erasing finds work which was stored in an unusual way.
 
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::store::Claim;
 use redis::AsyncCommands;
 use serde_json::Value;
@@ -36,7 +37,7 @@ async fn a_result_that_a_released_worker_has_just_committed_is_erased() {
     // Such a worker knows nothing of this set.
     let () = redis().await.unwrap().del(format!("{namespace}:unrecorded")).await.unwrap();
 
-    store.database.as_ref().unwrap().erase_user(MARKER).await.unwrap();
+    store.database.as_ref().unwrap().erase_user(MARKER, Courses::All).await.unwrap();
 
     assert_no_trace(namespace).await;
 }

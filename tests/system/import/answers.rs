@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use gradefleet_engine::results::{Outcome, Status};
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::regrade::Attempts;
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{
@@ -203,7 +204,7 @@ async fn results_keep_their_ids_and_calls_their_failures() {
 
     let mut after = EntryId::default();
     for entry in value_of("results").unwrap() {
-        let result = database.results_after(after, 1).await.unwrap().remove(0);
+        let result = database.results_after(after, 1, &Courses::All).await.unwrap().0.remove(0);
         after = result.id.unwrap();
         assert_eq!(
             json!([after.to_string(), result.request_id]),

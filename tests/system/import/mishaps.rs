@@ -1,5 +1,6 @@
 //! Checks what the move does when a worker, a server or an operator gets in its way.
 
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::store::{Claim, Lease, Run, Store, StoreError};
 use gradefleet_fleet::trail::EntryId;
 
@@ -51,7 +52,7 @@ async fn a_worker_may_commit_during_the_copy_or_after_it() {
     place.redis("ZREM", "unrecorded", &[released]).await;
     database.reconcile().await.unwrap();
 
-    let results = database.results_after(EntryId::default(), 10).await.unwrap();
+    let results = database.results_after(EntryId::default(), 10, &Courses::All).await.unwrap().0;
     assert_eq!(Vec::from_iter(results.iter().map(|it| it.submission_id)), [1, 2, 3]);
     for (id, score) in [(1, 10.0), (2, 20.0), (3, 30.0)] {
         let run = current_run(&store, id).await;
@@ -79,14 +80,14 @@ async fn a_redis_that_goes_back_to_before_the_move_changes_nothing() {
     store.records.save_template("own", None).await.unwrap();
     let config = store.records.config(1).await.unwrap().unwrap();
     store.records.update_config(&config, &raw("{}"), true).await.unwrap();
-    assert_eq!(database.erase_user("removed").await.unwrap().submissions, 1);
+    assert_eq!(database.erase_user("removed", Courses::All).await.unwrap().submissions, 1);
 
     snapshot::restore(&place.namespace, &before).await;
     assert!(commit(&claim(&place, &pending).await, 99.0).await);
     // For a moment, this Redis gives out ids again.
     submit_and_grade(&old, "task", "late", 50.0).await;
     database.reconcile().await.unwrap();
-    assert!(matches!(database.erase_user("late").await, Err(StoreError::Importing)));
+    assert!(matches!(database.erase_user("late", Courses::All).await, Err(StoreError::Importing)));
     database.import().await.unwrap();
 
     for (id, user, score) in [(1, "A", 10.0), (3, "B", 30.0), (4, "C", 40.0), (5, "late", 50.0)] {

@@ -22,8 +22,11 @@ impl Events {
         static CLIENT: LazyLock<Client> = LazyLock::new(|| {
             Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap()
         });
-        let response =
-            CLIENT.get(url).header("Last-Event-ID", after).send().await?.error_for_status()?;
+        Self::read(CLIENT.get(url).header("Last-Event-ID", after).send().await?)
+    }
+
+    pub fn read(response: Response) -> reqwest::Result<Self> {
+        let response = response.error_for_status()?;
         assert_eq!(response.headers()["content-type"], "text/event-stream");
         Ok(Self { response, unread: Vec::new() })
     }

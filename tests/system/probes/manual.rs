@@ -1,5 +1,10 @@
 //! Takes commands from the manual, so that a test runs what a reader would.
 
+use std::path::Path;
+
+use super::local::TestDir;
+use crate::support::eventually;
+
 pub const BACKUP: &str = include_str!("../../../docs/operator/backup.md");
 
 pub fn example(path: &str) -> String {
@@ -10,4 +15,30 @@ pub fn example(path: &str) -> String {
 pub fn commands<'a>(page: &'a str, heading: &str) -> &'a str {
     let section = page.split_once(&format!("# {heading}\n")).expect(heading).1;
     section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0
+}
+
+/// Runs each command of a page's `console` blocks, and compares what it prints. An `export` holds for the
+/// commands after it. Returns the folder that they ran in, and their number.
+pub async fn run_console_blocks(page: &str, environment: &[(String, String)]) -> (TestDir, usize) {
+    let dir = TestDir::empty();
+    dir.shell(concat!("ln -s '", env!("CARGO_MANIFEST_DIR"), "/../docs' docs"));
+    let binaries = Path::new(env!("CARGO_BIN_EXE_gradefleet")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+
+    let blocks = page.split("```console\n").skip(1);
+    let steps =
+        Vec::from_iter(blocks.flat_map(|it| it.split("```").next().unwrap().split("$ ").skip(1)));
+    let mut exports = String::new();
+    for (command, expected) in steps.iter().map(|step| step.split_once('\n').unwrap()) {
+        let mut shell = tokio::process::Command::new("sh");
+        shell
+            .args(["-c", &format!("exec 2>&1; {exports}{command}")])
+            .current_dir(&dir.0)
+            .env("PATH", &path);
+        shell.envs(environment.iter().cloned());
+        let printed = eventually(command, shell.kill_on_drop(true).output()).await.unwrap();
+        assert_eq!(String::from_utf8(printed.stdout).unwrap(), expected, "{command}");
+        exports.extend(command.starts_with("export ").then(|| format!("{command}\n")));
+    }
+    (dir, steps.len())
 }

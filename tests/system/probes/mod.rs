@@ -14,6 +14,7 @@ pub mod mock_server;
 pub mod postgres;
 pub mod redis;
 pub mod registry;
+pub mod tokens;
 
 use reqwest::Method;
 use serde_json::Value;

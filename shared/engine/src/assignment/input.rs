@@ -5,6 +5,7 @@
 
 use indexmap::IndexSet;
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use super::criteria::CriteriaInput;
 use super::report_options::{ReportOptions, feedback_config};
@@ -12,9 +13,11 @@ use crate::input::format::*;
 use crate::input::json::Field;
 use crate::input::language::Language;
 use crate::input::limits::Ceilings;
+use crate::input::warnings::warn;
 use crate::setup::SetupInput;
 use crate::template::custom::CustomTemplate;
 
+pub const MAX_COURSE_CHARS: usize = 255;
 /// Keys that a reply of the API adds, and that a file which was saved from one still has. The last
 /// two are for the editor and for `gradefleet check`.
 const IGNORED_KEYS: &[&str] =
@@ -26,6 +29,8 @@ json_object! {
     pub struct AssignmentInput<'a>(ceilings: &'a Ceilings) {
         /// The name by which submissions refer to the assignment.
         pub(super) external_assignment_id: String = required(external_id()),
+        /// The course whose staff and students may use the assignment.
+        pub(super) course: Option<String> = or_default(course()),
         /// One or more templates, with commas between them: `input_output`, `unit_testing`,
         /// `static_analysis`, `webdev`, `api`, `dialogue`, `sql`, `gradescope` or a custom one.
         pub(super) template_name: Deferred<'a, IndexSet<String>> =
@@ -64,6 +69,27 @@ fn external_id<'a>() -> Format<'a, String> {
         true => Err(field.invalid("must not be empty")),
         false => Ok(id),
     })
+}
+
+/// Any value is accepted, because saved assignments may have this key for a purpose of their own.
+fn course<'a>() -> Format<'a, Option<String>> {
+    string_or_digits().read_with(|field| {
+        let name = field.text().ok().filter(|name| name.chars().count() <= MAX_COURSE_CHARS);
+        if name.is_none() {
+            warn(
+                field,
+                &format!(
+                    "This names no course. Give a text of up to {MAX_COURSE_CHARS} characters."
+                ),
+            );
+        }
+        Ok(name.filter(|name| !name.is_empty()))
+    })
+}
+
+/// Reads only the course from an assignment's text.
+pub fn course_of(assignment: &RawValue) -> Option<String> {
+    course().read(Field::root(assignment).object().ok()?.get("course")?).ok()?
 }
 
 /// Returns the format of `template_name`, which is read as the names that it lists.

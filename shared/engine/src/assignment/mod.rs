@@ -11,7 +11,7 @@ pub mod update;
 #[cfg(test)]
 mod warning_tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,6 +48,7 @@ impl Rules {
 #[derive(Debug)]
 pub struct Assignment {
     pub external_id: String,
+    pub course: Option<String>,
     /// There is at least one language. The first is the default.
     pub languages: Vec<Language>,
     pub templates: Vec<AnyTemplate>,
@@ -103,6 +104,7 @@ impl Assignment {
         }
         Ok(Self {
             external_id: input.external_assignment_id,
+            course: input.course,
             languages,
             templates,
             criteria,
@@ -127,6 +129,13 @@ impl Assignment {
             toolchain: tests.iter().find_map(|test| test.check.toolchain(language)),
             folder_mb: self.setup.limits.folder_mb(),
         }
+    }
+
+    /// Lists the keys of all the assets that grading may fetch.
+    pub fn asset_keys(&self) -> BTreeSet<&str> {
+        let tests = self.criteria.tests_in_tree_order();
+        let injected = self.setup.assets.iter().map(|asset| &*asset.source);
+        injected.chain(tests.into_iter().flat_map(|test| test.check.asset_keys())).collect()
     }
 
     /// Returns the language in which a submission is graded.

@@ -10,8 +10,8 @@ use gradefleet_engine::limits::{Ceilings, DEFAULT_FOLDER_MB};
 use gradefleet_engine::platform::TOOLCHAINS;
 use url::Url;
 
-use super::Settings;
 use super::variable_names::misspellings;
+use super::{Auth, Settings};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the settings are not usable: {0}")]
@@ -77,7 +77,8 @@ impl Settings {
     /// Returns the first rule that the settings break, among those that their types cannot hold.
     fn problem(&self) -> Option<&'static str> {
         let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
-        let mut tokens = self.auth.staff_tokens.iter().chain(&self.auth.submit_tokens);
+        let Auth { staff_tokens, submit_tokens, signing_secrets, jwks_url, issuer } = &self.auth;
+        let mut tokens = staff_tokens.iter().chain(submit_tokens).chain(signing_secrets);
         let Ceilings {
             max_run_s,
             max_memory_mb,
@@ -92,6 +93,11 @@ impl Settings {
                 "namespace must be 1 to 100 letters, digits, '-', '_' or '.'",
             ),
             (tokens.all(|token| !token.0.trim().is_empty()), "auth must not list an empty token"),
+            (
+                jwks_url.as_ref().is_none_or(is_http),
+                "auth.jwks_url must start with https:// or http://",
+            ),
+            (issuer.is_none() || jwks_url.is_some(), "auth.issuer needs auth.jwks_url"),
             (!self.delivery.retry_delays_s.is_empty(), "delivery.retry_delays_s must not be empty"),
             (self.sandbox.cpus >= 0.01, "sandbox.cpus must be at least 0.01"),
             (

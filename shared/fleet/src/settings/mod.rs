@@ -44,6 +44,7 @@ section!(Settings {
     database: Database = Database::default(),
     http: Http = Http::default(),
     auth: Auth = Auth::default(),
+    quotas: Quotas = Quotas::default(),
     worker: Worker = Worker::default(),
     delivery: Delivery = Delivery::default(),
     sandbox: Sandbox = Sandbox::default(),
@@ -92,6 +93,22 @@ section!(Auth {
     staff_tokens: Vec<Secret> = Vec::new(),
     #[serde(deserialize_with = "list")]
     submit_tokens: Vec<Secret> = Vec::new(),
+    /// The keys of HS256 tokens. `gradefleet token` signs with the first.
+    #[serde(deserialize_with = "list")]
+    signing_secrets: Vec<Secret> = Vec::new(),
+    /// The address of an identity provider's public keys.
+    jwks_url: Option<Url> = None,
+    /// The `iss` that the provider's tokens must have.
+    issuer: Option<String> = None,
+});
+
+// Each is for one user, and zero means no limit.
+section!(Quotas {
+    student_waiting: u64 = 10,
+    student_per_minute: u64 = 20,
+    /// This and the next hold for submissions that come with any token but a student's.
+    waiting: u64 = 0,
+    per_minute: u64 = 0,
 });
 
 section!(Worker {
@@ -243,6 +260,11 @@ fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<
 impl Auth {
     pub fn has_tokens(&self) -> bool {
         !(self.staff_tokens.is_empty() && self.submit_tokens.is_empty())
+            || self.takes_signed_tokens()
+    }
+
+    pub fn takes_signed_tokens(&self) -> bool {
+        !self.signing_secrets.is_empty() || self.jwks_url.is_some()
     }
 }
 

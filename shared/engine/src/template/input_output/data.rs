@@ -28,6 +28,13 @@ impl TestData {
         string_or_digits().map(|text| Self::Inline(text.into())).or_if(Kind::Object, in_an_asset)
     }
 
+    pub fn asset_key(&self) -> Option<&str> {
+        match self {
+            Self::Inline(_) => None,
+            Self::Asset(key) => Some(key),
+        }
+    }
+
     pub async fn fetch(&self, assets: &dyn Assets) -> Result<Content, Failure> {
         match self {
             Self::Inline(text) => Ok(text.clone().into()),

@@ -102,6 +102,15 @@ impl Check for ProgramTest {
         command::runs_default(&self.commands, language)
     }
 
+    fn asset_keys(&self) -> Vec<&str> {
+        let answer = match &self.expectation {
+            Expectation::Nothing => None,
+            Expectation::Text { stored, .. } => stored.as_ref(),
+            Expectation::Checked { answer, .. } => Some(answer),
+        };
+        [&self.stdin].into_iter().chain(answer).filter_map(TestData::asset_key).collect()
+    }
+
     fn checker(&self) -> Option<&str> {
         match &self.expectation {
             Expectation::Checked { checker, .. } => Some(checker),

@@ -7,6 +7,7 @@ use sqlx::Row;
 use sqlx::postgres::PgRow;
 
 use crate::clock;
+use crate::identity::Courses;
 use crate::request::RequestId;
 use crate::store::StoreError;
 use crate::store::compression::{compress, decompress};
@@ -24,6 +25,11 @@ pub fn bigint(number: u64) -> i64 {
 /// Escapes a caller's id, because a `text` column cannot hold the NUL character.
 pub fn lookup_key(text: &str) -> String {
     text.replace('%', "%25").replace('\0', "%00")
+}
+
+/// Returns the keys of some courses, or null for all.
+pub fn course_keys(courses: &Courses) -> Option<Vec<String>> {
+    courses.listed().map(|listed| listed.iter().map(|course| lookup_key(course)).collect())
 }
 
 pub fn pack(text: &str) -> Vec<u8> {

@@ -5,9 +5,11 @@ use serde_json::value::RawValue;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use super::courses::note_course;
 use super::{Database, blobs};
+use crate::identity::Courses;
 use crate::store::StoreError;
-use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
+use crate::store::postgres_client::columns::{Columns, bigint, course_keys, lookup_key};
 use crate::store::postgres_client::{Query, Session};
 use crate::store::records::{AssignmentRecords, Config, Page};
 
@@ -64,8 +66,7 @@ impl AssignmentRecords for Database {
     }
 
     async fn active_configs(&self, page: Page) -> Result<Vec<Config>, StoreError> {
-        let select = select_configs!("WHERE is_active ORDER BY a.id OFFSET $1 LIMIT $2");
-        self.configs(select.bind(bigint(page.offset)).bind(bigint(page.limit))).await
+        self.active_configs_in(&Courses::All, page).await
     }
 
     async fn assignment(&self, hash: &str) -> Result<Box<RawValue>, StoreError> {
@@ -76,6 +77,19 @@ impl AssignmentRecords for Database {
 }
 
 impl Database {
+    pub async fn active_configs_in(
+        &self,
+        courses: &Courses,
+        page: Page,
+    ) -> Result<Vec<Config>, StoreError> {
+        let select = select_configs!(
+            "WHERE is_active AND ($3::text[] IS NULL OR course = ANY($3))
+             ORDER BY a.id OFFSET $1 LIMIT $2"
+        );
+        let select = select.bind(bigint(page.offset)).bind(bigint(page.limit));
+        self.configs(select.bind(course_keys(courses))).await
+    }
+
     async fn configs(&self, select: Query<'_>) -> Result<Vec<Config>, StoreError> {
         Ok(self.session().await?.rows(select).await?.iter().map(config).collect())
     }
@@ -96,6 +110,7 @@ async fn save_version(
     let hash = blobs::save(session, assignment.get()).await?;
     let insert = sqlx::query("INSERT INTO assignment_versions VALUES ($1, $2, $3, now())");
     session.execute(insert.bind(id).bind(version).bind(hash)).await?;
+    note_course(session, id, version, assignment).await?;
     session.commit().await.map(|()| Some(changed.number("id")))
 }
 

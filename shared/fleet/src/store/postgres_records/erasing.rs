@@ -9,11 +9,13 @@ use chrono::{DateTime, Utc};
 use sqlx::postgres::PgRow;
 use sqlx::{Postgres, QueryBuilder, Row};
 
+use super::courses::keep_to_courses;
 use super::removal::{BATCH_SIZE, remove_submissions};
 use super::rows::{read_run, select_runs};
 use super::tombstones::{self, Tombstone};
 use super::{Database, unless_redis_fails};
 use crate::erasure::{ErasedOfAssignment, Erasure, Prune};
+use crate::identity::Courses;
 use crate::request::Envelope;
 use crate::store::StoreError;
 use crate::store::coordinator::{StagedRun, Streams};
@@ -34,6 +36,7 @@ struct Selection<'a> {
     assignment: Option<&'a str>,
     user: Option<&'a str>,
     submitted_before: Option<DateTime<Utc>>,
+    courses: Courses,
 }
 
 impl Database {
@@ -44,17 +47,18 @@ impl Database {
         Ok(self.after_sweep(erasure).await)
     }
 
-    pub async fn erase_user(&self, external_user_id: &str) -> Result<Erasure, StoreError> {
+    pub async fn erase_user(&self, user: &str, courses: Courses) -> Result<Erasure, StoreError> {
         self.refuse_during_import().await?;
-        let selection = Selection { user: Some(external_user_id), ..Default::default() };
+        self.erase_from_audit_log(user, &courses).await?;
+        let selection = Selection { user: Some(user), courses, ..Default::default() };
         self.erase_selected(&selection, Duration::MAX).await
     }
 
-    pub async fn prune(&self, prune: &Prune) -> Result<Erasure, StoreError> {
+    pub async fn prune(&self, prune: &Prune, courses: Courses) -> Result<Erasure, StoreError> {
         self.refuse_during_import().await?;
         let assignment = prune.external_assignment_id.as_deref();
         let selection =
-            Selection { assignment, user: None, submitted_before: prune.submitted_before };
+            Selection { assignment, user: None, submitted_before: prune.submitted_before, courses };
         if prune.dry_run {
             return self.preview(&selection).await;
         }
@@ -74,8 +78,8 @@ impl Database {
         Ok(preview)
     }
 
-    /// An erasure would miss what is still in Redis.
-    async fn refuse_during_import(&self) -> Result<(), StoreError> {
+    /// This is for work that would miss what is still in Redis, such as an erasure.
+    pub async fn refuse_during_import(&self) -> Result<(), StoreError> {
         if self.is_importing().await? { Err(StoreError::Importing) } else { Ok(()) }
     }
 
@@ -118,6 +122,7 @@ impl Database {
         if let Some(user) = selection.user {
             select.push(" AND external_user_id = ").push_bind(lookup_key(user));
         }
+        keep_to_courses(&mut select, &selection.courses);
         select.push(" ORDER BY id LIMIT ").push_bind(EXAMINED_PER_QUERY).push(") page ").push(rest);
         let mut rows = self.session().await?.rows(select.build().persistent(false)).await?;
         let Some(last) = rows.iter().map(|row| row.get("id")).max() else { return Ok(None) };

@@ -10,12 +10,13 @@ use gradefleet_engine::results::Status;
 use sqlx::postgres::PgRow;
 use sqlx::{Postgres, QueryBuilder, Row};
 
+use super::courses::keep_to_courses;
 use super::import::Wanted;
 use super::{Database, unless_redis_fails};
 use crate::listing::{SubmissionList, SubmissionRow};
 use crate::store::StoreError;
 use crate::store::coordinator::StagedRun;
-use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
+use crate::store::postgres_client::columns::{Columns, bigint, course_keys, lookup_key};
 use crate::store::records::{ListRecords, SubmissionFilter, UserScore};
 
 const MAX_PAGE: u64 = 500;
@@ -148,9 +149,32 @@ fn select_page(
 ) -> QueryBuilder<Postgres> {
     let mut select = QueryBuilder::new(
         "SELECT s.id, s.info, r.id AS record_id, r.request_id, r.lane, r.attempt, r.status,
-                r.fault, r.score, r.graded_at
-         FROM (SELECT id, info, current_run FROM submissions WHERE id < ",
+                r.fault, r.score, r.graded_at FROM (",
     );
+    let is_narrow = filter.user.is_some() || filter.assignment.is_some();
+    match course_keys(&filter.courses) {
+        // No index has a course's submissions in order, so the pages of its assignments are merged.
+        Some(courses) if !is_narrow => {
+            select.push("SELECT page.* FROM assignments a, LATERAL (");
+            push_matching(&mut select, filter, among, limit, true);
+            select.push(") page WHERE a.course = ANY(").push_bind(courses);
+            select.push(") ORDER BY page.id DESC LIMIT ").push_bind(limit as i64);
+        }
+        _ => push_matching(&mut select, filter, among, limit, false),
+    }
+    select.push(") s JOIN runs r ON r.request_id = s.current_run ORDER BY s.id DESC");
+    select
+}
+
+/// Adds the query for the newest matches. With `is_lateral`, they are those of the assignment `a`.
+fn push_matching(
+    select: &mut QueryBuilder<Postgres>,
+    filter: &SubmissionFilter,
+    among: Option<Vec<u64>>,
+    limit: usize,
+    is_lateral: bool,
+) {
+    select.push("SELECT id, info, current_run FROM submissions WHERE id < ");
     select.push_bind(bigint(filter.before.unwrap_or(u64::MAX)));
     let stored = |status| if status == Status::Processing { Status::Pending } else { status };
     let narrowest_first = [
@@ -160,7 +184,11 @@ fn select_page(
     ];
     let mut keys = narrowest_first.into_iter().filter_map(|(column, key)| Some((column, key?)));
     let mut order = "id DESC".to_owned();
-    if let Some((column, key)) = keys.next() {
+    if is_lateral {
+        select.push(" AND external_assignment_id = ANY(ARRAY[a.external_id])");
+        order = "external_assignment_id DESC, id DESC".into();
+    } else if let Some((column, key)) = keys.next() {
+        keep_to_courses(select, &filter.courses);
         select.push(format!(" AND {column} = ANY(ARRAY[")).push_bind(key).push("])");
         order = format!("{column} DESC, id DESC");
     }
@@ -172,8 +200,6 @@ fn select_page(
         select.push(" AND id = ANY(").push_bind(ids).push(")");
     }
     select.push(format!(" ORDER BY {order} LIMIT ")).push_bind(limit as i64);
-    select.push(") s JOIN runs r ON r.request_id = s.current_run ORDER BY s.id DESC");
-    select
 }
 
 fn read_row(row: &PgRow) -> Result<SubmissionRow, StoreError> {

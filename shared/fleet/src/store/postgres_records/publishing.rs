@@ -8,8 +8,9 @@ use super::import::Wanted;
 use super::rows::{read_run, record_id, select_runs};
 use super::trails::pack_trail;
 use super::{Database, take_turn};
+use crate::identity::Courses;
 use crate::store::StoreError;
-use crate::store::postgres_client::columns::{Columns, bigint};
+use crate::store::postgres_client::columns::{Columns, bigint, course_keys};
 use crate::trail::{Entry, EntryId};
 
 /// A page of results ends once it holds this much, because a result can be large.
@@ -47,13 +48,15 @@ impl Database {
         }
     }
 
-    /// Reads up to `limit` of the entries that the results stream has had after `after`, in order
-    /// and without a gap. An empty page means that there are no more for now.
+    /// Reads up to `limit` of the courses' entries that the results stream has had after `after`, in
+    /// order and without a gap. An empty page means that there are no more for now. Also returns the id
+    /// after which the next page starts.
     pub async fn results_after(
         &self,
         mut after: EntryId,
         limit: u64,
-    ) -> Result<Vec<Entry>, StoreError> {
+        courses: &Courses,
+    ) -> Result<(Vec<Entry>, EntryId), StoreError> {
         // Results are recorded in any order, so only those up to this point are known to be whole.
         let end = self.coordinator.results_end().await?;
         self.import_first(Wanted::Results(limit, after)).await?;
@@ -62,12 +65,14 @@ impl Database {
         let (mut entries, mut bytes) = (Vec::new(), 0);
         while bytes < PAGE_BYTES && (entries.len() as u64) < limit {
             let select = select_runs!(
-                "WHERE r.result_position > $1 AND r.result_position <= $2
-                 ORDER BY r.result_position LIMIT $3"
+                "WHERE r.result_position > $1 AND r.result_position <= $2 AND (
+                     $4::text[] IS NULL OR s.external_assignment_id IN
+                         (SELECT external_id FROM assignments WHERE course = ANY($4))
+                 ) ORDER BY r.result_position LIMIT $3"
             );
             let count = RESULTS_PER_QUERY.min(limit - entries.len() as u64);
             let select = select.bind(after.position()).bind(end.position()).bind(bigint(count));
-            let rows = self.session().await?.rows(select).await?;
+            let rows = self.session().await?.rows(select.bind(course_keys(courses))).await?;
             for row in &rows {
                 after = EntryId::at_position(row.number("result_position"));
                 let entry = Entry { id: Some(after), ..read_run(row)?.final_trail_entry() };
@@ -75,9 +80,11 @@ impl Database {
                 entries.push(entry);
             }
             if (rows.len() as u64) < count {
+                // The next page need not look through other courses' results again.
+                after = if courses.listed().is_some() { after.max(end) } else { after };
                 break;
             }
         }
-        Ok(entries)
+        Ok((entries, after))
     }
 }

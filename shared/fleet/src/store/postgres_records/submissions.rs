@@ -7,13 +7,14 @@ use sqlx::postgres::PgRow;
 use super::import::Wanted;
 use super::rows::{read_run, select_runs};
 use super::{Database, blobs, unless_redis_fails};
+use crate::identity::Courses;
 use crate::reply::SubmissionState;
 use crate::request::RequestId;
 use crate::status::GivenUp;
 use crate::store::StoreError;
 use crate::store::coordinator::{Progress, StagedRun};
 use crate::store::postgres_client::Query;
-use crate::store::postgres_client::columns::{Columns, bigint, lookup_key};
+use crate::store::postgres_client::columns::{Columns, bigint, course_keys, lookup_key};
 use crate::store::records::{Acceptance, NewRun, Page, Run, SubmissionFilter, SubmissionRecords};
 
 #[async_trait]
@@ -46,17 +47,7 @@ impl SubmissionRecords for Database {
     }
 
     async fn runs_of_user(&self, user: &str, page: Page) -> Result<Vec<Run>, StoreError> {
-        let limit = page.offset.saturating_add(page.limit);
-        let filter = SubmissionFilter { user: Some(user.into()), limit, ..Default::default() };
-        self.import_first(Wanted::Listed(filter)).await?;
-        let select = select_runs!(
-            "WHERE r.request_id = s.current_run AND s.id IN (
-                 SELECT id FROM submissions WHERE external_user_id = ANY(ARRAY[$1])
-                 ORDER BY external_user_id DESC, id DESC OFFSET $2 LIMIT $3
-             ) ORDER BY s.id DESC"
-        );
-        let select = select.bind(lookup_key(user)).bind(bigint(page.offset));
-        self.live_runs(select.bind(bigint(page.limit))).await
+        self.runs_of_user_in(&Courses::All, user, page).await
     }
 
     async fn files(&self, run: &Run) -> Result<String, StoreError> {
@@ -80,6 +71,27 @@ impl SubmissionRecords for Database {
 }
 
 impl Database {
+    pub async fn runs_of_user_in(
+        &self,
+        courses: &Courses,
+        user: &str,
+        page: Page,
+    ) -> Result<Vec<Run>, StoreError> {
+        let limit = page.offset.saturating_add(page.limit);
+        let filter = SubmissionFilter { user: Some(user.into()), limit, ..Default::default() };
+        self.import_first(Wanted::Listed(filter)).await?;
+        let select = select_runs!(
+            "WHERE r.request_id = s.current_run AND s.id IN (
+                 SELECT id FROM submissions WHERE external_user_id = ANY(ARRAY[$1]) AND (
+                     $4::text[] IS NULL OR external_assignment_id IN
+                         (SELECT external_id FROM assignments WHERE course = ANY($4))
+                 ) ORDER BY external_user_id DESC, id DESC OFFSET $2 LIMIT $3
+             ) ORDER BY s.id DESC"
+        );
+        let select = select.bind(lookup_key(user)).bind(bigint(page.offset));
+        self.live_runs(select.bind(bigint(page.limit)).bind(course_keys(courses))).await
+    }
+
     /// Lists the valid requests that were given up and have not been resent, newest first.
     pub async fn newest_given_up(&self, count: u64) -> Result<Vec<GivenUp>, StoreError> {
         self.import_first(Wanted::NewestGivenUp(count)).await?;

@@ -42,3 +42,51 @@ impl TemplateRecords for Database {
         Ok(self.session().await?.rows(select).await?.iter().map(|row| row.get(0)).collect())
     }
 }
+
+/// A course's own templates stand apart from the fleet's, which an earlier release shows to everyone.
+impl Database {
+    /// Saves or replaces a course's template, or removes it if `template` is `None`.
+    pub async fn save_course_template(
+        &self,
+        course: &str,
+        name: &str,
+        template: Option<&RawValue>,
+    ) -> Result<(), StoreError> {
+        let change = match template {
+            Some(template) => sqlx::query(
+                "INSERT INTO course_templates VALUES ($2, $3, $1)
+                 ON CONFLICT (name, course) DO UPDATE SET content = excluded.content",
+            )
+            .bind(pack(template.get())),
+            None => sqlx::query("DELETE FROM course_templates WHERE course = $1 AND name = $2"),
+        };
+        self.session()
+            .await?
+            .execute(change.bind(lookup_key(course)).bind(lookup_key(name)))
+            .await
+            .map(drop)
+    }
+
+    pub async fn course_template(
+        &self,
+        course: &str,
+        name: &str,
+    ) -> Result<Option<Box<RawValue>>, StoreError> {
+        let select = sqlx::query(
+            "SELECT content AS template FROM course_templates WHERE course = $1 AND name = $2",
+        );
+        let select = select.bind(lookup_key(course)).bind(lookup_key(name));
+        self.session()
+            .await?
+            .optional_row(select)
+            .await?
+            .map(|row| row.raw_json("template"))
+            .transpose()
+    }
+
+    pub async fn course_template_names(&self, course: &str) -> Result<Vec<String>, StoreError> {
+        let select = sqlx::query("SELECT name FROM course_templates WHERE course = $1");
+        let rows = self.session().await?.rows(select.bind(lookup_key(course))).await?;
+        Ok(rows.iter().map(|row| row.get(0)).collect())
+    }
+}

@@ -75,7 +75,7 @@ CREATE TABLE audit_log (
     courses text[] COLLATE "C" NOT NULL,
     -- The user whom the change concerns. Erasing that user clears it.
     external_user_id text COLLATE "C",
-    entry text NOT NULL -- The JSON of an AuditEntry, without its id and that user.
+    entry text NOT NULL -- The JSON of an AuditEntry. Its id and that user are in the columns above.
 );
 CREATE INDEX ON audit_log USING gin (courses);
 CREATE INDEX ON audit_log (external_user_id) WHERE external_user_id IS NOT NULL;

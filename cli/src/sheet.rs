@@ -1,4 +1,7 @@
-//! Finds the table in a CSV file that a spreadsheet or a person may have saved again.
+//! Finds the table in a CSV file that a spreadsheet or a person may have saved again, and makes cells
+//! safe for a spreadsheet.
+
+use std::cmp::Reverse;
 
 use anyhow::{Context, ensure};
 use csv::{ReaderBuilder, StringRecord, WriterBuilder};
@@ -19,25 +22,9 @@ impl Sheet {
     /// Reads the table. Its header is the row with the most filled cells among those that have
     /// `heading`.
     pub fn read(text: &str, heading: &str) -> anyhow::Result<Self> {
-        let stated =
-            text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
-        let mut candidates = Vec::new();
-        for delimiter in DELIMITERS.into_iter().chain(stated) {
-            let top = records(text, delimiter).take(MAX_TITLE_ROWS + 1).map_while(Result::ok);
-            let headers =
-                top.enumerate().filter(|(_, row)| row.iter().any(|cell| is_heading(cell, heading)));
-            let filled =
-                |row: StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
-            candidates
-                .extend(headers.map(|(at, row)| (filled(row), std::cmp::Reverse(at), delimiter)));
-        }
-        let (_, std::cmp::Reverse(header_at), delimiter) =
-            candidates.into_iter().max().with_context(|| {
-                format!(
-                    "none of its first {MAX_TITLE_ROWS} rows has a column {heading}: name it with \
-                     --column"
-                )
-            })?;
+        let (header_at, delimiter) = find_header(text, heading).with_context(|| {
+            format!("none of its first {MAX_TITLE_ROWS} rows has a column {heading}: name it with --column")
+        })?;
         let mut table = records(text, delimiter).skip(header_at);
         let header = table.next().transpose()?.unwrap_or_default();
         let count = header.iter().filter(|cell| is_heading(cell, heading)).count();
@@ -48,6 +35,10 @@ impl Sheet {
             rows: table.collect::<Result<_, _>>()?,
             had_title: header_at > 0,
         })
+    }
+
+    pub fn has_column(text: &str, heading: &str) -> bool {
+        find_header(text, heading).is_some()
     }
 
     /// Returns the place of the first column that has one of the headings.
@@ -77,6 +68,21 @@ impl Sheet {
     }
 }
 
+/// Returns the place of the header among the rows, and the delimiter.
+fn find_header(text: &str, heading: &str) -> Option<(usize, u8)> {
+    let stated =
+        text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
+    let mut candidates = Vec::new();
+    for delimiter in DELIMITERS.into_iter().chain(stated) {
+        let top = records(text, delimiter).take(MAX_TITLE_ROWS + 1).map_while(Result::ok);
+        let headers =
+            top.enumerate().filter(|(_, row)| row.iter().any(|cell| is_heading(cell, heading)));
+        let filled = |row: StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
+        candidates.extend(headers.map(|(at, row)| (filled(row), Reverse(at), delimiter)));
+    }
+    candidates.into_iter().max().map(|(_, Reverse(at), delimiter)| (at, delimiter))
+}
+
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true);
@@ -85,4 +91,34 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = csv::Result<String
 
 fn is_heading(cell: &str, heading: &str) -> bool {
     cell.trim().to_lowercase() == heading.trim().to_lowercase()
+}
+
+/// Keeps a spreadsheet from running a cell as a formula. The text after each semicolon is guarded
+/// too, since some spreadsheets start a new cell there.
+pub fn escape_formulas(cell: &str) -> String {
+    let guarded =
+        |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
+            true => format!("'{part}"),
+            false => part.to_owned(),
+        };
+    Vec::from_iter(cell.replace(char::is_control, " ").split(';').map(guarded)).join(";")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_cell_starts_as_a_formula() {
+        for (cell, expected) in [
+            ("=1+1", "'=1+1"),
+            ("\t@SUM(A1)", "' @SUM(A1)"),
+            ("a;-2;+3", "a;'-2;'+3"),
+            ("a\n=1", "a =1"),
+            ("87.5", "87.5"),
+            ("a-b, ação", "a-b, ação"),
+        ] {
+            assert_eq!(escape_formulas(cell), expected);
+        }
+    }
 }
