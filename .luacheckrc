@@ -23,8 +23,8 @@ files[scripts] = {
     -- trails.lua
     "add_event", "add_to_events", "add_worker_entries", "trail_entry",
     -- turns.lua
-    "assign_round", "first_in_turn", "is_untried", "join_order", "leave_order", "read_turn",
-    "runs_ahead_in_order", "spare_message", "use_turn",
+    "add_spare_message", "assign_round", "first_in_turn", "is_untried", "join_order", "leave_order",
+    "read_turn", "runs_ahead_in_order", "spare_message", "use_turn",
     -- runs.lua
     "create_pending_run", "extend_lease", "grant_lease", "leased_run", "rescue_after", "return_to_lane",
     "count_as_pending", "queue_position", "run_reply", "wait_in_lane",

@@ -28,8 +28,11 @@ async fn send(fleet: &Fleet, user: &str, course: &str) -> Value {
     fleet.post("/submissions", &sent_by(user, course, submission(""))).await
 }
 
+/// The first is sent alone, because messages that are sent together can change places.
 async fn flood(fleet: &Fleet, count: u32) {
-    stream::iter(0..count)
+    send(fleet, "flooder", "a").await;
+    await_depth(fleet, 1).await;
+    stream::iter(1..count)
         .for_each_concurrent(4, async |_| drop(send(fleet, "flooder", "a").await))
         .await;
 }
@@ -206,4 +209,29 @@ async fn a_worker_that_dies_with_anothers_turn_loses_neither_run() {
         assert!(results.iter().all(|result| result["final_score"] == 100.0));
         assert_eq!(users(&results).matches("flooder").count(), 3);
     }
+}
+
+#[tokio::test]
+async fn a_run_whose_worker_dies_before_claiming_it_gets_its_place_back() {
+    let fleet = start(&[("DELIVERY__RESCUE_AFTER_S", "1")]).await;
+    flood(&fleet, 30).await;
+    send(&fleet, "newcomer", "a").await;
+    await_depth(&fleet, 31).await;
+    let redis = redis().await.unwrap();
+    fleet.dispatcher.signal("STOP");
+    let mut doomed = fleet.worker(&[]).await;
+    retrying("its question", async || {
+        let asked: Vec<String> =
+            redis.clone().keys(format!("{}:referral:*", fleet.namespace)).await.unwrap();
+        (!asked.is_empty()).then_some(())
+    })
+    .await;
+    doomed.process.kill().await.unwrap();
+    fleet.dispatcher.signal("CONT");
+
+    let order = format!("{}:turns:interactive:a", fleet.namespace);
+    retrying("its place", async || (redis.clone().zcard(&order).await == Ok(30)).then_some(()))
+        .await;
+    let _worker = fleet.worker(&[]).await;
+    assert!(users(&first_results(&fleet, 3).await).contains("newcomer"));
 }

@@ -35,28 +35,34 @@ pub(crate) async fn give_way(
     digest: &str,
 ) -> Result<Option<DeliveryOutcome>, StoreError> {
     let last_failure = || worker.failed_fetch.0.lock().unwrap_or_else(PoisonError::into_inner);
-    if last_failure().is_some_and(|at| at.elapsed() < PAUSE) {
-        return Ok(None);
-    }
-    let (next, keeps_delivered) =
-        match worker.coordinator.take_turn(route, request_id, digest).await? {
-            Turn::Own => return Ok(None),
-            Turn::Spare => return Ok(Some(DeliveryOutcome::Settled)),
-            Turn::Instead(next) => (next, false),
-            Turn::First(next) => (next, true),
-        };
-    match fetch(worker, &next).await {
-        Ok(Some((route, message))) => {
-            let substitute = Substitute { route, message, keeps_delivered };
-            return Ok(Some(DeliveryOutcome::GivesWay(substitute)));
+    let Worker { coordinator, settings, .. } = worker;
+    loop {
+        let can_fetch = last_failure().is_none_or(|at| at.elapsed() > PAUSE);
+        let (next, keeps_delivered) =
+            match coordinator.take_turn(route, request_id, digest, can_fetch).await? {
+                Turn::Own => return Ok(None),
+                Turn::Spare => return Ok(Some(DeliveryOutcome::Settled)),
+                Turn::Later => {
+                    return Ok(Some(DeliveryOutcome::Postponed(
+                        settings.delivery.delay_covering(PAUSE),
+                    )));
+                }
+                Turn::Instead(next) => (next, false),
+                Turn::First(next) => (next, true),
+            };
+        match fetch(worker, &next).await {
+            Ok(Some((route, message))) => {
+                let substitute = Substitute { route, message, keeps_delivered };
+                return Ok(Some(DeliveryOutcome::GivesWay(substitute)));
+            }
+            Ok(None) => coordinator.return_turn(route, &next, true).await?,
+            Err(error) => {
+                tracing::warn!("grading in the queue's order for a while: {error}");
+                *last_failure() = Some(Instant::now());
+                coordinator.return_turn(route, &next, false).await?;
+            }
         }
-        Ok(None) => {}
-        Err(error) => {
-            tracing::warn!("grading in the queue's order for a while: {error}");
-            *last_failure() = Some(Instant::now());
-        }
     }
-    worker.coordinator.return_turn(&next).await.map(|()| None)
 }
 
 /// Returns `None` if the run has been cancelled or erased meanwhile.

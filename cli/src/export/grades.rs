@@ -8,6 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use gradefleet_engine::results::{Fault, Status};
 use gradefleet_fleet::regrade::Attempts;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
 use crate::assignment::read_text;
@@ -36,8 +37,13 @@ pub(super) struct Grade {
     pub result_tree: Value,
     #[serde(default)]
     pub pipeline_execution: Value,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "value_or_null")]
     pub submission_metadata: Value,
+}
+
+/// A student can send JSON that no `Value` holds, such as `1e999`. That must not stop a class's export.
+fn value_or_null<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Value, D::Error> {
+    Ok(Box::<RawValue>::deserialize(input)?.get().parse().unwrap_or_default())
 }
 
 /// The grades that count, and the ids of the users who have any attempt without a score.

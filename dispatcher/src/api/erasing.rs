@@ -58,12 +58,15 @@ async fn note_erasure(app: &Dispatcher, caller: &Caller, erasure: &Erasure) {
     let mut courses = BTreeSet::new();
     for erased in &erasure.assignments {
         let owner = database.owner_of(Owned::Assignment(&erased.external_assignment_id)).await;
-        courses.extend(owner.unwrap_or_default().course);
+        courses.insert(owner.unwrap_or_default().course);
     }
-    if !courses.is_empty() {
-        caller.note(|subject| subject.courses = courses.into_iter().collect());
+    // A total would tell each course of the others' submissions.
+    if courses.len() <= 1 {
+        caller.note_detail(format!("submissions erased: {}", erasure.submissions));
     }
-    caller.note_detail(format!("submissions erased: {}", erasure.submissions));
+    if courses.iter().any(Option::is_some) {
+        caller.note(|subject| subject.courses = courses.into_iter().flatten().collect());
+    }
 }
 
 async fn carry_out(

@@ -1,4 +1,4 @@
-//! Limits how many submissions a user has waiting, and how many they send in a minute.
+//! Limits how many submissions a user has waiting in a course, and how many they send in a minute.
 //!
 //! Both are counted in the record, so they hold across dispatchers and restarts.
 
@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use gradefleet_engine::results::Status;
 use gradefleet_fleet::clock;
+use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::listing::SubmissionRow;
-use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::settings::Quotas;
-use gradefleet_fleet::store::{StoreError, SubmissionFilter};
+use gradefleet_fleet::store::{NewRun, PinnedAssignment, RunContent, StoreError, SubmissionFilter};
 use moka::future::Cache;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -36,39 +36,56 @@ impl QuotaLocks {
 pub(super) async fn check(
     app: &Dispatcher,
     caller: &Caller,
-    user: &str,
-    request_id: &RequestId,
+    new: &NewRun<'_>,
 ) -> Result<Option<OwnedMutexGuard<()>>, ApiError> {
     let Quotas { student_waiting, student_per_minute, waiting, per_minute } = app.settings.quotas;
     let (waiting, per_minute) = match caller.student() {
         Some(_) => (student_waiting, student_per_minute),
         None => (waiting, per_minute),
     };
+    let RunContent::Admitted { assignment: PinnedAssignment::Stored { hash, .. }, .. } =
+        &new.content
+    else {
+        return Ok(None);
+    };
     if (waiting, per_minute) == (0, 0) {
         return Ok(None);
     }
+    let (assignment, user) = (app.admission.assignment(hash).await?, &new.info.external_user_id);
+    // One course must not be able to use up a user's quotas in another.
+    let courses =
+        assignment.course.clone().map_or(Courses::All, |course| Courses::Only([course].into()));
+    let counted = SubmissionFilter { user: Some(user.clone()), courses, ..Default::default() };
     let lock =
         app.quota_locks.0.get_with_by_ref(user, async { Arc::default() }).await.lock_owned().await;
-    match excess(app, user, waiting, per_minute).await? {
+
+    let replaced = SubmissionFilter {
+        assignment: Some(assignment.external_id.clone()),
+        status: Some(Status::Pending),
+        ..counted.clone()
+    };
+    let replaces_one = assignment.replaces_waiting && nth_newest(app, replaced, 1).await?.is_some();
+    match excess(app, counted, if replaces_one { 0 } else { waiting }, per_minute).await? {
         // A repeat adds nothing, and its sender needs the reply that they have missed.
-        Some(refusal) if app.records.run(request_id).await?.is_none() => Err(refusal),
+        Some(refusal) if app.records.run(new.request_id).await?.is_none() => Err(refusal),
         _ => Ok(Some(lock)),
     }
 }
 
 async fn excess(
     app: &Dispatcher,
-    user: &str,
+    counted: SubmissionFilter,
     waiting: u64,
     per_minute: u64,
 ) -> Result<Option<ApiError>, StoreError> {
-    let oldest = nth_newest(app, user, None, per_minute).await?;
+    let oldest = nth_newest(app, counted.clone(), per_minute).await?;
     let age = oldest.and_then(|row| clock::since(&row.info.submitted_at));
     if let Some(wait) = age.and_then(|age| MINUTE.checked_sub(age)) {
         let cause = format!("the limit of submissions in a minute is {per_minute}");
         return Ok(Some(ApiError::too_many(&cause, wait)));
     }
-    Ok(nth_newest(app, user, Some(Status::Pending), waiting).await?.map(|_| {
+    let pending = SubmissionFilter { status: Some(Status::Pending), ..counted };
+    Ok(nth_newest(app, pending, waiting).await?.map(|_| {
         ApiError::too_many(
             &format!("the limit of waiting submissions is {waiting}"),
             RETRY_WHILE_WAITING,
@@ -79,11 +96,9 @@ async fn excess(
 /// Counts from 1, so there is no row for the 0 that stands for no limit.
 async fn nth_newest(
     app: &Dispatcher,
-    user: &str,
-    status: Option<Status>,
+    mut filter: SubmissionFilter,
     mut place: u64,
 ) -> Result<Option<SubmissionRow>, StoreError> {
-    let mut filter = SubmissionFilter { user: Some(user.into()), status, ..Default::default() };
     while place > 0 {
         filter.limit = place;
         let mut page = app.records.list_submissions(&filter).await?;

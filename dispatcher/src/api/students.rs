@@ -1,8 +1,9 @@
 //! Refuses the parts of a submission that are not a student's to choose.
 
-use gradefleet_engine::json::{Field, quote};
+use gradefleet_engine::json::quote;
 use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::request::Lane;
+use serde_json::Value;
 
 use super::ApiError;
 
@@ -15,7 +16,7 @@ pub(super) fn check_submission(
         let own = quote(student);
         return Err(ApiError::forbidden(format!("this token submits only as the user {own}")));
     }
-    let metadata = submission.metadata.as_deref().and_then(|it| Field::root(it).object().ok());
+    let metadata = submission.metadata.as_deref().and_then(|it| it.get().parse::<Value>().ok());
     let chosen = [
         (lane != Lane::Interactive, "lane"),
         (submission.scope.is_some(), "evaluation_scope"),

@@ -88,11 +88,11 @@ async fn accept(
     Span::current().record("request_id", request_id.as_str());
     let request = GradingRequest::new(request_id, submission.raw(), None);
     let (info, content) = app.admission.admit(&request).await?;
-    let _quota = quotas::check(&app, &caller, &info.external_user_id, request_id).await?;
 
     let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
     let new =
         NewRun { request_id, digest: &request.digest(), route, info, content, replaces: None };
+    let _quota = quotas::check(&app, &caller, &new).await?;
     match app.records.accept(new).await? {
         Acceptance::New(run) => {
             tracing::info!(submission_id = run.submission.id, "accepted");

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use reqwest::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::two_courses;
 use crate::support::fleet::{Fleet, WITHOUT_DATABASE, answer};
@@ -57,4 +57,15 @@ async fn the_operator_can_limit_the_rate_of_any_user_across_dispatchers() {
         assert!(refused.status() == 429 && (1..=60).contains(&wait), "{refused:?}");
         assert!(refused.text().await.unwrap().contains("in a minute is 2"));
     }
+}
+
+#[tokio::test]
+async fn a_quota_holds_in_one_course_and_lets_a_submission_replace_a_waiting_one() {
+    let fleet = two_courses(&[("QUOTAS__STUDENT_WAITING", "1")]).await;
+    let (staff, student) =
+        (fleet.as_user("t", "staff", &["a"]), fleet.as_user("1", "student", &["a", "b"]));
+    staff.hand_in("1", "a").await;
+    assert_eq!([student.hand_in("1", "a").await.0, student.hand_in("1", "b").await.0], [429, 200]);
+    staff.call("PUT /configs/1", &json!({"replaces_waiting": true})).await;
+    assert_eq!(student.hand_in("1", "a").await.0, 200);
 }

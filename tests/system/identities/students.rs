@@ -75,3 +75,23 @@ async fn a_student_gets_the_students_view_on_every_route() {
     }
     assert!(staff.get("/submissions/1").await.to_string().contains("secret"));
 }
+
+#[tokio::test]
+async fn no_metadata_of_a_students_stops_the_export_of_their_class() {
+    let fleet = two_courses(ONE_AT_A_TIME).await;
+    let _worker = fleet.worker(&[]).await;
+    let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    for (user, value) in [("1", "1e999"), ("2", &deep), ("3", r#""\ud800""#)] {
+        let (student, own) = (
+            fleet.as_user(user, "student", &["a"]),
+            sent_by(user, "a", submission("")).to_string(),
+        );
+        let body = format!(r#"{}, "metadata": {{"x": {value}}}}}"#, &own[..own.len() - 1]);
+        assert_eq!(answer(student.request(Method::POST, "/submissions").body(body)).await.0, 200);
+        let trail =
+            student.request(Method::GET, &format!("/submissions/{user}/events")).send().await;
+        assert!(trail.unwrap().text().await.unwrap().contains("event: finished"));
+    }
+    let exported = fleet.command_with(&["export", "a-task"], &[("TOKEN", "admin")]).await;
+    exported.assert(0, &["1,student,100", "2,student,100", "3,student,100"]);
+}

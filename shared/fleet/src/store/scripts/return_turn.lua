@@ -1,8 +1,11 @@
--- Puts back a run that `take_turn.lua` gave to a worker which then could not get its content.
+-- Undoes `take_turn.lua` for a worker that could not get the content of the run that it was given. If
+-- that run `is_gone`, it stays out of the order.
 
+if args.spare ~= "" then
+  add_spare_message(args.lane, args.spare)
+end
 local run = read_turn(args.request_id)
-if is_untried(run) and run.round then
+if is_untried(run) and run.round and not args.is_gone then
   redis.call("SREM", key("spare-messages", run.lane), spare_message(run.request_id, run.digest))
-  join_order(run)
   wait_in_lane(run, now_ms())
 end

@@ -128,3 +128,9 @@ end
 local function spare_message(request_id, digest)
   return redis.sha1hex(request_id .. "\n" .. digest)
 end
+
+-- A spare message that was lost must not be remembered for ever.
+local function add_spare_message(lane, name)
+  redis.call("SADD", key("spare-messages", lane), name)
+  redis.call("EXPIRE", key("spare-messages", lane), 7 * 86400)
+end
