@@ -10,8 +10,10 @@ mod doctor;
 mod erase;
 mod export;
 mod grade;
+mod grades;
 mod handin;
 mod images;
+mod lms_times;
 mod probe;
 mod regrade;
 mod report;
@@ -78,6 +80,18 @@ enum Command {
     Regrade(regrade::Arguments),
     /// End a submission or a regrade, or cancel an assignment's or a user's waiting work
     Cancel(cancel::Arguments),
+    /// Store a course's students and teams from a CSV file, or list them
+    Roster(roster::Arguments),
+    /// List an assignment's grades and how they came about, with who has not handed in
+    Grades(grades::Arguments),
+    /// Give a student more time or more attempts, or list the extensions
+    Extend(grades::extend::Arguments),
+    /// Set or change a student's grade by hand, or list the adjustments
+    Adjust(grades::adjust::Arguments),
+    /// Score one of a student's manual items
+    Mark(grades::mark::Arguments),
+    /// Show students their hidden tests' results and their grades
+    Release(grades::release::Arguments),
     /// Write a gradebook, or each student's feedback
     Export(export::Arguments),
     /// Erase all of a user's submissions from a fleet, for good
@@ -161,6 +175,12 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Submissions(arguments) => submissions::run(arguments).await?,
         Command::Regrade(arguments) => return Ok(regrade::run(arguments).await?.into()),
         Command::Export(arguments) => return Ok(export::run(arguments).await?.into()),
+        Command::Roster(arguments) => roster::run(arguments).await?,
+        Command::Grades(arguments) => grades::run(arguments).await?,
+        Command::Extend(arguments) => grades::extend::run(arguments).await?,
+        Command::Adjust(arguments) => grades::adjust::run(arguments).await?,
+        Command::Mark(arguments) => grades::mark::run(arguments).await?,
+        Command::Release(arguments) => grades::release::run(arguments).await?,
         Command::Cancel(arguments) => cancel::run(arguments).await?,
         Command::Forget(arguments) => erase::forget(arguments).await?,
         Command::Prune(arguments) => erase::prune(arguments).await?,

@@ -1,5 +1,4 @@
-//! Finds the table in a CSV file that a spreadsheet or a person may have saved again, and makes cells
-//! safe for a spreadsheet.
+//! Finds the table in a CSV file that a spreadsheet or a person may have saved again.
 
 use std::cmp::Reverse;
 
@@ -91,34 +90,4 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = csv::Result<String
 
 fn is_heading(cell: &str, heading: &str) -> bool {
     cell.trim().to_lowercase() == heading.trim().to_lowercase()
-}
-
-/// Keeps a spreadsheet from running a cell as a formula. The text after each semicolon is guarded
-/// too, since some spreadsheets start a new cell there.
-pub fn escape_formulas(cell: &str) -> String {
-    let guarded =
-        |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
-            true => format!("'{part}"),
-            false => part.to_owned(),
-        };
-    Vec::from_iter(cell.replace(char::is_control, " ").split(';').map(guarded)).join(";")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_part_of_a_cell_starts_as_a_formula() {
-        for (cell, expected) in [
-            ("=1+1", "'=1+1"),
-            ("\t@SUM(A1)", "' @SUM(A1)"),
-            ("a;-2;+3", "a;'-2;'+3"),
-            ("a\n=1", "a =1"),
-            ("87.5", "87.5"),
-            ("a-b, ação", "a-b, ação"),
-        ] {
-            assert_eq!(escape_formulas(cell), expected);
-        }
-    }
 }

@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::assignment::ParsedAssignment;
 use crate::client::{Address, Client, Refusal, Unanswered};
 use crate::handin::{self, Handin, Reader};
+use crate::lms_times;
 use crate::report::{self, ExitStatus, Report, progress_bar, trail};
 
 #[derive(clap::Args)]
@@ -34,6 +35,8 @@ pub struct Arguments {
     dry_run: bool,
     #[command(flatten)]
     handin: handin::Options,
+    #[command(flatten)]
+    times: lms_times::Options,
     #[command(flatten)]
     report: report::Options,
 }
@@ -56,13 +59,15 @@ pub async fn run(arguments: Arguments, languages: Languages) -> anyhow::Result<E
     if parsed.is_none() && !arguments.dry_run {
         reader = reader.requiring(client.required_files(assignment).await?);
     }
-    let handins = match is_class {
+    let mut handins = match is_class {
         true => reader.handins(vec![path])?,
         false if arguments.user.is_some() || arguments.dry_run => {
             vec![Handin::at(path, user(arguments.user)?)]
         }
         false => vec![Handin::at(path, user(client.user().await?)?)],
     };
+    let schedule = parsed.as_ref().and_then(|it| it.parsed.policy.schedule.as_ref());
+    lms_times::add(arguments.times, &mut handins, schedule)?;
     let request = |handin: &Handin| {
         let mut request = reader.request(handin)?;
         report::print_reading_notes(&handin.name, &request);

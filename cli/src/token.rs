@@ -8,14 +8,14 @@ use gradefleet_engine::json::{Field, quote};
 use gradefleet_fleet::clock;
 use gradefleet_fleet::identity::{Claims, Revocation, Role};
 use gradefleet_fleet::settings::Auth;
+use gradefleet_fleet::spreadsheet::escape_formulas;
 use reqwest::Method;
 use serde_json::json;
 
 use crate::assignment::read_text;
 use crate::client::{Address, Client};
 use crate::report::one_line;
-use crate::roster::Roster;
-use crate::sheet::escape_formulas;
+use crate::roster::ClassList;
 
 const DAY_S: f64 = 86_400.0;
 
@@ -39,6 +39,9 @@ pub struct Arguments {
     /// How long the token lasts
     #[arg(long, default_value = "180", value_parser = days, conflicts_with_all = ["revoke", "restore"])]
     days: f64,
+    /// Print links that open the course pages at --url, in place of bare tokens
+    #[arg(long, conflicts_with_all = ["revoke", "restore"])]
+    link: bool,
     /// Have a fleet refuse the tokens that the user has been given so far
     #[arg(long)]
     revoke: bool,
@@ -57,7 +60,8 @@ fn days(text: &str) -> Result<f64, &'static str> {
 }
 
 pub async fn run(arguments: Arguments, auth: &Auth) -> anyhow::Result<()> {
-    let Arguments { user, roster, column, role, courses, days, revoke, restore, fleet } = arguments;
+    let Arguments { user, roster, column, role, courses, days, link, revoke, restore, fleet } =
+        arguments;
     let user = user.unwrap_or_default();
     if revoke || restore {
         let method = if revoke { Method::PUT } else { Method::DELETE };
@@ -71,16 +75,20 @@ pub async fn run(arguments: Arguments, auth: &Auth) -> anyhow::Result<()> {
         role != "admin" || courses.is_empty(),
         "an admin token reaches every course: leave out --course"
     );
+    let pages = link.then(|| Client::new(fleet)).transpose()?;
     let now = clock::unix_seconds() as f64;
     // The claims are read as a dispatcher will read them, so no token is made that it would refuse.
     let sign = |user: &str| {
         let claims = json!({"sub": user, "role": role, "courses": courses, "iat": now, "exp": now + days * DAY_S});
         let text = claims.to_string();
         let claims = Claims::format().read(&Field::parse(text.as_bytes())?)?;
-        Ok(claims.sign(secret)?)
+        let token = claims.sign(secret)?;
+        Ok(pages.as_ref().map(|pages| pages.link_with(&token)).unwrap_or(token))
     };
     match roster {
-        Some(file) => print_roster(&file, column.as_deref(), sign),
+        Some(file) => {
+            print_roster(&file, column.as_deref(), if link { "Link" } else { "Token" }, sign)
+        }
         None => Ok(writeln!(io::stdout(), "{}", sign(&user)?)?),
     }
 }
@@ -88,17 +96,20 @@ pub async fn run(arguments: Arguments, auth: &Auth) -> anyhow::Result<()> {
 fn print_roster(
     file: &Path,
     id_heading: Option<&str>,
+    token_heading: &str,
     sign: impl Fn(&str) -> anyhow::Result<String>,
 ) -> anyhow::Result<()> {
-    let roster = read_text(file).and_then(|text| Roster::read(&text, id_heading));
-    let Roster { sheet, id_column, users, left_out } =
+    let roster = read_text(file).and_then(|text| ClassList::read(&text, id_heading));
+    let ClassList { sheet, id_column, users, left_out } =
         roster.with_context(|| file.display().to_string())?;
     // A list that has been through this command before gets new tokens in place of its old ones.
-    let old_tokens = sheet.column(&["Token"]);
+    let old_tokens = sheet.column(&[token_heading]);
     let columns = || (0..sheet.header.len()).filter(|&column| Some(column) != old_tokens);
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(
-        columns().map(|column| escape_formulas(&sheet.header[column])).chain(["Token".into()]),
+        columns()
+            .map(|column| escape_formulas(&sheet.header[column]))
+            .chain([token_heading.into()]),
     )?;
     for (row, user) in &users {
         let cells = columns().map(|column| escape_formulas(sheet.cell(*row, column)));

@@ -8,10 +8,12 @@ mod cancelling;
 pub mod dead_letters;
 mod duty;
 mod event_hub;
+mod grades;
 mod publishing;
 mod referrals;
 mod regrade;
 mod rescuer;
+mod schedule;
 mod statistics;
 mod status_cache;
 mod tokens;
@@ -54,6 +56,7 @@ struct Dispatcher {
     coordinator: Coordinator,
     broker: Broker,
     admission: Admission,
+    policies: grades::Policies,
     tokens: TokenVerifier,
     budget: api::Budget,
     quota_locks: api::QuotaLocks,
@@ -88,6 +91,7 @@ pub async fn serve(
     let dispatcher = Arc::new(Dispatcher {
         broker: Broker::new(&settings, "gradefleet dispatcher")?,
         admission: Admission::new(records.clone(), rules, &settings),
+        policies: grades::Policies::new(),
         tokens: TokenVerifier::new(&settings.auth)?,
         budget: api::Budget::new(&settings.http),
         quota_locks: api::QuotaLocks::new(),

@@ -55,10 +55,11 @@ async fn hand_over(dispatcher: &Dispatcher, referral: &Referral, request_id: &Re
 }
 
 async fn decide(
-    Dispatcher { records, admission, broker, .. }: &Dispatcher,
+    dispatcher: &Dispatcher,
     database: &Database,
     Referral { route, message, has_result, .. }: &Referral,
 ) -> anyhow::Result<Verdict> {
+    let Dispatcher { records, admission, broker, .. } = dispatcher;
     let envelope = Envelope::open(message)?;
     tracing::Span::current().record("request_id", envelope.request_id.as_str());
     let digest = envelope.digest();
@@ -72,7 +73,8 @@ async fn decide(
     } else {
         match admission.new_run(route, &envelope, &digest).await {
             Ok(new) => {
-                if database.accept_for_worker(&new).await? {
+                if !dispatcher.has_schedule(&new).await? && database.accept_for_worker(&new).await?
+                {
                     return Ok(Verdict::Claim);
                 }
             }
@@ -87,7 +89,7 @@ async fn decide(
     }
     let run = match known {
         Some(run) => run,
-        None => match admission.accept(route, &envelope, &digest).await? {
+        None => match dispatcher.accept_from_queue(route, &envelope, &digest).await? {
             Acceptance::New(run) | Acceptance::Repeated(run) => run,
             Acceptance::Conflict => return Ok(Verdict::Conflict),
         },

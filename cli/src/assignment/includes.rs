@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::large_data::LargeData;
 use super::{folder_of, read_text, read_value};
-use crate::handin::is_litter;
+use gradefleet_handin::archive::is_litter;
 
 /// A fleet takes less, but one machine can grade with this much.
 const MAX_INCLUDED_BYTES: u64 = 256 << 20;

@@ -102,11 +102,6 @@ impl ParsedAssignment {
         let parsed = Assignment::read(&body, &Rules::new(ceilings))?;
         Ok(Self { parsed, json })
     }
-
-    /// Returns whether a path in the assignment starts with `folder`.
-    pub fn mentions(&self, folder: &str) -> bool {
-        mentions(&self.json, folder)
-    }
 }
 
 /// Prints warnings to standard error, so that standard output holds only the command's result.
@@ -146,28 +141,11 @@ fn folder_of(file: &Path) -> std::io::Result<PathBuf> {
     Ok(std::path::absolute(file)?.parent().map(Path::to_owned).unwrap_or_default())
 }
 
-fn mentions(text: &str, folder: &str) -> bool {
-    let starts_path = |before: &str| before.trim_end_matches("./").ends_with(['"', ' ']);
-    text.match_indices(folder).any(|(at, _)| starts_path(&text[..at]))
-}
-
 fn find_in(folder: &Path) -> anyhow::Result<PathBuf> {
     let mut found = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
     match (found.next(), found.next()) {
         (Some(only), None) => Ok(only),
         (Some(one), Some(other)) => bail!("name {} or {}", one.display(), other.display()),
         (None, _) => bail!("{} has no assignment.json or assignment.yaml", folder.display()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_path_that_starts_with_a_folder_mentions_it() {
-        assert!(mentions(r#"{"program_command": "python3 ./src/main.py"}"#, "src/"));
-        assert!(mentions(r#"{"required_files": ["src/main.py"]}"#, "src/"));
-        assert!(!mentions(r#"{"source": "data/x.csv", "target": "/tmp/a/x"}"#, "a/"));
     }
 }

@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
-use gradefleet_fleet::identity::Identity;
+use gradefleet_fleet::identity::{Identity, Role};
 use gradefleet_fleet::listing::{SubmissionList, SubmissionRow};
 use gradefleet_fleet::reply::RequiredFiles;
 use gradefleet_fleet::request::{MAX_REQUEST_BYTES, RequestId};
 use gradefleet_fleet::unreadable;
 use reqwest::{Method, RequestBuilder, Response, Url};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 pub use self::retry::{Refusal, Unanswered};
@@ -79,13 +79,30 @@ impl Client {
 
     /// Returns the user whom a signed token names.
     pub async fn user(&self) -> anyhow::Result<Option<String>> {
+        Ok(self.identity().await?.and_then(|identity| identity.external_user_id))
+    }
+
+    /// Works like [`Self::user`], for a student's token alone.
+    pub async fn student(&self) -> anyhow::Result<Option<String>> {
+        Ok(self
+            .identity()
+            .await?
+            .and_then(|it| it.external_user_id.filter(|_| it.role == Role::Student)))
+    }
+
+    async fn identity(&self) -> anyhow::Result<Option<Identity>> {
         if self.token.as_ref().is_none_or(|token| !token.starts_with(JWT_START)) {
             return Ok(None);
         }
-        match self.read::<Identity>(&["me"], &[]).await {
+        match self.read(&["me"], &[]).await {
             Err(error) if matches!(error.downcast_ref(), Some(Refusal(404, _))) => Ok(None),
-            identity => Ok(identity?.external_user_id),
+            identity => identity.map(Some),
         }
+    }
+
+    /// Returns the address of the course pages, with a token that signs its reader in.
+    pub fn link_with(&self, token: &str) -> String {
+        format!("{}/course#/?token={token}", self.api.as_str().trim_end_matches("/api/v1"))
     }
 
     /// Fetches the files that a submission must have. The list is empty if there is no such
@@ -126,6 +143,13 @@ impl Client {
         body: String,
     ) -> anyhow::Result<T> {
         self.change_in(None, method, path, body).await
+    }
+
+    /// Stores a record, or removes it if there is no `body`.
+    pub async fn put_or_delete(&self, path: &[&str], body: Option<Value>) -> anyhow::Result<()> {
+        let method = if body.is_some() { Method::PUT } else { Method::DELETE };
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        self.change::<IgnoredAny>(method, path, body).await.map(drop)
     }
 
     /// Works like [`Self::change`], on a route that can be kept to one course.

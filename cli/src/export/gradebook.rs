@@ -1,12 +1,12 @@
-//! Writes gradebooks as CSV: a plain one for spreadsheets, and those that Canvas and Moodle import.
+//! Writes the gradebooks that Canvas and Moodle import.
 
 use anyhow::ensure;
 
 use super::moodle_names::look_like_groups;
-use super::{Export, Grade, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
+use super::{Export, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
 use crate::handin::Lms;
-use crate::report::to_the_second;
-use crate::sheet::escape_formulas;
+use gradefleet_engine::grades::Grade;
+use gradefleet_fleet::spreadsheet::{Cell, Table};
 
 /// Canvas drops a column whose heading holds one of these.
 const CANVAS_TOTALS: [&str; 8] = [
@@ -20,34 +20,8 @@ const CANVAS_TOTALS: [&str; 8] = [
     "Override Grade",
 ];
 
-/// Writes the plain gradebook. A score of 100 is worth `full_points`.
-pub fn plain(grades: &[Grade], full_points: f64, column: Option<&str>) -> anyhow::Result<Export> {
-    let header = ["User ID", "Name", column.unwrap_or("Score"), "Submitted (UTC)", "Notes"];
-    csv(
-        header,
-        grades.iter().map(|grade| {
-            let submitted = to_the_second(&grade.submitted_at);
-            let late = (grade.submission_metadata["late"] == true).then_some("late");
-            let notes = Vec::from_iter(late.into_iter().chain(grade.why_unscored())).join("; ");
-            [
-                grade.external_user_id.clone(),
-                grade.username.clone(),
-                cell(grade, full_points),
-                submitted,
-                notes,
-            ]
-        }),
-    )
-}
-
 /// Canvas takes an empty cell as erasing the grade, so a student with no score gets no row.
-pub fn canvas(
-    grades: &[Grade],
-    points: Option<f64>,
-    column: Option<&str>,
-) -> anyhow::Result<Export> {
-    let assignment = grades.iter().find_map(|grade| grade.external_assignment_id.as_deref());
-    let column = column.or(assignment).unwrap_or("Score");
+pub fn canvas(grades: &[Grade], points: Option<f64>, column: &str) -> anyhow::Result<Export> {
     let is_dropped = CANVAS_TOTALS.iter().any(|total| column.contains(total));
     ensure!(!is_dropped, "Canvas ignores a column called {column}: choose another with --column");
     ensure!(
@@ -58,16 +32,11 @@ pub fn canvas(
     let full_points = points.unwrap_or(100.0);
     let possible =
         ["Points Possible".into(), String::new(), String::new(), full_points.to_string()];
-    let rows = grades.iter().filter(|grade| grade.final_score.is_some()).map(|grade| {
-        [
-            grade.username.clone(),
-            canvas_id(grade).to_owned(),
-            String::new(),
-            cell(grade, full_points),
-        ]
+    let rows = grades.iter().filter(|grade| grade.points(full_points).is_some()).map(|grade| {
+        [grade.name.clone(), canvas_id(grade).to_owned(), String::new(), cell(grade, full_points)]
     });
-    let mut export = csv(["Student", "ID", "Section", column], [possible].into_iter().chain(rows))?;
-    if grades.iter().any(|grade| grade.final_score.is_none()) {
+    let mut export = csv(["Student", "ID", "Section", column], [possible].into_iter().chain(rows));
+    if grades.iter().any(|grade| grade.points(full_points).is_none()) {
         let left_out = "Students with no score are left out, so Canvas keeps any grade they have.";
         export.advice.push(left_out.into());
     }
@@ -99,9 +68,7 @@ fn canvas_id(grade: &Grade) -> &str {
 
 /// An anonymous download has five letters or digits in place of both the name and the id.
 fn is_anonymous(grade: &Grade) -> bool {
-    grade.is_from(Lms::Canvas)
-        && grade.username == grade.external_user_id
-        && grade.username.len() == 5
+    Lms::Canvas.is_source_of(grade) && grade.name == grade.external_user_id && grade.name.len() == 5
 }
 
 /// Writes a file that Moodle takes both as a grading worksheet and as a gradebook import.
@@ -113,12 +80,12 @@ pub fn moodle(grades: &[Grade], full_points: f64, column: Option<&str>) -> anyho
     );
     let header = ["Identifier", "Full name", column.unwrap_or("Grade"), "Last modified (grade)"];
     let rows = grades.iter().map(|grade| {
-        let kind = if grade.is_from(Lms::Moodle) { "Participant " } else { "" };
+        let kind = if Lms::Moodle.is_source_of(grade) { "Participant " } else { "" };
         let identifier = format!("{kind}{}", grade.external_user_id);
-        [identifier, grade.username.clone(), cell(grade, full_points), String::new()]
+        [identifier, grade.name.clone(), cell(grade, full_points), String::new()]
     });
-    let mut export = csv(header, rows)?;
-    if grades.iter().any(|grade| grade.is_from(Lms::Moodle)) {
+    let mut export = csv(header, rows);
+    if grades.iter().any(|grade| Lms::Moodle.is_source_of(grade)) {
         export.advice.push(MOODLE_UNCHECKED_IDS.into());
     }
     export.advice.push(MOODLE_OVERWRITING.into());
@@ -129,13 +96,8 @@ fn cell(grade: &Grade, full_points: f64) -> String {
     grade.points(full_points).map(|points| points.to_string()).unwrap_or_default()
 }
 
-fn csv<const N: usize>(
-    header: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> anyhow::Result<Export> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in [header.map(str::to_owned)].into_iter().chain(rows) {
-        writer.write_record(row.map(|cell| escape_formulas(&cell)))?;
-    }
-    Ok(Export { content: writer.into_inner()?, ..Export::default() })
+fn csv<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Export {
+    let rows = [header.map(str::to_owned)].into_iter().chain(rows);
+    let table = Table(rows.map(|row| row.map(Cell::from).into()).collect());
+    Export { content: table.to_csv(), ..Export::default() }
 }

@@ -4,7 +4,8 @@ use gradefleet_engine::results::{GroupResult, ResultTree, TestResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Grade;
+use super::grades::SubmissionResult;
+use gradefleet_engine::grades::Grade;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Category {
@@ -14,13 +15,30 @@ enum Category {
 }
 
 /// Returns `None` for a submission without a score, since Gradescope would record a zero.
-pub fn results(grade: &Grade, full_points: f64) -> Option<String> {
+pub fn results(
+    grade: &Grade,
+    result: Option<&SubmissionResult>,
+    full_points: f64,
+) -> Option<String> {
     let mut results = json!({"score": grade.points(full_points)?});
-    if let Some(milliseconds) = grade.pipeline_execution["execution_time_ms"].as_f64() {
+    if let Some(milliseconds) =
+        result.and_then(|it| it.pipeline_execution["execution_time_ms"].as_f64())
+    {
         results["execution_time"] = (milliseconds / 1000.0).into();
     }
+    let full_points =
+        full_points * (1.0 - grade.manual.iter().map(|item| item.out_of / 100.0).sum::<f64>());
     let mut tests = Vec::new();
-    if let Ok(ResultTree { children: root, .. }) = ResultTree::deserialize(&grade.result_tree) {
+    let tree = result.and_then(|it| ResultTree::deserialize(&it.result_tree).ok());
+    // A tree's tests say all that its report does.
+    let output = match tree {
+        Some(_) => grade.explanation(result.map(|it| it.locale).unwrap_or_default()),
+        None => Some(super::feedback(grade, result).unwrap_or_default()),
+    };
+    if let Some(output) = output {
+        (results["output"], results["output_format"]) = (output.into(), "md".into());
+    }
+    if let Some(ResultTree { children: root, .. }) = tree {
         collect(&root.base, Category::Base, full_points, "", &mut tests);
         for (category, group) in [(Category::Bonus, root.bonus), (Category::Penalty, root.penalty)]
         {
@@ -28,9 +46,6 @@ pub fn results(grade: &Grade, full_points: f64) -> Option<String> {
             let prefix = format!("{} / ", group.name);
             collect(&group, category, full_points * group.weight / 100.0, &prefix, &mut tests);
         }
-    } else {
-        results["output"] = grade.feedback.as_deref().unwrap_or_default().into();
-        results["output_format"] = "md".into();
     }
     results["tests"] = tests.into();
     Some(format!("{results:#}\n"))

@@ -1,9 +1,10 @@
 //! `gradefleet export` writes gradebooks and feedback, from a fleet or from saved results.
 
+mod course;
 mod gradebook;
 mod grades;
 mod gradescope;
-mod moodle_names;
+pub mod moodle_names;
 mod output;
 mod placement;
 mod worksheet;
@@ -11,9 +12,12 @@ mod worksheet;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use gradefleet_fleet::regrade::Attempts;
+use gradefleet_engine::assignment::schedule::Counts;
+use gradefleet_engine::grades::Grade;
+use gradefleet_fleet::gradebook::{of_assignment, of_course};
+use gradefleet_fleet::spreadsheet::Table;
 
-use self::grades::{Grade, fetch, read_file};
+use self::grades::{SubmissionResult, fetch, read_file};
 use self::output::{write_each, write_file};
 use crate::assignment::read_text;
 use crate::client::{Address, Client};
@@ -29,16 +33,19 @@ const MOODLE_UNCHECKED_IDS: &str = "The ids are taken as those of participants. 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The external_assignment_id of an assignment that the fleet has
-    #[arg(required_unless_present = "results")]
+    #[arg(required_unless_present_any = ["results", "course"])]
     assignment: Option<String>,
+    /// Write one gradebook with all of this course's assignments, as csv or xlsx
+    #[arg(long, conflicts_with_all = ["assignment", "results", "column", "worksheet"])]
+    course: Option<String>,
     /// Read what `grade --json` printed, and ask no fleet
     #[arg(long, value_name = "FILE", conflicts_with = "assignment")]
     results: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Csv)]
     format: Format,
-    /// Which of each student's submissions counts
-    #[arg(long, alias = "attempts", default_value = "latest", value_parser = ["latest", "best"])]
-    attempt: String,
+    /// Which of each student's submissions counts [default: as the schedule says, or latest]
+    #[arg(long, alias = "attempts", value_parser = ["latest", "best"])]
+    attempt: Option<String>,
     /// The file to write, or the folder for feedback and gradescope [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -72,6 +79,8 @@ struct Export {
 enum Format {
     /// A gradebook for a spreadsheet
     Csv,
+    /// The same for Excel, which garbles the accents of a CSV file
+    Xlsx,
     /// A gradebook that Canvas imports
     Canvas,
     /// A grading worksheet or gradebook that Moodle imports
@@ -92,34 +101,42 @@ fn points(text: &str) -> Result<f64, &'static str> {
 pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     let Arguments { format, points, ref output, ref column, ref worksheet, .. } = arguments;
     ensure!(worksheet.is_none() || format == Format::Moodle, "--worksheet needs --format moodle");
-    let attempts = arguments.attempt.parse::<Attempts>()?;
-    let (mut grades, unscored) = match &arguments.results {
-        Some(file) => read_file(file, attempts).with_context(|| file.display().to_string())?,
+    ensure!(output.is_some() || format != Format::Xlsx, "name the workbook's file with --output");
+    let counts = Counts::NAMES.iter().find(|(name, _)| Some(*name) == arguments.attempt.as_deref());
+    let (counts, output) = (counts.map(|&(_, counts)| counts), output.as_deref());
+    let (full_points, column) = (points.unwrap_or(100.0), column.as_deref());
+
+    if let Some(course) = &arguments.course {
+        ensure!(
+            [Format::Csv, Format::Xlsx].contains(&format),
+            "--course needs --format csv or xlsx"
+        );
+        let columns = course::fetch(&Client::new(arguments.fleet)?, course, counts).await?;
+        write_file(output, &plain(&of_course(&columns, full_points), format)?.content)?;
+        let of_column = |(name, grades): &(String, Vec<_>)| {
+            Vec::from_iter(unsettled(grades).into_iter().map(|note| format!("{name}: {note}")))
+        };
+        return Ok(report(columns.iter().flat_map(of_column).collect(), Export::default()));
+    }
+    let class = match &arguments.results {
+        Some(file) => read_file(file, counts).with_context(|| file.display().to_string())?,
         None => {
             let assignment = arguments.assignment.as_deref().unwrap_or_default();
-            fetch(&Client::new(arguments.fleet)?, assignment, attempts).await?
+            let with_results = [Format::Feedback, Format::Gradescope].contains(&format);
+            fetch(&Client::new(arguments.fleet)?, assignment, counts, with_results).await?
         }
     };
-    grades.sort_by_cached_key(|grade| {
-        (grade.username.to_lowercase(), grade.external_user_id.clone())
-    });
-
-    let (full_points, column) = (points.unwrap_or(100.0), column.as_deref());
-    let mut notes = Vec::from_iter(grades.iter().filter_map(|grade| {
-        Some(format!("{} has no score: {}.", grade.username, grade.why_unscored()?))
-    }));
-    let may_rise = |grade: &&Grade| {
-        attempts == Attempts::Best
-            && grade.final_score.is_some()
-            && unscored.contains(&grade.external_user_id)
-    };
-    notes.extend(grades.iter().filter(may_rise).map(|grade| {
-        format!("{} also has an attempt without a score, which may be better.", grade.username)
-    }));
-    let output = output.as_deref();
+    // Only a gradebook for people has a row for a student of whom there is nothing to say.
+    let present =
+        class.grades.iter().filter(|grade| grade.has_handed_in() || grade.grade.is_some());
+    let grades = Vec::from_iter(present.cloned());
     let book = match (format, worksheet) {
-        (Format::Csv, _) => Some(gradebook::plain(&grades, full_points, column)?),
-        (Format::Canvas, _) => Some(gradebook::canvas(&grades, points, column)?),
+        (Format::Csv | Format::Xlsx, _) => {
+            Some(plain(&of_assignment(&class.grades, full_points, column), format)?)
+        }
+        (Format::Canvas, _) => {
+            Some(gradebook::canvas(&grades, points, column.unwrap_or(&class.assignment))?)
+        }
         (Format::Moodle, None) => Some(gradebook::moodle(&grades, full_points, column)?),
         (Format::Moodle, Some(file)) => {
             let group_column = arguments.group_column.as_deref();
@@ -128,12 +145,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
             Some(filled.with_context(|| file.display().to_string())?)
         }
         (Format::Feedback, _) => {
-            write_each(output, &grades, ".md", Grade::feedback_or_refusal)?;
+            write_each(output, &grades, ".md", |grade| feedback(grade, class.result_of(grade)))?;
             None
         }
         (Format::Gradescope, _) => {
             write_each(output, &grades, "/results.json", |grade| {
-                gradescope::results(grade, full_points)
+                gradescope::results(grade, class.result_of(grade), full_points)
             })?;
             None
         }
@@ -141,8 +158,48 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     if let Some(book) = &book {
         write_file(output, &book.content)?;
     }
-    let Export { problems, advice, .. } = book.unwrap_or_default();
+    let mut book = book.unwrap_or_default();
+    let missing = class.grades.len() - grades.len();
+    book.advice
+        .extend((missing > 0).then(|| format!("Students who have handed in nothing: {missing}.")));
+    Ok(report(unsettled(&grades), book))
+}
+
+fn plain(table: &Table, format: Format) -> anyhow::Result<Export> {
+    let content = if format == Format::Xlsx { table.to_xlsx()? } else { table.to_csv() };
+    Ok(Export { content, ..Export::default() })
+}
+
+/// Returns a student's report, and after it how their grade came about.
+fn feedback(grade: &Grade, result: Option<&SubmissionResult>) -> Option<String> {
+    // A hand-in that could not be read has no feedback, but its student needs the reason.
+    let explained = |refusal: &String| {
+        format!("# Your submission was not graded\n\n    {}\n", one_line(refusal))
+    };
+    let report =
+        result.and_then(|it| it.feedback.clone().or_else(|| it.refusal.as_ref().map(explained)));
+    let explanation = grade.explanation(result.map(|it| it.locale).unwrap_or_default());
+    report
+        .into_iter()
+        .chain(explanation)
+        .reduce(|report, explanation| format!("{report}\n{explanation}"))
+}
+
+/// Returns a sentence for each student who has handed in, and whose grade is missing or may still change.
+fn unsettled(grades: &[Grade]) -> Vec<String> {
+    let note = |grade: &Grade| match (grade.why_unfinished(), &grade.unscored) {
+        (Some(reason), _) => Some(format!("{} has no score: {reason}.", grade.name)),
+        (None, Some(_)) => Some(format!(
+            "{} also has an attempt without a score, which may be better.",
+            grade.name
+        )),
+        (None, None) => None,
+    };
+    grades.iter().filter_map(note).collect()
+}
+
+fn report(mut notes: Vec<String>, Export { problems, advice, .. }: Export) -> ExitStatus {
     notes.extend(problems);
     notes.iter().chain(&advice).for_each(|note| eprintln!("{}", one_line(note)));
-    Ok(if notes.is_empty() { ExitStatus::Success } else { ExitStatus::Error })
+    if notes.is_empty() { ExitStatus::Success } else { ExitStatus::Error }
 }

@@ -5,9 +5,10 @@
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-use super::Grade;
 use crate::handin::Lms;
+use gradefleet_engine::grades::Grade;
 
+pub const GROUP_HEADINGS: [&str; 6] = ["Group", "Grupo", "Gruppe", "Groupe", "Groep", "Gruppo"];
 /// Words that groups' names have, in some of Moodle's languages, and people's names do not.
 const GROUP_WORDS: [&str; 18] = [
     "group", "team", "pair", "grupo", "equipe", "equipo", "dupla", "gruppe", "groupe", "équipe",
@@ -41,13 +42,13 @@ fn split(name: &str) -> Vec<String> {
 /// Only the default group has a folder without an id.
 fn has_default_group(grades: &[Grade]) -> bool {
     let has_id = |grade: &Grade| grade.external_user_id.bytes().all(|byte| byte.is_ascii_digit());
-    grades.iter().any(|grade| grade.is_from(Lms::Moodle) && !has_id(grade))
+    grades.iter().any(|grade| Lms::Moodle.is_source_of(grade) && !has_id(grade))
 }
 
 /// Guesses whether the grades are of groups, for when no worksheet has names to compare.
 pub fn look_like_groups(grades: &[Grade]) -> bool {
-    let downloaded = grades.iter().filter(|grade| grade.is_from(Lms::Moodle));
-    let names = Vec::from_iter(downloaded.map(|grade| split(&grade.username)));
+    let downloaded = grades.iter().filter(|grade| Lms::Moodle.is_source_of(grade));
+    let names = Vec::from_iter(downloaded.map(|grade| split(&grade.name)));
     // With blind marking, everybody is called "Participant" in the site's language.
     let is_blind =
         |word: &str| word.starts_with("participant") || names.len() > 1 && names[0] == names[1];

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 
-use super::Grade;
+use gradefleet_engine::grades::Grade;
 
 const MAX_FILE_NAME_BYTES: usize = 180;
 
@@ -47,7 +47,7 @@ pub(super) fn write_each(
 
 /// Returns a name that is safe on any file system, whatever the student is called.
 fn file_name(grade: &Grade) -> String {
-    let (name, id) = (&grade.username, &grade.external_user_id);
+    let (name, id) = (&grade.name, &grade.external_user_id);
     let whole = if name == id { name.clone() } else { format!("{name}_{id}") };
     let safe =
         whole.replace(|letter: char| !letter.is_alphanumeric() && !" -_.@".contains(letter), "_");

@@ -7,12 +7,10 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, bail, ensure};
 
-use super::Grade;
-use super::moodle_names::{cleaned, look_like_groups, words};
+use super::moodle_names::{GROUP_HEADINGS, cleaned, look_like_groups, words};
 use crate::handin::Lms;
 use crate::sheet::Sheet;
-
-const GROUP_HEADINGS: [&str; 6] = ["Group", "Grupo", "Gruppe", "Groupe", "Groep", "Gruppo"];
+use gradefleet_engine::grades::Grade;
 
 /// The positions of the worksheet's columns.
 #[derive(Clone, Copy)]
@@ -54,7 +52,7 @@ impl Columns {
         // In another language the columns are where Moodle puts them.
         let first = sheet.header.iter().position(|heading| !heading.trim().is_empty());
         let id = sheet.column(&["Identifier"]).or(first).unwrap_or_default();
-        let names = HashSet::<_>::from_iter(grades.iter().map(|grade| cleaned(&grade.username)));
+        let names = HashSet::<_>::from_iter(grades.iter().map(|grade| cleaned(&grade.name)));
         let has_groups = |&column: &usize| {
             (0..sheet.rows.len()).any(|row| names.contains(&cleaned(sheet.cell(row, column))))
         };
@@ -78,7 +76,7 @@ pub fn place<'a>(
     grades: &'a [Grade],
 ) -> anyhow::Result<Placement<'a>> {
     let roster = Roster::new(sheet, columns);
-    let downloaded = Vec::from_iter(grades.iter().filter(|grade| grade.is_from(Lms::Moodle)));
+    let downloaded = Vec::from_iter(grades.iter().filter(|grade| Lms::Moodle.is_source_of(grade)));
     let named = downloaded.iter().filter(|grade| roster.has_id_and_name_of(grade)).count();
     let is_of_students = 2 * named > downloaded.len();
     // Moodle always has a column between these two, so this sheet was cut down by hand.
@@ -88,13 +86,13 @@ pub fn place<'a>(
     let mut placement = Placement { is_unchecked, ..Placement::default() };
     let mut claims = Vec::new();
     for grade in grades {
-        let is_own_id = !grade.is_from(Lms::Moodle)
+        let is_own_id = !Lms::Moodle.is_source_of(grade)
             || is_unchecked
             || roster.has_id_and_name_of(grade)
             || is_of_students && roster.has_id_and_part_of_name_of(grade);
         match roster.rows_of(grade, is_own_id) {
             Ok(rows) => claims.push((grade, rows)),
-            Err(problem) => placement.problems.push(format!("{} {problem}.", grade.username)),
+            Err(problem) => placement.problems.push(format!("{} {problem}.", grade.name)),
         }
     }
     if claims.is_empty() && !downloaded.is_empty() && columns.group.is_none() {
@@ -120,7 +118,7 @@ pub fn place<'a>(
             placement.problems.push(format!(
                 "{} ({}) is left out: another submission fits the same rows, as when two groups \
                  have one name.",
-                grade.username, grade.external_user_id
+                grade.name, grade.external_user_id
             ));
         }
     }
@@ -155,7 +153,7 @@ impl<'a> Roster<'a> {
             (Some(rows), _) if rows.iter().any(|row| group(row) != group(&rows[0])) => {
                 Err("is left out: Moodle gives that name to the folders of two groups".into())
             }
-            (Some(rows), Some(own)) if !grade.is_from(Lms::Moodle) && rows != own => {
+            (Some(rows), Some(own)) if !Lms::Moodle.is_source_of(grade) && rows != own => {
                 Err(format!("is left out: it may be a group, or the participant {id}"))
             }
             (Some(rows), _) => Ok(rows),
@@ -169,7 +167,7 @@ impl<'a> Roster<'a> {
     }
 
     fn group_of(&self, grade: &Grade) -> Option<&Vec<usize>> {
-        self.by_group.get(&cleaned(&grade.username))
+        self.by_group.get(&cleaned(&grade.name))
     }
 
     /// Returns the ways in which a download may name the participant who has the grade's id.
@@ -189,21 +187,20 @@ impl<'a> Roster<'a> {
         let names = Vec::from_iter(cells.filter(|name| !name.is_empty()).chain([blind]));
         // An older Moodle gives each member of a group a folder of their own: `GROUP-NAME_ID`.
         let groups = (0..self.columns.grade).map(cell);
-        let groups = groups.filter(|cell| {
-            !cell.is_empty() && cleaned(&grade.username).starts_with(&cleaned(cell))
-        });
+        let groups = groups
+            .filter(|cell| !cell.is_empty() && cleaned(&grade.name).starts_with(&cleaned(cell)));
         let in_groups =
             groups.flat_map(|group| names.iter().map(move |name| format!("{group}-{name}")));
         names.iter().map(|name| words(name)).chain(in_groups.map(|name| words(&name))).collect()
     }
 
     fn has_id_and_name_of(&self, grade: &Grade) -> bool {
-        self.names_at_id_of(grade).contains(&words(&grade.username))
+        self.names_at_id_of(grade).contains(&words(&grade.name))
     }
 
     /// A student may have changed their name, or Moodle may have added a remark to it.
     fn has_id_and_part_of_name_of(&self, grade: &Grade) -> bool {
-        let own = words(&grade.username);
+        let own = words(&grade.name);
         self.names_at_id_of(grade).iter().flatten().any(|word| own.contains(word))
     }
 }

@@ -3,8 +3,9 @@
 use anyhow::{Context, ensure};
 
 use super::placement::{Columns, place};
-use super::{Export, Grade, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
+use super::{Export, MOODLE_OVERWRITING, MOODLE_UNCHECKED_IDS};
 use crate::sheet::Sheet;
+use gradefleet_engine::grades::Grade;
 
 pub fn fill(
     worksheet: &str,

@@ -8,17 +8,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use gradefleet_fleet::digest;
 use serde_json::{Value, json};
 
-use super::archive::{self, is_archive};
-use super::item::Item;
-use super::layout::Layout;
-use super::listing::{self, Entries};
 use super::lms::{self, Download, Entry, Upload};
-use super::location::{Location, UnpackBudget};
-use super::paths::is_source;
-use super::search::Search;
 use super::{Handin, Source};
+use gradefleet_handin::archive::{self, is_archive};
+use gradefleet_handin::item::Item;
+use gradefleet_handin::layout::Layout;
+use gradefleet_handin::listing::{self, Entries};
+use gradefleet_handin::location::{Location, UnpackBudget};
+use gradefleet_handin::paths::is_source;
+use gradefleet_handin::search::Search;
 
-const MAX_UNPACKED_GIBIBYTES: u64 = 8;
+const MAX_UNPACKED_MEBIBYTES: u64 = 8 << 10;
 const FINGERPRINT_BYTES: u64 = 16 << 10;
 
 /// One student's share of a class's folder or download.
@@ -28,13 +28,11 @@ pub struct StudentFiles {
     has_typed_text: bool,
     /// Why it is not known whose files these are.
     doubt: Option<String>,
-    /// What the LMS said of the submission.
-    pub metadata: Option<Value>,
 }
 
 pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
     let entries = strip_wrapping_folders(list(path, layout)?, layout);
-    let mut class = BTreeMap::<String, (String, StudentFiles)>::new();
+    let mut class = BTreeMap::<String, (String, Option<Value>, StudentFiles)>::new();
     let mut strays = BTreeSet::new();
     let mut lms = recognise_download(&entries);
     let owners = plain_owners(&entries);
@@ -47,9 +45,9 @@ pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
             strays.insert(top_of(name));
             continue;
         };
-        let new = || (upload.student.to_owned(), StudentFiles::default());
-        let (_, member) = class.entry(upload.id.to_owned()).or_insert_with(new);
-        member.metadata = lms
+        let new = || (upload.student.to_owned(), None, StudentFiles::default());
+        let (_, metadata, member) = class.entry(upload.id.to_owned()).or_insert_with(new);
+        *metadata = lms
             .as_ref()
             .map(|download| json!({"lms": download.lms.to_string(), "late": upload.is_late}));
         member.doubt = member.doubt.take().or(doubt);
@@ -61,7 +59,8 @@ pub fn split(path: &Path, layout: &Layout) -> anyhow::Result<Vec<Handin>> {
         eprintln!("{} is no student's, and is left out.", crate::report::one_line(stray));
     }
     ensure!(!class.is_empty(), "it holds no student's work");
-    let handin = |(user_id, (name, member))| Handin {
+    let handin = |(user_id, (name, metadata, member))| Handin {
+        metadata,
         name,
         user_id,
         path: path.to_owned(),
@@ -97,7 +96,7 @@ fn list(path: &Path, layout: &Layout) -> anyhow::Result<Entries> {
         return listing::of_folder(path, layout, |_| true);
     }
     let (name, location) = (path.to_string_lossy(), Location::Disk(path.to_owned()));
-    let budget = UnpackBudget::of_gibibytes(MAX_UNPACKED_GIBIBYTES);
+    let budget = UnpackBudget::of_mebibytes(MAX_UNPACKED_MEBIBYTES);
     let entries = listing::of_archive(&name, &location, layout, &budget);
     entries.context("a class must be a folder, a zip or a tar archive")
 }

@@ -7,7 +7,7 @@ use gradefleet_fleet::request::RequestId;
 
 use super::SubmissionView;
 use crate::handin::git;
-use crate::handin::notes::Summary;
+use gradefleet_handin::notes::Summary;
 
 pub fn annotations(name: &str, path: &Path, view: &SubmissionView) -> Vec<String> {
     let Some(tree) = &view.result_tree else {

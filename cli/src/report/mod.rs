@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::table::Scores;
 pub use self::terminal::{as_argument, columns, many_lines, one_line, progress_bar, to_the_second};
 use crate::handin::Handin;
-use crate::handin::notes::Summary;
+use gradefleet_handin::notes::Summary;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -76,6 +76,8 @@ pub struct SubmissionView {
     pipeline_execution: Option<Steps>,
     #[serde(default)]
     cancelled: bool,
+    #[serde(default)]
+    withheld: bool,
     #[serde(default)]
     submission_metadata: Value,
 }
@@ -160,7 +162,12 @@ impl Report {
             .as_deref()
             .map(|message| format!("For staff:\n{}", many_lines(message)));
         self.remarks.extend(for_staff.filter(|remark| !self.remarks.contains(remark)));
-        self.judge(&name, view.final_score);
+        match view.withheld {
+            true => {
+                self.remarks.push("These are the visible tests. The score is not shown yet.".into())
+            }
+            false => self.judge(&name, view.final_score),
+        }
         if format == Format::Github {
             self.annotations.extend(github::annotations(&name, path, &view));
         }

@@ -49,7 +49,8 @@ impl Upload {
     /// Reads on before it refuses, since a client that is still sending would see only a broken pipe.
     pub async fn refuse(mut self, refusal: ApiError) -> ApiError {
         let mut dropped = 0;
-        while dropped <= MAX_REQUEST_BYTES
+        while refusal.status() != StatusCode::REQUEST_TIMEOUT
+            && dropped <= MAX_REQUEST_BYTES
             && let Ok(Some(piece)) = self.next().await
         {
             dropped += piece.len();

@@ -20,6 +20,10 @@ pub(super) const SMALL_BYTES: usize = 128 * 1024;
 const COPIES_OF_A_BODY: usize = 3;
 /// A reply's size is not known until it has been read from the store, so those reads are counted.
 const CONCURRENT_READS: usize = 6;
+/// Uploads wait in the temporary folder until they have been read.
+const SPOOLED_KIB: u32 = 512 << 10;
+/// Reading an upload takes a core, and may unpack more into that folder.
+const CONCURRENT_UNPACKINGS: usize = 2;
 
 pub(crate) struct Budget {
     pub(super) patience: Duration,
@@ -33,6 +37,8 @@ pub(crate) struct Budget {
     small_events: Pool,
     reply_reads: Semaphore,
     stream_reads: Semaphore,
+    spool: Pool,
+    unpackings: Arc<Semaphore>,
 }
 
 /// Its permits are KiB.
@@ -50,10 +56,8 @@ struct Holding<T> {
 
 impl Budget {
     pub fn new(settings: &Http) -> Self {
-        let sixteenths = |count: u32| {
-            let size = settings.memory_mb.get().saturating_mul(64 * count);
-            Pool { free: Arc::new(Semaphore::new(size as usize)), size }
-        };
+        let sixteenths =
+            |count: u32| Pool::of_kib(settings.memory_mb.get().saturating_mul(64 * count));
         Self {
             patience: Duration::from_secs(settings.patience_s.get().into()),
             receiving: sixteenths(5),
@@ -65,6 +69,8 @@ impl Budget {
             small_events: sixteenths(1),
             reply_reads: Semaphore::new(CONCURRENT_READS),
             stream_reads: Semaphore::new(CONCURRENT_READS),
+            spool: Pool::of_kib(SPOOLED_KIB),
+            unpackings: Arc::new(Semaphore::new(CONCURRENT_UNPACKINGS)),
         }
     }
 
@@ -75,6 +81,17 @@ impl Budget {
     pub(super) async fn for_working_on(&self, bytes: usize) -> Result<Share, ApiError> {
         let pool = if bytes <= SMALL_BYTES { &self.small } else { &self.working };
         self.patiently(pool.take(bytes * COPIES_OF_A_BODY)).await
+    }
+
+    pub(super) async fn for_spooling(&self, bytes: usize) -> Result<Share, ApiError> {
+        self.patiently(self.spool.take(bytes)).await
+    }
+
+    pub(super) async fn unpacking_turn(&self) -> Result<Share, ApiError> {
+        Ok(self
+            .patiently(self.unpackings.clone().acquire_owned())
+            .await?
+            .expect("it is never closed"))
     }
 
     pub(super) fn for_message(&self, bytes: usize) -> Option<Share> {
@@ -148,6 +165,10 @@ impl Budget {
 }
 
 impl Pool {
+    fn of_kib(size: u32) -> Self {
+        Self { free: Arc::new(Semaphore::new(size as usize)), size }
+    }
+
     /// What is larger than the whole pool gets it all, and so goes alone.
     fn permits_for(&self, bytes: usize) -> u32 {
         bytes.div_ceil(1024).min(self.size as usize) as u32

@@ -15,7 +15,7 @@ use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{Owned, Owner, StoreError};
 
 use super::ApiError;
-use super::extract::Query;
+use super::extract::{Query, check_length};
 use crate::Dispatcher;
 
 #[derive(Clone)]
@@ -49,8 +49,21 @@ impl Caller {
     }
 
     /// Hides what a student must not see, unless the caller is staff.
-    pub fn view_of(&self, state: SubmissionState) -> SubmissionState {
-        if self.role.is_staff() { state } else { state.into_student_view() }
+    pub async fn view_of(
+        &self,
+        app: &Dispatcher,
+        state: SubmissionState,
+    ) -> Result<SubmissionState, StoreError> {
+        if self.role.is_staff() {
+            return Ok(state);
+        }
+        let view = state.into_student_view();
+        if view.may_have_hidden_tests()
+            && let Some(policy) = app.withholding(&view).await?
+        {
+            return Ok(view.withholding_hidden_tests(&policy));
+        }
+        Ok(view)
     }
 
     /// Returns the user's id if the caller is a student.
@@ -70,7 +83,12 @@ impl Caller {
         }
         let Owner { course, assignment, user } = app.database()?.owner_of(record).await?;
         let is_own = self.courses.include(course.as_deref())
-            && user.as_ref().is_none_or(|user| self.may_act_for(user));
+            && match (self.student(), &user, &assignment) {
+                (Some(student), Some(user), Some(assignment)) if student != user => {
+                    app.are_a_team(assignment, student, user).await?
+                }
+                _ => true,
+            };
         if is_own {
             self.note(|subject| {
                 subject.courses = course.into_iter().collect();
@@ -103,13 +121,7 @@ impl Caller {
     /// Works like [`Self::courses_asked_for`], but refuses another's course.
     pub fn courses_to_change(&self, query: &Query) -> Result<Courses, ApiError> {
         let Some(asked) = query.text("course") else { return Ok(self.courses.clone()) };
-        if asked.chars().count() > MAX_COURSE_CHARS {
-            return Err(ApiError::unusable(
-                "query",
-                "course",
-                &format!("at most {MAX_COURSE_CHARS} characters"),
-            ));
-        }
+        check_length("query", "course", asked, MAX_COURSE_CHARS)?;
         self.require_course(Some(asked))?;
         self.note(|subject| subject.courses = vec![asked.into()]);
         Ok(Courses::Only([asked.into()].into()))
@@ -151,8 +163,12 @@ impl Caller {
         Ok(())
     }
 
+    pub fn note_user(&self, user: &str) {
+        self.note(|subject| subject.external_user_id = Some(user.into()));
+    }
+
     pub fn note_submission(&self, id: u64, info: &SubmissionInfo) {
-        self.note(|subject| subject.external_user_id = Some(info.external_user_id.clone()));
+        self.note_user(&info.external_user_id);
         self.note_detail(format!("submission {id}"));
     }
 }

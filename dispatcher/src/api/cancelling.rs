@@ -14,6 +14,7 @@ use super::caller::Caller;
 use super::extract::Id;
 use super::submissions::current_run;
 use super::{ApiError, App, regrades, uninterrupted};
+use crate::Dispatcher;
 use crate::cancelling::Reach;
 
 pub(super) async fn submission(
@@ -21,20 +22,33 @@ pub(super) async fn submission(
     caller: Caller,
     Id(id): Id,
 ) -> Result<Response, ApiError> {
-    let (request_id, own) = (current_run(&app, id).await?.submission.request_id, app.clone());
-    let cancel = async move { own.cancel(&request_id, Reach::WaitingOrRunning).await };
+    let (submission, own) = (current_run(&app, id).await?.submission, app.clone());
+    let reach = reach_of(&app, &caller, &submission.info.external_assignment_id).await?;
+    let cancel = async move { own.cancel(&submission.request_id, reach).await };
     uninterrupted(&app, cancel.in_current_span()).await?;
     let run = current_run(&app, id).await?;
     if run.submission.outcome.cancelled {
-        Ok(Json(caller.view_of(run.submission).summary()).into_response())
+        Ok(Json(caller.view_of(&app, run.submission).await?.summary()).into_response())
     } else if run.is_finished() {
         Err(ApiError::new(StatusCode::CONFLICT, "the submission has its result already"))
+    } else if reach == Reach::Waiting {
+        Err(ApiError::new(StatusCode::CONFLICT, "grading has begun, so this attempt counts"))
     } else {
         Err(ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "it was not cancelled; try again shortly",
         ))
     }
+}
+
+/// Where attempts are limited, a student must not watch the tests and then take the attempt back.
+async fn reach_of(app: &Dispatcher, caller: &Caller, assignment: &str) -> Result<Reach, ApiError> {
+    let saved = match caller.student() {
+        Some(_) => app.current_assignment(assignment).await?,
+        None => None,
+    };
+    let limit = saved.and_then(|it| it.policy.schedule.as_ref()?.terms.max_attempts);
+    Ok(if limit.is_some() { Reach::Waiting } else { Reach::WaitingOrRunning })
 }
 
 pub(super) async fn waiting(

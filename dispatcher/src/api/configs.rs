@@ -8,6 +8,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use gradefleet_engine::assignment::Assignment;
 use gradefleet_engine::assignment::input::course_of;
+use gradefleet_engine::assignment::policy::Policy;
 use gradefleet_engine::assignment::update::AssignmentUpdate;
 use gradefleet_engine::input::warnings::Warning;
 use gradefleet_engine::json::{Field, quote};
@@ -63,6 +64,9 @@ pub(super) async fn create(
     let text = with_stored_copies(&app, sent.raw()).await?;
     let assignment = app.admission.check(&text).await?;
     assets::require_own(&app, &caller, assignment.asset_keys()).await?;
+    if assignment.policy.needs_database() {
+        app.database()?;
+    }
     let Assignment { external_id, course, warnings, .. } = assignment;
     let id = match would_adopt_submissions(&app, &caller, &external_id).await? {
         true => None,
@@ -174,6 +178,11 @@ pub(super) async fn update(
         let warnings = match app.admission.check(&changes.with_unknown_keys(&resulting)).await {
             Ok(assignment) => {
                 require_own_new_assets(&app, &caller, &assignment, &old).await?;
+                if assignment.policy.needs_database()
+                    && !Policy::of_stored(&old_text).needs_database()
+                {
+                    app.database()?;
+                }
                 assignment.warnings
             }
             // An assignment that no longer fits the settings can still be taken out of use.

@@ -1,4 +1,4 @@
-//! Serves the dashboard's files from the binary. They hold no data, so they need no token.
+//! Serves the dashboard and the course pages from the binary. They hold no data, so they need no token.
 
 use std::sync::LazyLock;
 
@@ -42,6 +42,7 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     Router::new()
         .route("/", get(async || Redirect::to("/dashboard")))
         .route("/dashboard", get(async |headers| file(Name("index.html".into()), headers).await))
+        .route("/course", get(async |headers| file(Name("course.html".into()), headers).await))
         .route("/dashboard/{*name}", get(file))
 }
 

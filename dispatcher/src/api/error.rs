@@ -12,9 +12,10 @@ use gradefleet_fleet::store::StoreError;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema, thiserror::Error)]
+#[error("the request gets {status}")]
 #[schemars(rename = "Error")]
-pub(super) struct ApiError {
+pub(crate) struct ApiError {
     #[serde(skip)]
     status: StatusCode,
     #[serde(skip)]
@@ -23,7 +24,7 @@ pub(super) struct ApiError {
 }
 
 /// A list for 422, and otherwise text.
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(inline)]
 enum Detail {
@@ -31,7 +32,7 @@ enum Detail {
     Problems(Vec<Problem>),
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 struct Problem {
     r#type: &'static str,
     /// The path to the value, such as `["body", "files", 0]`.
@@ -44,6 +45,10 @@ impl ApiError {
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
         let retry_after_s = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(5);
         Self { status, retry_after_s, detail: Detail::Text(detail.to_string()) }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        self.status
     }
 
     pub fn forbidden(detail: impl ToString) -> Self {
@@ -67,6 +72,11 @@ impl ApiError {
             vec![place.into(), name.into()],
             format!("{name} must be {expected}"),
         )
+    }
+
+    /// Refuses the files of an upload.
+    pub fn unreadable_files(cause: String) -> Self {
+        Self::unprocessable("value_error", vec!["body".into(), "file".into()], cause)
     }
 
     pub fn internal(error: impl ToString) -> Self {
@@ -127,6 +137,7 @@ impl From<AdmissionError> for ApiError {
                 | Refusal::Assignment(invalid) => invalid.into(),
                 Refusal::UnknownAssignment(_) => Self::new(StatusCode::NOT_FOUND, refusal),
                 Refusal::Language(_) => Self::new(StatusCode::BAD_REQUEST, refusal),
+                Refusal::Schedule(_) => Self::new(StatusCode::CONFLICT, refusal),
             },
         }
     }

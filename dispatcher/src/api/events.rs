@@ -8,6 +8,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use futures::stream;
+use gradefleet_engine::assignment::policy::Policy;
 use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::store::{Run, StoreError};
 use gradefleet_fleet::trail::{Entry, EntryId, Event};
@@ -34,6 +35,8 @@ pub(super) async fn follow(
     let after = sse::last_event_id(&headers)?;
     let _turn = app.budget.stream_turn().await?;
     let run = current_run(&app, id).await?;
+    let withholding =
+        if caller.role.is_staff() { None } else { app.withholding(&run.submission).await? };
     let watcher = app.event_hub.watch_trail(&run.submission.request_id);
     let viewer = Viewer {
         app: app.clone(),
@@ -43,6 +46,7 @@ pub(super) async fn follow(
         began_unfinished: !run.is_finished(),
         unfinished: slim_if_unfinished(run),
         after,
+        withholding,
     };
     let pages = stream::unfold(Some(viewer), async |viewer| {
         let mut viewer = viewer?;
@@ -61,6 +65,8 @@ struct Viewer {
     unfinished: Option<Run>,
     began_unfinished: bool,
     after: Option<EntryId>,
+    /// This is set if the client must not learn how hidden tests went.
+    withholding: Option<Arc<Policy>>,
 }
 
 /// A viewer keeps nothing that may be large: no result, and none of what the student has sent.
@@ -93,16 +99,32 @@ impl Viewer {
     }
 
     async fn read(&self) -> Result<(Vec<u8>, Found), ApiError> {
+        // The error is not logged, since every viewer meets it once a second.
+        let unavailable = |error| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error);
         let entries = match self.new_entries().await {
             Ok(None) => return Ok((Vec::new(), Found::Nothing)),
             Ok(Some(entries)) => entries,
             Err(StoreError::Damaged(_)) => Vec::new(),
-            // The error is not logged, since every viewer meets it once a second.
-            Err(error) => return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error)),
+            Err(error) => return Err(unavailable(error)),
         };
         let last = entries.last().filter(|entry| entry.event != Event::Finished);
         let found = last.map_or(Found::End, |entry| Found::UpTo(entry.id));
-        Ok((String::from_iter(entries.iter().map(sse::event)).into(), found))
+        let shown = self.shown_of(entries).await.map_err(unavailable)?;
+        Ok((String::from_iter(shown.iter().map(sse::event)).into(), found))
+    }
+
+    /// A trail may have been written before its assignment began to withhold anything.
+    async fn shown_of(&self, entries: Vec<Entry>) -> Result<Vec<Entry>, StoreError> {
+        let Some(policy) = &self.withholding else { return Ok(entries) };
+        let mut shown =
+            Vec::from_iter(entries.into_iter().filter_map(Entry::withholding_hidden_tests));
+        if let Some(Entry { id, .. }) = shown.pop_if(|last| last.event == Event::Finished)
+            && let Some(run) = self.stored_run().await?
+        {
+            let run = Run { submission: run.submission.withholding_hidden_tests(policy), ..run };
+            shown.push(Entry { id, ..run.final_trail_entry() });
+        }
+        Ok(shown)
     }
 
     /// Returns `None` if there are none yet, and an empty list if no more will come.

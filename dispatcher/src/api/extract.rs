@@ -8,23 +8,64 @@ use std::num::IntErrorKind;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
+use gradefleet_engine::submission::MAX_NAME_CHARS;
 use gradefleet_fleet::store::Page;
 
 use super::ApiError;
 
-/// The text of the one variable in a route's path.
+/// The text of the first variable in a route's path.
 pub(super) struct Name(pub String);
+
+/// The text of the last variable in a route's path.
+pub(super) struct LastName(pub String);
+
+async fn variables(parts: &mut Parts) -> Result<impl Iterator<Item = String>, ApiError> {
+    let named = Path::<Vec<(String, String)>>::from_request_parts(parts, &()).await;
+    let Path(named) = named.map_err(|_| ApiError::unusable("path", "id", "UTF-8"))?;
+    Ok(named.into_iter().map(|(_, text)| text))
+}
 
 impl<S: Send + Sync> FromRequestParts<S> for Name {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let name = Path::from_request_parts(parts, state).await;
-        name.map(|Path(name)| Self(name)).map_err(|_| ApiError::unusable("path", "id", "UTF-8"))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Ok(Self(variables(parts).await?.next().unwrap_or_default()))
     }
 }
 
-/// The variable in a route's path, as a numeric id.
+impl<S: Send + Sync> FromRequestParts<S> for LastName {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Ok(Self(variables(parts).await?.last().unwrap_or_default()))
+    }
+}
+
+/// The last variable in a route's path, as an `external_user_id`.
+pub(super) struct User(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for User {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let LastName(user) = LastName::from_request_parts(parts, state).await?;
+        check_length("path", "external_user_id", &user, MAX_NAME_CHARS).map(|()| Self(user))
+    }
+}
+
+pub(super) fn check_length(
+    place: &str,
+    name: &str,
+    text: &str,
+    most: usize,
+) -> Result<(), ApiError> {
+    match text.chars().count() > most {
+        true => Err(ApiError::unusable(place, name, &format!("at most {most} characters"))),
+        false => Ok(()),
+    }
+}
+
+/// The first variable in a route's path, as a numeric id.
 pub(super) struct Id(pub u64);
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {
@@ -54,6 +95,18 @@ impl Query {
     /// fields.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// Returns the value that a parameter's text stands for.
+    pub fn choice<T: Copy>(
+        &self,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>, ApiError> {
+        let Some(text) = self.text(name) else { return Ok(None) };
+        let names = || Vec::from_iter(choices.iter().map(|&(name, _)| name)).join(" or ");
+        let chosen = choices.iter().find(|&&(name, _)| name == text).map(|&(_, value)| value);
+        chosen.map(Some).ok_or_else(|| ApiError::unusable("query", name, &names()))
     }
 
     pub fn count(&self, name: &str) -> Result<Option<u64>, ApiError> {

@@ -6,11 +6,12 @@ use axum::RequestExt;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
+use gradefleet_engine::assignment::input::MAX_COURSE_CHARS;
 use gradefleet_fleet::identity::Role;
 use gradefleet_fleet::store::Owned;
 
 use super::caller::Caller;
-use super::extract::{Id, Name};
+use super::extract::{Id, Name, check_length};
 use super::{ApiError, audit, auth};
 use crate::Dispatcher;
 
@@ -38,6 +39,7 @@ pub(super) enum Scope {
     Config,
     Submission,
     Regrade,
+    Course,
 }
 
 #[derive(Clone, Copy)]
@@ -79,6 +81,7 @@ impl Scope {
             Self::Assignment | Self::Config => Some("config"),
             Self::Submission => Some("submission"),
             Self::Regrade => Some("regrade"),
+            Self::Course => Some("course"),
         }
     }
 }
@@ -118,6 +121,13 @@ async fn reaches_named_record(
         Scope::Assignment => {
             let Name(id) = request.extract_parts().await?;
             return Ok(caller.reaches(app, Owned::Assignment(&id)).await?);
+        }
+        Scope::Course => {
+            let Name(course) = request.extract_parts().await?;
+            check_length("path", "course", &course, MAX_COURSE_CHARS)?;
+            let is_own = caller.courses.include(Some(&course));
+            caller.note(|subject| subject.courses = vec![course]);
+            return Ok(is_own);
         }
         Scope::Config => Owned::Config,
         Scope::Submission => Owned::Submission,

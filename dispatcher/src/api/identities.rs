@@ -2,12 +2,11 @@
 
 use axum::Json;
 use axum::extract::State;
-use gradefleet_engine::submission::MAX_NAME_CHARS;
 use gradefleet_fleet::clock;
 use gradefleet_fleet::identity::{Courses, Identity, Revocation};
 
 use super::caller::Caller;
-use super::extract::{Name, Query};
+use super::extract::{Query, User};
 use super::{ApiError, App};
 
 type Answer = Result<Json<Revocation>, ApiError>;
@@ -20,7 +19,7 @@ pub(super) async fn me(Caller { role, courses, claims, .. }: Caller) -> Json<Ide
 pub(super) async fn revoke(
     State(app): App,
     caller: Caller,
-    Name(user): Name,
+    User(user): User,
     query: Query,
 ) -> Answer {
     let courses = courses_concerned(&caller, &user, &query)?;
@@ -38,7 +37,7 @@ pub(super) async fn revoke(
 pub(super) async fn lift(
     State(app): App,
     caller: Caller,
-    Name(user): Name,
+    User(user): User,
     query: Query,
 ) -> Answer {
     let courses = courses_concerned(&caller, &user, &query)?;
@@ -47,13 +46,6 @@ pub(super) async fn lift(
 }
 
 fn courses_concerned(caller: &Caller, user: &str, query: &Query) -> Result<Courses, ApiError> {
-    if user.chars().count() > MAX_NAME_CHARS {
-        return Err(ApiError::unusable(
-            "path",
-            "external_user_id",
-            &format!("at most {MAX_NAME_CHARS} characters"),
-        ));
-    }
-    caller.note(|subject| subject.external_user_id = Some(user.into()));
+    caller.note_user(user);
     caller.courses_to_change(query)
 }

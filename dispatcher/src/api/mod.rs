@@ -1,7 +1,9 @@
 //! Builds the dispatcher's HTTP API from the table in `routes`, and adds the checks of tokens, CORS
 //! and logging.
 
+mod adjustments;
 mod assets;
+mod assignments;
 mod audit;
 mod auth;
 mod body;
@@ -14,14 +16,18 @@ mod erasing;
 mod error;
 mod events;
 mod execute;
+mod extensions;
 mod external;
 mod extract;
 mod feed;
 mod fleet;
+mod gradebooks;
+mod grades;
 mod guard;
 mod health;
 mod identities;
 mod manual;
+mod manual_scores;
 mod metrics;
 mod observe;
 mod openapi;
@@ -30,6 +36,7 @@ mod quotas;
 mod regrades;
 mod replies;
 mod results;
+mod rosters;
 mod route;
 mod routes;
 mod saved;
@@ -39,6 +46,7 @@ mod students;
 mod submissions;
 mod templates;
 mod unreadable;
+mod uploads;
 
 use std::sync::Arc;
 
@@ -69,9 +77,10 @@ type App = State<Arc<Dispatcher>>;
 fn router(dispatcher: Arc<Dispatcher>) -> Router {
     let mut router = manual::router().merge(dashboard::router());
     for route in routes::all() {
-        // Two methods of one path must give its variable one name.
+        // Two methods of one path must give its first variable one name.
         let path = route
-            .variable()
+            .variables()
+            .next()
             .map_or(route.path.into(), |name| route.path.replace(&format!("{{{name}}}"), "{id}"));
         let handler = guarded(route.rule(), route.handler, &dispatcher);
         router = router.route(&format!("{PREFIX}{path}"), handler);

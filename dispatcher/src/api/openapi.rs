@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::guard::Access;
-use super::route::Route;
+use super::route::{Reply, RequestBody, Route};
 use super::routes;
 use super::{ApiError, PREFIX};
 
@@ -54,18 +54,24 @@ fn operation(route: &Route, generators: &mut Generators) -> Value {
         "responses": responses(route, &mut generators.replies),
         "security": Vec::from_iter(needs_token.then(|| json!({"token": []}))),
     });
-    if let Some(body) = route.body {
-        let content = json!({"application/json": {"schema": body(&mut generators.bodies)}});
-        operation["requestBody"] = json!({"required": true, "content": content});
-    } else if route.takes_bytes {
-        let file = json!({"schema": {"type": "string", "format": "binary"}});
-        operation["requestBody"] = json!({"content": {"application/octet-stream": file}});
-    }
+    let file = json!({"type": "string", "format": "binary"});
+    let (media_type, schema) = match route.body {
+        RequestBody::Nothing => return operation,
+        RequestBody::Json(body) => ("application/json", body(&mut generators.bodies)),
+        RequestBody::Bytes => ("application/octet-stream", file),
+        RequestBody::Files => {
+            let files = json!({"file": {"type": "array", "items": file}});
+            ("multipart/form-data", json!({"type": "object", "properties": files}))
+        }
+    };
+    let is_required = !matches!(route.body, RequestBody::Bytes);
+    operation["requestBody"] =
+        json!({"required": is_required, "content": {media_type: {"schema": schema}}});
     operation
 }
 
 fn parameters(route: &Route) -> Vec<Value> {
-    let variable = route.variable().map(|name| {
+    let variables = route.variables().map(|name| {
         let kind = if name == "id" { "integer" } else { "string" };
         json!({"name": name, "in": "path", "required": true, "schema": {"type": kind}})
     });
@@ -76,25 +82,27 @@ fn parameters(route: &Route) -> Vec<Value> {
         .query
         .iter()
         .map(|(name, schema)| json!({"name": name, "in": "query", "schema": schema}));
-    variable.into_iter().chain(header).chain(query).collect()
+    variables.chain(header).chain(query).collect()
 }
 
 fn responses(route: &Route, generators: &mut SchemaGenerator) -> Value {
     let of_json = |schema| json!({"application/json": {"schema": schema}});
     let (description, content) = match route.reply {
-        Some(reply) => ("Success.", of_json(reply(generators))),
-        None => ("Each event's data is a TrailEntry.", json!({"text/event-stream": {}})),
+        Reply::Json(reply) => ("Success.", of_json(reply(generators))),
+        Reply::Events => ("Each event's data is a TrailEntry.", json!({"text/event-stream": {}})),
+        Reply::File(types) => ("The file.", types.iter().map(|&it| (it, json!({}))).collect()),
     };
     let needs_token = route.access != Access::Open;
-    let has_input = route.body.is_some() || !parameters(route).is_empty();
+    let has_body = !matches!(route.body, RequestBody::Nothing);
+    let has_input = has_body || !parameters(route).is_empty();
     let common = [
         (needs_token, 401, "The token is missing or wrong."),
         (route.access.refusal().is_some(), 403, "The token does not allow this."),
         (route.scope.noun().is_some(), 404, "There is no such record among the caller's."),
-        (route.body.is_some() || route.takes_bytes, 408, "The body came too slowly."),
-        (route.body.is_some(), 413, "The body is larger than 15 MiB."),
+        (has_body, 408, "The body came too slowly."),
+        (matches!(route.body, RequestBody::Json(_)), 413, "The body is larger than 15 MiB."),
         (has_input, 422, "The input is not valid."),
-        (needs_token, 501, "A signed token needs a fleet with a database."),
+        (needs_token, 501, "The request, or its signed token, needs a fleet with a database."),
         (
             needs_token,
             503,

@@ -29,6 +29,10 @@ impl QuotaLocks {
     pub fn new() -> Self {
         Self(Cache::builder().time_to_idle(2 * MINUTE).build())
     }
+
+    pub(super) async fn lock(&self, user: &str) -> OwnedMutexGuard<()> {
+        self.0.get_with_by_ref(user, async { Arc::default() }).await.lock_owned().await
+    }
 }
 
 /// Refuses a new submission beyond its user's quotas. Keep the lock until the submission is stored, so
@@ -56,8 +60,7 @@ pub(super) async fn check(
     let courses =
         assignment.course.clone().map_or(Courses::All, |course| Courses::Only([course].into()));
     let counted = SubmissionFilter { user: Some(user.clone()), courses, ..Default::default() };
-    let lock =
-        app.quota_locks.0.get_with_by_ref(user, async { Arc::default() }).await.lock_owned().await;
+    let lock = app.quota_locks.lock(user).await;
 
     let replaced = SubmissionFilter {
         assignment: Some(assignment.external_id.clone()),

@@ -18,6 +18,24 @@ pub(super) const NO_DATABASE: &str = "The fleet has no database.";
 /// Adds a schema to the generator, and returns a reference to it.
 type SchemaFn = fn(&mut SchemaGenerator) -> Value;
 
+#[derive(Clone, Copy)]
+pub(super) enum RequestBody {
+    Nothing,
+    Json(SchemaFn),
+    Bytes,
+    /// A form with any number of files.
+    Files,
+}
+
+/// What a successful call returns.
+#[derive(Clone, Copy)]
+pub(super) enum Reply {
+    Events,
+    Json(SchemaFn),
+    /// A file of one of these media types.
+    File(&'static [&'static str]),
+}
+
 pub(super) struct Route {
     pub method: Method,
     /// The path under `/api/v1`. The variable `{id}` is an integer, and any other is text.
@@ -29,11 +47,8 @@ pub(super) struct Route {
     pub scope: Scope,
     /// Whether a call can change what the fleet keeps.
     is_change: bool,
-    pub body: Option<SchemaFn>,
-    /// Whether the body is a file, and not JSON.
-    pub takes_bytes: bool,
-    /// The schema of a successful reply. It is `None` for a stream of server-sent events.
-    pub reply: Option<SchemaFn>,
+    pub body: RequestBody,
+    pub reply: Reply,
     /// The name and the schema of each query parameter.
     pub query: Vec<(&'static str, Value)>,
     /// The name and the description of a header that the route reads.
@@ -64,9 +79,8 @@ pub(super) fn route<T: 'static>(
         summary: "",
         access,
         scope,
-        body: None,
-        takes_bytes: false,
-        reply: None,
+        body: RequestBody::Nothing,
+        reply: Reply::Events,
         query: Vec::new(),
         header: None,
         errors: Vec::new(),
@@ -74,9 +88,9 @@ pub(super) fn route<T: 'static>(
 }
 
 impl Route {
-    /// Returns the name of the variable in the path, if there is one.
-    pub fn variable(&self) -> Option<&'static str> {
-        Some(self.path.split_once('{')?.1.split_once('}')?.0)
+    /// Lists the names of the variables in the path.
+    pub fn variables(&self) -> impl Iterator<Item = &'static str> {
+        self.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'))
     }
 
     pub fn named(self, name: &'static str, summary: &'static str) -> Self {
@@ -108,15 +122,19 @@ impl Route {
     }
 
     pub fn body(self, schema: SchemaFn) -> Self {
-        Self { body: Some(schema), ..self }
+        Self { body: RequestBody::Json(schema), ..self }
     }
 
-    pub fn taking_bytes(self) -> Self {
-        Self { takes_bytes: true, ..self }
+    pub fn taking(self, body: RequestBody) -> Self {
+        Self { body, ..self }
+    }
+
+    pub fn file_reply(self, media_types: &'static [&'static str]) -> Self {
+        Self { reply: Reply::File(media_types), ..self }
     }
 
     pub fn reply<T: JsonSchema>(self) -> Self {
-        Self { reply: Some(|generator| generator.subschema_for::<T>().to_value()), ..self }
+        Self { reply: Reply::Json(|generator| generator.subschema_for::<T>().to_value()), ..self }
     }
 
     /// Declares that the route returns one page of a list of `T`.

@@ -2,8 +2,12 @@
 //! The router, its guards and the OpenAPI document are all made from this table.
 
 use axum::http::Method;
+use gradefleet_engine::assignment::schedule::{Extension, ExtensionInput};
 use gradefleet_engine::assignment::update::AssignmentUpdate;
 use gradefleet_engine::execute::ExecutionInput;
+use gradefleet_engine::grades::{
+    Adjustment, AdjustmentInput, Grade, ManualScore, ManualScoreInput,
+};
 use gradefleet_engine::results::Status;
 use gradefleet_engine::template::custom::CustomTemplate;
 use gradefleet_fleet::assets::PushedAsset;
@@ -11,6 +15,9 @@ use gradefleet_fleet::audit::AuditLog;
 use gradefleet_fleet::cancellation::{Cancellation, WaitingWork};
 use gradefleet_fleet::erasure::{Erasure, Prune};
 use gradefleet_fleet::external::ExternalResult;
+use gradefleet_fleet::grades::{
+    AdjustmentList, AssignmentOutline, ExtensionList, GradeList, OfUser, Roster, RosterInput,
+};
 use gradefleet_fleet::identity::{Identity, Revocation};
 use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::regrade::{self, RegradeChange};
@@ -23,22 +30,31 @@ use serde_json::json;
 
 use super::extract::Paged;
 use super::guard::Access::{AnyToken, NoStudents, Open, Staff, StaffOrStudent};
-use super::guard::Scope::{Assignment, ByHandler, Config, Fleet, Regrade, Submission};
-use super::route::{NO_DATABASE, Route, count, route};
+use super::guard::Scope::{Assignment, ByHandler, Config, Course, Fleet, Regrade, Submission};
+use super::route::{NO_DATABASE, RequestBody, Route, count, route};
 use super::{
-    assets, audit, cancelling, configs, erasing, events, execute, external, feed, fleet, health,
-    identities, regrades, results, submissions, templates, unreadable,
+    adjustments, assets, assignments, audit, cancelling, configs, erasing, events, execute,
+    extensions, external, feed, fleet, gradebooks, grades, health, identities, manual_scores,
+    regrades, results, rosters, submissions, templates, unreadable, uploads,
 };
 use crate::statistics::Statistics;
 
+const NOT_TAKEN: &str =
+    "The key was used with another body, or the assignment's schedule refuses it.";
+const OVER_QUOTA: &str = "The user is over a quota. Try again after Retry-After.";
+const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
+
 pub(super) fn all() -> Vec<Route> {
+    of_grading().into_iter().chain(of_grades()).collect()
+}
+
+fn of_grading() -> Vec<Route> {
     const NO_CONFIG: &str = "There is no such config.";
     const NO_ACTIVE_CONFIG: &str = "There is no such config, or it is inactive.";
     const NO_SUBMISSION: &str = "There is no such submission.";
     const NO_TEMPLATE: &str = "There is no such template.";
     const NO_REGRADE: &str = "There is no such regrade.";
     const NO_ASSET_STORE: &str = "The dispatcher has no asset store that it may write to.";
-    const WRONG_LANGUAGE: &str = "The assignment does not offer the language.";
     vec![
         route(Method::POST, "/configs", configs::create, (Staff, ByHandler))
             .named("create_config", "Save an assignment")
@@ -80,7 +96,7 @@ pub(super) fn all() -> Vec<Route> {
         route(Method::PUT, "/assets/{sha256}", assets::save, (Staff, ByHandler))
             .named("save_asset", "Store a file under its hash, for assignments to use")
             .for_a_course()
-            .taking_bytes()
+            .taking(RequestBody::Bytes)
             .reply::<PushedAsset>()
             .error(413, "It is larger than the operator allows.")
             .error(501, NO_ASSET_STORE),
@@ -97,8 +113,8 @@ pub(super) fn all() -> Vec<Route> {
             .error(400, WRONG_LANGUAGE)
             .error(404, NO_ACTIVE_CONFIG)
             .error(403, "A student has set what is not theirs to choose.")
-            .error(409, "The key was used with another body.")
-            .error(429, "The user is over a quota. Try again after Retry-After."),
+            .error(409, NOT_TAKEN)
+            .error(429, OVER_QUOTA),
         route(Method::GET, "/submissions", submissions::list, (Staff, ByHandler))
             .named("list_submissions", "List submissions in brief, newest first")
             .for_a_course()
@@ -234,7 +250,7 @@ pub(super) fn all() -> Vec<Route> {
         .named("cancel_submission", "End a waiting or running submission, with no score")
         .reply::<Summary>()
         .error(404, NO_SUBMISSION)
-        .error(409, "It has another result already."),
+        .error(409, "It has another result already, or counts as a student's attempt."),
         route(Method::POST, "/submissions/cancel", cancelling::waiting, (Staff, ByHandler))
             .named("cancel_waiting", "Cancel an assignment's or a user's waiting submissions")
             .body(|generator| WaitingWork::format().schema(generator))
@@ -300,5 +316,105 @@ pub(super) fn all() -> Vec<Route> {
             .named("ready", "Say whether a submission can be accepted")
             .reply::<health::Readiness>()
             .error(503, "It cannot."),
+    ]
+}
+
+/// These all need a database.
+fn of_grades() -> Vec<Route> {
+    const ONE: &str = "/assignments/{external_assignment_id}";
+    const GRADES: &str = "/assignments/{external_assignment_id}/grades";
+    const GRADE: &str = "/assignments/{external_assignment_id}/grades/{external_user_id}";
+    const GRADEBOOK: &str = "/assignments/{external_assignment_id}/gradebook";
+    const UPLOADS: &str = "/assignments/{external_assignment_id}/uploads";
+    const RELEASE: &str = "/assignments/{external_assignment_id}/release";
+    const EXTENSIONS: &str = "/assignments/{external_assignment_id}/extensions";
+    const EXTENSION: &str = "/assignments/{external_assignment_id}/extensions/{external_user_id}";
+    const ADJUSTMENTS: &str = "/assignments/{external_assignment_id}/adjustments";
+    const ADJUSTMENT: &str = "/assignments/{external_assignment_id}/adjustments/{external_user_id}";
+    const MANUAL_SCORE: &str = "/submissions/{id}/manual-scores/{item}";
+    let formats = || json!({"enum": ["csv", "xlsx"], "default": "csv"});
+    let text = |description| json!({"type": "string", "description": description});
+    vec![
+        route(Method::GET, "/assignments", assignments::list, (StaffOrStudent, ByHandler))
+            .named("list_assignments", "Outline the caller's assignments, without their tests")
+            .for_a_course()
+            .paged_reply::<AssignmentOutline>(),
+        route(Method::GET, ONE, assignments::outline, (AnyToken, Assignment))
+            .named("get_assignment", "Outline an assignment, without its tests")
+            .reply::<AssignmentOutline>(),
+        route(Method::POST, UPLOADS, uploads::create, (AnyToken, Assignment))
+            .named("upload", "Find the work among files or in an archive, and submit it")
+            .header("Idempotency-Key", "The same key and files give the same submission.")
+            .query("user", text("An external_user_id. A student may leave it out."))
+            .query("language", text("By default, it is told from the files."))
+            .query("locale", text("The language of the feedback."))
+            .taking(RequestBody::Files)
+            .reply::<Summary>()
+            .error(400, WRONG_LANGUAGE)
+            .error(403, "A student has named another user.")
+            .error(409, NOT_TAKEN)
+            .error(413, "The upload is larger than 64 MiB, or its work than 15 MiB.")
+            .error(429, OVER_QUOTA),
+        route(Method::GET, GRADES, grades::of_class, (Staff, Assignment))
+            .named("list_grades", "List each student's grade, and how it came about")
+            .query(
+                "counts",
+                json!({"enum": ["latest", "best"], "description": "By default, as scheduled."}),
+            )
+            .reply::<GradeList>(),
+        route(Method::GET, GRADE, grades::of_student, (AnyToken, Assignment))
+            .named("get_grade", "Read one student's grade, terms and attempts")
+            .reply::<Grade>(),
+        route(Method::GET, GRADEBOOK, gradebooks::of_assignment, (Staff, Assignment))
+            .named("get_gradebook", "Download an assignment's gradebook")
+            .query("format", formats())
+            .file_reply(gradebooks::MEDIA_TYPES),
+        route(Method::PUT, RELEASE, assignments::release, (Staff, Assignment))
+            .named("release_results", "Show students their hidden tests' results, and their grades")
+            .reply::<AssignmentOutline>(),
+        route(Method::DELETE, RELEASE, assignments::withdraw, (Staff, Assignment))
+            .named("withdraw_results", "Undo a release")
+            .reply::<AssignmentOutline>(),
+        route(Method::GET, EXTENSIONS, extensions::list, (Staff, Assignment))
+            .named("list_extensions", "List an assignment's extensions")
+            .reply::<ExtensionList>(),
+        route(Method::PUT, EXTENSION, extensions::save, (Staff, Assignment))
+            .named("save_extension", "Give a student more time or more attempts")
+            .body(|generator| ExtensionInput::format().schema(generator))
+            .reply::<OfUser<Extension>>(),
+        route(Method::DELETE, EXTENSION, extensions::remove, (Staff, Assignment))
+            .named("remove_extension", "Remove a student's extension")
+            .reply::<OfUser<Extension>>(),
+        route(Method::GET, ADJUSTMENTS, adjustments::list, (Staff, Assignment))
+            .named("list_adjustments", "List an assignment's adjustments, and their history")
+            .reply::<AdjustmentList>(),
+        route(Method::PUT, ADJUSTMENT, adjustments::save, (Staff, Assignment))
+            .named("save_adjustment", "Set or change a student's grade by hand")
+            .body(|generator| AdjustmentInput::format().schema(generator))
+            .reply::<OfUser<Adjustment>>(),
+        route(Method::DELETE, ADJUSTMENT, adjustments::remove, (Staff, Assignment))
+            .named("remove_adjustment", "Remove a student's adjustment; the history keeps it")
+            .reply::<OfUser<Adjustment>>(),
+        route(Method::PUT, MANUAL_SCORE, manual_scores::save, (Staff, Submission))
+            .named("save_manual_score", "Score one manual item of a submission")
+            .body(|generator| ManualScoreInput::format().schema(generator))
+            .reply::<ManualScore>(),
+        route(Method::DELETE, MANUAL_SCORE, manual_scores::remove, (Staff, Submission))
+            .named("remove_manual_score", "Remove the score of a manual item")
+            .reply::<ManualScore>(),
+        route(Method::GET, "/courses/{course}/roster", rosters::read, (Staff, Course))
+            .named("get_roster", "List a course's students")
+            .reply::<Roster>(),
+        route(Method::PUT, "/courses/{course}/roster", rosters::save, (Staff, Course))
+            .named("save_roster", "Replace a course's roster")
+            .body(|generator| RosterInput::format().schema(generator))
+            .reply::<Roster>(),
+        route(Method::GET, "/courses/{course}/gradebook", gradebooks::of_course, (Staff, Course))
+            .named(
+                "get_course_gradebook",
+                "Download a gradebook with all of a course's assignments",
+            )
+            .query("format", formats())
+            .file_reply(gradebooks::MEDIA_TYPES),
     ]
 }

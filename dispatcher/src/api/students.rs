@@ -1,9 +1,8 @@
 //! Refuses the parts of a submission that are not a student's to choose.
 
-use gradefleet_engine::json::quote;
+use gradefleet_engine::json::{Field, quote};
 use gradefleet_engine::submission::Submission;
 use gradefleet_fleet::request::Lane;
-use serde_json::Value;
 
 use super::ApiError;
 
@@ -16,13 +15,13 @@ pub(super) fn check_submission(
         let own = quote(student);
         return Err(ApiError::forbidden(format!("this token submits only as the user {own}")));
     }
-    let metadata = submission.metadata.as_deref().and_then(|it| it.get().parse::<Value>().ok());
+    let metadata = submission.metadata.as_deref().and_then(|it| Field::root(it).object().ok());
     let chosen = [
         (lane != Lane::Interactive, "lane"),
         (submission.scope.is_some(), "evaluation_scope"),
         (submission.files.iter().any(|file| file.changed_lines.is_some()), "changed_lines"),
         (submission.files.iter().any(|file| file.metadata.is_some()), "file_metadata"),
-        // An export trusts the name on a submission that says it came from a class's download.
+        // A grade trusts the time, and an export the name, on a submission that says it came from an LMS.
         (metadata.is_some_and(|metadata| metadata.get("lms").is_some()), "metadata.lms"),
     ];
     match chosen.into_iter().find(|(is_chosen, _)| *is_chosen) {

@@ -16,7 +16,7 @@ use gradefleet_fleet::identity::Courses;
 use gradefleet_fleet::listing::SubmissionList;
 use gradefleet_fleet::request::{GradingRequest, Lane, RequestId, SubmissionInput};
 use gradefleet_fleet::store::{Acceptance, NewRun, Owned, Page, Run, SubmissionFilter};
-use gradefleet_fleet::telemetry;
+use gradefleet_fleet::{clock, telemetry};
 use tracing::{Instrument, Span};
 
 use super::body::Body;
@@ -30,31 +30,55 @@ use crate::Dispatcher;
 /// A page of results is read and sent in parts of this many.
 const RESULTS_PER_PART: u64 = 8;
 
+/// A submission that has arrived whole.
+pub(super) struct Arrival {
+    pub key: Option<RequestId>,
+    pub body: Bytes,
+    /// This is its time of acceptance, so that no wait inside the dispatcher makes it late.
+    pub at: String,
+    /// Whether the dispatcher has written the body itself, from an upload.
+    pub is_upload: bool,
+}
+
+pub(super) fn idempotency_key(headers: &HeaderMap) -> Result<Option<RequestId>, ApiError> {
+    header(headers, "Idempotency-Key", RequestId::RULE, RequestId::new)
+}
+
 pub(super) async fn create(
     State(app): App,
     caller: Caller,
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<Response, ApiError> {
-    let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
-    let run = uninterrupted(&app, accept(app.clone(), caller.clone(), key, body).in_current_span())
-        .await?;
+    let arrival =
+        Arrival { key: idempotency_key(&headers)?, body, at: clock::now(), is_upload: false };
+    accept_and_reply(app, caller, arrival).await
+}
+
+pub(super) async fn accept_and_reply(
+    app: Arc<Dispatcher>,
+    caller: Caller,
+    arrival: Arrival,
+) -> Result<Response, ApiError> {
+    let run =
+        uninterrupted(&app, accept(app.clone(), caller.clone(), arrival).in_current_span()).await?;
     caller.note_submission(run.submission.id, &run.submission.info);
-    Ok(Json(caller.view_of(run.submission).summary()).into_response())
+    Ok(Json(caller.view_of(&app, run.submission).await?.summary()).into_response())
 }
 
 /// Refuses a submission that is not the caller's to send, and returns its request id.
 async fn authorise(
     app: &Dispatcher,
     caller: &Caller,
-    key: RequestId,
+    arrival: &Arrival,
     body: &Field<'_>,
     lane: Lane,
 ) -> Result<RequestId, ApiError> {
+    let key = arrival.key.clone().unwrap_or_else(RequestId::random);
     if caller.courses == Courses::All && caller.audited.is_none() {
         return Ok(key);
     }
-    if let Some(student) = caller.student() {
+    if let Some(student) = caller.student().filter(|_| !arrival.is_upload) {
         let submission = Submission::read(&body.clone().knowing(app.settings.languages))?;
         students::check_submission(student, &submission, lane)?;
     }
@@ -75,30 +99,29 @@ pub(super) async fn require_assignment(
     }
 }
 
-async fn accept(
-    app: Arc<Dispatcher>,
-    caller: Caller,
-    key: Option<RequestId>,
-    body: Bytes,
-) -> Result<Run, ApiError> {
-    let submission = Field::parse(&body)?;
+async fn accept(app: Arc<Dispatcher>, caller: Caller, arrival: Arrival) -> Result<Run, ApiError> {
+    let submission = Field::parse(&arrival.body)?;
     let lane = SubmissionInput::format().read(&submission)?.lane;
-    let request_id =
-        &authorise(&app, &caller, key.unwrap_or_else(RequestId::random), &submission, lane).await?;
+    let request_id = &authorise(&app, &caller, &arrival, &submission, lane).await?;
     Span::current().record("request_id", request_id.as_str());
     let request = GradingRequest::new(request_id, submission.raw(), None);
-    let (info, content) = app.admission.admit(&request).await?;
+    let (mut info, content) = app.admission.admit(&request).await?;
+    info.submitted_at.clone_from(&arrival.at);
 
     let route = &Route { lane, traceparent: telemetry::traceparent(), ..Route::default() };
     let new =
         NewRun { request_id, digest: &request.digest(), route, info, content, replaces: None };
     let _quota = quotas::check(&app, &caller, &new).await?;
-    match app.records.accept(new).await? {
+    let acceptance = match caller.role.is_staff() {
+        true => app.records.accept(new).await?,
+        false => app.accept_on_schedule(new).await?,
+    };
+    match acceptance {
         Acceptance::New(run) => {
             tracing::info!(submission_id = run.submission.id, "accepted");
             let message = request.to_bytes();
             // Only a broker that is far behind keeps a body's share, and so makes new requests wait.
-            let share = app.budget.for_message(message.len()).ok_or_else(|| body.clone());
+            let share = app.budget.for_message(message.len()).ok_or_else(|| arrival.body.clone());
             app.publish_later(&run, holding(message, share));
             // The new submission is accepted whatever becomes of the old ones.
             if let Err(error) = app.cancel_replaced_by(&run).await {
@@ -120,18 +143,15 @@ pub(super) async fn detail(
     Id(id): Id,
     query: Query,
 ) -> Result<Response, ApiError> {
-    let with_files = match query.text("without") {
-        None => true,
-        Some("files") => false,
-        Some(_) => return Err(ApiError::unusable("query", "without", "files")),
-    };
+    let with_files = query.choice("without", &[("files", false)])?.unwrap_or(true);
     replies::whole(&app, || async {
         let run = current_run(&app, id).await?;
         if !with_files {
-            return to_json(&caller.view_of(run.submission).detail_without_files());
+            return to_json(&caller.view_of(&app, run.submission).await?.detail_without_files());
         }
         let files = app.records.files(&run).await?;
-        to_json(&caller.view_of(run.submission).detail(&files).map_err(ApiError::internal)?)
+        let view = caller.view_of(&app, run.submission).await?;
+        to_json(&view.detail(&files).map_err(ApiError::internal)?)
     })
     .await
 }
@@ -171,11 +191,11 @@ pub(super) async fn of_user(
         let before = runs.last().map_or(before, |run| run.submission.id);
         let limit = left.limit - part.limit + (found - runs.len()) as u64;
         let left = Page { offset: left.offset.saturating_add(part.limit), limit };
-        let items = runs.into_iter().map(|run| to_json(&caller.view_of(run.submission).summary()));
-        Ok(ListPart {
-            items: items.collect::<Result<_, _>>()?,
-            next: has_more.then_some((caller, user, left, before)),
-        })
+        let mut items = Vec::new();
+        for run in runs {
+            items.push(to_json(&caller.view_of(&app, run.submission).await?.summary())?);
+        }
+        Ok(ListPart { items, next: has_more.then_some((caller, user, left, before)) })
     };
     replies::list(app, (caller, user, page, u64::MAX), read).await
 }

@@ -7,13 +7,11 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use gradefleet_engine::json::Field;
 use gradefleet_fleet::admission::{AdmissionError, Refusal};
-use gradefleet_fleet::request::RequestId;
 use gradefleet_fleet::{digest, unreadable};
 
 use super::body::Body;
 use super::caller::Caller;
-use super::extract::header;
-use super::submissions::require_assignment;
+use super::submissions::{idempotency_key, require_assignment};
 use super::{ApiError, App};
 
 pub(super) async fn record(
@@ -22,7 +20,7 @@ pub(super) async fn record(
     headers: HeaderMap,
     Body(body): Body,
 ) -> Result<Response, ApiError> {
-    let key = header(&headers, "Idempotency-Key", RequestId::RULE, RequestId::new)?;
+    let key = idempotency_key(&headers)?;
     let body = Field::parse(&body)?;
     let mut state = unreadable::read(&body)?;
     let assignment = &state.info.external_assignment_id;

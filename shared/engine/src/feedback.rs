@@ -1,5 +1,6 @@
 //! Writes the Markdown report that a student reads, both for a grade and for a run that failed.
 
+use crate::assignment::policy::Policy;
 use crate::assignment::report_options::ReportOptions;
 use crate::hints::{self, GradingFiles};
 use crate::progress::PipelineExecution;
@@ -20,10 +21,29 @@ impl Outcome {
             ..Self::empty(Status::Failed)
         }
     }
+
+    /// Returns the outcome as a student sees it while the results of hidden tests are not yet shown.
+    pub fn withholding_hidden_tests(self, policy: &Policy, locale: Locale) -> Self {
+        if !self.has_hidden_tests() {
+            return self;
+        }
+        let (had_feedback, visible) = (self.feedback.is_some(), self.without_hidden_tests());
+        let focus = visible.focus.as_ref().filter(|_| had_feedback);
+        Self {
+            feedback: focus.map(|focus| grade_report(&policy.report, focus, None, locale)),
+            ..visible
+        }
+    }
 }
 
 /// Writes the report of a graded submission, with the costliest tests of each category first.
-pub fn grade_report(options: &ReportOptions, focus: &Focus, score: f64, locale: Locale) -> String {
+/// There is no `score` while it is withheld.
+pub fn grade_report(
+    options: &ReportOptions,
+    focus: &Focus,
+    score: Option<f64>,
+    locale: Locale,
+) -> String {
     let custom_or_default = |custom: Option<&String>, key: &str| {
         custom.map_or_else(|| text!(locale, key), |custom| inline(custom))
     };
@@ -56,8 +76,12 @@ pub fn grade_report(options: &ReportOptions, focus: &Focus, score: f64, locale: 
             parts.extend(listed);
         }
     }
-    if options.show_score {
-        parts.push(text!(locale, "final-score", score = format!("{score:.2}")));
+    match score {
+        None => parts.push(text!(locale, "score-withheld")),
+        Some(score) if options.show_score => {
+            parts.push(text!(locale, "final-score", score = format!("{score:.2}")));
+        }
+        Some(_) => {}
     }
     let has_failed = |name: &String| failed.iter().any(|test| test.name == *name);
     let links: Vec<String> = (options.links.iter())

@@ -10,6 +10,7 @@
 //!
 //! | Layer | Job |
 //! | --- | --- |
+//! | `grades` | Turns a class's scores into grades, by the schedule and what staff have decided. |
 //! | `pipeline` | Takes one submission through the steps of grading. |
 //! | `execute` | Runs a program on some inputs without grading it. |
 //! | `feedback` | Writes the Markdown report that a student reads. |
@@ -32,6 +33,7 @@ pub mod assignment;
 mod check;
 pub mod execute;
 mod feedback;
+pub mod grades;
 mod hints;
 pub mod input;
 pub mod pipeline;

@@ -16,6 +16,9 @@ use crate::input::language::Language;
 use crate::text::locale::Locale;
 
 pub const MAX_NAME_CHARS: usize = 255;
+/// The limit for a submission and its inline assignment together. It leaves room for the rest of
+/// a fleet's message within the 16 MiB that RabbitMQ 4 accepts.
+pub const MAX_REQUEST_BYTES: usize = 15 << 20;
 
 json_object! {
     /// One student's work on one assignment.

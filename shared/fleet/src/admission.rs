@@ -18,7 +18,9 @@ use crate::store::{Acceptance, NewRun, PinnedAssignment, Records, RunContent, St
 
 const CACHED_ASSIGNMENT_BYTES: u64 = 64 << 20;
 
-/// Why a request cannot be graded. Sending it again unchanged will not help.
+type ReadAssignment = fn(&Field, &Rules) -> Result<Assignment, Invalid>;
+
+/// Why a request cannot be graded. Sending it again at once will not help.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
@@ -31,6 +33,9 @@ pub enum Refusal {
     UnknownAssignment(String),
     #[error(transparent)]
     Language(LanguageNotOffered),
+    /// It is outside the assignment's window, or past its attempts.
+    #[error("{0}")]
+    Schedule(String),
 }
 
 impl Refusal {
@@ -88,7 +93,7 @@ impl Admission {
     /// Validates an assignment that is about to be saved.
     pub async fn check(&self, text: &RawValue) -> Result<Assignment, Invalid> {
         self.check_webhooks(text)?;
-        let assignment = self.read(text).await?;
+        let assignment = self.read(text, Assignment::read).await?;
         self.check_images(&assignment).map(|()| assignment)
     }
 
@@ -124,9 +129,9 @@ impl Admission {
 
     /// Parses an assignment on a blocking thread. Its patterns and rules can take long to compile,
     /// and must not hold up the threads that renew leases.
-    async fn read(&self, text: &RawValue) -> Result<Assignment, Invalid> {
+    async fn read(&self, text: &RawValue, read: ReadAssignment) -> Result<Assignment, Invalid> {
         let (text, rules, languages) = (text.to_owned(), self.rules.clone(), self.languages);
-        let read = move || Assignment::read(&Field::root(&text).knowing(languages), &rules);
+        let read = move || read(&Field::root(&text).knowing(languages), &rules);
         let read = tokio::task::spawn_blocking(read);
         read.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
@@ -201,7 +206,9 @@ impl Admission {
             Err(invalid) => Err(Refusal::Message(invalid).into()),
         };
         let (info, content) = match admitted {
-            Err(AdmissionError::Refused(refusal)) => describe_refused(envelope, &refusal),
+            Err(AdmissionError::Refused(refusal)) => {
+                return Ok(refused_run(route, envelope, digest, &refusal));
+            }
             admitted => admitted?,
         };
         let request_id = &envelope.request_id;
@@ -221,7 +228,7 @@ impl Admission {
 
     async fn parse(&self, hash: &str, text: &RawValue) -> Result<Arc<Assignment>, Invalid> {
         let read = async {
-            let assignment = self.read(text).await?;
+            let assignment = self.read(text, Assignment::read_stored).await?;
             Ok::<_, Invalid>((Arc::new(assignment), text.get().len() as u32))
         };
         Ok(self.parsed.try_get_with_by_ref(hash, read).await.map_err(Arc::unwrap_or_clone)?.0)
@@ -230,10 +237,12 @@ impl Admission {
 
 /// Reads whatever is usable in a refused message, so that its sender can tell which submission the
 /// failed result is about.
-fn describe_refused<'a>(
-    envelope: &Envelope<'a>,
+pub fn refused_run<'a>(
+    route: &'a Route,
+    envelope: &'a Envelope<'a>,
+    digest: &'a str,
     refusal: &Refusal,
-) -> (SubmissionInfo, RunContent<'a>) {
+) -> NewRun<'a> {
     let submission = envelope.submission();
     let field = |name| submission.as_ref().and_then(|submission| submission.get(name));
     // An id that was sent as a number is kept too, so that erasing its user finds this submission.
@@ -251,5 +260,6 @@ fn describe_refused<'a>(
         submitted_at: clock::now(),
     };
     let metadata = field("metadata").and_then(|field| field.opaque_object().ok());
-    (info, RunContent::Refused { reason: refusal.reason_with_path(), metadata })
+    let content = RunContent::Refused { reason: refusal.reason_with_path(), metadata };
+    NewRun { request_id: &envelope.request_id, digest, route, info, content, replaces: None }
 }

@@ -5,6 +5,7 @@
 use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, NaiveDateTime, Utc};
+use gradefleet_engine::input::time::Time;
 
 const TIME_FORMAT: &str = "%Y-%m-%dT%H:%M:%S%.6f";
 
@@ -24,6 +25,11 @@ pub(crate) fn format_time(time: DateTime<Utc>) -> String {
 
 pub(crate) fn parse_time(text: &str) -> Option<DateTime<Utc>> {
     NaiveDateTime::parse_from_str(text, TIME_FORMAT).ok().map(|time| time.and_utc())
+}
+
+/// Reads a time in the form of [`now`] as one that a schedule can be compared with.
+pub fn moment_of(time: &str) -> Option<Time> {
+    Time::from_unix_micros(parse_time(time)?.timestamp_micros())
 }
 
 /// Returns how long ago a time in the form of [`now`] was. A time to come was no time ago.

@@ -34,11 +34,8 @@ impl Prune {
     }
 }
 
-/// Refuses an unknown key, because a misspelt condition would select more than was meant.
-pub(crate) fn without_unknown_keys<'a>(
-    body: &'a [u8],
-    known: &[&str],
-) -> Result<Object<'a>, Invalid> {
+/// Refuses an unknown key, for a request that would do something else if a key were misspelt.
+pub fn without_unknown_keys<'a>(body: &'a [u8], known: &[&str]) -> Result<Object<'a>, Invalid> {
     let object = Field::parse(body)?.object()?;
     if let Some((_, field)) =
         object.members.iter().find(|(name, _)| !known.contains(&name.as_str()))

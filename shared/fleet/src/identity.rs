@@ -50,7 +50,7 @@ json_object! {
     }
 }
 
-fn name_up_to<'a>(max_chars: usize) -> Format<'a, String> {
+pub(crate) fn name_up_to<'a>(max_chars: usize) -> Format<'a, String> {
     string_or_digits().then(move |name, field| match name.chars().count() {
         0 => Err(field.invalid("must not be empty")),
         length if length > max_chars => {

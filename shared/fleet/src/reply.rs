@@ -3,11 +3,14 @@
 
 use std::collections::BTreeMap;
 
+use gradefleet_engine::assignment::policy::Policy;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::locale::Locale;
 use gradefleet_engine::pipeline::PipelineExecution;
 use gradefleet_engine::platform::Environment;
-use gradefleet_engine::results::{Comparison, Fault, Focus, Outcome, ResultTree, Status};
+use gradefleet_engine::results::{
+    Comparison, Disclosure, Fault, Focus, Outcome, ResultTree, Status,
+};
 use gradefleet_engine::submission::Submission;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -120,6 +123,10 @@ pub struct Summary<'a> {
     queue_position: Option<u64>,
     graded_at: &'a Option<String>,
     final_score: Option<f64>,
+    /// This is true while the results of hidden tests are not shown. `final_score` is then null, and all
+    /// else covers only the visible tests.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    withheld: bool,
     feedback: &'a Option<String>,
     result_tree: Option<ResultPart<'a, ResultTree>>,
     focus: Option<ResultPart<'a, Focus>>,
@@ -179,6 +186,25 @@ impl SubmissionState {
         Self { outcome: self.outcome.into_student_view(locale), external, ..self }
     }
 
+    /// Says whether the result may tell how hidden tests went.
+    pub fn may_have_hidden_tests(&self) -> bool {
+        self.external.is_some() || self.outcome.has_hidden_tests()
+    }
+
+    /// Removes all that depends on hidden tests. Of a result that was graded elsewhere, any part may.
+    pub fn withholding_hidden_tests(mut self, policy: &Policy) -> Self {
+        let Some(external) = &mut self.external else {
+            return Self {
+                outcome: self.outcome.withholding_hidden_tests(policy, self.info.locale),
+                ..self
+            };
+        };
+        (external.result_tree, external.focus, external.pipeline_execution) = (None, None, None);
+        let outcome =
+            Outcome { disclosure: Disclosure::Withheld, ..Outcome::empty(self.outcome.status) };
+        Self { outcome, ..self }
+    }
+
     pub fn summary(&self) -> Summary<'_> {
         let external = self.external.as_ref();
         Summary {
@@ -195,6 +221,7 @@ impl SubmissionState {
             queue_position: self.queue_position,
             graded_at: &self.graded_at,
             final_score: self.outcome.final_score,
+            withheld: self.outcome.disclosure == Disclosure::Withheld,
             feedback: &self.outcome.feedback,
             result_tree: ResultPart::of(
                 &self.outcome.result_tree,
@@ -234,19 +261,25 @@ impl SubmissionState {
     /// Returns the result as streams, `reply_to` queues and webhooks receive it. This is always
     /// the student's view, because their readers are not known to be staff.
     pub fn into_message(self) -> String {
-        let view = self.into_student_view();
+        let mut view = self.into_student_view();
+        if view.outcome.disclosure == Disclosure::Delayed {
+            view = view.withholding_hidden_tests(&Policy::default());
+        }
         let detail = Detail { schema_version: Some(SCHEMA_VERSION), ..view.detail_without_files() };
         serde_json::to_string(&detail).expect("a result holds only JSON")
     }
 
     /// Returns a short form of the message, marked `"brief": true`, for places where size matters.
     pub fn brief(&self) -> String {
-        let Outcome { status, fault, final_score, cancelled, .. } = self.outcome;
+        let Outcome { status, fault, final_score, cancelled, disclosure, .. } = self.outcome;
         let mut brief = serde_json::json!({
             "schema_version": SCHEMA_VERSION, "brief": true, "id": self.id, "request_id": self.request_id,
             "status": status, "fault": fault, "final_score": final_score, "graded_at": self.graded_at,
             "cancelled": cancelled,
         });
+        if disclosure != Disclosure::Full {
+            (brief["final_score"], brief["withheld"]) = (().into(), true.into());
+        }
         for (name, value) in serde_json::json!(self.info).as_object().into_iter().flatten() {
             brief[name] = value.clone();
         }

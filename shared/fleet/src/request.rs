@@ -6,6 +6,7 @@ use gradefleet_engine::assignment::input::AssignmentInput;
 use gradefleet_engine::input::format::*;
 use gradefleet_engine::json::{Field, Invalid, Object};
 use gradefleet_engine::limits::Ceilings;
+pub use gradefleet_engine::submission::MAX_REQUEST_BYTES;
 use gradefleet_engine::submission::Submission;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -15,9 +16,6 @@ use strum::{EnumString, IntoStaticStr};
 
 use crate::{SCHEMA_VERSION, digest};
 
-/// The limit for a submission and its inline assignment together. It leaves room for the rest of
-/// the message within the 16 MiB that RabbitMQ 4 accepts.
-pub const MAX_REQUEST_BYTES: usize = 15 << 20;
 /// The `kind` of a request that runs a program without grading it.
 pub(crate) const EXECUTE: &str = "execute";
 const MAX_ID_BYTES: usize = 200;

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use gradefleet_engine::pipeline::{Progress, Step};
+use gradefleet_engine::pipeline::{Progress, Step, StepRecord, TestProgress};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -83,6 +83,25 @@ pub struct Entry {
     /// The details of the event. For `finished`, this is the result.
     #[schemars(with = "Map<String, Value>")]
     pub data: Box<RawValue>,
+}
+
+impl Entry {
+    /// Returns the entry without what it says of hidden tests, or `None` if that is all that it says. The
+    /// caller must see to the result in `finished`.
+    pub fn withholding_hidden_tests(self) -> Option<Self> {
+        match self.event {
+            Event::TestFinished => {
+                let test: TestProgress = serde_json::from_str(self.data.get()).ok()?;
+                (!test.hidden).then_some(self)
+            }
+            Event::StepFinished => {
+                let mut record: StepRecord = serde_json::from_str(self.data.get()).ok()?;
+                record.withhold_score();
+                Some(Self { data: serde_json::value::to_raw_value(&record).ok()?, ..self })
+            }
+            _ => Some(self),
+        }
+    }
 }
 
 fn describe_events() -> String {

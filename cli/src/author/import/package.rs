@@ -10,7 +10,7 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
 
-use crate::handin::archive::{self, MAX_ENTRIES, is_litter};
+use gradefleet_handin::archive::{self, MAX_ENTRIES, is_litter};
 
 /// A link may point at a link, or at a folder with links.
 const LINK_DEPTH: usize = 4;

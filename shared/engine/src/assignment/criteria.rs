@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::paths::UniquePaths;
+use super::policy::{ManualItem, manual_items};
 use crate::check::{Check, MAX_NAME_CHARS, TestInput};
 use crate::input::format::*;
 use crate::input::json::{Field, Invalid, quote};
@@ -24,6 +25,8 @@ json_object! {
         bonus: Option<GroupInput<'a>> = optional(GroupInput::format(ceilings)),
         /// Takes up to its weight from the score, as its tests fail.
         penalty: Option<GroupInput<'a>> = optional(GroupInput::format(ceilings)),
+        /// The parts of the grade that staff score by hand. They do not change `final_score`.
+        pub(super) manual: Deferred<'a, Vec<ManualItem>> = or_default(manual_items()).deferred(),
     }
     .ignoring(&["test_library"])
 }
@@ -232,7 +235,7 @@ impl Reader<'_> {
 }
 
 /// Scales weights so that they add up to `share`; if all are 0, they split it equally.
-pub(super) fn balance(weights: Vec<&mut f64>, share: f64) {
+pub(crate) fn balance(weights: Vec<&mut f64>, share: f64) {
     // Weights have no upper limit, and their sum must stay finite.
     let scale = if weights.iter().any(|weight| **weight > 1e290) { 1e-20 } else { 1.0 };
     let sum: f64 = weights.iter().map(|weight| **weight * scale).sum();

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use super::criteria::CriteriaInput;
 use super::report_options::{ReportOptions, feedback_config};
+use super::schedule::Schedule;
 use crate::input::format::*;
 use crate::input::json::Field;
 use crate::input::language::Language;
@@ -49,6 +50,10 @@ json_object! {
         pub(super) webhooks: Vec<String> = or(list(string()), Vec::new()),
         /// Whether a new submission cancels those of its user that are still waiting.
         pub(super) replaces_waiting: Option<bool> = optional(boolean()),
+        /// When work is taken, what lateness costs, and which attempt counts.
+        pub(super) schedule: Deferred<'a, Option<Schedule>> = or_default(Schedule::format()).deferred(),
+        /// Whether a submission counts for each member of its sender's team on the course's roster.
+        pub(super) per_team: Deferred<'a, Option<bool>> = optional(boolean()).deferred(),
         /// Custom templates that `template_name` may name.
         pub(super) templates: Vec<CustomTemplate> = or_default(custom_templates(ceilings)),
     }

@@ -4,7 +4,9 @@ pub mod criteria;
 pub mod input;
 mod parts;
 pub(crate) mod paths;
+pub mod policy;
 pub(crate) mod report_options;
+pub mod schedule;
 #[cfg(test)]
 mod tests;
 pub mod update;
@@ -19,7 +21,7 @@ use indexmap::IndexSet;
 
 use self::criteria::{Criteria, CriteriaContext};
 use self::input::AssignmentInput;
-use self::report_options::ReportOptions;
+use self::policy::Policy;
 use crate::check::Template;
 use crate::input::format::Deferred;
 use crate::input::json::{Field, Invalid, quote};
@@ -63,7 +65,7 @@ pub struct Assignment {
     pub replaces_waiting: bool,
     /// What was accepted but is probably a mistake, such as a misspelled key.
     pub warnings: Vec<Warning>,
-    pub(crate) report: ReportOptions,
+    pub policy: Policy,
     pub(crate) time_per_submission: Duration,
     pub(crate) time_per_job: Duration,
 }
@@ -71,6 +73,15 @@ pub struct Assignment {
 impl Assignment {
     /// Reads the body of `POST /configs`.
     pub fn read(field: &Field, rules: &Rules) -> Result<Self, Invalid> {
+        Self::read_with(field, rules, None)
+    }
+
+    /// Works like [`Self::read`], but is as lenient as [`Policy::of_stored`].
+    pub fn read_stored(field: &Field, rules: &Rules) -> Result<Self, Invalid> {
+        Self::read_with(field, rules, Some(Policy::of_stored(field.raw())))
+    }
+
+    fn read_with(field: &Field, rules: &Rules, policy: Option<Policy>) -> Result<Self, Invalid> {
         let (ceilings, warnings) = (&rules.ceilings, Warnings::default());
         let field = field.clone().reporting_to(&warnings);
         let input = AssignmentInput::format(ceilings).read(&field)?;
@@ -88,7 +99,17 @@ impl Assignment {
             setup: &setup,
             ceilings,
         };
-        let criteria = Criteria::new(input.criteria_config.read()?, &context)?;
+        let criteria = input.criteria_config.read()?;
+        let policy = match policy {
+            Some(policy) => policy,
+            None => Policy {
+                schedule: input.schedule.read()?,
+                manual_items: criteria.manual.read()?,
+                is_per_team: input.per_team.read()?.unwrap_or_default(),
+                report: input.feedback_config,
+            },
+        };
+        let criteria = Criteria::new(criteria, &context)?;
 
         let tests = criteria.tests_in_tree_order();
         for &language in &languages {
@@ -114,7 +135,7 @@ impl Assignment {
             webhooks: input.webhooks.into_iter().collect(),
             replaces_waiting: input.replaces_waiting.unwrap_or_default(),
             warnings: warnings.take(),
-            report: input.feedback_config,
+            policy,
             time_per_submission: Duration::from_secs(ceilings.submission_s),
             time_per_job: ceilings.job_time(),
         })

@@ -16,7 +16,7 @@ use crate::input::files::File;
 use crate::platform::PlatformError;
 use crate::platform::prompt::{Prompt, Question};
 use crate::progress::Progress;
-use crate::results::{Comparison, Focus, ResultTree};
+use crate::results::{Comparison, Disclosure, Focus, ResultTree};
 use crate::setup::checker::Checkers;
 use crate::syntax::{self, Analysis};
 use crate::verdict::{CaseStatus, Failure, Fault, StepError, Verdict};
@@ -126,7 +126,7 @@ impl<'a> Job<'a> {
             let verdict = mark.metadata.get(Verdict::KEY).and_then(|verdict| verdict.as_str());
             span.record("score", mark.score).record("verdict", verdict);
             let cases = mark.metadata.get(CaseStatus::KEY).filter(|_| !test.hidden);
-            self.platform.trail.record(Progress::TestFinished(TestProgress {
+            let progress = TestProgress {
                 path: test.path.clone(),
                 name: test.name.clone(),
                 score: mark.score,
@@ -134,7 +134,12 @@ impl<'a> Job<'a> {
                 number: index + 1,
                 total,
                 cases: cases.and_then(|list| Vec::deserialize(list).ok()).unwrap_or_default(),
-            }));
+                hidden: test.hidden || parts.iter().any(|part| part.hidden),
+            };
+            match progress.hidden && self.assignment.policy.delays_hidden_results() {
+                true => self.outcome.disclosure = Disclosure::Delayed,
+                false => self.platform.trail.record(Progress::TestFinished(progress)),
+            }
             match parts.is_empty() {
                 true => drop(self.marks.insert(test.path.clone(), mark)),
                 false => self.marks.extend(self.criteria.to_mut().split(test, mark.score, parts)),
@@ -174,8 +179,8 @@ impl<'a> Job<'a> {
     pub(super) fn write_feedback(&mut self) -> StepResult {
         let graded = self.outcome.focus.as_ref().zip(self.outcome.final_score);
         let (focus, score) = graded.ok_or_else(|| Failure::internal("nothing was graded"))?;
-        let (options, locale) = (&self.assignment.report, self.submission.locale);
-        self.outcome.feedback = Some(feedback::grade_report(options, focus, score, locale));
+        let (options, locale) = (&self.assignment.policy.report, self.submission.locale);
+        self.outcome.feedback = Some(feedback::grade_report(options, focus, Some(score), locale));
         Ok("Wrote the report.".to_owned())
     }
 

@@ -33,7 +33,7 @@ pub use crate::progress::{
     CaseProgress, Category, PipelineExecution, PipelineStatus, Progress, Step, StepRecord,
     StepStatus, TestProgress,
 };
-use crate::results::{Marks, Outcome, Status};
+use crate::results::{Disclosure, Marks, Outcome, Status};
 use crate::setup::checker::Checker;
 use crate::submission::Submission;
 use crate::syntax::Analysis;
@@ -102,7 +102,11 @@ pub async fn grade(
         platform.trail.record(Progress::StepStarted(step));
         let span = tracing::info_span!("step", %step, otel.name = step.name(), otel.status_description = Empty);
         let (record, failure) = job.perform_and_record(step).instrument(span).await;
-        platform.trail.record(Progress::StepFinished(record.clone()));
+        let mut announced = record.clone();
+        if job.outcome.disclosure == Disclosure::Delayed {
+            announced.withhold_score();
+        }
+        platform.trail.record(Progress::StepFinished(announced));
         records.push(record);
         if let Some(failure) = failure {
             let execution = PipelineExecution::failed(plan.len(), records, started.elapsed());

@@ -48,9 +48,15 @@ impl Focus {
 fn ranked(category: &Group, share: f64, marks: &Marks) -> Vec<FocusEntry> {
     let mut entries = Vec::new();
     collect(category, share, marks, &mut entries);
-    // The sort is stable, so ties keep tree order.
-    entries.sort_by_cached_key(|entry| (rounded(entry.diff_score, 6) * -1e6).round() as i64);
-    entries
+    FocusEntry::ranked(entries)
+}
+
+impl FocusEntry {
+    pub(super) fn ranked(mut entries: Vec<Self>) -> Vec<Self> {
+        // The sort is stable, so ties keep tree order.
+        entries.sort_by_cached_key(|entry| (rounded(entry.diff_score, 6) * -1e6).round() as i64);
+        entries
+    }
 }
 
 /// Adds an entry for each test in `group`. `share` is the group's fraction of the final score.

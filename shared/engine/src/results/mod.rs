@@ -8,6 +8,7 @@ mod student_view;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod withholding;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -74,6 +75,26 @@ pub struct Outcome {
     pub staff_message: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cancelled: bool,
+    #[serde(default, skip_serializing_if = "Disclosure::is_full")]
+    pub disclosure: Disclosure,
+}
+
+/// How much an outcome tells of its hidden tests' results.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Disclosure {
+    #[default]
+    Full,
+    /// The outcome has them, but its assignment delays them, so no message may carry them.
+    Delayed,
+    /// They have been removed, with everything that depends on them.
+    Withheld,
+}
+
+impl Disclosure {
+    fn is_full(&self) -> bool {
+        *self == Self::Full
+    }
 }
 
 impl Outcome {
@@ -91,6 +112,7 @@ impl Outcome {
             environment: None,
             staff_message: None,
             cancelled: false,
+            disclosure: Disclosure::Full,
         }
     }
 
@@ -106,7 +128,7 @@ impl Outcome {
 }
 
 /// Rounds by way of text, because multiplying by a power of ten would change the exact value.
-fn rounded(value: f64, decimals: usize) -> f64 {
+pub(crate) fn rounded(value: f64, decimals: usize) -> f64 {
     // Adding zero turns -0 into 0.
     format!("{value:.decimals$}").parse().unwrap_or(value) + 0.0
 }

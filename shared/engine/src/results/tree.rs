@@ -69,10 +69,16 @@ pub type Marks = std::collections::HashMap<String, Mark>;
 impl ResultTree {
     pub(crate) fn new(criteria: &Criteria, marks: &Marks) -> Self {
         let category = |group| GroupResult::new(group, NodeType::Category, marks);
-        let (base, base_score) = category(&criteria.base);
-        let bonus = criteria.bonus.as_ref().map(category);
-        let penalty = criteria.penalty.as_ref().map(category);
+        let (bonus, penalty) = (criteria.bonus.as_ref(), criteria.penalty.as_ref());
+        Self::of_categories(category(&criteria.base), bonus.map(category), penalty.map(category))
+    }
 
+    /// Each category comes with its unrounded score.
+    pub(super) fn of_categories(
+        (base, base_score): (GroupResult, f64),
+        bonus: Option<(GroupResult, f64)>,
+        penalty: Option<(GroupResult, f64)>,
+    ) -> Self {
         let added = bonus.as_ref().map_or(0.0, |(bonus, score)| score * bonus.weight / 100.0);
         let taken = penalty
             .as_ref()

@@ -14,6 +14,7 @@ macro_rules! texts_of {
             include_str!(concat!("../../locales/", $locale, "/main.ftl")),
             include_str!(concat!("../../locales/", $locale, "/api.ftl")),
             include_str!(concat!("../../locales/", $locale, "/dialogue.ftl")),
+            include_str!(concat!("../../locales/", $locale, "/grades.ftl")),
             include_str!(concat!("../../locales/", $locale, "/hints.ftl")),
             include_str!(concat!("../../locales/", $locale, "/sql.ftl")),
             include_str!(concat!("../../locales/", $locale, "/unit_testing.ftl")),

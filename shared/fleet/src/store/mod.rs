@@ -32,7 +32,7 @@ pub use self::coordinator::{
 pub use self::error::StoreError;
 use self::postgres_client::PostgresClient;
 pub use self::postgres_client::PostgresProblem;
-pub use self::postgres_records::{Database, Owned, Owner};
+pub use self::postgres_records::{AssignmentEntry, AttemptLimit, Database, Owned, Owner};
 pub use self::records::{
     Acceptance, AssignmentRecords, CallOutcome, Config, DueCall, ListRecords, NewRegrade, NewRun,
     Page, PinnedAssignment, Records, RegradeRecords, RetentionRecords, Run, RunContent,

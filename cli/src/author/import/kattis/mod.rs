@@ -22,8 +22,9 @@ use super::{Arguments, Import};
 use crate::assignment::Document;
 use crate::author::{name_of, write_new};
 use crate::grade::local::Local;
-use crate::handin::{Handin, is_litter};
+use crate::handin::Handin;
 use crate::report::SubmissionView;
+use gradefleet_handin::archive::is_litter;
 
 /// The processor time that an accepted solution gets while it is being timed.
 const TIMING_CPU_S: f64 = 60.0;

@@ -14,6 +14,7 @@ const FILES: &[(&str, &str)] = &[
     ("erasing", include_str!("migrations/0002_erasing.sql")),
     ("import", include_str!("migrations/0003_import.sql")),
     ("courses", include_str!("migrations/0004_courses.sql")),
+    ("grades", include_str!("migrations/0005_grades.sql")),
 ];
 
 /// Runs the migrations that are due, each in a transaction. Dispatchers that start together take

@@ -5,7 +5,7 @@ use sqlx::Row;
 
 use super::import::Wanted;
 use super::rows::{finish_run, insert_run, insert_unseen, read_place, record_id, save_submission};
-use super::{Database, blobs, tombstones, unless_redis_fails};
+use super::{AttemptLimit, Database, blobs, tombstones, unless_redis_fails};
 use crate::broker::Route;
 use crate::digest;
 use crate::reply::SubmissionState;
@@ -45,12 +45,26 @@ impl Database {
         if let Some((run, _)) = self.accept_unseen(&new).await? {
             return Ok(Acceptance::New(run));
         }
+        Ok(self.accept_within(new, None).await?.expect("there was no limit"))
+    }
+
+    /// Accepts a request in a transaction. Returns `None`, and stores nothing, if it is past the limit.
+    pub async fn accept_within(
+        &self,
+        new: NewRun<'_>,
+        limit: Option<AttemptLimit<'_>>,
+    ) -> Result<Option<Acceptance>, StoreError> {
         let (digest, accepted_at) = (new.digest, Utc::now());
         let earlier = match self.run(new.request_id).await? {
             Some(earlier) => earlier,
             None => {
                 let mut session = self.session().await?;
                 session.begin().await?;
+                if let Some(limit) = limit
+                    && !limit.has_room_for(&new, &mut session).await?
+                {
+                    return session.rollback().await.map(|()| None);
+                }
                 match store_pending(&mut session, &new, accepted_at).await? {
                     Stored::New(mut run) => {
                         let select = sqlx::query("SELECT * FROM unfinished_runs WHERE run_id = $1");
@@ -58,18 +72,18 @@ impl Database {
                         session.commit().await?;
                         drop(session);
                         self.stage_accepted(&mut run, accepted_at, &place, None).await;
-                        return Ok(Acceptance::New(*run));
+                        return Ok(Some(Acceptance::New(*run)));
                     }
                     Stored::Preceded(request_id) => self.give_way(session, &request_id).await?,
-                    Stored::Erased => return Ok(Acceptance::Conflict),
+                    Stored::Erased => return Ok(Some(Acceptance::Conflict)),
                 }
             }
         };
-        Ok(if earlier.digest == digest {
+        Ok(Some(if earlier.digest == digest {
             Acceptance::Repeated(earlier)
         } else {
             Acceptance::Conflict
-        })
+        }))
     }
 
     /// Accepts the usual request in one statement, and says whether it is staged. Returns `None`,

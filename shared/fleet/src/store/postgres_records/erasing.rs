@@ -50,6 +50,7 @@ impl Database {
     pub async fn erase_user(&self, user: &str, courses: Courses) -> Result<Erasure, StoreError> {
         self.refuse_during_import().await?;
         self.erase_from_audit_log(user, &courses).await?;
+        self.erase_decisions_on(user, &courses).await?;
         let selection = Selection { user: Some(user), courses, ..Default::default() };
         self.erase_selected(&selection, Duration::MAX).await
     }
@@ -62,7 +63,9 @@ impl Database {
         if prune.dry_run {
             return self.preview(&selection).await;
         }
-        self.erase_selected(&selection, LONGEST_PRUNE).await
+        let erasure = self.erase_selected(&selection, LONGEST_PRUNE).await?;
+        self.prune_decisions(assignment, prune.submitted_before, &selection.courses).await?;
+        Ok(erasure)
     }
 
     async fn preview(&self, selection: &Selection<'_>) -> Result<Erasure, StoreError> {

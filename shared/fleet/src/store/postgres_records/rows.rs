@@ -37,9 +37,9 @@ pub(super) use select_runs;
 
 /// The parts of a run that no query looks at. They are callers' text, so JSON holds them.
 #[derive(Serialize, Deserialize)]
-struct RunDetails {
+pub struct RunDetails {
     route: Route,
-    refusal: Option<String>,
+    pub refusal: Option<String>,
     resent_from: Option<String>,
 }
 
