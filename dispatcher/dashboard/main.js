@@ -54,6 +54,7 @@ function navigate(movesFocus) {
   const thisVisit = new AbortController();
   visit = thisVisit;
   const route = currentRoute();
+  route.section ||= "fleet";
   const focusedId = document.activeElement?.id ?? "";
   forget.hidden = !savedToken();
   for (const link of document.querySelectorAll("nav a")) {

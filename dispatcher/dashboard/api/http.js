@@ -2,6 +2,7 @@
 // send a token.
 
 import { asList, asObject, asText } from "../base/untrusted.js";
+import { t } from "../base/words.js";
 import { savedToken } from "./token.js";
 
 /** An idle stream sends a comment every 15 s, so a longer silence is a dead connection. */
@@ -29,29 +30,63 @@ let clockOffset = 0;
 export const serverNow = () => Date.now() + clockOffset;
 
 /**
- * Yields the body in pieces as it arrives. The first piece is empty, and means that the request was
- * accepted. A request with a `body` is a POST.
+ * @typedef {object} Options
+ * @property {string} [token]
+ * @property {string} [lastEventId]
+ * @property {string} [idempotencyKey]
+ * @property {RequestPriority} [priority]
+ * @property {string} [method] By default, a request with a `body` is a POST.
+ * @property {object} [body] It is sent as JSON, unless it is a form.
+ */
+
+/**
  * @param {string} path
  * @param {AbortSignal} signal
- * @param {{token?: string, lastEventId?: string, priority?: RequestPriority, body?: object}} [options]
+ * @param {Options} options
+ */
+async function send(path, signal, options) {
+  const { token = savedToken(), lastEventId, idempotencyKey, priority } = options;
+  const headers = new Headers();
+  // A header holds bytes, and the dispatcher reads them as UTF-8.
+  const tokenBytes = String.fromCharCode(...new TextEncoder().encode(token));
+  if (token) headers.set("Authorization", `Bearer ${tokenBytes}`);
+  if (lastEventId) headers.set("Last-Event-ID", lastEventId);
+  if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
+  const body = options.body instanceof FormData ? options.body : JSON.stringify(options.body);
+  const method = options.method ?? (body ? "POST" : "GET");
+  const init = { headers, priority, signal, method, body };
+  const response = await fetch(`/api/v1${path}`, { ...init, cache: "no-store" }).catch(() => {
+    throw unanswered();
+  });
+  if (!response.ok) throw await errorFrom(response);
+  return response;
+}
+
+const unanswered = () => new TransientError(t("The dispatcher does not answer."));
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} signal
+ */
+export const readFile = async (path, signal) => (await send(path, signal, {})).blob();
+
+/**
+ * Yields the body in pieces as it arrives. The first piece is empty, and means that the request was
+ * accepted.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {Options} [options]
  */
 export async function* read(path, signal, options = {}) {
-  const { token = savedToken(), lastEventId, priority, body } = options;
   const request = new AbortController();
   const end = () => request.abort();
-  let watchdog = setTimeout(end, READ_TIMEOUT_MS);
+  // An upload may take any time, and the dispatcher ends one that stalls.
+  let watchdog = options.body instanceof FormData ? 0 : setTimeout(end, READ_TIMEOUT_MS);
   signal.addEventListener("abort", end);
   try {
     signal.throwIfAborted();
-    const headers = new Headers();
-    // A header holds bytes, and the dispatcher reads them as UTF-8.
-    const tokenBytes = String.fromCharCode(...new TextEncoder().encode(token));
-    if (token) headers.set("Authorization", `Bearer ${tokenBytes}`);
-    if (lastEventId) headers.set("Last-Event-ID", lastEventId);
-    const post = body && { method: "POST", body: JSON.stringify(body) };
-    const init = { headers, priority, signal: request.signal, ...post };
-    const response = await fetch(`/api/v1${path}`, { ...init, cache: "no-store" });
-    if (!response.ok || !response.body) throw await errorFrom(response);
+    const response = await send(path, request.signal, options);
+    if (!response.body) throw unanswered();
     // The header has whole seconds, so a small difference says nothing.
     const offset = Date.parse(response.headers.get("Date") ?? "") - Date.now();
     clockOffset = Math.abs(offset) > 3000 ? offset : 0;
@@ -67,7 +102,7 @@ export async function* read(path, signal, options = {}) {
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof RefusalError || error instanceof TransientError) throw error;
-    throw new TransientError("The dispatcher does not answer.");
+    throw unanswered();
   } finally {
     clearTimeout(watchdog);
     signal.removeEventListener("abort", end);
@@ -78,7 +113,7 @@ export async function* read(path, signal, options = {}) {
 /**
  * @param {string} path
  * @param {AbortSignal} signal
- * @param {{token?: string, body?: object}} [options]
+ * @param {Options} [options]
  * @returns {Promise<unknown>}
  */
 export async function readJson(path, signal, options) {
@@ -98,9 +133,10 @@ async function errorFrom(response) {
   const { detail } = asObject(await response.json().catch(() => null));
   const problems = asList(detail).map((problem) => asText(asObject(problem).msg));
   const text = asText(detail) || problems.join("; ") || `the answer had status ${status}`;
-  const isTransient = status >= 500 || status === 408 || status === 429;
+  const isTransient = (status >= 500 && status !== 501) || status === 408 || status === 429;
   return isTransient ? new TransientError(asSentence(text)) : new RefusalError(status, text);
 }
 
 /** @param {string} detail */
-const asSentence = (detail) => `${detail.charAt(0).toUpperCase()}${detail.slice(1)}.`;
+const asSentence = (detail) =>
+  `${detail.charAt(0).toUpperCase()}${detail.slice(1).replace(/\.$/, "")}.`;

@@ -14,6 +14,7 @@ export interface Row {
   fault: "student" | "assignment" | "platform" | null;
   cancelled?: boolean;
   final_score: number | null;
+  withheld?: boolean;
   attempt?: number;
 }
 
@@ -36,6 +37,7 @@ export interface Detail extends Row {
   submission_metadata: unknown;
   environment: { image: string; digest: string } | null;
   result_tree: unknown;
+  score_vector: Record<string, number> | null;
   pipeline_execution: unknown;
 }
 
@@ -119,4 +121,96 @@ export interface Statistics {
   histogram: { from: number; to: number; count: number }[];
   with_tests: number;
   most_failed: { path: string; failed: number }[];
+}
+
+export interface Identity {
+  role: "student" | "submitter" | "staff" | "admin";
+  external_user_id: string | null;
+}
+
+export interface Terms {
+  opens_at: string | null;
+  due_at: string | null;
+  closes_at: string | null;
+  max_attempts: number | null;
+}
+
+export interface Outline {
+  external_assignment_id: string;
+  course: string | null;
+  is_active: boolean;
+  terms: Terms;
+  late_penalties: { after_hours: number; percent: number }[];
+  counts: "latest" | "best";
+  hidden_results: "at_once" | "after_close" | "on_release";
+  released: boolean;
+  manual_items: { name: string; points: number; description: string | null }[];
+  per_team: boolean;
+}
+
+export interface RequiredFiles {
+  required_files: Record<string, string[]>;
+  languages: Record<string, string[]>;
+}
+
+export type AttemptState =
+  | "scored"
+  | "waiting"
+  | "cancelled"
+  | "refused"
+  | "assignment_fault"
+  | "platform_fault";
+
+export interface Attempt {
+  attempt: number | null;
+  submission_id: number | null;
+  handed_in_by: string | null;
+  handed_in_at: string | null;
+  state: AttemptState | null;
+  raw_score: number | null;
+  late: boolean;
+  penalty: number;
+}
+
+export interface Adjustment {
+  score: number | null;
+  points: number | null;
+  reason: string;
+  by: string | null;
+  at: string;
+}
+
+export interface Grade extends Attempt {
+  external_user_id: string;
+  name: string;
+  team: string | null;
+  on_roster: boolean | null;
+  grade: number | null;
+  incomplete: boolean;
+  withheld: boolean;
+  manual: { name: string; points: number | null; out_of: number; comment: string }[];
+  adjustment: Adjustment | null;
+  extension: Omit<Terms, "opens_at"> | null;
+  terms: Terms;
+  attempts_used: number;
+  unscored: { state: AttemptState } | null;
+  attempts: Attempt[];
+}
+
+export interface Regrade {
+  id: number;
+  config_version: number;
+  status: "starting" | "running" | "ready" | "applied";
+  total: number;
+  finished: number;
+  skipped: { submission_id: number; username: string; reason: string }[];
+}
+
+export interface RegradeChange {
+  submission_id: number;
+  username: string;
+  old_score: number | null;
+  new_score: number | null;
+  tests: { path: string }[];
+  kept_because: string | null;
 }

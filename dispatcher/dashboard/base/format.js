@@ -1,6 +1,8 @@
 // Formats numbers, times and names for people to read.
 
-const DECIMAL = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+import { language, nounFor } from "./words.js";
+
+const DECIMAL = new Intl.NumberFormat(language, { maximumFractionDigits: 2 });
 const MINUTE = new Intl.DateTimeFormat("en", { timeStyle: "short", hourCycle: "h23" });
 const SECOND = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat("en", { dateStyle: "medium" });
@@ -12,7 +14,7 @@ export const number = (value) => DECIMAL.format(value);
  * @param {number} count
  * @param {string} noun
  */
-export const pluralize = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const pluralize = (count, noun) => `${number(count)} ${nounFor(noun, count)}`;
 
 /** @param {number} ms */
 export function duration(ms) {

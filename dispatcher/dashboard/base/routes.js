@@ -6,7 +6,7 @@
 /** @returns {Route} */
 export function currentRoute() {
   const [, section, id = "", query] = /^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  return { section: section || "fleet", id: decoded(id), query: new URLSearchParams(query) };
+  return { section: section ?? "", id: decoded(id), query: new URLSearchParams(query) };
 }
 
 /** @param {string} text */

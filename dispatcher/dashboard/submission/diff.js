@@ -2,6 +2,7 @@
 
 import { h } from "../base/dom.js";
 import { asNumber, asObject } from "../base/untrusted.js";
+import { t } from "../base/words.js";
 import { paged } from "../widgets/lazy.js";
 import { allVisible, visible } from "../widgets/visible.js";
 import { align, isolateDifference } from "./align.js";
@@ -28,6 +29,28 @@ export function diffOf(mismatch) {
     if (finalNewlineDiffers && text.endsWith("\n")) lines.push(`${lines.pop()}\n`);
   }
 
+  const heads = [
+    `${t("Expected")}${expected ? "" : t(" (nothing)")}`,
+    `${t("Actual")}${actual ? "" : t(" (nothing)")}`,
+  ];
+  const label = t("Expected and actual output");
+  return h(
+    "div.diff",
+    {},
+    sideBySide(left, right, align(left, right), { label, heads, first, atOnce: 16 }),
+    isClipped &&
+      h("p.footnote", {}, t("Long texts are cut, so their last lines may only seem to differ.")),
+  );
+}
+
+/**
+ * Builds a table with a row for each pair of lines. `first` is the number of both texts' first line.
+ * @param {string[]} left
+ * @param {string[]} right
+ * @param {import("./align.js").Pair[]} pairs
+ * @param {{label: string, heads: string[], first: number, atOnce: number}} options
+ */
+export function sideBySide(left, right, pairs, { label, heads, first, atOnce }) {
   const row = (/** @type {import("./align.js").Pair} */ [l, r]) => {
     const [wanted, got] = [l === null ? undefined : left[l], r === null ? undefined : right[r]];
     return h(
@@ -37,22 +60,12 @@ export function diffOf(mismatch) {
       side("actual", r === null ? null : first + r, got, wanted),
     );
   };
-  const heads = [
-    `Expected${expected ? "" : " (nothing)"}`,
-    `Actual${actual ? "" : " (nothing)"}`,
-  ].map((label) => h("span", { role: "columnheader" }, label));
-  const rows = paged(align(left, right), row, { atOnce: 16, size: 200, noun: "line" });
+  const cells = heads.map((head) => h("span", { role: "columnheader" }, head));
   return h(
-    "div.diff",
-    {},
-    h(
-      "div",
-      { role: "table", "aria-label": "Expected and actual output" },
-      h("div.heads", { role: "row" }, heads),
-      rows,
-    ),
-    isClipped &&
-      h("p.footnote", {}, "Long texts are cut, so their last lines may only seem to differ."),
+    "div",
+    { role: "table", "aria-label": label },
+    h("div.heads", { role: "row" }, cells),
+    paged(pairs, row, { atOnce, size: 200, noun: "line" }),
   );
 }
 
@@ -68,7 +81,7 @@ function linesOf(text) {
  * @param {string | undefined} other
  */
 function side(name, lineNumber, text, other) {
-  if (text === undefined) return h("div.side.absent", { role: "cell", "aria-label": "No line" });
+  if (text === undefined) return h("div.side.absent", { role: "cell", "aria-label": t("No line") });
   const [start, difference, end] = isolateDifference(text, other ?? "");
   const sign = text === other ? "" : name === "expected" ? "−" : "+";
   const stressed = difference && h(name === "expected" ? "del" : "ins", {}, allVisible(difference));

@@ -2,6 +2,7 @@
 
 import { h } from "../base/dom.js";
 import { pluralize } from "../base/format.js";
+import { t } from "../base/words.js";
 import { fold, paged } from "../widgets/lazy.js";
 import { badge, card, empty } from "../widgets/parts.js";
 import { visible } from "../widgets/visible.js";
@@ -19,7 +20,9 @@ const OPEN_FILES = 3;
 export function filesCard({ submission_files, base64_files, external }, findings) {
   const contents = Object.entries(submission_files);
   if (contents.length === 0) {
-    return !external && card("Files", "", empty("None was sent, or they are no longer kept."));
+    return (
+      !external && card(t("Files"), "", empty(t("None was sent, or they are no longer kept.")))
+    );
   }
   const encoded = new Set(base64_files);
   /** @type {Map<string, Finding[]>} */
@@ -39,7 +42,7 @@ export function filesCard({ submission_files, base64_files, external }, findings
     return fold(summary, isOpen, () => contentView(content, encoded.has(name), found));
   };
   const list = h("div.files", {}, paged(files, entry, { size: 50, noun: "file" }));
-  return card("Files", pluralize(files.length, "file"), list);
+  return card(t("Files"), pluralize(files.length, "file"), list);
 }
 
 /**
@@ -58,10 +61,11 @@ const pathOf = (name) =>
  * @param {Finding[]} findings
  */
 function contentView(content, isBase64, findings) {
-  if (content === "") return empty("This file is empty.");
+  if (content === "") return empty(t("This file is empty."));
   if (!isBase64) return sourceView(content, findings);
   const raw = atob(content);
-  if (raw.includes("\0")) return empty(`A binary file of ${pluralize(raw.length, "byte")}.`);
+  if (raw.includes("\0"))
+    return empty(t("A binary file of {bytes}.", { bytes: pluralize(raw.length, "byte") }));
   const bytes = new Uint8Array(raw.length).map((_, index) => raw.charCodeAt(index));
   return sourceView(new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes), findings);
 }

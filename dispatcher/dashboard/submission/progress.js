@@ -2,6 +2,7 @@
 
 import { h } from "../base/dom.js";
 import { humanize, number } from "../base/format.js";
+import { t, translated } from "../base/words.js";
 import { card, mark, meter } from "../widgets/parts.js";
 import { toneOf } from "../widgets/status.js";
 
@@ -15,18 +16,22 @@ export function progressCard({ failed, latest }) {
       { "data-key": position },
       testMark(score),
       h("span.name", {}, path),
-      h("span.verdict", {}, humanize(verdict ?? "")),
+      h("span.verdict", {}, translated(humanize(verdict ?? ""))),
       h("span.points", {}, number(score)),
     ),
   );
   return card(
-    "Tests so far",
-    `${number(last.number)} of ${number(last.total)} · ${number(failed)} failed`,
+    t("Tests so far"),
+    t("{done} of {total} · {failed} failed", {
+      done: number(last.number),
+      total: number(last.total),
+      failed: number(failed),
+    }),
     h("div.progress", {}, meter("busy", last.number / last.total), h("ol", {}, rows)),
   );
 }
 
 /** @param {number} score */
 export function testMark(score) {
-  return mark(toneOf(score), score >= 100 ? "Passed" : score > 0 ? "Partly passed" : "Failed");
+  return mark(toneOf(score), t(score >= 100 ? "Passed" : score > 0 ? "Partly passed" : "Failed"));
 }

@@ -62,7 +62,7 @@ function jsonCard(title, value, isOpen) {
  * @param {boolean} isOpen
  * @param {() => Node} build
  */
-function foldedCard(title, aside, isOpen, build) {
+export function foldedCard(title, aside, isOpen, build) {
   const summary = [h("h2.name", {}, title), h("span.aside", {}, aside)];
   return h("section.card.folded", { "aria-label": title }, fold(summary, isOpen, build));
 }

@@ -1,6 +1,7 @@
 // Reads a result tree. One that was graded elsewhere may have any shape, so every value is checked.
 
 import { asList, asNumber, asObject, asText } from "../base/untrusted.js";
+import { t } from "../base/words.js";
 
 /**
  * @typedef {object} Test
@@ -98,7 +99,13 @@ export function findingsOf({ name, metadata }) {
       file: asText(file),
       // A cell's lines are not those of the notebook's file.
       line: cell ? 1 : Math.trunc(asNumber(line) ?? 1),
-      message: (cell ? `Cell ${asNumber(cell)}, line ${asNumber(line)}: ` : "") + asText(message),
+      message:
+        (cell
+          ? t("Cell {cell}, line {line}: ", {
+              cell: `${asNumber(cell)}`,
+              line: `${asNumber(line)}`,
+            })
+          : "") + asText(message),
       test: name,
     }));
 }

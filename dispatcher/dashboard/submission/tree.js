@@ -3,6 +3,7 @@
 import { h } from "../base/dom.js";
 import { duration, humanize, number, pluralize } from "../base/format.js";
 import { asJson, asNumber, asText } from "../base/untrusted.js";
+import { t, translated } from "../base/words.js";
 import { fold, paged } from "../widgets/lazy.js";
 import { markdown } from "../widgets/markdown.js";
 import { card, definitionList, meter } from "../widgets/parts.js";
@@ -27,16 +28,23 @@ export function resultsCard(categories) {
   const onlyFailed = /** @type {HTMLInputElement} */ (h("input", { type: "checkbox" }));
   const draw = () => {
     const view = new TreeView(onlyFailed.checked, total <= SMALL_RUBRIC);
-    const named = categories.map((group) => ({ ...group, name: humanize(group.name) }));
+    const named = categories.map((group) => ({ ...group, name: translated(humanize(group.name)) }));
     tree.replaceChildren(...view.rows(named, []));
   };
   onlyFailed.addEventListener("change", draw);
   draw();
   const aside = [
-    h("span", {}, `${number(total - failed)} of ${pluralize(total, "test")} passed`),
-    failed > 0 && failed < total && h("label.choice", {}, onlyFailed, "Only failed"),
+    h(
+      "span",
+      {},
+      t("{passed} of {tests} passed", {
+        passed: number(total - failed),
+        tests: pluralize(total, "test"),
+      }),
+    ),
+    failed > 0 && failed < total && h("label.choice", {}, onlyFailed, t("Only failed")),
   ];
-  return card("Results", aside, tree);
+  return card(t("Results"), aside, tree);
 }
 
 class TreeView {
@@ -68,10 +76,14 @@ class TreeView {
 
   /** @param {Group} group */
   #group({ name, score, weight, groups, tests, total, failed }) {
-    const share = weight === null ? "" : ` · weight ${number(weight)}`;
+    const share = weight === null ? "" : ` · ${t("weight")} ${number(weight)}`;
     const summary = [
       h("span.name", {}, h("strong", {}, name)),
-      h("span.verdict", {}, `${number(total - failed)} of ${number(total)}${share}`),
+      h(
+        "span.verdict",
+        {},
+        t("{part} of {whole}", { part: number(total - failed), whole: number(total) }) + share,
+      ),
       score !== null && meter(toneOf(score), score / 100),
       h("span.points", {}, score === null ? "–" : number(score)),
     ];
@@ -86,8 +98,8 @@ class TreeView {
   #test(test) {
     const summary = [
       testMark(test.score),
-      h("span.name", {}, test.name, test.isHidden && h("span.tag", {}, "hidden")),
-      h("span.verdict", {}, humanize(asText(test.metadata.verdict))),
+      h("span.name", {}, test.name, test.isHidden && h("span.tag", {}, t("hidden"))),
+      h("span.verdict", {}, translated(humanize(asText(test.metadata.verdict)))),
       h("span.points", {}, number(test.score)),
     ];
     const node = fold(summary, test.score < 100 && this.#testsToOpen-- > 0, () =>
@@ -107,12 +119,12 @@ function testDetails({ report, metadata, parameters, weight }) {
     markdown(diff ? (report.split("\n", 1)[0] ?? "") : report),
     diff,
     definitionList([
-      ["Weight", weight !== null && number(weight)],
+      [t("Weight"), weight !== null && number(weight)],
       ["CPU", typeof cpu === "number" && duration(cpu)],
-      ["Elapsed", typeof wall === "number" && duration(wall)],
-      ["Memory", typeof memory === "number" && `${number(Math.round(memory / 102.4) / 10)} MiB`],
+      [t("Elapsed"), typeof wall === "number" && duration(wall)],
+      [t("Memory"), typeof memory === "number" && `${number(Math.round(memory / 102.4) / 10)} MiB`],
     ]),
-    hasParameters && fold("Parameters", false, () => verbatim(asJson(parameters))),
-    diff && fold("Whole report", false, () => markdown(report)),
+    hasParameters && fold(t("Parameters"), false, () => verbatim(asJson(parameters))),
+    diff && fold(t("Whole report"), false, () => markdown(report)),
   ];
 }

@@ -2,6 +2,7 @@
 
 import { button, h, patch } from "../base/dom.js";
 import { number } from "../base/format.js";
+import { nounFor, t } from "../base/words.js";
 
 /** @import { Child } from "../base/dom.js" */
 
@@ -30,14 +31,18 @@ export function paged(items, build, { size, noun, atOnce = size }) {
   const [shown, rest] = [items.slice(0, atOnce).map(build), items.slice(atOnce)];
   if (rest.length === 0) return shown;
   const count = number(rest.length);
-  const label = rest.length > size ? `${number(size)} of ${count}` : count;
-  const more = button(`Show ${label} more ${noun}${rest.length === 1 ? "" : "s"}`, () => {
-    const added = paged(rest, build, { size, noun });
-    more.replaceWith(...added);
-    // The button had the focus, which would otherwise fall back to the top of the page.
-    added[0]?.setAttribute("tabindex", "-1");
-    added[0]?.focus({ preventScroll: true });
-  });
+  const label =
+    rest.length > size ? t("{part} of {whole}", { part: number(size), whole: count }) : count;
+  const more = button(
+    t("Show {count} more {things}", { count: label, things: nounFor(noun, rest.length) }),
+    () => {
+      const added = paged(rest, build, { size, noun });
+      more.replaceWith(...added);
+      // The button had the focus, which would otherwise fall back to the top of the page.
+      added[0]?.setAttribute("tabindex", "-1");
+      added[0]?.focus({ preventScroll: true });
+    },
+  );
   more.className = "more";
   return [...shown, more];
 }

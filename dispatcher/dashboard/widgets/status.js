@@ -26,6 +26,7 @@ export function statusBadge({ status, fault, cancelled, attempt = 0 }) {
  */
 export function scoreText(row) {
   if (row.final_score !== null) return h("span.points", {}, number(row.final_score));
+  if (row.withheld) return h("span.muted", {}, "Withheld");
   return h("span.muted", {}, isFinal(row) ? "No score" : "–");
 }
 

@@ -36,6 +36,7 @@ spec:
             {{- include "gradefleet.database.variables" . | nindent 12 }}
             - name: GRADEFLEET_HTTP__LISTEN
               value: {{ printf "%s:8000" .Values.listenAddress | quote }}
+            - {name: TMPDIR, value: /var/spool/gradefleet}
             {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__STAFF_TOKENS" "auth" "staff-tokens") | nindent 12 }}
             {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__SUBMIT_TOKENS" "auth" "submit-tokens") | nindent 12 }}
                   optional: true
@@ -65,6 +66,7 @@ spec:
               sleep: {seconds: 5}
           volumeMounts:
             {{- include "gradefleet.mounts" . | nindent 12 }}
+            - {name: uploads, mountPath: /var/spool/gradefleet}
             {{- include "gradefleet.assets.mount" (list . false) | nindent 12 }}
             {{- if $database.caSecret }}
             - {name: database-ca, mountPath: /etc/gradefleet-database, readOnly: true}
@@ -72,6 +74,9 @@ spec:
             {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 12 }}
       volumes:
         {{- include "gradefleet.volumes" . | nindent 8 }}
+        # Students' uploads are unpacked here. The small /tmp is memory, which counts against the pod's limit.
+        - name: uploads
+          emptyDir: {sizeLimit: 2Gi}
         {{- with $database.caSecret }}
         - name: database-ca
           secret:
