@@ -29,6 +29,7 @@ mod export;
 mod failover;
 mod faults;
 mod grade;
+mod grades;
 mod hand_ins;
 mod helm;
 mod identities;

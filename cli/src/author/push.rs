@@ -124,26 +124,45 @@ async fn push_assignment(
     let parsed = document.parse(settings).ok().map(|assignment| assignment.parsed);
 
     let old = client.config(&id).await?;
-    let reply = match old {
+    let reply: anyhow::Result<Box<RawValue>> = match old {
         None => client.change(Method::POST, &["configs"], document.json.clone()).await,
         Some(_) => {
             client.change(Method::PUT, &["configs", "external", &id], whole_update(&body)?).await
         }
     };
     let own_warnings = parsed.map(|parsed| parsed.warnings).unwrap_or_default();
-    print_fleet_or_own_warnings(reply.as_ref().ok(), &own_warnings);
+    let reply = reply.and_then(|new| Ok((serde_json::from_str::<Stored>(new.get())?, new)));
+    print_fleet_or_own_warnings(reply.as_ref().ok().map(|(stored, _)| stored), &own_warnings);
 
-    let (name, version) = (one_line(&id), reply?.version);
+    let (name, (Stored { version, .. }, new)) = (one_line(&id), reply?);
     Ok(match old {
         None => format!("Stored {name} as version 1."),
         Some(old) if serde_json::from_str::<Value>(&old)?["version"] == version => {
             format!("{name} is unchanged, at version {version}.")
+        }
+        Some(old) if differ_only_in_policy(&old, new.get()) => {
+            format!(
+                "Stored {name} as version {version}. Grades follow its schedule and manual items at once."
+            )
         }
         Some(_) => format!(
             "Stored {name} as version {version}. To grade earlier submissions with it: gradefleet regrade {}",
             as_argument(&id)
         ),
     })
+}
+
+/// Says whether two of the fleet's replies differ only in keys that act without a regrade.
+fn differ_only_in_policy(old: &str, new: &str) -> bool {
+    let rest = |reply: &str| {
+        let mut keys: serde_json::Map<_, _> = serde_json::from_str(reply).ok()?;
+        keys.retain(|key, _| {
+            !["schedule", "per_team", "version", "updated_at", "warnings"].contains(&&**key)
+        });
+        keys.get_mut("criteria_config")?.as_object_mut()?.shift_remove("manual");
+        Some(keys)
+    };
+    rest(old).is_some_and(|old| Some(old) == rest(new))
 }
 
 /// Returns an update that names every key. An update keeps what it does not name, whereas a key

@@ -87,7 +87,7 @@ pub(super) async fn save(
     let (source, courses) = (key_of(&sha256)?, caller.courses_to_change(&query)?);
     let database = courses.listed().map(|_| app.database()).transpose()?;
     caller.note_detail(format!("asset {source}"));
-    let body = Upload::new(body, &app);
+    let body = Upload::new(body, (app.settings.assets.max_mb << 20) as usize, &app);
     let _share = match app.budget.for_receiving(UPLOAD_BYTES).await {
         Ok(share) => share,
         Err(busy) => return Err(body.refuse(busy).await),

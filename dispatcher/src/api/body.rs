@@ -20,11 +20,13 @@ pub(super) struct Body(pub Bytes);
 pub(super) struct Upload {
     pieces: BodyDataStream,
     pace: Pace,
+    /// The largest body that the route takes.
+    max_bytes: usize,
 }
 
 impl Upload {
-    pub fn new(body: axum::body::Body, app: &Dispatcher) -> Self {
-        Self { pieces: body.into_data_stream(), pace: Pace::new(app.budget.patience) }
+    pub fn new(body: axum::body::Body, max_bytes: usize, app: &Dispatcher) -> Self {
+        Self { pieces: body.into_data_stream(), pace: Pace::new(app.budget.patience), max_bytes }
     }
 
     pub async fn next(&mut self) -> Result<Option<Bytes>, ApiError> {
@@ -50,7 +52,7 @@ impl Upload {
     pub async fn refuse(mut self, refusal: ApiError) -> ApiError {
         let mut dropped = 0;
         while refusal.status() != StatusCode::REQUEST_TIMEOUT
-            && dropped <= MAX_REQUEST_BYTES
+            && dropped <= self.max_bytes
             && let Ok(Some(piece)) = self.next().await
         {
             dropped += piece.len();
@@ -66,7 +68,8 @@ impl FromRequest<Arc<Dispatcher>> for Body {
         let too_large =
             || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the request is larger than 15 MiB");
         let stated = request.body().size_hint().exact().map_or(MAX_REQUEST_BYTES, |it| it as usize);
-        let (mut upload, mut bytes) = (Upload::new(request.into_body(), app), Vec::new());
+        let (mut upload, mut bytes) =
+            (Upload::new(request.into_body(), MAX_REQUEST_BYTES, app), Vec::new());
         if stated > MAX_REQUEST_BYTES {
             return Err(upload.refuse(too_large()).await);
         }

@@ -41,7 +41,26 @@ const OPERATIONS: &[(&str, &str)] = &[
     ("list_results", "t"),
     ("assignment_statistics", "t"),
     ("list_audit_log", "t"),
+    ("list_assignments", "st"),
+    ("get_assignment", "sut"),
+    ("list_grades", "t"),
+    ("get_grade", "sut"),
+    ("get_gradebook", "t"),
+    ("get_course_gradebook", "t"),
+    ("list_extensions", "t"),
+    ("list_adjustments", "t"),
+    ("get_roster", "t"),
     ("execute", "ut"),
+    ("upload", "sut"),
+    ("release_results", "t"),
+    ("withdraw_results", "t"),
+    ("remove_extension", "t"),
+    ("save_extension", "t"),
+    ("remove_adjustment", "t"),
+    ("save_adjustment", "t"),
+    ("remove_manual_score", "t"),
+    ("save_manual_score", "t"),
+    ("save_roster", "t"),
     ("cancel_submission", "st"),
     ("cancel_waiting", "t"),
     ("apply_regrade", "t"),
@@ -101,6 +120,10 @@ fn body_of(operation: &str, names: &Names) -> String {
             json!({"language": "python", "submission_files": [], "program_command": "true"})
         }
         "save_template" => json!({"tests": [{"name": "passes", "script": "true"}]}),
+        "save_extension" => json!({"max_attempts": 9}),
+        "save_adjustment" => json!({"points": 1, "reason": "none"}),
+        "save_manual_score" => json!({"points": 1}),
+        "save_roster" => json!({"students": []}),
         "start_regrade" => json!({"attempts": "all"}),
         "cancel_waiting" => json!({"external_user_id": user}),
         "prune_submissions" => {
@@ -125,10 +148,17 @@ async fn try_operation(
         .replace("{id}", &names.id.to_string())
         .replace("{external_assignment_id}", &format!("{}-task", names.course))
         .replace("{external_user_id}", names.user)
+        .replace("{course}", names.course)
+        .replace("{item}", "Design")
         .replace("{name}", names.template)
         .replace("{sha256}", &digest::of_text(names.asset));
-    let request = caller.request(method.to_uppercase().parse().unwrap(), &path);
-    let reply = request.body(body_of(operation, names)).send().await.unwrap();
+    let request = match operation {
+        "upload" => caller.upload(&format!("{path}?user={}", names.user), &[("main.py", b"pass")]),
+        _ => caller
+            .request(method.to_uppercase().parse().unwrap(), &path)
+            .body(body_of(operation, names)),
+    };
+    let reply = request.send().await.unwrap();
     let status = reply.status().as_u16();
     assert!(
         described["responses"][status.to_string()].is_object(),
@@ -149,11 +179,23 @@ fn operations(document: &Value) -> impl Iterator<Item = (&String, &String, &Valu
 async fn fill(staff: &Bearer<'_>) {
     let mut config = in_course("a", static_assignment());
     config["criteria_config"]["base"]["tests"][0]["forbidden_imports"] = json!([PRIVATE]);
+    config["criteria_config"]["manual"] = json!([{"name": "Design", "points": 10}]);
     staff.call("PUT /configs/1", &config).await;
     let mut work = sent_by(REAL.user, "a", submission(PRIVATE));
     work["username"] = PRIVATE.into();
     staff.call("POST /submissions", &work).await;
     staff.follow("/submissions/1/events").await.rest().await;
+    for (path, body) in [
+        (
+            "/courses/a/roster",
+            json!({"students": [{"external_user_id": REAL.user, "name": PRIVATE}]}),
+        ),
+        ("/assignments/a-task/extensions/owner", json!({"max_attempts": 2})),
+        ("/assignments/a-task/adjustments/owner", json!({"points": 2, "reason": PRIVATE})),
+        ("/submissions/1/manual-scores/Design", json!({"points": 2, "comment": PRIVATE})),
+    ] {
+        staff.call(&format!("PUT {path}"), &body).await;
+    }
     staff.call("POST /assignments/a-task/regrades", &json!({"attempts": "all"})).await;
     retrying("the regrade", async || {
         (staff.get("/regrades/1").await["status"] == "ready").then_some(())
@@ -168,7 +210,14 @@ async fn fill(staff: &Bearer<'_>) {
 
 async fn state(staff: &Bearer<'_>) -> Vec<Value> {
     let mut state = vec![staff.get("/submissions").await["submissions"].take()];
-    for path in ["/configs", "/assignments/a-task/regrades", "/templates/own", "/audit-log"] {
+    for path in [
+        "/configs",
+        "/assignments/a-task/regrades",
+        "/templates/own",
+        "/audit-log",
+        "/assignments",
+        "/assignments/a-task/grades",
+    ] {
         state.push(staff.get(path).await);
     }
     state
@@ -207,7 +256,8 @@ async fn every_route_holds_every_kind_of_caller_to_its_rule() {
             assert!(roles.contains(*role) || status == 403, "{who} got {status} from {operation}");
             assert!(!reply.contains(PRIVATE), "{who} got from {operation}: {reply}");
             // A classmate shares the assignment, and the owner is refused for sending as nobody.
-            if operation == "list_required_files" && *who == "a classmate"
+            if ["list_required_files", "get_assignment", "get_grade", "upload"].contains(&operation)
+                && *who == "a classmate"
                 || operation == "submit" && *role == 's'
             {
                 continue;
@@ -243,6 +293,7 @@ async fn every_route_holds_every_kind_of_caller_to_its_rule() {
                 ("create_config", 'a') => 400,
                 // The template is the course's own, and the staff have erased the submission.
                 ("get_template" | "remove_template" | "erase_submission", 'u' | 'a') => 404,
+                ("remove_extension" | "remove_adjustment" | "remove_manual_score", 'a') => 404,
                 _ => 200,
             };
             assert_eq!(status, expected, "{role} got from {operation}: {reply}");

@@ -5,8 +5,10 @@
 //! or went.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::Stdio;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
@@ -34,7 +36,8 @@ pub struct Browser {
     http: reqwest::Client,
     session: String,
     _container: Child,
-    _sockets: TempDir,
+    /// The browser has this folder as `/sockets`.
+    sockets: TempDir,
 }
 
 impl Browser {
@@ -55,7 +58,7 @@ impl Browser {
         let status = async || http.get(format!("{DRIVER}/status")).send().await.ok();
         retrying("the browser's driver", status).await;
         let session = format!("{DRIVER}/session");
-        let mut browser = Self { link, http, session, _container: container, _sockets: sockets };
+        let mut browser = Self { link, http, session, _container: container, sockets };
         let switches = [
             "--headless",
             // Chromium's own sandbox needs rights that a container lacks.
@@ -85,8 +88,12 @@ impl Browser {
 
     /// Goes to a page of the dashboard.
     pub async fn open(&self, route: &str) {
-        let url = format!("http://127.0.0.1:8000/dashboard#/{route}");
-        self.command("/url", json!({"url": url})).await;
+        self.visit(&format!("/dashboard#/{route}")).await;
+    }
+
+    /// Goes to a path of the dispatcher's.
+    pub async fn visit(&self, path: &str) {
+        self.command("/url", json!({"url": format!("http://127.0.0.1:8000{path}")})).await;
     }
 
     pub async fn reload(&self) {
@@ -135,7 +142,7 @@ impl Browser {
 
     /// Presses Tab until the name of what has the focus starts with `name`.
     pub async fn tab_to(&self, name: &str) {
-        for _ in 0..50 {
+        for _ in 0..80 {
             self.press(TAB).await;
             let is_on_a_control = self.evaluate("document.activeElement !== document.body").await;
             if is_on_a_control == true && self.focused().await.starts_with(name) {
@@ -155,9 +162,88 @@ impl Browser {
         self.emulate("setEmulatedMedia", json!({"features": features})).await;
     }
 
+    pub async fn live_in(&self, zone: &str) {
+        self.emulate("setTimezoneOverride", json!({"timezoneId": zone})).await;
+    }
+
     async fn emulate(&self, command: &str, parameters: Value) {
-        let call = json!({"cmd": format!("Emulation.{command}"), "params": parameters});
-        self.command("/goog/cdp/execute", call).await;
+        self.devtools(&format!("Emulation.{command}"), parameters).await;
+    }
+
+    async fn devtools(&self, command: &str, parameters: Value) -> Value {
+        self.command("/goog/cdp/execute", json!({"cmd": command, "params": parameters})).await
+    }
+
+    /// Reaches a control with the keyboard, and presses Enter on it.
+    pub async fn activate(&self, name: &str) {
+        self.tab_to(name).await;
+        self.press(ENTER).await;
+    }
+
+    /// Copies a file or a folder to where the browser can read it, and returns its path there.
+    fn share(&self, path: &Path) -> String {
+        let copied =
+            std::process::Command::new("cp").arg("-R").arg(path).arg(self.sockets.path()).status();
+        assert!(copied.unwrap().success());
+        format!("/sockets/{}", path.file_name().unwrap().display())
+    }
+
+    /// Answers the dialogue that the page's field for files opens.
+    pub async fn choose_file(&self, path: &Path) {
+        let found = self
+            .command("/element", json!({"using": "css selector", "value": "[type=file]"}))
+            .await;
+        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.command(&format!("/element/{id}/value"), json!({"text": self.share(path)})).await;
+    }
+
+    /// Drags a file or a folder from the desktop onto an element.
+    pub async fn drop_on(&self, selector: &str, path: &Path) {
+        let element = format!("document.querySelector({})", json!(selector));
+        let place = self
+            .evaluate(&format!("{element}.scrollIntoView(), {element}.getBoundingClientRect()"))
+            .await;
+        let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() + 20.0);
+        let data = json!({"items": [], "files": [self.share(path)], "dragOperationsMask": 1});
+        for kind in ["dragEnter", "dragOver", "drop"] {
+            self.devtools(
+                "Input.dispatchDragEvent",
+                json!({"type": kind, "x": x, "y": y, "data": data}),
+            )
+            .await;
+        }
+    }
+
+    /// Presses a button, and returns the file with this name that it downloads.
+    pub async fn download(&self, button: &str, name: &str) -> Vec<u8> {
+        self.devtools(
+            "Browser.setDownloadBehavior",
+            json!({"behavior": "allow", "downloadPath": "/sockets"}),
+        )
+        .await;
+        self.activate(button).await;
+        let read =
+            async || std::fs::read(self.sockets.path().join(name)).ok().filter(|it| !it.is_empty());
+        retrying("a download", read).await
+    }
+
+    /// Checks that the page needs no scrolling to the side. If `TEST_SCREENSHOTS` names a folder, a picture of
+    /// the page is saved there.
+    pub async fn check_layout(&self, name: &str) {
+        let size = "[page.scrollWidth, page.clientWidth, page.scrollHeight]";
+        let size = self.evaluate(&format!("((page) => {size})(document.documentElement)")).await;
+        if let Some(folder) = std::env::var_os("TEST_SCREENSHOTS") {
+            let clip = json!({"x": 0, "y": 0, "width": size[0], "height": size[2], "scale": 1});
+            let shot = self
+                .devtools(
+                    "Page.captureScreenshot",
+                    json!({"captureBeyondViewport": true, "clip": clip}),
+                )
+                .await;
+            let picture = BASE64_STANDARD.decode(shot["data"].as_str().unwrap()).unwrap();
+            std::fs::write(Path::new(&folder).join(format!("{name}.png")), picture).unwrap();
+        }
+        assert_eq!(size[0], size[1], "{name} is too wide");
     }
 
     /// Returns the uncaught errors and the violations of the security policy since the last call.

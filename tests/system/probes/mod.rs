@@ -15,6 +15,7 @@ pub mod postgres;
 pub mod redis;
 pub mod registry;
 pub mod tokens;
+pub mod workbook;
 
 use reqwest::Method;
 use serde_json::Value;

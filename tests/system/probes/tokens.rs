@@ -6,6 +6,7 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use super::events::Events;
+use super::local::CommandOutput;
 use crate::support::fleet::{Fleet, Overrides, answer, postgres_url};
 
 pub const SECRET: &str = "for tests only and long enough for that";
@@ -75,6 +76,25 @@ impl Bearer<'_> {
 
     pub async fn status(&self, call: &str) -> u16 {
         self.send(call, &Value::Null).await.0
+    }
+
+    /// Uploads files, each with its name, as a browser's form does.
+    pub fn upload(&self, path: &str, files: &[(&str, &[u8])]) -> RequestBuilder {
+        let mut body = Vec::new();
+        for (name, content) in files {
+            let head = format!(
+                "--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"{name}\"\r\n\r\n"
+            );
+            body.extend([head.as_bytes(), content, b"\r\n"].concat());
+        }
+        body.extend(b"--edge--\r\n");
+        self.request(Method::POST, path)
+            .header("Content-Type", "multipart/form-data; boundary=edge")
+            .body(body)
+    }
+
+    pub async fn command(&self, arguments: &[&str]) -> CommandOutput {
+        self.fleet.command_with(arguments, &[("TOKEN", &self.token)]).await
     }
 
     pub async fn follow(&self, path: &str) -> Events {

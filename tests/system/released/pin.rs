@@ -130,6 +130,24 @@ async fn run_a_course(database: (&str, &str)) -> (Fleet, MockServer) {
     let lenient =
         json!({"base": {"weight": 100, "tests": [with(prints("CMD", "2"), "inputs", json!([0]))]}});
     send(Method::PUT, "/configs/1", json!({"criteria_config": lenient})).await;
+    if fleet.has_database() {
+        let manual = with(lenient, "manual", json!([{"name": "Design", "points": 10}]));
+        let schedule = json!({"due_at": "2020-01-01T00:00Z", "max_attempts": 9, "hidden_results": "on_release"});
+        let graded = json!({"course": "c", "schedule": schedule, "criteria_config": manual});
+        for (path, body) in [
+            ("/configs/1", graded),
+            (
+                "/courses/c/roster",
+                json!({"students": [{"external_user_id": "1", "name": "first", "team": "red"}]}),
+            ),
+            ("/assignments/sums/extensions/1", json!({"due_at": "2020-01-02T00:00Z"})),
+            ("/assignments/sums/adjustments/2", json!({"points": 5, "reason": "unclear"})),
+            ("/submissions/1/manual-scores/Design", json!({"points": 5, "comment": "fine"})),
+            ("/assignments/sums/release", Value::Null),
+        ] {
+            send(Method::PUT, path, body).await;
+        }
+    }
     send(Method::PUT, "/configs/3", json!({"is_active": false})).await;
     for arguments in
         [&["regrade", "sums"][..], &["regrade", "sums", "--apply", "1"], &["regrade", "sums"]]
@@ -171,6 +189,12 @@ async fn replies_of(fleet: &Fleet) -> Vec<Value> {
     paths.extend(
         (1..=8).flat_map(|id| [format!("/submissions/{id}"), format!("/submissions/{id}/runs")]),
     );
+    if fleet.has_database() {
+        paths.extend(
+            ["", "/grades", "/grades/1", "/adjustments"]
+                .map(|rest| format!("/assignments/sums{rest}")),
+        );
+    }
     let mut replies = Vec::new();
     for (token, path) in paths.iter().flat_map(|path| [("staff", path), ("submit", path)]) {
         let (status, reply) = call(&fleet.api, Method::GET, token, path, &Value::Null).await;

@@ -33,7 +33,7 @@ pub(super) async fn receive(
     let content_type = request.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
     let boundary = content_type.and_then(|it| multer::parse_boundary(it).ok());
     let stated = request.body().size_hint().exact().map_or(MAX_BYTES, |it| it as usize);
-    let mut upload = Upload::new(request.into_body(), app);
+    let mut upload = Upload::new(request.into_body(), MAX_BYTES, app);
     let received = async {
         let boundary = boundary
             .ok_or_else(|| ApiError::unusable("header", "Content-Type", "multipart/form-data"))?;
