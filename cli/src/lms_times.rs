@@ -58,6 +58,7 @@ pub fn add(
     if let Some(text) = &options.handed_in_at {
         let time =
             Time::parse(text, zone).map_err(|error| anyhow::anyhow!("--handed-in-at {error}"))?;
+        ensure!(time <= Time::now(), "--handed-in-at is in the future");
         handins.iter_mut().for_each(|handin| set(handin, "submitted_at", json!(time)));
     } else if let Some(file) = &options.worksheet {
         ensure!(

@@ -49,6 +49,11 @@ impl Sheet {
         self.rows[row].get(column).unwrap_or_default().trim()
     }
 
+    /// Counts the cells that a line without quotes would have.
+    pub fn cells_in(&self, line: &str) -> usize {
+        line.split(char::from(self.delimiter)).count()
+    }
+
     pub fn set(&mut self, row: usize, column: usize, cell: &str) {
         let old = &self.rows[row];
         let at = |index| if index == column { cell } else { old.get(index).unwrap_or_default() };

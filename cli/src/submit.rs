@@ -81,7 +81,12 @@ pub async fn run(arguments: Arguments, languages: Languages) -> anyhow::Result<E
     if arguments.dry_run {
         return print_requests(&handins, request);
     } else if is_class {
-        submit_class(&client, assignment, &handins, request, &mut report).await?;
+        let skips_repeats = parsed.as_ref().is_some_and(|it| it.parsed.policy.needs_database());
+        let send = async |request: Value| match skips_repeats {
+            true => submit_once(&client, &request).await,
+            false => client.submit(&request).await,
+        };
+        submit_class(&client, assignment, &handins, request, send, &mut report).await?;
     } else {
         let handin = &handins[0];
         let request = request(handin).with_context(|| handin.path.display().to_string())?;
@@ -121,13 +126,14 @@ async fn submit_class(
     assignment: &str,
     handins: &[Handin],
     request: impl Fn(&Handin) -> anyhow::Result<Value>,
+    send: impl AsyncFn(Value) -> anyhow::Result<u64>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let mut ids = Vec::new();
     let bar = progress_bar("Sent", handins.len() as u64);
     for handin in bar.wrap_iter(handins.iter()) {
         let stopped = format!("it stopped after {} students", ids.len());
-        let sent = async { client.submit(&bar.suspend(|| request(handin))?).await }.await;
+        let sent = async { send(bar.suspend(|| request(handin))?).await }.await;
         match sent {
             Ok(id) => ids.push(Ok(id)),
             Err(error) if concerns_everyone(&error) => return Err(error.context(stopped)),
@@ -147,6 +153,13 @@ async fn submit_class(
         bar.suspend(|| report.add(handin, detail))?;
     }
     Ok(())
+}
+
+/// Work that is sent again stays one attempt, and so keeps what staff have scored by hand.
+async fn submit_once(client: &Client, request: &Value) -> anyhow::Result<u64> {
+    let body = request.to_string();
+    let key = format!("class-{}", digest::of_text(&body));
+    client.store(&["submissions"], body, &key).await
 }
 
 /// Gives the student a row in the fleet's gradebook. The same upload has the same key, so sending

@@ -43,7 +43,7 @@ impl Dispatcher {
 
         let refusal = |barrier| Refusal::Schedule(schedule.explain(barrier, locale)).into();
         // A repeat of what was accepted in time is still owed its reply.
-        if let Some(barrier) = terms.barrier_at(handed_in_at(&new))
+        if let Some(barrier) = handed_in_at(&new).and_then(|time| terms.barrier_at(time))
             && self.records.run(new.request_id).await?.is_none()
         {
             return Err(refusal(barrier));
@@ -70,11 +70,13 @@ impl Dispatcher {
     }
 }
 
-fn handed_in_at(new: &NewRun) -> Time {
-    let stated = || {
+/// Returns `None` if an LMS has said only that the work was on time.
+fn handed_in_at(new: &NewRun) -> Option<Time> {
+    let metadata = || {
         let RunContent::Admitted { submission, .. } = new.content else { return None };
-        LmsRecord::within(Field::root(submission).object().ok()?.get("metadata")?.raw())?
-            .submitted_at
+        Some(Field::root(submission).object().ok()?.get("metadata")?.raw())
     };
-    stated().or(clock::moment_of(&new.info.submitted_at)).unwrap_or_else(Time::now)
+    let lms = LmsRecord::within(metadata());
+    let time = lms.time().or(clock::moment_of(&new.info.submitted_at)).unwrap_or_else(Time::now);
+    (lms.late_mark() != Some(false)).then_some(time)
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use gradefleet_engine::json::quote;
+use gradefleet_fleet::grades::AssignmentOutline;
 use gradefleet_fleet::identity::{Identity, Role};
 use gradefleet_fleet::listing::{SubmissionList, SubmissionRow};
 use gradefleet_fleet::reply::RequiredFiles;
@@ -186,6 +187,17 @@ impl Client {
         })
         .await?;
         accepted["id"].as_u64().context(NOT_OURS)
+    }
+
+    pub async fn outlines(&self, course: &str) -> anyhow::Result<Vec<AssignmentOutline>> {
+        let mut outlines = Vec::new();
+        loop {
+            let query = [("course", course.to_owned()), ("offset", outlines.len().to_string())];
+            match self.read::<Vec<_>>(&["assignments"], &query).await? {
+                page if page.is_empty() => return Ok(outlines),
+                page => outlines.extend(page),
+            }
+        }
     }
 
     pub async fn get(&self, path: &[&str]) -> anyhow::Result<String> {

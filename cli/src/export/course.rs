@@ -15,21 +15,16 @@ pub(super) async fn fetch(
     course: &str,
     counts: Option<Counts>,
 ) -> anyhow::Result<Vec<(String, Vec<Grade>)>> {
+    let outlines = client.outlines(course).await?;
+    ensure!(
+        !outlines.is_empty(),
+        "this token reaches no assignment in the course {}",
+        quote(course)
+    );
     let mut columns = Vec::new();
-    loop {
-        let query = [("course", course.to_owned()), ("offset", columns.len().to_string())];
-        let page: Vec<AssignmentOutline> = client.read(&["assignments"], &query).await?;
-        if page.is_empty() {
-            ensure!(
-                !columns.is_empty(),
-                "this token reaches no assignment in the course {}",
-                quote(course)
-            );
-            return Ok(columns);
-        }
-        for AssignmentOutline { external_assignment_id: id, .. } in page {
-            let grades = computed_by(client, &id, counts).await?;
-            columns.push((id, grades));
-        }
+    for AssignmentOutline { external_assignment_id: id, .. } in outlines {
+        let grades = computed_by(client, &id, counts).await?;
+        columns.push((id, grades));
     }
+    Ok(columns)
 }

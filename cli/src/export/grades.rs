@@ -61,7 +61,7 @@ impl SubmissionResult {
             user: self.external_user_id.clone(),
             username: self.username.clone(),
             accepted_at: clock::moment_of(&self.submitted_at),
-            lms: self.submission_metadata.as_deref().and_then(LmsRecord::within),
+            lms: LmsRecord::within(self.submission_metadata.as_deref()),
             state: AttemptState::of(
                 self.status,
                 self.final_score,

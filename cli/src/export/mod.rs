@@ -41,8 +41,9 @@ pub struct Arguments {
     /// Read what `grade --json` printed, and ask no fleet
     #[arg(long, value_name = "FILE", conflicts_with = "assignment")]
     results: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t = Format::Csv)]
-    format: Format,
+    /// What to write [default: xlsx for an --output that ends so, or csv]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Which of each student's submissions counts [default: as the schedule says, or latest]
     #[arg(long, alias = "attempts", value_parser = ["latest", "best"])]
     attempt: Option<String>,
@@ -100,6 +101,9 @@ fn points(text: &str) -> Result<f64, &'static str> {
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     let Arguments { format, points, ref output, ref column, ref worksheet, .. } = arguments;
+    let names_a_workbook =
+        output.as_ref().is_some_and(|it| it.extension() == Some("xlsx".as_ref()));
+    let format = format.unwrap_or(if names_a_workbook { Format::Xlsx } else { Format::Csv });
     ensure!(worksheet.is_none() || format == Format::Moodle, "--worksheet needs --format moodle");
     ensure!(output.is_some() || format != Format::Xlsx, "name the workbook's file with --output");
     let counts = Counts::NAMES.iter().find(|(name, _)| Some(*name) == arguments.attempt.as_deref());
@@ -129,7 +133,10 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     // Only a gradebook for people has a row for a student of whom there is nothing to say.
     let present =
         class.grades.iter().filter(|grade| grade.has_handed_in() || grade.grade.is_some());
-    let grades = Vec::from_iter(present.cloned());
+    let mut grades = Vec::from_iter(present.cloned());
+    if format == Format::Moodle {
+        grades.iter_mut().for_each(moodle_names::take_name_from_download);
+    }
     let book = match (format, worksheet) {
         (Format::Csv | Format::Xlsx, _) => {
             Some(plain(&of_assignment(&class.grades, full_points, column), format)?)

@@ -39,6 +39,17 @@ fn split(name: &str) -> Vec<String> {
     words
 }
 
+/// A roster may have a participant under a group's id, and that name would hide which of them is meant.
+pub fn take_name_from_download(grade: &mut Grade) {
+    let is_own = grade.counted.handed_in_by.as_ref() == Some(&grade.external_user_id);
+    if let Some(name) = &grade.counted.username
+        && is_own
+        && Lms::Moodle.is_source_of(grade)
+    {
+        grade.name = name.clone();
+    }
+}
+
 /// Only the default group has a folder without an id.
 fn has_default_group(grades: &[Grade]) -> bool {
     let has_id = |grade: &Grade| grade.external_user_id.bytes().all(|byte| byte.is_ascii_digit());

@@ -6,7 +6,7 @@ use gradefleet_engine::assignment::schedule::{Extension, Terms};
 use gradefleet_fleet::grades::{ExtensionList, OfUser};
 use serde_json::json;
 
-use super::{print_list, print_outcome};
+use super::{grade_of, print_list, print_outcome};
 use crate::client::{Address, Client};
 
 #[derive(clap::Args)]
@@ -49,10 +49,24 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
             cells,
         );
     };
-    let body =
-        (!remove).then(|| json!({"due_at": due, "closes_at": closes, "max_attempts": attempts}));
+    let before = grade_of(&client, &assignment, &user).await?;
+    let mut kept = before.extension.unwrap_or_default();
+    // A new due date may lie after the old close, which then no longer holds.
+    kept.closes_at = kept.closes_at.filter(|_| due.is_none());
+    let body = (!remove).then(|| {
+        let time = |given: Option<String>, kept| given.map_or(json!(kept), Into::into);
+        json!({
+            "due_at": time(due, kept.due_at),
+            "closes_at": time(closes, kept.closes_at),
+            "max_attempts": attempts.or(kept.max_attempts),
+        })
+    });
     client.put_or_delete(&["assignments", &assignment, "extensions", &user], body).await?;
-    let terms = describe(&print_outcome(&client, &assignment, &user).await?.terms);
+    let terms = print_outcome(&client, &assignment, &user).await?.terms;
+    if terms == before.terms && !remove {
+        eprintln!("Warning: the student already had as much time, and as many attempts.");
+    }
+    let terms = describe(&terms);
     let unlimited = "The assignment sets no limit that could be extended.";
     Ok(writeln!(io::stdout(), "{}", terms.as_deref().unwrap_or(unlimited))?)
 }

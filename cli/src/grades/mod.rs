@@ -34,6 +34,7 @@ pub async fn run(Arguments { assignment, user, json, fleet }: Arguments) -> anyh
     let client = Client::new(fleet)?;
     if let Some(user) = user.or(client.student().await?) {
         let grade = grade_of(&client, &assignment, &user).await?;
+        warn_of_a_stranger(&grade);
         return if json {
             print_json(&[grade])
         } else {
@@ -58,12 +59,17 @@ async fn grade_of(client: &Client, assignment: &str, user: &str) -> anyhow::Resu
     client.read(&["assignments", assignment, "grades", user], &[]).await
 }
 
-/// Prints a student's grade after a change, and warns of an id that may be mistyped.
+/// An id that the roster lacks may be mistyped.
+fn warn_of_a_stranger(grade: &Grade) {
+    if grade.on_roster == Some(false) {
+        eprintln!("Warning: the roster has no user {}.", one_line(&quote(&grade.external_user_id)));
+    }
+}
+
+/// Prints a student's grade after a change.
 async fn print_outcome(client: &Client, assignment: &str, user: &str) -> anyhow::Result<Grade> {
     let grade = grade_of(client, assignment, user).await?;
-    if grade.on_roster == Some(false) {
-        eprintln!("Warning: the roster has no user {}.", one_line(&quote(user)));
-    }
+    warn_of_a_stranger(&grade);
     writeln!(io::stdout(), "{}", headline(&grade))?;
     Ok(grade)
 }

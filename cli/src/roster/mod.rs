@@ -1,6 +1,7 @@
 //! `gradefleet roster` stores a course's students and teams, and lists them.
 
 mod class_list;
+mod regrouping;
 mod students;
 
 use std::collections::HashSet;
@@ -32,6 +33,9 @@ pub struct Arguments {
     /// Remove the roster
     #[arg(long, conflicts_with = "file")]
     remove: bool,
+    /// Store it although it moves students out of teams that have handed in together
+    #[arg(long)]
+    regroup: bool,
     /// List one JSON object a line
     #[arg(long, conflicts_with_all = ["file", "remove"])]
     json: bool,
@@ -40,11 +44,17 @@ pub struct Arguments {
 }
 
 pub async fn run(
-    Arguments { course, file, column, headings, remove, json, fleet }: Arguments,
+    Arguments { course, file, column, headings, remove, regroup, json, fleet }: Arguments,
 ) -> anyhow::Result<()> {
     let (client, path) = (Client::new(fleet)?, ["courses", &course, "roster"]);
+    let store = async |students: &[Student]| {
+        if !regroup {
+            regrouping::check(&client, &course, students).await?;
+        }
+        client.put_or_delete(&path, Some(json!({"students": students}))).await
+    };
     if remove {
-        client.put_or_delete(&path, Some(json!({"students": []}))).await?;
+        store(&[]).await?;
         return Ok(writeln!(io::stdout(), "Removed the roster.")?);
     }
     let Some(file) = file else {
@@ -60,7 +70,10 @@ pub async fn run(
         anyhow::Ok((list.students(&headings)?, list))
     };
     let (students, list) = read().with_context(|| file.display().to_string())?;
-    client.put_or_delete(&path, Some(json!({"students": students}))).await?;
+    store(&students).await?;
+    if students.iter().all(|student| student.name.is_none()) {
+        eprintln!("It has no names. If it has a column of them, give --name-column.");
+    }
     for row in &list.left_out {
         eprintln!("The row {} has no id, and is left out.", one_line(&quote(row)));
     }

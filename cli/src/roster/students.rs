@@ -10,14 +10,30 @@ use gradefleet_handin::archive::composed;
 
 use super::ClassList;
 
-const NAME_HEADINGS: [&str; 5] = ["Student", "Full name", "Name", "Student name", "Nome completo"];
-const GIVEN_NAME_HEADINGS: [&str; 4] = ["First name", "FirstName", "Given name", "Nome"];
+const NAME_HEADINGS: [&str; 6] =
+    ["Student", "Full name", "Student name", "Nome completo", "Aluno", "Estudante"];
+/// Without a column of family names, one of these has the whole name.
+const GIVEN_NAME_HEADINGS: [&str; 5] = ["First name", "FirstName", "Given name", "Name", "Nome"];
 const FAMILY_NAME_HEADINGS: [&str; 5] =
     ["Last name", "LastName", "Surname", "Family name", "Sobrenome"];
 const TEAM_HEADINGS: [&str; 7] =
     ["Team", "group_name", "Group", "Groups", "Equipe", "Grupo", "Grupos"];
-/// Moodle writes one of these for a student who is in no group.
-const NO_TEAM: [&str; 5] = ["", "-", "No groups", "Default group", "Grupo padrão"];
+/// Moodle, spreadsheets and people write one of these, or only a dash, for a student who is in no team.
+const NO_TEAM: [&str; 13] = [
+    "no groups",
+    "no group",
+    "no team",
+    "default group",
+    "none",
+    "null",
+    "n/a",
+    "#n/a",
+    "#n/d",
+    "tbd",
+    "grupo padrão",
+    "nenhum grupo",
+    "sem grupo",
+];
 /// Canvas adds this user to a course once a teacher has looked at it as a student.
 const CANVAS_TEST_STUDENT: &str = "Student, Test";
 
@@ -62,7 +78,7 @@ impl ClassList {
                 composed(&Vec::from_iter(words).join(" "))
             };
             let name = Some(text(&name_columns)).filter(|name| !name.is_empty());
-            let team = Some(text(&[team_column])).filter(|team| !NO_TEAM.contains(&team.as_str()));
+            let team = Some(text(&[team_column])).filter(|team| is_a_team(team));
             let student = Student { external_user_id: id.clone(), name, team };
             match places.entry(id) {
                 _ if student.name.as_deref() == Some(CANVAS_TEST_STUDENT) => {}
@@ -80,6 +96,10 @@ impl ClassList {
         }
         check_teams(&students).map(|()| students)
     }
+}
+
+fn is_a_team(name: &str) -> bool {
+    !name.chars().all(|it| "-–—?".contains(it)) && !NO_TEAM.contains(&&*name.to_lowercase())
 }
 
 /// Refuses two teams that may be meant as one, since their members would not share their work.
@@ -122,6 +142,8 @@ mod tests {
             "Student,ID,Section,Team\n  Points Possible,,,\nA Ação,7,1,red\nC D,8,1,\n\"Student, Test\",9,1,\n",
             "First name,Last name,ID number,Email address,Groups\nA,Ação,7,a,red\nC,D,8,c,No groups\n",
             "Identifier,Full name,Status,Group\nParticipant 7,A Ação,,red\nParticipant 8,C D,,Default group\n",
+            "ID,Name,Surname,Team\n7,A,Ação,red\n8,C,D,#N/A\n",
+            "Aluno,ID,Grupo\nA Ação,7,red\nC D,8,–\n",
             "Nome;ID;Equipe\r\nA\u{a0} Ac\u{327}a\u{303}o ;7; red\r\nC D;8\r\nC D;8;\r\n",
         ] {
             assert_eq!(read(text).unwrap(), ["7|A Ação|red", "8|C D|"], "{text}");

@@ -208,6 +208,7 @@ export interface Regrade {
 
 export interface RegradeChange {
   submission_id: number;
+  external_user_id: string;
   username: string;
   old_score: number | null;
   new_score: number | null;

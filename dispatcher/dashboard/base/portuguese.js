@@ -36,6 +36,7 @@ export const TEXTS = {
   Cancelled: "Cancelada",
   "Cell {cell}, line {line}: ": "Célula {cell}, linha {line}: ",
   Change: "Alteração",
+  Clear: "Limpar",
   "Choose files": "Escolher arquivos",
   "Choose your files first.": "Escolha primeiro os seus arquivos.",
   Class: "Turma",

@@ -46,7 +46,10 @@ export async function showClass(root, assignment, signal) {
     draw();
   });
   await refresh();
-  const regrade = outline.is_active && regradeCard(path, signal, refresh);
+  const names = new Map(grades.map((it) => [it.external_user_id, it.name]));
+  const regrade =
+    outline.is_active &&
+    regradeCard(path, signal, refresh, (it) => names.get(it.external_user_id) ?? it.username);
   present(
     root,
     pageHead(assignment, downloadButtons(path, assignment, signal)),

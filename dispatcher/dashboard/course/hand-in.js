@@ -16,7 +16,7 @@ import { uploadForm } from "./upload.js";
 
 /** @import { Grade, Outline, RequiredFiles } from "../api/replies.js" */
 
-const REDRAW_MS = 10_000;
+const REFRESH_MS = 15_000;
 
 /**
  * @param {HTMLElement} root
@@ -76,10 +76,14 @@ export async function showHandIn(root, assignment, user, query, signal) {
     await graded;
     if (shown?.state === "waiting") grade = await loadGrade();
   }
-  // The time that is left runs on, and the assignment may open or close meanwhile.
+  // The time that is left runs on, and staff may grant an extension or release the grades.
   for (;;) {
     draw();
-    await sleep(REDRAW_MS, signal);
+    await sleep(REFRESH_MS, signal);
+    const wasWithheld = grade.withheld;
+    grade = await loadGrade();
+    if (id !== null && wasWithheld !== grade.withheld)
+      await showAttempt(detail, titleOf(shown), id, signal);
   }
 }
 

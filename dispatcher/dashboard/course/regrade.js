@@ -11,6 +11,7 @@ import { card, meter, table } from "../widgets/parts.js";
 import { scoreOrDash, typed } from "./standing.js";
 
 /** @import { Regrade, RegradeChange } from "../api/replies.js" */
+/** @typedef {(sender: {external_user_id: string, username: string}) => string} NameOf */
 
 const POLL_MS = 1000;
 const PAGE_SIZE = 100;
@@ -19,8 +20,9 @@ const PAGE_SIZE = 100;
  * @param {string} path The assignment's path in the API.
  * @param {AbortSignal} signal
  * @param {() => Promise<void>} onApplied
+ * @param {NameOf} nameOf
  */
-export function regradeCard(path, signal, onApplied) {
+export function regradeCard(path, signal, onApplied, nameOf) {
   const preview = h("div.preview");
   const show = async (/** @type {Regrade} */ regrade) => {
     while (regrade.status === "running") {
@@ -29,12 +31,15 @@ export function regradeCard(path, signal, onApplied) {
       regrade = await load(`/regrades/${regrade.id}`, signal);
     }
     const changes = await changesOf(regrade, signal);
-    const apply = actionForm([h("button.primary", {}, t("Apply these scores"))], async () => {
+    const submit = h("button.primary", {}, t("Apply these scores"));
+    const apply = actionForm([submit], async () => {
       await readJson(`/regrades/${regrade.id}/apply`, signal, { method: "POST" });
       await onApplied();
+      form.querySelector("button")?.focus();
+      submit.remove();
       return t("It is applied. Earlier results are kept.");
     });
-    preview.replaceChildren(changesTable(regrade, changes), apply);
+    preview.replaceChildren(changesTable(regrade, changes, nameOf), apply);
     return summaryOf(regrade, changes);
   };
   /** A preview goes on while its page is closed, so one that is still of use is taken up again. */
@@ -90,8 +95,9 @@ function summaryOf({ skipped }, changes) {
 /**
  * @param {Regrade} regrade
  * @param {RegradeChange[]} changes
+ * @param {NameOf} nameOf
  */
-function changesTable({ skipped }, changes) {
+function changesTable({ skipped }, changes, nameOf) {
   const who = (/** @type {string} */ name, /** @type {string} */ remark) => [
     typed(name),
     h("small", {}, typed(remark)),
@@ -101,10 +107,10 @@ function changesTable({ skipped }, changes) {
   );
   const rows = [
     ...changed.map(
-      ({ submission_id: key, username, old_score, new_score, tests, kept_because }) => ({
+      ({ submission_id: key, old_score, new_score, tests, kept_because, ...sender }) => ({
         key,
         cells: [
-          who(username, kept_because ?? tests.map(({ path }) => path).join(", ")),
+          who(nameOf(sender), kept_because ?? tests.map(({ path }) => path).join(", ")),
           scoreOrDash(old_score),
           scoreOrDash(kept_because ? old_score : new_score),
         ],

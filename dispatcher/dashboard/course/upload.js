@@ -1,7 +1,7 @@
 // Builds the form with which work is handed in.
 
 import { RefusalError, readJson } from "../api/http.js";
-import { h, patch } from "../base/dom.js";
+import { button, h, patch } from "../base/dom.js";
 import { pluralize } from "../base/format.js";
 import { queryOf } from "../base/routes.js";
 import { language, t } from "../base/words.js";
@@ -15,6 +15,8 @@ import { typed } from "./standing.js";
 
 const MAX_BYTES = 64 << 20;
 const NAMES_SHOWN = 5;
+/** A folder or an archive is the whole work, but loose files may come one at a time. */
+const WHOLE_WORK = /\/|\.(zip|tar|tgz|gz|bz2|xz|zst|rar|7z)$/i;
 
 /**
  * @param {{assignment: string, user: string, required: RequiredFiles}} target
@@ -41,8 +43,15 @@ export function uploadForm({ assignment, user, required }, signal, onAccepted) {
         ": ",
         typed(names),
         more,
+        " ",
+        button(t("Clear"), () => choose([])),
       ],
     );
+  };
+  const add = (/** @type {Chosen[]} */ files) => {
+    const all = [...chosen, ...files];
+    const areLoose = !all.some(({ path }) => WHOLE_WORK.test(path));
+    choose(areLoose ? [...new Map(all.map((it) => [it.path, it])).values()] : files);
   };
 
   const send = async (/** @type {Record<string, string>} */ values) => {
@@ -71,7 +80,7 @@ export function uploadForm({ assignment, user, required }, signal, onAccepted) {
   };
   const submit = h("button.primary", {}, t("Hand in"));
   const form = actionForm(
-    [dropZone(choose), requirements(required), list, languageField(required), submit],
+    [dropZone(add), requirements(required), list, languageField(required), submit],
     send,
   );
   form.classList.add("upload");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gradefleet_engine::assignment::Assignment;
 use gradefleet_engine::language::{Language, has_extension};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::item::Item;
 use crate::layout::Layout;
-use crate::notes::{METADATA_KEY, Summary};
+use crate::notes::{METADATA_KEY, Summary, listed};
 use crate::work::Work;
 
 /// The assignment that hand-ins are read for, as far as the reader knows it.
@@ -73,6 +73,23 @@ impl<'a> Target<'a> {
             request["metadata"][METADATA_KEY] = json!(Summary { version: 1, folder, notes });
         }
         Ok(request)
+    }
+
+    /// Refuses work that would score 0 for a missing file.
+    pub fn ensure_required_files(&self, Work { files, sources, .. }: &Work) -> anyhow::Result<()> {
+        let Some(assignment) = self.layout.assignment() else { return Ok(()) };
+        let Ok(language) = assignment.language_for(self.language_of(sources)?) else {
+            return Ok(());
+        };
+        let required = assignment.setup.block(language).required_files.iter().map(String::as_str);
+        let missing = Vec::from_iter(required.filter(|name| !files.by_name.contains_key(*name)));
+        ensure!(
+            missing.is_empty(),
+            "it lacks {}, and has {}",
+            listed(missing),
+            listed(files.by_name.keys().map(String::as_str))
+        );
+        Ok(())
     }
 
     /// Tells the language from the files. `None` leaves the choice to the assignment.

@@ -59,6 +59,10 @@ async fn an_extension_is_listed_replaced_and_removed() {
     let listed = json!([{"external_user_id": "1", "due_at": "2098-03-01T00:00:00Z", "closes_at": null, "max_attempts": null}]);
     assert_eq!(staff.get(&format!("{TASK}/extensions")).await["extensions"], listed);
     assert_eq!(staff.command(&["extend", "a-task"]).await.rows(), ["1 2098-03-01 00:00:00 - -"]);
+    staff
+        .command(&["extend", "a-task", "1", "--attempts", "5"])
+        .await
+        .assert(0, &["is 100.00", "already had"]);
     staff.command(&["extend", "a-task", "1", "--remove"]).await.assert(0, &["is 50.00"]);
     for (body, cause) in
         [(json!({}), "needs due_at"), (json!({"due": in_hours(1.0)}), "due is none of")]

@@ -41,6 +41,11 @@ async fn a_download_that_is_sent_after_the_close_is_late_only_where_the_lms_says
         .await
         .assert(2, &["no time for C Three"]);
     submit(&["--class", "moodle", "--worksheet", "sheet.csv"]).await.assert(0, &[]);
+    submit(&["--class", "moodle", "--worksheet", "sheet.csv"]).await.assert(0, &[]);
+    assert_eq!(staff.grade_of("201").await["attempts_used"], 1);
+    submit(&["plain/301", "--handed-in-at", "2098-03-07 08:00"])
+        .await
+        .assert(2, &["in the future"]);
     submit(&["--class", "plain"]).await.assert(0, &["so it is on time"]);
     submit(&["plain/301", "--user", "401", "--handed-in-at", "2020-03-07 08:00"])
         .await
@@ -65,6 +70,25 @@ async fn a_download_that_is_sent_after_the_close_is_late_only_where_the_lms_says
 }
 
 #[tokio::test]
+async fn a_roster_does_not_make_a_moodle_groups_id_pass_for_a_participants() {
+    let fleet = course_with(json!({})).await;
+    let (_worker, staff, dir) = (fleet.worker(&[]).await, fleet.staff(), TestDir::empty());
+    dir.write("moodle/Team Red_7_assignsubmission_file/main.py", RIGHT);
+    dir.write("moodle/Team Blue_8_assignsubmission_file/main.py", HALF);
+    let rows = "Participant 7,A One,Team Blue,\nParticipant 8,B Two,Team Red,\nParticipant 9,C Three,Team Red,\n";
+    dir.write("sheet.csv", format!("Identifier,Full name,Group,Grade\n{rows}"));
+    let variables = [("GRADEFLEET_URL", &*fleet.api), ("GRADEFLEET_TOKEN", &staff.token)];
+    let run = async |line: &str| dir.run(&Vec::from_iter(line.split(' ')), &variables).await;
+
+    run("roster a sheet.csv").await.assert(0, &[]);
+    run("submit a-task --class moodle").await.assert(0, &[]);
+    let filled = ["A One,Team Blue,50", "B Two,Team Red,100", "C Three,Team Red,100"];
+    run("export a-task --format moodle --worksheet sheet.csv").await.assert(0, &filled);
+    run("export a-task --format moodle").await.assert(2, &["submissions of groups"]);
+    run("grades a-task").await.assert(0, &["Moodle has this id for Team Red"]);
+}
+
+#[tokio::test]
 async fn a_courses_workbook_has_a_column_for_each_assignment_and_text_that_stays_text() {
     let fleet = course_with(json!({})).await;
     let (_worker, staff, dir) = (fleet.worker(&[]).await, fleet.staff(), TestDir::empty());
@@ -80,10 +104,7 @@ async fn a_courses_workbook_has_a_column_for_each_assignment_and_text_that_stays
     staff.call("PUT /configs/2", &json!({"is_active": false})).await;
 
     let file = dir.0.path().join("all.xlsx");
-    staff
-        .command(&["export", "--course", "a", "--format", "xlsx", "-o", file.to_str().unwrap()])
-        .await
-        .assert(0, &[]);
+    staff.command(&["export", "--course", "a", "-o", file.to_str().unwrap()]).await.assert(0, &[]);
     let expected = json!([
         ["User ID", "Name", "Team", "a-task", "=quiz", "Notes"],
         ["007", "=1+1 <ação>", "red", 50.0, null, "=quiz: not handed in"],

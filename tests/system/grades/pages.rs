@@ -26,6 +26,7 @@ async fn a_student_on_a_phone_watches_the_queue_and_each_test_in_portuguese() {
     let dir = TestDir::empty();
     dir.write("lab/main.py", format!("print('{MARKUP}')"));
     dir.write("lab.rar", "Rar!");
+    dir.write("a.txt", "data");
 
     let browser = Browser::before(&fleet).await;
     browser.become_a_phone().await;
@@ -45,6 +46,12 @@ async fn a_student_on_a_phone_watches_the_queue_and_each_test_in_portuguese() {
     browser.activate("Entregar").await;
     browser.sees(".news", "Nada foi entregue.").await;
     browser.check_layout("student-phone-refused").await;
+    for (file, chosen) in
+        [("lab/main.py", "1 arquivo: main.py"), ("a.txt", "2 arquivos: main.py, a.txt")]
+    {
+        browser.drop_on(".drop", &dir.0.path().join(file)).await;
+        browser.sees(".chosen", chosen).await;
+    }
     browser.drop_on(".drop", &dir.0.path().join("lab")).await;
     browser.sees(".chosen", "1 arquivo: lab/main.py").await;
     browser.activate("Entregar").await;
@@ -61,6 +68,8 @@ async fn a_student_on_a_phone_watches_the_queue_and_each_test_in_portuguese() {
     assert_eq!(browser.texts(".differs .actual code").await, [MARKUP.replace(' ', "·")]);
     assert_eq!(browser.texts("main img, main b, .card:not([hidden]) > .upload").await, [""; 0]);
     browser.check_layout("student-phone-result").await;
+    fleet.staff().put("extensions/1", json!({"max_attempts": 2})).await;
+    browser.sees(".card:not([hidden]) > .upload", "Entregar").await;
     assert_eq!(browser.complaints().await, NONE);
 }
 
@@ -125,6 +134,7 @@ async fn staff_read_compare_score_extend_adjust_regrade_release_and_download() {
     browser.sees("button", "Preview a regrade").await;
     browser.activate("Preview a regrade").await;
     browser.sees(".news", "Up: 2. Down: 0.").await;
+    browser.sees(".preview td", MARKUP).await;
     assert_eq!(fleet.grades().await["a/1"], 47.0);
     browser.activate("Apply these scores").await;
     browser.sees("tr[data-key='a/1'] strong", "87").await;

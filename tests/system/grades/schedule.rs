@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{HALF, RIGHT, TASK, assert_refused, course_with, in_hours, penalties, task};
 use crate::probes::ONE_AT_A_TIME;
+use crate::probes::ageing::tables_of;
 use crate::probes::broker::{Upstream, request};
 use crate::probes::containers::{Containers, HOLD};
 use crate::support::fleet::{Fleet, WITHOUT_DATABASE, answer};
@@ -35,6 +36,11 @@ async fn outside_the_window_only_staff_can_hand_in_and_a_repeat_keeps_its_reply(
         );
     }
     assert_eq!(fleet.staff().try_to_send("1", RIGHT).await.0, 200);
+    for (late, status) in [(false, 200), (true, 409)] {
+        let mut sent_on = work.clone();
+        sent_on["metadata"] = json!({"lms": "canvas", "late": late});
+        assert_eq!(lms.send("POST /submissions", &sent_on).await.0, status);
+    }
 
     fleet.staff().put("extensions/2", json!({"due_at": "2098-03-01 23:59"})).await;
     assert_eq!(fleet.student("2").try_to_send("2", RIGHT).await.0, 200);
@@ -140,6 +146,20 @@ async fn the_time_of_acceptance_counts_and_a_new_schedule_changes_grades_without
 }
 
 #[tokio::test]
+async fn where_the_best_attempt_counts_none_is_replaced_while_it_waits() {
+    let fleet =
+        course_with(json!({"replaces_waiting": true, "schedule": {"counts": "best"}})).await;
+    let student = fleet.student("1");
+    let accepted =
+        [student.try_to_send("1", RIGHT).await.1, student.try_to_send("1", HALF).await.1];
+    let _worker = fleet.worker(&[]).await;
+    for (accepted, score) in accepted.iter().zip([100.0, 50.0]) {
+        assert_eq!(student.result_of(accepted).await["final_score"], score);
+    }
+    assert_eq!(fleet.grades().await, json!({"1": 100.0}));
+}
+
+#[tokio::test]
 async fn a_request_on_the_queue_is_held_to_the_schedule_by_the_time_that_it_states() {
     let schedule = json!({"due_at": in_hours(-9.0), "closes_at": in_hours(-1.0), "max_attempts": 1, "late_penalties": penalties()});
     let fleet = course_with(json!({"schedule": schedule})).await;
@@ -164,6 +184,10 @@ async fn a_request_on_the_queue_is_held_to_the_schedule_by_the_time_that_it_stat
         );
         assert_eq!(reply["final_score"], json!(refusal.is_empty().then_some(100.0)));
     }
+    assert_eq!(fleet.grades().await, json!({"1": 100.0}));
+    // An earlier release has stored the time only in the body.
+    let forget = sqlx::query("UPDATE submissions SET lms = NULL");
+    forget.execute(&mut tables_of(&fleet.namespace).await).await.unwrap();
     assert_eq!(fleet.grades().await, json!({"1": 100.0}));
 }
 

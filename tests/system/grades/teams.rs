@@ -36,6 +36,18 @@ async fn a_teams_submission_counts_for_each_member_and_only_they_can_read_it() {
     assert_eq!(fleet.student("4").status(&format!("GET {alone}")).await, 404);
     assert_eq!(first.status("GET /assignments/a-task/grades/2").await, 404);
 
+    let store = async |rows: &str, rest: &[&str]| {
+        dir.write("class.csv", format!("ID,Name,Team\n{rows}"));
+        staff.command(&[&["roster", "a", file.to_str().unwrap()], rest].concat()).await
+    };
+    let (renamed, parted) = ("1,A,blue\n2,B,blue\n", "1,A,blue\n2,B,\n");
+    store(renamed, &[]).await.assert(0, &[]);
+    store(parted, &[]).await.assert(2, &["grades in a-task, of A", "--regroup"]);
+    assert_eq!(fleet.grades().await["1"], 100.0);
+    store(parted, &["--regroup"]).await.assert(0, &[]);
+    assert_eq!(fleet.grades().await["1"], 50.0);
+    store(renamed, &["--regroup"]).await.assert(0, &[]);
+
     staff.call("PUT /configs/1", &json!({"per_team": null})).await;
     assert_eq!(fleet.grades().await["1"], 50.0);
     assert_eq!(first.status(&read).await, 404);

@@ -7,6 +7,8 @@ use super::{assert_refused, course_with};
 use crate::probes::local::{TestDir, zipped};
 use crate::support::fleet::answer;
 
+type Files<'a> = &'a [(&'a str, &'a [u8])];
+
 const UPLOADS: &str = "/assignments/a-task/uploads";
 
 fn requiring_main() -> Value {
@@ -18,7 +20,7 @@ async fn an_untidy_archive_and_its_loose_files_give_what_the_command_line_sends(
     let fleet = course_with(requiring_main()).await;
     let (_worker, student) = (fleet.worker(&[]).await, fleet.student("1"));
     let library = Vec::from_iter((0..20 << 20).map(|_| fastrand::u8(..)));
-    let files: &[(&str, &[u8])] = &[
+    let files: Files = &[
         ("lab (2)/src/main-1.py", b"\xff\xfep\0a\0s\0s\0"),
         ("lab (2)/src/ac\u{327}a\u{303}o.txt", b"data"),
         ("lab (2)/src/__pycache__/main.pyc", b"\0"),
@@ -57,7 +59,8 @@ async fn an_upload_that_cannot_be_read_says_why_and_costs_no_attempt() {
     let fleet = course_with(more).await;
     let student = fleet.student("1");
     let (archive, large) = (zipped(&[("main.py", b"pass")]), vec![b'#'; 16 << 20]);
-    let cases: [(&[(&str, &[u8])], &str); 7] = [
+    let cases: [(Files, &str); 8] = [
+        (&[("main (1).py", b"pass")], "it lacks main.py, and has main (1).py"),
         (&[], "no file to grade"),
         (&[("lab.rar", b"Rar!")], "unpack it first"),
         (&[("lab.zip", &archive[..20])], "cannot be read"),
@@ -84,7 +87,7 @@ async fn an_upload_that_cannot_be_read_says_why_and_costs_no_attempt() {
         "its own user",
     );
 
-    let both: &[(&str, &[u8])] = &[("main.py", b""), ("main.c", b"")];
+    let both: Files = &[("main.py", b""), ("main.c", b"")];
     let send = |key| {
         answer(
             student.upload(&format!("{UPLOADS}?language=c"), both).header("Idempotency-Key", key),

@@ -33,6 +33,8 @@ struct Cover {
     name: String,
     locale: String,
     language: Option<Language>,
+    /// Staff may want incomplete work graded, but a student would lose an attempt by it.
+    needs_required_files: bool,
 }
 
 pub(super) async fn create(
@@ -65,8 +67,9 @@ pub(super) async fn create(
     let name = student.and_then(|student| student.name).unwrap_or(user.clone());
     // A user takes one turn at a time, so that nobody's uploads can hold up everyone's.
     let turns = (app.quota_locks.lock(&user).await, app.budget.unpacking_turn().await?, spooled);
-    let (text, cover) =
-        (app.records.assignment(&entry.hash).await?, Cover { user, name, locale, language });
+    let text = app.records.assignment(&entry.hash).await?;
+    let cover =
+        Cover { user, name, locale, language, needs_required_files: !caller.role.is_staff() };
     let reading =
         tokio::task::spawn_blocking(move || (read(files, &assignment, text.get(), &cover), turns));
     let (body, turns) = reading.await.map_err(ApiError::internal)?;
@@ -111,7 +114,11 @@ fn read(
         _ => search.among(items)?,
     };
     let sender = Sender { user_id: &cover.user, name: &cover.name, locale: &cover.locale };
-    Ok(serde_json::to_vec(&target.request(Work::read(found, &target.layout)?, sender, |_| {})?)?)
+    let work = Work::read(found, &target.layout)?;
+    if cover.needs_required_files {
+        target.ensure_required_files(&work)?;
+    }
+    Ok(serde_json::to_vec(&target.request(work, sender, |_| {})?)?)
 }
 
 fn conceal_hidden_tests(node: &mut Value) {

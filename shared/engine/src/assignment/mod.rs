@@ -22,6 +22,7 @@ use indexmap::IndexSet;
 use self::criteria::{Criteria, CriteriaContext};
 use self::input::AssignmentInput;
 use self::policy::Policy;
+use self::schedule::Counts;
 use crate::check::Template;
 use crate::input::format::Deferred;
 use crate::input::json::{Field, Invalid, quote};
@@ -123,6 +124,8 @@ impl Assignment {
             let missing = input.setup_config.missing("is required by the API tests");
             services = service::read_all(&unread_services, &languages, limits, &missing)?;
         }
+        // Where any attempt may be the best, a grade must not depend on the length of the queue.
+        let keeps_each = policy.schedule.as_ref().is_some_and(|it| it.counts == Counts::Best);
         Ok(Self {
             external_id: input.external_assignment_id,
             course: input.course,
@@ -133,7 +136,7 @@ impl Assignment {
             services,
             include_feedback: input.include_feedback,
             webhooks: input.webhooks.into_iter().collect(),
-            replaces_waiting: input.replaces_waiting.unwrap_or_default(),
+            replaces_waiting: input.replaces_waiting.unwrap_or_default() && !keeps_each,
             warnings: warnings.take(),
             policy,
             time_per_submission: Duration::from_secs(ceilings.submission_s),

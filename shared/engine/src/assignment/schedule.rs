@@ -93,7 +93,7 @@ pub struct LatePenalty {
 pub enum Counts {
     #[default]
     Latest,
-    /// The one whose score is highest after its late penalty.
+    /// The one that gives the highest grade.
     Best,
 }
 

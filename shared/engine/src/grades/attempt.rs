@@ -18,7 +18,7 @@ pub struct Attempt {
     pub username: String,
     /// A result that was read from a file may lack this.
     pub accepted_at: Option<Time>,
-    pub lms: Option<LmsRecord>,
+    pub lms: LmsRecord,
     pub state: AttemptState,
     pub raw_score: Option<f64>,
     pub refusal: Option<String>,
@@ -38,10 +38,12 @@ pub enum AttemptState {
     PlatformFault,
 }
 
+// The store keeps this as JSON, so changing a field changes the stored format.
 /// What the system to which the student handed the work in says of it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct LmsRecord {
-    pub name: String,
+    /// A student cannot send this, so a schedule heeds the other fields only if it is there.
+    pub name: Option<String>,
     pub submitted_at: Option<Time>,
     pub is_late: Option<bool>,
 }
@@ -66,24 +68,30 @@ impl AttemptState {
 
 impl LmsRecord {
     /// Reads the keys `lms`, `submitted_at` and `late` of a submission's metadata.
-    pub fn within(metadata: &RawValue) -> Option<Self> {
-        let metadata = Field::root(metadata).object().ok()?;
+    pub fn within(metadata: Option<&RawValue>) -> Self {
+        let Some(Ok(metadata)) = metadata.map(|it| Field::root(it).object()) else {
+            return Self::default();
+        };
         let time = |field: &Field| Time::parse(&field.string().ok()?, None).ok();
-        Some(Self {
-            name: metadata.get("lms")?.string_up_to(MAX_LMS_CHARS).ok()?,
+        Self {
+            name: metadata.get("lms").and_then(|field| field.string_up_to(MAX_LMS_CHARS).ok()),
             submitted_at: metadata.get("submitted_at").and_then(time),
             is_late: metadata.get("late").and_then(|field| field.boolean().ok()),
-        })
+        }
+    }
+
+    pub fn time(&self) -> Option<Time> {
+        self.name.as_ref().and(self.submitted_at)
+    }
+
+    /// Returns the LMS's late mark, if it gave that and no time.
+    pub fn late_mark(&self) -> Option<bool> {
+        self.name.as_ref().and(self.is_late).filter(|_| self.submitted_at.is_none())
     }
 }
 
 impl Attempt {
     pub fn handed_in_at(&self) -> Option<Time> {
-        self.lms.as_ref().and_then(|lms| lms.submitted_at).or(self.accepted_at)
-    }
-
-    /// Returns the LMS's late mark, if it gave that and no time.
-    pub(super) fn late_mark(&self) -> Option<bool> {
-        self.lms.as_ref().filter(|lms| lms.submitted_at.is_none())?.is_late
+        self.lms.time().or(self.accepted_at)
     }
 }

@@ -1,6 +1,8 @@
 //! Puts into words how a grade came about: in notes for staff, and in Markdown for its student.
 
-use super::{Adjustment, Grade};
+use std::collections::HashSet;
+
+use super::{Adjustment, AttemptSummary, Grade};
 use crate::results::rounded;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::inline;
@@ -27,6 +29,7 @@ impl Grade {
         let may_change = self.unscored.as_ref().filter(|_| self.grade.is_some());
         let notes = [
             (self.on_roster == Some(false)).then(|| "not on the roster".into()),
+            self.name_of_a_stranger().map(|name| format!("Moodle has this id for {name}")),
             (!self.has_handed_in()).then(|| "not handed in".into()),
             self.extension.map(|_| "extension".into()),
             self.counted.late.then_some(late),
@@ -35,6 +38,19 @@ impl Grade {
             may_change.map(|it| format!("another attempt has no score: {}", it.reason)),
         ];
         notes.into_iter().flatten().collect()
+    }
+
+    /// A download from Moodle has ids of its own, and one of them may equal another student's on the roster.
+    fn name_of_a_stranger(&self) -> Option<&str> {
+        let AttemptSummary { lms, handed_in_by, username, .. } = &self.counted;
+        let is_own = handed_in_by.as_ref() == Some(&self.external_user_id);
+        let words = |name: &str| {
+            let words = name.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+            HashSet::<_>::from_iter(words.map(str::to_lowercase))
+        };
+        let name = username.as_deref().filter(|_| is_own && lms.as_deref() == Some("moodle"))?;
+        (self.on_roster == Some(true) && words(name).is_disjoint(&words(&self.name)))
+            .then_some(name)
     }
 
     /// Writes the end of a student's feedback. There is none if the grade is just the tests' score.

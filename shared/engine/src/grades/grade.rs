@@ -44,6 +44,8 @@ pub struct AttemptSummary {
     pub submission_id: Option<u64>,
     /// The `external_user_id` of the member of the team who sent it.
     pub handed_in_by: Option<String>,
+    /// The name that the submission came with.
+    pub username: Option<String>,
     pub handed_in_at: Option<Time>,
     /// The system from which it came, such as `canvas`.
     pub lms: Option<String>,

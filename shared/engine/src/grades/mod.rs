@@ -74,6 +74,11 @@ impl Grading<'_> {
 
     fn grade(self, user: &str, terms: Terms, attempts: &[&Attempt]) -> Grade {
         let Self { policy, class, .. } = self;
+        let attempts = &mut attempts.to_vec();
+        // An LMS's work may arrive after a later attempt has.
+        if policy.schedule.is_some() {
+            attempts.sort_by_key(|attempt| attempt.handed_in_at());
+        }
         let mut used = 0;
         let summaries = Vec::from_iter(attempts.iter().map(|attempt| {
             used += u64::from(attempt.state.is_counted());
@@ -82,9 +87,7 @@ impl Grading<'_> {
         let (counting, unscored) = self.choose(attempts, &summaries);
         let counted =
             counting.or(unscored).map(|place| summaries[place].clone()).unwrap_or_default();
-        let manual = counting.map_or(Vec::new(), |place| {
-            policy.manual_items.iter().map(|item| manual_result(item, attempts[place])).collect()
-        });
+        let manual = counting.map_or(Vec::new(), |place| self.manual_results(attempts[place]));
         let adjustment = class.adjustments.get(user).cloned();
         let earned = counted.raw_score.map(|score| earned(score, &manual, counted.penalty));
         let grade = adjustment.as_ref().map_or(earned, |adjustment| adjustment.applied_to(earned));
@@ -116,26 +119,34 @@ impl Grading<'_> {
     }
 
     fn summarise(self, attempt: &Attempt, number: Option<u64>, terms: &Terms) -> AttemptSummary {
-        let (schedule, mark) = (self.policy.schedule.as_ref(), attempt.late_mark());
-        let measured =
-            attempt.handed_in_at().zip(terms.due_at).map(|(at, due)| at.hours_since(due));
-        let hours_late = measured.filter(|&hours| hours > 0.0 && mark.is_none());
-        // A mark does not say how late the work is. So it passes only a step of 0 hours, and none if the
-        // student has had more time.
-        let is_marked =
-            mark == Some(true) && schedule.is_none_or(|it| it.terms.due_at == terms.due_at);
-        let lateness = hours_late.or(is_marked.then_some(f64::MIN_POSITIVE));
-        AttemptSummary {
+        let unscheduled = AttemptSummary {
             attempt: number,
             submission_id: Some(attempt.submission_id),
             handed_in_by: Some(attempt.user.clone()),
-            handed_in_at: attempt.handed_in_at(),
-            lms: attempt.lms.as_ref().map(|lms| lms.name.clone()),
+            username: Some(attempt.username.clone()),
+            handed_in_at: attempt.accepted_at,
+            lms: attempt.lms.name.clone(),
             state: Some(attempt.state),
             raw_score: attempt.raw_score,
+            late: attempt.lms.is_late == Some(true),
+            hours_late: None,
+            penalty: 0.0,
+        };
+        let Some(schedule) = &self.policy.schedule else { return unscheduled };
+        let (handed_in_at, mark) = (attempt.handed_in_at(), attempt.lms.late_mark());
+        let measured = handed_in_at.zip(terms.due_at).map(|(at, due)| at.hours_since(due));
+        let hours_late = measured.filter(|&hours| hours > 0.0 && mark.is_none());
+        // A mark does not say how late the work is. So it passes only a step of 0 hours, and none if the
+        // student has had more time.
+        let is_marked = mark == Some(true) && schedule.terms.due_at == terms.due_at;
+        let lateness = hours_late.or(is_marked.then_some(f64::MIN_POSITIVE));
+        let penalty = lateness.map_or(0.0, |hours| schedule.penalty_after(hours));
+        AttemptSummary {
+            handed_in_at,
             late: lateness.is_some(),
             hours_late,
-            penalty: schedule.zip(lateness).map_or(0.0, |(it, hours)| it.penalty_after(hours)),
+            penalty,
+            ..unscheduled
         }
     }
 
@@ -150,26 +161,45 @@ impl Grading<'_> {
             attempts.iter().rposition(|it| it.state != AttemptState::Cancelled);
         let last = last_not_cancelled.or(attempts.len().checked_sub(1));
         let last_unscored = last.filter(|&place| attempts[place].raw_score.is_none());
-        let scored = summaries.iter().enumerate().filter_map(|(place, summary)| {
-            Some((place, earned(summary.raw_score?, &[], summary.penalty)))
-        });
         match self.counts.or(schedule.map(|schedule| schedule.counts)).unwrap_or_default() {
             // Only a schedule says that an attempt without a score is not counted.
             Counts::Latest if schedule.is_none() && last_unscored.is_some() => {
                 (None, last_unscored)
             }
-            Counts::Latest => (scored.map(|(place, _)| place).next_back(), last_unscored),
+            Counts::Latest => {
+                (attempts.iter().rposition(|it| it.raw_score.is_some()), last_unscored)
+            }
             Counts::Best => {
                 use AttemptState::{AssignmentFault, PlatformFault, Waiting};
                 let may_get_a_score =
                     |it: &&Attempt| matches!(it.state, Waiting | AssignmentFault | PlatformFault);
-                let best = scored.max_by(|(_, one), (_, other)| one.total_cmp(other));
                 (
-                    best.map(|(place, _)| place),
+                    self.best(attempts, summaries),
                     last_unscored.or(attempts.iter().rposition(may_get_a_score)),
                 )
             }
         }
+    }
+
+    /// Staff need to score the manual items of only one attempt: the one that full marks would make the
+    /// best. Once they have, any other that they have scored wholly can beat it.
+    fn best(self, attempts: &[&Attempt], summaries: &[AttemptSummary]) -> Option<usize> {
+        let highest = |manual: &dyn Fn(usize) -> Option<Vec<ManualResult>>| {
+            let graded = summaries.iter().enumerate().filter_map(|(place, summary)| {
+                Some((place, earned(summary.raw_score?, &manual(place)?, summary.penalty)))
+            });
+            graded.max_by(|(_, one), (_, other)| one.total_cmp(other)).map(|(place, _)| place)
+        };
+        let in_full = |item: ManualResult| ManualResult { points: Some(item.out_of), ..item };
+        let results = |place: usize| self.manual_results(attempts[place]);
+        let first = highest(&|place| Some(results(place).into_iter().map(in_full).collect()))?;
+        let if_whole =
+            |place| Some(results(place)).filter(|all| all.iter().all(|it| it.points.is_some()));
+        if_whole(first).map_or(Some(first), |_| highest(&if_whole))
+    }
+
+    fn manual_results(self, attempt: &Attempt) -> Vec<ManualResult> {
+        self.policy.manual_items.iter().map(|item| manual_result(item, attempt)).collect()
     }
 }
 

@@ -29,7 +29,7 @@ fn scored(user: &str, hours: f64, score: f64) -> Attempt {
         user: user.into(),
         username: format!("user {user}"),
         accepted_at: Some(hour(hours)),
-        lms: None,
+        lms: LmsRecord::default(),
         state: AttemptState::Scored,
         raw_score: Some(score),
         refusal: None,
@@ -76,6 +76,43 @@ fn the_best_attempt_is_the_best_after_its_penalty() {
 }
 
 #[test]
+fn the_best_attempt_is_chosen_with_its_manual_items() {
+    let items = json!([{"name": "Design", "points": 50}]);
+    let policy =
+        policy(json!({"schedule": schedule("best"), "criteria_config": {"manual": items}}));
+    for (first, second, points, expected) in [
+        (85.0, 100.0, [None, None], (1, true)),
+        (85.0, 100.0, [Some(10.0), None], (1, false)),
+        (85.0, 100.0, [Some(10.0), Some(50.0)], (2, false)),
+        (50.0, 100.0, [Some(50.0), None], (2, true)),
+        (50.0, 100.0, [Some(50.0), Some(10.0)], (1, false)),
+    ] {
+        let mut attempts = [scored("1", -1.0, first), scored("1", 1.0, second)];
+        for (attempt, points) in attempts.iter_mut().zip(points) {
+            let score = |points| ManualScore {
+                name: "Design".into(),
+                points,
+                out_of: 50.0,
+                comment: "".into(),
+            };
+            attempt.manual_scores.extend(points.map(score));
+        }
+        let grade = grade_of(&policy, &Class::default(), &attempts);
+        assert_eq!((grade.counted.attempt.unwrap(), grade.incomplete), expected, "{points:?}");
+    }
+}
+
+#[test]
+fn the_latest_attempt_is_the_last_that_was_handed_in_whenever_it_was_sent_on() {
+    let lms =
+        LmsRecord { name: Some("moodle".into()), submitted_at: Some(hour(-25.0)), is_late: None };
+    let attempts = [scored("1", -2.0, 100.0), Attempt { lms, ..scored("1", 9.0, 25.0) }];
+    let grade =
+        grade_of(&policy(json!({"schedule": schedule("latest")})), &Class::default(), &attempts);
+    assert_eq!((grade.counted.attempt, grade.grade), (Some(2), Some(100.0)));
+}
+
+#[test]
 fn an_attempt_without_a_score_is_not_counted_and_is_never_a_zero() {
     use AttemptState::*;
     let (scheduled, class) = (policy(json!({"schedule": schedule("latest")})), Class::default());
@@ -119,9 +156,23 @@ fn a_download_goes_by_the_lms_and_not_by_the_time_it_was_sent() {
         (json!({"lms": "moodle", "submitted_at": hour(25.0)}), extended_to("1", 5.0), 90.0),
         (json!({"late": false, "submitted_at": hour(-1.0)}), Class::default(), 50.0),
     ] {
-        let lms = LmsRecord::within(&to_raw_value(&metadata).unwrap());
+        let lms = LmsRecord::within(Some(&to_raw_value(&metadata).unwrap()));
         let attempt = Attempt { lms, ..scored("1", 500.0, 100.0) };
         assert_eq!(grade_of(&policy, &class, &[attempt]).grade, Some(expected), "{metadata}");
+    }
+}
+
+#[test]
+fn without_a_schedule_a_late_mark_is_only_noted() {
+    for name in [None, Some("portal".into())] {
+        let lms = LmsRecord { name, submitted_at: Some(hour(-9.0)), is_late: Some(true) };
+        let grade = grade_of(
+            &Policy::default(),
+            &Class::default(),
+            &[Attempt { lms, ..scored("1", 1.0, 80.0) }],
+        );
+        assert_eq!((grade.grade, grade.counted.handed_in_at), (Some(80.0), Some(hour(1.0))));
+        assert_eq!(grade.notes(), ["late"]);
     }
 }
 

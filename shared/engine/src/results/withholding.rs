@@ -1,7 +1,8 @@
 //! Rebuilds a result as if its rubric had no hidden tests, so that no number in it depends on them.
 
-use super::{Disclosure, Focus, FocusEntry, GroupResult, Outcome, ResultTree, rounded};
+use super::{Disclosure, Focus, FocusEntry, GroupResult, Outcome, ResultTree, TestResult, rounded};
 use crate::assignment::criteria::balance;
+use crate::verdict::OVERALL;
 
 impl Outcome {
     pub fn has_hidden_tests(&self) -> bool {
@@ -12,7 +13,7 @@ impl Outcome {
     pub(crate) fn without_hidden_tests(mut self) -> Self {
         if let Some((tree, scores)) = self.result_tree.as_ref().zip(self.score_vector.as_mut()) {
             let mut in_the_same_order = tree.tests().into_iter();
-            scores.retain(|_, _| in_the_same_order.next().is_some_and(|test| !test.hidden));
+            scores.retain(|_, _| in_the_same_order.next().is_some_and(|test| !test.is_withheld()));
         }
         let steps = self.pipeline_execution.iter_mut().flat_map(|it| &mut it.steps);
         steps.for_each(|step| step.withhold_score());
@@ -26,6 +27,13 @@ impl Outcome {
             disclosure: Disclosure::Withheld,
             ..self
         }
+    }
+}
+
+impl TestResult {
+    /// An imported autograder's total counts its hidden tests too.
+    fn is_withheld(&self) -> bool {
+        self.hidden || self.name == OVERALL && self.metadata.contains_key("max_points")
     }
 }
 
@@ -48,7 +56,7 @@ impl GroupResult {
     /// Scores the group by the mean of its visible tests. Returns false if it has none.
     fn keep_visible(&mut self) -> bool {
         let Self { subjects, tests, score, .. } = self;
-        tests.retain(|test| !test.hidden);
+        tests.retain(|test| !test.is_withheld());
         subjects.retain_mut(Self::keep_visible);
         let of_subjects = subjects.iter_mut().map(|subject| (subject.score, &mut subject.weight));
         let mut parts = Vec::from_iter(

@@ -7,14 +7,12 @@ use crate::check::{MAX_NAME_CHARS, Mark, Part};
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::labelled_excerpt_of;
 use crate::text::words::{shortened, without_terminal_codes};
-use crate::verdict::{STAFF_MESSAGE, Verdict};
+use crate::verdict::{OVERALL, STAFF_MESSAGE, Verdict};
 
 const MAX_TESTS: usize = 2000;
 /// The tests' outputs share this much of a result, but each gets a part within these bounds.
 const OUTPUT_BYTES: usize = 512 * 1024;
 const OUTPUT_BYTES_OF_ONE: (usize, usize) = (512, 16 * 1024);
-/// The part that holds what the autograder says of the whole submission has this name.
-const OVERALL: &str = "Overall";
 
 #[derive(Deserialize)]
 pub struct Results {

@@ -41,6 +41,20 @@ fn each_test_becomes_one_of_ours_with_its_points_output_and_visibility() {
 }
 
 #[test]
+fn a_withheld_result_has_neither_the_autograders_total_nor_its_words_on_the_whole() {
+    let withheld = |points| {
+        let results = json!({"output": format!("{points} more points"), "tests": [
+            {"name": "shown", "score": 1, "max_score": 1},
+            {"name": "kept", "score": points, "max_score": 9, "visibility": "after_published"},
+        ]});
+        let outcome = graded(json!({}), &results.to_string()).without_hidden_tests();
+        json!([outcome.result_tree, outcome.score_vector, outcome.focus])
+    };
+    assert_eq!(withheld(3), withheld(9));
+    assert_eq!(withheld(3)[1], json!({"base/gradescope/shown": 100.0}));
+}
+
+#[test]
 fn the_score_is_the_autograders_own_total() {
     let tenths = json!({"tests": vec![json!({"score": 0.1, "max_score": 0.1}); 10]}).to_string();
     for (points, results, score) in [

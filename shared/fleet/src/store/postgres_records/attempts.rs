@@ -8,12 +8,12 @@ use sqlx::{Postgres, QueryBuilder, Row};
 
 use super::Database;
 use super::import::Wanted;
-use super::rows::RunDetails;
+use super::rows::{RunDetails, lms_in};
 use crate::reply::SubmissionInfo;
 use crate::store::StoreError;
 use crate::store::postgres_client::Session;
 use crate::store::postgres_client::columns::{Columns, lookup_key};
-use crate::store::records::{MetadataOnly, NewRun};
+use crate::store::records::NewRun;
 
 const ATTEMPTS_PER_QUERY: usize = 500;
 /// A larger body is read on its own, since its metadata may be most of a request.
@@ -73,21 +73,21 @@ impl Database {
         }
     }
 
+    async fn read_lms(&self, row: &PgRow) -> Result<LmsRecord, StoreError> {
+        if let Some(stored) = row.json("lms")? {
+            return Ok(stored);
+        }
+        if let Some(body) = row.unpacked("body")? {
+            return lms_in(&body);
+        }
+        let select = sqlx::query("SELECT body FROM submissions WHERE id = $1");
+        let whole =
+            self.session().await?.optional_row(select.bind(row.get::<i64, _>("id"))).await?;
+        let body = whole.map(|row| row.unpacked("body")).transpose()?.flatten();
+        body.map_or(Ok(LmsRecord::default()), |body| lms_in(&body))
+    }
+
     async fn read_attempt(&self, row: &PgRow) -> Result<Attempt, StoreError> {
-        let body = match row.unpacked("body")? {
-            Some(body) => Some(body),
-            None => {
-                let select = sqlx::query("SELECT body FROM submissions WHERE id = $1");
-                let whole = self
-                    .session()
-                    .await?
-                    .optional_row(select.bind(row.get::<i64, _>("id")))
-                    .await?;
-                whole.map(|row| row.unpacked("body")).transpose()?.flatten()
-            }
-        };
-        let metadata =
-            body.map(|body| MetadataOnly::of(&body)).transpose()?.and_then(|it| it.metadata);
         let SubmissionInfo { external_user_id, username, .. } = row.json("info")?;
         let (RunDetails { refusal, .. }, raw_score) = (row.json("details")?, row.get("score"));
         Ok(Attempt {
@@ -97,7 +97,7 @@ impl Database {
             accepted_at: Time::from_unix_micros(
                 row.get::<DateTime<Utc>, _>("submitted_at").timestamp_micros(),
             ),
-            lms: metadata.as_deref().and_then(LmsRecord::within),
+            lms: self.read_lms(row).await?,
             state: AttemptState::of(
                 row.variant("status")?,
                 raw_score,
@@ -114,10 +114,10 @@ impl Database {
 /// Orders by the filter's own index, for the reason that `lists` gives.
 fn select_page(assignment: &str, users: Option<&[&str]>, after: i64) -> QueryBuilder<Postgres> {
     let mut select = QueryBuilder::new(
-        "SELECT s.id, s.info, s.submitted_at, r.status, r.fault, r.score, r.details,
+        "SELECT s.id, s.info, s.submitted_at, s.lms, r.status, r.fault, r.score, r.details,
                 (SELECT '[' || string_agg(entry, ',') || ']' FROM manual_scores WHERE submission_id = s.id)
                     AS manual_scores,
-                CASE WHEN length(body) <= ",
+                CASE WHEN lms IS NULL AND length(body) <= ",
     );
     select
         .push_bind(SMALL_BODY_BYTES)

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use chrono::{DateTime, Utc};
+use gradefleet_engine::grades::LmsRecord;
 use gradefleet_engine::results::{Fault, Outcome, Status};
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
@@ -99,14 +100,17 @@ pub async fn save_submission(session: &mut Session, run: &Run) -> Result<u64, St
     let save = sqlx::query(
         "INSERT INTO submissions
          VALUES (coalesce(nullif($1, 0), nextval('submissions_id_seq')),
-                 $2, $3, $4, $5, 'pending', $6, $7, $8)
+                 $2, $3, $4, $5, 'pending', $6, $7, $8, $9)
          ON CONFLICT (id) DO UPDATE SET
-             (external_assignment_id, external_user_id, current_run, status, info, body, files_hash)
-             = ($2, $3, $5, 'pending', $6, $7, $8)
+             (external_assignment_id, external_user_id, current_run, status, info, body, files_hash,
+              lms) = ($2, $3, $5, 'pending', $6, $7, $8, $9)
              WHERE $1 <> 0
          RETURNING id",
     );
-    Ok(session.row(bind_submission(save, run)?).await?.number("id"))
+    Ok(session
+        .row(bind_submission(save, run)?.bind(to_json(&lms_in(&run.body)?)))
+        .await?
+        .number("id"))
 }
 
 /// Stores a run as unfinished, in its sender's next round, and returns its key. Returns `None` if its request
@@ -154,7 +158,8 @@ pub async fn insert_unseen(
              FROM coalesce((SELECT course FROM assignments WHERE external_id = $2), '') course
          ), submission AS (
              INSERT INTO submissions
-             SELECT nextval('submissions_id_seq'), $2, $3, $4, $5, 'pending', $6, $7, $8 FROM place
+             SELECT nextval('submissions_id_seq'), $2, $3, $4, $5, 'pending', $6, $7, $8, $23
+             FROM place
              WHERE NOT EXISTS (SELECT FROM runs WHERE request_id = $9)
                AND NOT EXISTS (SELECT FROM tombstones WHERE message_hash = $20)
                AND ($15 IS NULL OR EXISTS (SELECT FROM blobs WHERE hash = $15))
@@ -180,7 +185,8 @@ pub async fn insert_unseen(
         .bind(files.map(pack))
         .bind(message_hash(run.submission.request_id.as_str(), &run.digest))
         .bind(Sender::of(&run.submission).name())
-        .bind(run.route.takes_turns());
+        .bind(run.route.takes_turns())
+        .bind(to_json(&lms_in(&run.body)?));
     let Some(row) = session.row_unless_violation(insert).await? else { return Ok(None) };
     (run.submission.id, run.record_id) = (row.number("id"), Some(row.number("run_id")));
     Ok(Some((read_place(&row), row.number("most_ahead"))))
@@ -191,7 +197,12 @@ pub fn read_place(row: &PgRow) -> Place {
     Place { course: row.get("course"), round: row.number("round") }
 }
 
-/// Binds the eight columns of `submissions` other than `status`, in their order.
+/// Reads what a submission's body says of the LMS that it came from.
+pub fn lms_in(body: &str) -> Result<LmsRecord, StoreError> {
+    Ok(LmsRecord::within(MetadataOnly::of(body)?.metadata.as_deref()))
+}
+
+/// Binds the first eight columns of `submissions` other than `status`, in their order.
 fn bind_submission<'a>(query: Query<'a>, run: &'a Run) -> Result<Query<'a>, StoreError> {
     let SubmissionState { id, request_id, info, .. } = &run.submission;
     Ok(query

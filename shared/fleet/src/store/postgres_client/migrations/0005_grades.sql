@@ -3,6 +3,10 @@
 -- The time at which staff released the results of hidden tests.
 ALTER TABLE assignments ADD released_at timestamptz;
 
+-- The JSON of an LmsRecord, so that grades need not read the body, which may be large. It is null in
+-- what earlier releases have stored.
+ALTER TABLE submissions ADD lms text;
+
 CREATE TABLE rosters (
     course text COLLATE "C",
     external_user_id text COLLATE "C",
