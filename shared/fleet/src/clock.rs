@@ -24,7 +24,7 @@ pub(crate) fn format_time(time: DateTime<Utc>) -> String {
 }
 
 pub(crate) fn parse_time(text: &str) -> Option<DateTime<Utc>> {
-    NaiveDateTime::parse_from_str(text, TIME_FORMAT).ok().map(|time| time.and_utc())
+    text.parse::<NaiveDateTime>().ok().map(|time| time.and_utc())
 }
 
 /// Reads a time in the form of [`now`] as one that a schedule can be compared with.

@@ -83,7 +83,9 @@ async fn a_roster_does_not_make_a_moodle_groups_id_pass_for_a_participants() {
     run("roster a sheet.csv").await.assert(0, &[]);
     run("submit a-task --class moodle").await.assert(0, &[]);
     let filled = ["A One,Team Blue,50", "B Two,Team Red,100", "C Three,Team Red,100"];
-    run("export a-task --format moodle --worksheet sheet.csv").await.assert(0, &filled);
+    run("export a-task --format moodle --worksheet sheet.csv --points 100")
+        .await
+        .assert(0, &filled);
     run("export a-task --format moodle").await.assert(2, &["submissions of groups"]);
     run("grades a-task").await.assert(0, &["Moodle has this id for Team Red"]);
 }

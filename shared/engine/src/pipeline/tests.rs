@@ -170,7 +170,7 @@ fn the_trail_hears_each_step_and_test_and_hidden_tests_run_last() {
         let (name, verdict) = (path[path.len() - 1..].to_owned(), Some(verdict.to_owned()));
         let path = path.to_owned();
         Progress::TestFinished(TestProgress {
-            hidden: false,
+            hidden: number > 4,
             path,
             name,
             score,
