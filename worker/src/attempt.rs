@@ -34,6 +34,8 @@ const LONGEST_UNAWARE: Duration = Duration::from_millis(900);
 
 enum AttemptEnd {
     Graded(Box<Outcome>),
+    /// It has failed because this worker's Docker, or its image of the language, does not work.
+    LacksSandbox(Box<Outcome>),
     /// Nothing was done, because this image is still being pulled or built.
     AwaitsImage(String),
 }
@@ -82,11 +84,14 @@ pub(crate) async fn make(
 
     let outcome = match graded {
         Ok(AttemptEnd::Graded(outcome)) => *outcome,
+        Ok(AttemptEnd::LacksSandbox(outcome)) => {
+            return retry_or_fail(worker, lease, *outcome, false).await;
+        }
         Ok(AttemptEnd::AwaitsImage(image)) => return wait_for_image(worker, lease, &image).await,
         Err(error) => ungraded(&run, &Failure::internal(error.to_string())),
     };
     if outcome.fault == Some(Fault::Platform) {
-        retry_or_fail(worker, lease, outcome).await
+        retry_or_fail(worker, lease, outcome, true).await
     } else {
         commit(worker, lease, outcome, None).await
     }
@@ -112,15 +117,23 @@ async fn grade(
     let submission = submission.map_err(AdmissionError::Incompatible)?;
     let needed = pipeline::sandboxes_needed(&assignment, language);
     // A job that only ever meets workers that are still trying must end too, so at last it stays.
-    if run.attempt < MAX_WAITS_FOR_AN_IMAGE
-        && let Some(image) = worker.sandboxes.awaited_image(&needed).await
-    {
+    let may_wait = run.attempt < MAX_WAITS_FOR_AN_IMAGE;
+    if may_wait && let Some(image) = worker.sandboxes.awaited_image(&needed).await {
         return Ok(AttemptEnd::AwaitsImage(image));
     }
     trail.add(NewEntry::attempt_started(&Step::plan(&assignment)));
     let Worker { sandboxes, assets, model, .. } = worker;
     let platform = Platform { sandboxes, assets, model, trail };
     let outcome = pipeline::grade(&assignment, &submission, language, platform).await;
+    let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
+    if let Some(step @ (Step::Sandbox | Step::SetupCommands | Step::Grade)) =
+        last_step.map(|it| it.name)
+        && outcome.fault == Some(Fault::Platform)
+        && Box::pin(sandboxes.is_to_blame(&needed, step == Step::Sandbox)).await
+        && may_wait
+    {
+        return Ok(AttemptEnd::LacksSandbox(outcome.into()));
+    }
     Ok(AttemptEnd::Graded(outcome.into()))
 }
 
@@ -175,6 +188,7 @@ async fn retry_or_fail(
     worker: &Worker,
     lease: Lease,
     outcome: Outcome,
+    has_sandboxes: bool,
 ) -> Result<DeliveryOutcome, StoreError> {
     let delivery = &worker.settings.delivery;
     let last_step = outcome.pipeline_execution.as_ref().and_then(|it| it.steps.last());
@@ -182,7 +196,9 @@ async fn retry_or_fail(
     let reason = reason.cloned().unwrap_or_default();
     telemetry::mark_failed(&tracing::Span::current(), &reason);
     // A worker without Docker or Redis stops taking work. That is not this run's doing.
-    let failed = worker.sandboxes.check().await.is_ok() && worker.coordinator.check().await.is_ok();
+    let failed = has_sandboxes
+        && worker.sandboxes.check().await.is_ok()
+        && worker.coordinator.check().await.is_ok();
     let needs_assets = last_step.is_some_and(|step| step.name == Step::AssetInjection);
     let is_permanent = outcome.pipeline_execution.as_ref().is_some_and(|it| it.was_refused())
         || needs_assets && worker.assets.is_misconfigured();
@@ -191,6 +207,7 @@ async fn retry_or_fail(
     }
     let needs_model = last_step.is_some_and(|step| step.name == Step::AiBatch);
     let pause = worker.model.long_pause().filter(|_| needs_model).unwrap_or_default();
+    let pause = if has_sandboxes { pause } else { delivery.delay_covering(RECHECK) };
     let delay = delivery.retry_delay(lease.run.failures).max(pause);
     tracing::warn!(?delay, "the run will be tried again: {reason}");
     let postponement = Postponement { reason, delay, failed };

@@ -83,7 +83,8 @@ async fn close(intake: Arc<Intake>, mut slot_tasks: JoinSet<anyhow::Result<()>>)
 
 async fn check_health(worker: &Worker) -> anyhow::Result<()> {
     worker.coordinator.check().await?;
-    Ok(worker.sandboxes.check().await?)
+    worker.sandboxes.check().await?;
+    Box::pin(worker.sandboxes.check_starts()).await
 }
 
 async fn stay_healthy(worker: &Worker) -> anyhow::Result<Infallible> {

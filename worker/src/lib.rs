@@ -38,7 +38,7 @@ use crate::assets::AssetStore;
 use crate::database_watch::DatabaseWatch;
 use crate::model::ModelClient;
 use crate::room::RoomWatch;
-use crate::sandbox::Pool;
+use crate::sandbox::{NestingRefused, Pool};
 use crate::status::StatusReporter;
 
 const DOCKER_RETRY: Duration = Duration::from_secs(5);
@@ -129,35 +129,39 @@ async fn work(
     Ok(())
 }
 
-/// Waits for a Docker that enforces limits. In a pod, Docker may start after the worker.
+/// Waits for a Docker that enforces limits and runs a sandbox. In a pod, Docker may start after the worker.
 async fn open_pool(
     settings: &Settings,
     reporter: &StatusReporter,
 ) -> anyhow::Result<(Docker, Pool)> {
-    let docker = docker::connect_for_grading
-        .retry(ConstantBuilder::new().with_delay(DOCKER_RETRY).without_max_times())
-        .notify(|error, _| {
-            if reporter.pause(&error.to_string()) {
-                tracing::warn!("{error}");
-            }
-        })
-        .await?;
+    let patiently = ConstantBuilder::new().with_delay(DOCKER_RETRY).without_max_times();
+    let complain = |error: &anyhow::Error, _| {
+        if reporter.pause(&format!("{error:#}")) {
+            tracing::warn!("{error:#}");
+        }
+    };
+    let connect = async || anyhow::Ok(docker::connect_for_grading().await?);
+    let docker = connect.retry(patiently).notify(complain).await?;
     let announce = |news: &str| {
         tracing::info!("{news}");
         reporter.pause(news);
     };
-    for language in Language::CORE {
-        let image = images::for_language(&settings.sandbox, language);
-        images::ensure(&docker, image, &announce).await?;
-    }
     let warm = settings.sandbox.warm.unwrap_or(settings.worker.slots.get());
     let pool = Pool::open(docker.clone(), settings, warm).await?;
-    match pool.choose_isolation(&Language::Python.into()).await {
-        Ok(chosen) => chosen.iter().for_each(|isolation| tracing::info!("{isolation}")),
-        Err(error) => {
-            pool.close().await;
-            return Err(error);
+    for language in Language::CORE {
+        let image = images::for_language(&settings.sandbox, language);
+        // The other languages can be graded without it.
+        if let Err(error) = images::ensure(&docker, image, &announce).await {
+            tracing::warn!("{error:#}");
+            pool.forget_image(image);
         }
     }
+    let proof = (|| Box::pin(pool.check_starts())).retry(patiently);
+    let proof = proof.when(|error| !error.is::<NestingRefused>()).notify(complain);
+    if let Err(error) = proof.await {
+        pool.close().await;
+        return Err(error);
+    }
+    pool.chosen_isolation().get().iter().for_each(|isolation| tracing::info!("{isolation}"));
     Ok((docker, pool))
 }

@@ -44,9 +44,10 @@ async fn only_allowed_images_are_stored_and_one_that_cannot_be_had_gives_no_scor
     refusal(&fleet, &format!("{}/other:1", registry.address)).await;
     fleet.post("/configs", &config("lab", &image)).await;
     fleet.post("/configs", &config("mistyped", &image.replace("lab:1", "lab:2"))).await;
-    for (name, login, fault) in
-        [("lab", "/nowhere", "platform"), ("mistyped", &registry.login, "assignment")]
-    {
+    for (name, login, fault) in [
+        ("lab", "/nowhere", "platform"),
+        ("mistyped", &registry.login_among_others(), "assignment"),
+    ] {
         let mut worker = fleet.worker(&[("DOCKER_CONFIG", login)]).await;
         let result = fleet.submit(&submission_to(name)).await.result().await;
         assert_eq!(

@@ -44,6 +44,13 @@ impl Registry {
         self.files.write("config.json", login.to_string());
     }
 
+    /// Returns a folder for `DOCKER_CONFIG` that has this login only as the second of several files.
+    pub fn login_among_others(&self) -> String {
+        self.files.write("several/logins/0.json", r#"{"auths": {}}"#);
+        self.files.write("several/logins/1.json", self.files.read("config.json"));
+        format!("{}/several", self.login)
+    }
+
     /// Pushes the Python image with a file `/name`, and leaves no copy of it on this machine.
     pub async fn add(&self, name: &str) -> String {
         let image = format!("{}/{name}:1", self.address);

@@ -157,7 +157,7 @@ impl Fetcher {
         Ok(())
     }
 
-    fn is_present(&self, image: &str) -> bool {
+    pub fn is_present(&self, image: &str) -> bool {
         self.lock().present.contains_key(image)
     }
 

@@ -1,5 +1,9 @@
 //! Pulls images with the credentials that the `docker` command would use, and takes their names apart.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::Path;
+
 use bollard::Docker;
 use bollard::auth::DockerCredentials;
 use bollard::errors::Error;
@@ -35,6 +39,7 @@ pub(super) fn is_unknown(error: &anyhow::Error) -> bool {
 fn credentials_for(registry: String) -> Option<DockerCredentials> {
     use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, NoCredentialConfigured};
     let found = docker_credential::get_credential(&registry);
+    let found = found.or_else(|error| from_further_files(&registry).ok_or(error));
     let mut credentials = DockerCredentials { serveraddress: Some(registry), ..Default::default() };
     match found {
         Ok(DockerCredential::IdentityToken(token)) => credentials.identitytoken = Some(token),
@@ -48,6 +53,15 @@ fn credentials_for(registry: String) -> Option<DockerCredentials> {
         }
     }
     Some(credentials)
+}
+
+/// Kubernetes keeps each login in a file of its own, and these stand beside Docker's.
+fn from_further_files(registry: &str) -> Option<DockerCredential> {
+    let folder = Path::new(&std::env::var_os("DOCKER_CONFIG")?).join("logins");
+    let files = BTreeSet::from_iter(folder.read_dir().ok()?.flatten().map(|entry| entry.path()));
+    let read =
+        |path| docker_credential::get_credential_from_reader(File::open(path).ok()?, registry).ok();
+    files.into_iter().find_map(read)
 }
 
 fn registry_of(image: &str) -> &str {

@@ -54,7 +54,7 @@ impl Drop for Container {
     }
 }
 
-async fn is_gone_soon(docker: &Docker, id: &str) -> bool {
+pub(super) async fn is_gone_soon(docker: &Docker, id: &str) -> bool {
     let mut wait =
         docker.wait_container(id, Some(WaitContainerOptions { condition: "removed".into() }));
     match tokio::time::timeout(SELF_REMOVAL, wait.next()).await {

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use gradefleet_fleet::settings::{self, Isolation};
 use gradefleet_fleet::status::{IsolationInUse, IsolationMode};
 
 use super::Host;
 use super::layer::Layer;
 use super::session::Session;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "sandbox.isolation is nested, which this Docker does not allow, so set it to auto or fresh"
+)]
+pub(crate) struct NestingRefused;
 
 /// Returns the choice if the settings make it without a trial.
 pub(super) fn fixed_by(settings: &settings::Sandbox) -> Option<IsolationInUse> {
@@ -30,17 +35,20 @@ pub(super) async fn choose(
     folder_mb: u64,
 ) -> anyhow::Result<(IsolationInUse, Session)> {
     let nested = Session::start(host, layer, folder_mb, IsolationMode::Nested).await;
+    let is_asked_for = host.settings.isolation == Isolation::Nested;
     let (reason, session) = match nested {
-        _ if host.settings.isolation == Isolation::Nested => {
-            let remedy = "sandbox.isolation is nested, which this Docker does not allow, \
-                          so set it to auto or fresh";
-            ("sandbox.isolation asks for it".into(), nested.context(remedy)?)
-        }
+        Ok(session) if is_asked_for => ("sandbox.isolation asks for it".into(), session),
         Ok(session) => ("this Docker allows it".into(), session),
-        Err(error) => (
-            format!("a nested sandbox did not start: {}", crate::docker::first_line(&error)),
-            Session::start(host, layer, folder_mb, IsolationMode::Fresh).await?,
-        ),
+        Err(error) => {
+            let fresh = Session::start(host, layer, folder_mb, IsolationMode::Fresh).await?;
+            if is_asked_for {
+                return Err(error.context(NestingRefused));
+            }
+            (
+                format!("a nested sandbox did not start: {}", crate::docker::first_line(&error)),
+                fresh,
+            )
+        }
     };
     Ok((IsolationInUse { mode: session.mode, reason }, session))
 }

@@ -10,6 +10,7 @@ mod layer;
 mod link;
 mod messages;
 mod podman;
+mod proof;
 mod relay;
 mod renewable;
 mod session;
@@ -32,7 +33,9 @@ use gradefleet_fleet::status::IsolationInUse;
 
 pub(crate) use self::host::{ChosenIsolation, ContainerCounts};
 use self::host::{ContainerKind, Host, StartingSession, unavailable};
+pub(crate) use self::isolation::NestingRefused;
 pub use self::layer::AGENT;
+use self::proof::ProvedImages;
 use self::renewable::RenewableSandbox;
 use self::warm_pools::WarmPools;
 use crate::docker::{self, Daemon, Unreachable};
@@ -47,6 +50,7 @@ const EVICTION_RETRY: Duration = Duration::from_secs(3);
 pub struct Pool {
     host: Arc<Host>,
     warm_pools: Arc<WarmPools>,
+    proved: ProvedImages,
 }
 
 impl Pool {
@@ -61,7 +65,7 @@ impl Pool {
         }
         let host = Arc::new(Host::new(docker, &daemon, settings));
         let warm_pools = WarmPools::new(host.clone(), warm, settings.worker.slots.get());
-        Ok(Self { warm_pools: Arc::new(warm_pools), host })
+        Ok(Self { warm_pools: Arc::new(warm_pools), host, proved: ProvedImages::default() })
     }
 
     /// Chooses the isolation now, with a sandbox of this kind if that takes a trial. A trial that
@@ -104,6 +108,11 @@ impl Pool {
         let image =
             needed.image.as_ref().filter(|it| !self.host.settings.allowed_images.allows(it))?;
         Some(PlatformError::Refused(format!("sandbox.allowed_images does not allow {image}")))
+    }
+
+    /// Has a language's image fetched again when it is next needed.
+    pub(crate) fn forget_image(&self, image: &str) {
+        self.host.images.forget(image);
     }
 
     pub(crate) fn chosen_isolation(&self) -> ChosenIsolation {

@@ -19,7 +19,7 @@ use gradefleet_engine::platform::{
 use gradefleet_fleet::status::IsolationMode;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::container::Container;
+use super::container::{Container, is_gone_soon};
 use super::layer::Layer;
 use super::link::{self, Replies, Requests};
 use super::messages::{collect, end_of, run_request, serve_request, state_of, write_request};
@@ -94,6 +94,13 @@ impl Session {
         // The next program's limit would grow by this much, and shrink when the kernel frees it.
         ensure!(self.stored_bytes <= MAX_RESIDUE_BYTES, "the kernel still holds memory for it");
         Ok(())
+    }
+
+    /// Ends the session, and waits a moment for its container to go.
+    pub async fn close(self) {
+        let (docker, id) = (self.container.host.docker.clone(), self.container.id.clone());
+        drop(self);
+        is_gone_soon(&docker, &id).await;
     }
 
     pub fn is_alive(&mut self) -> bool {
