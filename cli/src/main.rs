@@ -1,24 +1,37 @@
 //! The `gradefleet` binary. It parses the command line, and runs a service or a command.
+//!
+//! What needs sandboxes or the fleet's servers is built only on Linux.
+
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, unused_imports, reason = "Linux's commands use the rest")
+)]
 
 mod assignment;
 mod audit;
 mod author;
 mod cancel;
 mod client;
-mod dead_letters;
-mod doctor;
 mod erase;
 mod export;
+#[cfg(target_os = "linux")]
 mod grade;
 mod grades;
 mod handin;
+mod help;
+#[cfg(target_os = "linux")]
 mod images;
 mod lms_times;
-mod probe;
+#[cfg(target_os = "linux")]
+mod operator;
 mod regrade;
 mod report;
 mod roster;
 mod sheet;
+#[cfg(target_os = "linux")]
+mod signals;
+#[cfg(all(target_env = "gnu", target_os = "linux", target_feature = "crt-static"))]
+mod static_libc;
 mod status;
 mod submissions;
 mod submit;
@@ -30,15 +43,10 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use gradefleet_dispatcher::dead_letters::DeadLetters;
-use gradefleet_engine::assignment::Rules;
+use clap::{CommandFactory, Parser, Subcommand};
 use gradefleet_fleet::settings::Settings;
 use gradefleet_fleet::{schema, telemetry};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use crate::report::ExitStatus;
 
@@ -65,10 +73,13 @@ enum Command {
     /// Write a small assignment that works, to start from
     Init(author::init::Arguments),
     /// Turn a Kattis package, a Gradescope autograder or GitHub Classroom's tests into an assignment
+    #[cfg(target_os = "linux")]
     Import(author::import::Arguments),
     /// Validate an assignment, and grade its sample solutions
+    #[cfg(target_os = "linux")]
     Check(author::check::Arguments),
     /// Grade submissions on this machine, with Docker alone
+    #[cfg(target_os = "linux")]
     Grade(grade::Arguments),
     /// Store an assignment in a fleet
     Push(author::push::Arguments),
@@ -106,31 +117,40 @@ enum Command {
     Status(status::Arguments),
     /// Follow a fleet's submissions as they are graded
     Watch(watch::Arguments),
-    /// Check Docker, the images, RabbitMQ and Redis, and say how to mend what is wrong
-    Doctor(doctor::Arguments),
-    /// Ask the service at telemetry.listen how it is, for a container's health check
-    Probe(probe::Arguments),
-    /// Serve the HTTP API and queue what it accepts
-    Dispatcher,
-    /// Grade requests from the queue
-    Worker,
-    /// Show and resend the requests that a fleet gave up
-    DeadLetters(dead_letters::Arguments),
-    /// Show and retry the webhook calls that a fleet still owes
-    #[command(subcommand)]
-    Webhooks(webhooks::Command),
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Operator(operator::Command),
     /// Print a JSON Schema
     Schema {
         #[arg(value_parser = schema::DOCUMENTS.map(|(name, _)| name))]
         name: String,
     },
-    /// Manage the sandbox images
-    #[command(subcommand)]
-    Images(images::Command),
+    /// Print a script with which a shell completes these commands
+    Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command into a folder
+    #[command(hide = true)]
+    ManualPages { folder: PathBuf },
+}
+
+impl Command {
+    /// Returns the name of the service that the command runs, and whether it must refuse doubtful settings.
+    fn role(&self) -> (Option<&'static str>, bool) {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Operator(command) => (command.service(), command.is_strict()),
+            _ => (None, false),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    #[cfg(all(target_env = "gnu", target_os = "linux", target_feature = "crt-static"))]
+    static_libc::use_built_in_lookups();
+    parse_and_run()
 }
 
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn parse_and_run() -> ExitCode {
     run(Arguments::parse()).await.unwrap_or_else(|error| {
         // A broken pipe only means that a reader such as `head` has had enough.
         if error.downcast_ref().map(std::io::Error::kind) != Some(ErrorKind::BrokenPipe) {
@@ -141,13 +161,8 @@ async fn main() -> ExitCode {
 }
 
 async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCode> {
-    let service = match command {
-        Command::Dispatcher => Some("dispatcher"),
-        Command::Worker => Some("worker"),
-        _ => None,
-    };
-    // Nobody may be watching a service start, and `doctor` must judge as a service would.
-    let settings = if service.is_some() || matches!(command, Command::Doctor(_)) {
+    let (service, is_strict) = command.role();
+    let settings = if is_strict {
         Settings::load(config.as_deref())?
     } else {
         Settings::load_leniently(config.as_deref(), |warning| eprintln!("gradefleet: {warning}"))?
@@ -160,14 +175,16 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<ExitCod
 }
 
 async fn run_command(command: Command, settings: Settings) -> anyhow::Result<ExitCode> {
-    let rules = Rules::new(settings.limits);
     match command {
+        #[cfg(target_os = "linux")]
         Command::Grade(arguments) => return Ok(grade::run(arguments, settings).await?.into()),
         Command::Submit(arguments) => {
             return Ok(submit::run(arguments, settings.languages).await?.into());
         }
         Command::Init(arguments) => author::init::run(arguments, settings.languages)?,
+        #[cfg(target_os = "linux")]
         Command::Import(arguments) => author::import::run(arguments, settings).await?,
+        #[cfg(target_os = "linux")]
         Command::Check(arguments) => {
             return Ok(author::check::run(arguments, settings).await?.into());
         }
@@ -188,43 +205,13 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Audit(arguments) => audit::run(arguments).await?,
         Command::Status(arguments) => status::run(arguments).await?,
         Command::Watch(arguments) => watch::run(arguments).await?,
-        Command::Doctor(arguments) => return Ok(doctor::run(arguments, &settings).await?),
-        Command::Probe(arguments) => return Ok(probe::run(arguments, &settings).await),
-        Command::Dispatcher => {
-            // Each client that follows a trail is an open file, and many systems start with 1,024.
-            let files = getrlimit(Resource::Nofile);
-            let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
-            let listener = gradefleet_dispatcher::listen(&settings).await?;
-            gradefleet_dispatcher::serve(listener, settings, rules, stop_signal()?).await?;
-        }
-        Command::Worker => gradefleet_worker::serve(settings, rules, stop_signal()?).await?,
-        Command::DeadLetters(arguments) => {
-            let queue = DeadLetters::new(&settings, rules)?;
-            return Ok(dead_letters::run(arguments, queue).await?.into());
-        }
-        Command::Webhooks(command) => webhooks::run(command, &settings).await?,
+        #[cfg(target_os = "linux")]
+        Command::Operator(command) => return operator::run(command, settings).await,
         Command::Schema { name } => {
             writeln!(std::io::stdout(), "{:#}", json!(schema::named(&name, settings.languages)))?
         }
-        Command::Images(command) => images::run(command, &settings).await?,
+        Command::Completions { shell } => help::print_completions(shell, Arguments::command())?,
+        Command::ManualPages { folder } => help::write_manual_pages(&folder, Arguments::command())?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// The first signal asks a service to finish what it holds. The second ends it at once.
-fn stop_signal() -> std::io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let stop = CancellationToken::new();
-    let stopping = stop.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-            if stopping.is_cancelled() {
-                std::process::exit(1);
-            }
-            stopping.cancel();
-        }
-    });
-    Ok(stop)
 }

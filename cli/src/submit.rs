@@ -95,7 +95,7 @@ pub async fn run(arguments: Arguments, languages: Languages) -> anyhow::Result<E
         let on_entry = |entry: &Entry| trail::print_progress(entry, &mut std::io::stderr());
         report.add(handin, Ok(result_of(&client, id, on_entry).await?))?;
     }
-    Ok(report.finish()?)
+    report.finish()
 }
 
 fn user(given: Option<String>) -> anyhow::Result<String> {

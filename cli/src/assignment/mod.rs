@@ -1,5 +1,6 @@
 //! Reads an assignment from the JSON or YAML file that an instructor wrote.
 
+#[cfg(target_os = "linux")]
 mod building;
 mod includes;
 mod integers;

@@ -20,6 +20,7 @@ use serde_json::value::RawValue;
 use super::assets;
 use crate::assignment::{Document, print_warnings};
 use crate::client::{Address, Client};
+#[cfg(target_os = "linux")]
 use crate::grade::read_assignment;
 use crate::report::{as_argument, one_line};
 
@@ -57,12 +58,21 @@ pub async fn run(arguments: Arguments, settings: &Settings) -> anyhow::Result<()
             document.json.len() <= MAX_REQUEST_BYTES,
             "with its files it is larger than 15 MiB: give large files as assets"
         );
+        #[cfg(target_os = "linux")]
         let document = push_images(document, arguments.registry).await?;
         push_assignment(&client, &assets::push(document, &client).await?, settings).await
     };
     Ok(writeln!(io::stdout(), "{}", pushed.await.context(file)?)?)
 }
 
+#[cfg(not(target_os = "linux"))]
+async fn read_assignment(path: &std::path::Path, _: &Settings) -> anyhow::Result<Document> {
+    let document = Document::read(path)?;
+    ensure!(document.recipes.is_empty(), "it has an image of its own, which only Linux can build");
+    Ok(document)
+}
+
+#[cfg(target_os = "linux")]
 async fn push_images(document: Document, registry: Option<String>) -> anyhow::Result<Document> {
     if document.recipes.is_empty() {
         return Ok(document);

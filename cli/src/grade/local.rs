@@ -85,7 +85,7 @@ impl Local {
             return grade_in(&WithoutDocker).await;
         }
         let pool = self.open_pool(reader, handins).await?;
-        let interrupt = crate::stop_signal()?;
+        let interrupt = crate::signals::stop_signal()?;
         let graded = tokio::select! {
             () = interrupt.cancelled() => Err(anyhow::anyhow!("interrupted")),
             graded = grade_in(&pool) => graded,

@@ -40,5 +40,5 @@ pub async fn run(arguments: Arguments, settings: Settings) -> anyhow::Result<Exi
     let handins = reader.handins(arguments.submissions)?;
     let mut report = Report::new(arguments.report, &local.assignment.parsed.external_id);
     local.grade(&reader, &handins, |handin, detail| report.add(handin, detail)).await?;
-    Ok(report.finish()?)
+    report.finish()
 }

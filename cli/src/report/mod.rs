@@ -1,6 +1,7 @@
 //! Prints the results of `grade` and `submit`, and decides their exit status.
 
 mod github;
+mod job_files;
 pub mod table;
 mod terminal;
 pub mod trail;
@@ -32,6 +33,8 @@ pub struct Options {
     /// Exit with status 1 if a score is below this
     #[arg(long, value_name = "SCORE", value_parser = score)]
     fail_under: Option<f64>,
+    #[command(flatten)]
+    job: job_files::JobFiles,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -109,6 +112,8 @@ pub struct Report {
     /// Paragraphs that are printed after the table.
     remarks: Vec<String>,
     annotations: Vec<String>,
+    /// The reply of the last hand-in, if it was graded and the job's files need it.
+    last_detail: Option<String>,
     exit_status: ExitStatus,
 }
 
@@ -125,6 +130,7 @@ impl Report {
             scores: Scores::new(),
             remarks,
             annotations,
+            last_detail: None,
             exit_status: ExitStatus::Success,
         }
     }
@@ -133,6 +139,7 @@ impl Report {
     /// why there is none.
     pub fn add(&mut self, handin: &Handin, detail: anyhow::Result<String>) -> anyhow::Result<()> {
         let (name, path, format) = (one_line(&handin.name), &handin.path, self.options.format);
+        self.last_detail = detail.as_ref().ok().filter(|_| self.options.job.are_wanted()).cloned();
         let detail = match detail {
             Ok(detail) => detail,
             Err(error) => {
@@ -179,11 +186,13 @@ impl Report {
         Ok(())
     }
 
-    pub fn finish(self) -> io::Result<ExitStatus> {
+    pub fn finish(self) -> anyhow::Result<ExitStatus> {
+        let parts = [self.scores.to_string()].into_iter().chain(self.remarks.iter().cloned());
+        let overview = Vec::from_iter(parts).join("\n\n");
         if self.options.format != Format::Json {
-            let parts = [self.scores.to_string()].into_iter().chain(self.remarks.iter().cloned());
-            self.print(&format!("\n{}", Vec::from_iter(parts).join("\n\n")))?;
+            self.print(&format!("\n{overview}"))?;
         }
+        self.options.job.append(&overview, self.last_detail.as_deref())?;
         self.annotations.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
         Ok(self.exit_status)
     }

@@ -56,4 +56,5 @@ pub use self::input::{json, language, limits, shell};
 pub use self::platform::prompt;
 pub use self::setup::checker;
 pub use self::text::locale;
+pub use self::text::markdown::fenced;
 pub use self::text::words::without_terminal_codes;

@@ -3,7 +3,6 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -41,7 +40,7 @@ impl<'a> Scratch<'a> {
         for folder in &tree.repositories {
             let objects = line(tree.git_in(folder).args(["rev-parse", "--git-path", "objects"]))?;
             let objects = tree.top.join(folder).join(objects).canonicalize()?;
-            alternates.extend([objects.as_os_str().as_bytes(), b"\n"].concat());
+            alternates.extend([objects.as_os_str().as_encoded_bytes(), b"\n"].concat());
         }
         fs::write(scratch.repository.path().join("objects/info/alternates"), alternates)?;
         Ok(scratch)
@@ -67,14 +66,16 @@ impl<'a> Scratch<'a> {
         new: impl Iterator<Item = &'p Path>,
     ) -> anyhow::Result<Vec<Difference>> {
         let record = |TreeEntry { mode, id, path }: &TreeEntry| {
-            [format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+            [format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"]
+                .concat()
         };
         let records = Vec::from_iter(old.iter().flat_map(record));
         output_for(self.git().args(["update-index", "-z", "--index-info"]), &records)?;
         let old_tree = line(self.git().args(["write-tree", "--missing-ok"]))?;
         output(self.git().args(["read-tree", "--empty"]))?;
         let paths =
-            Vec::from_iter(new.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"])).concat();
+            Vec::from_iter(new.flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]))
+                .concat();
         output_for(
             self.git().args(["update-index", "--add", "--remove", "-z", "--stdin"]),
             &paths,

@@ -1,13 +1,13 @@
 //! Lists the files of a working tree and its submodules, both as they are and at an earlier commit.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
+
+use bstr::ByteSlice;
 
 use super::command::{git_in, line, output};
 
@@ -46,7 +46,7 @@ impl<'a> Tree<'a> {
                 .map(|entry| (entry.mode == SUBMODULE_MODE, entry.path));
             // Git lists an untracked repository as a folder, and says nothing of what is in it.
             let untracked = names(&untracked)
-                .map(|name| (name.ends_with(b"/"), folder.join(OsStr::from_bytes(name))));
+                .map(|name| (name.ends_with(b"/"), folder.join(name.to_path_lossy())));
             for (is_repository, path) in tracked.chain(untracked) {
                 // A path with a merge conflict is listed several times.
                 let is_new = !tree.listed.contains(&path);
@@ -119,7 +119,7 @@ fn records(printed: &[u8], id_field: usize, folder: &Path) -> impl Iterator<Item
     names(printed).filter_map(move |record| {
         let tab = record.iter().position(|&byte| byte == b'\t')?;
         let fields = Vec::from_iter(str::from_utf8(&record[..tab]).ok()?.split(' '));
-        let path = folder.join(OsStr::from_bytes(&record[tab + 1..]));
+        let path = folder.join(record[tab + 1..].to_path_lossy());
         Some(TreeEntry { mode: fields[0].into(), id: (*fields.get(id_field)?).into(), path })
     })
 }

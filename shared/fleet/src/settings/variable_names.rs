@@ -15,9 +15,9 @@ const WILDCARD: &str = "*";
 
 /// Returns a message for each misspelt variable. It omits the value, which may be a secret.
 pub(super) fn misspellings(variables: &[(String, String)]) -> Vec<String> {
-    let generator = SchemaSettings::default().with(|schema| schema.inline_subschemas = true);
-    let schema = generator.into_generator().into_root_schema_for::<Settings>();
-    let patterns = name_patterns(schema.as_value(), &[]);
+    let variable =
+        |name: String| format!("{PREFIX}{}", name.replace('.', "__").to_ascii_uppercase());
+    let patterns = Vec::from_iter(Settings::names().into_iter().map(variable));
     let message = |name: &str| {
         // The case of a variable's name does not matter to the loader.
         let given = name.to_ascii_uppercase();
@@ -29,16 +29,23 @@ pub(super) fn misspellings(variables: &[(String, String)]) -> Vec<String> {
     set.filter_map(|(name, _)| message(name)).collect()
 }
 
-/// Lists the variable of each setting in the section at `path`.
-fn name_patterns(schema: &Value, path: &[&str]) -> Vec<String> {
+impl Settings {
+    /// Lists each setting by its dotted name, with `*` for a part that the operator chooses.
+    pub fn names() -> Vec<String> {
+        let generator = SchemaSettings::default().with(|schema| schema.inline_subschemas = true);
+        names_within(generator.into_generator().into_root_schema_for::<Self>().as_value(), &[])
+    }
+}
+
+fn names_within(schema: &Value, path: &[&str]) -> Vec<String> {
     let named = schema["properties"].as_object().into_iter().flatten();
     let named = named.map(|(key, child)| (key.as_str(), child));
     let any_key = schema.get("additionalProperties").filter(|child| child.is_object());
     let children = Vec::from_iter(named.chain(any_key.map(|child| (WILDCARD, child))));
     if children.is_empty() {
-        return vec![format!("{PREFIX}{}", path.join("__").to_ascii_uppercase())];
+        return vec![path.join(".")];
     }
-    let descend = |(key, child)| name_patterns(child, &[path, &[key]].concat());
+    let descend = |(key, child)| names_within(child, &[path, &[key]].concat());
     children.into_iter().flat_map(descend).collect()
 }
 
