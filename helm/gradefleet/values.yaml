@@ -2,21 +2,33 @@
 fullnameOverride: ""
 
 image:
-  # No image is published. This name is the one that `make image` builds, so it is found only on
-  # nodes that it was loaded into. Otherwise push the image, and name it here.
+  # A chart that `make publish` has packed names its registry here. In the source this is the name
+  # that `make image` builds, which is found only on nodes that it was loaded into.
   repository: gradefleet
-  # The default is the chart's appVersion. A tag may end in a digest: 0.1.0@sha256:...
+  # The default is the chart's appVersion. A tag may end in a digest: 0.2.0@sha256:...
   tag: ""
   pullPolicy: IfNotPresent
-# Secrets with which nodes pull any image of the chart: [{name: registry}]
+# Where the sandbox images are that a packed chart pins by digest. Change it for a mirror. If it is
+# empty, workers build their images.
+sandboxRegistry: ""
+# Secrets with which nodes pull the chart's images, and workers those of sandboxes: [{name: registry}]
 imagePullSecrets: []
+
+# An HTTP proxy for dispatchers, workers and their sidecars. A container that has a proxy's variable
+# in its extraEnv takes none from here.
+proxy:
+  # Such as http://proxy.example.org:3128
+  url: ""
+  # Further hosts and domains to reach directly, beside loopback, .svc and .cluster.local.
+  except: []
 
 # Where dispatchers and workers listen. In a cluster with IPv6, make it "[::]".
 listenAddress: 0.0.0.0
 
 # Any setting from docs/operator/settings.md may go here, nested as in the TOML file. They apply to
 # dispatchers and workers alike, and a change replaces their pods. Settings that other values decide
-# are refused here, and so are secrets: give those as variables, in extraEnv or extraEnvFrom.
+# are refused here, and so are unknown ones and secrets. Give a secret as a variable, in extraEnv
+# or extraEnvFrom.
 settings:
   log:
     format: json
@@ -49,14 +61,17 @@ dispatcher:
   replicas: 2
   # How many a node drain may take at once, as a number or a percentage. null makes no budget.
   maxUnavailable: 1
+  # The Deployment's strategy, such as {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}.
+  strategy: {}
   # How long a stopping dispatcher may take to finish its requests.
   terminationGracePeriodSeconds: 120
   service:
     type: ClusterIP
     port: 80
     annotations: {}
+  # The default request of memory is twice settings.http.memory_mb.
   resources:
-    requests: {cpu: 100m, memory: 128Mi}
+    requests: {cpu: 100m}
     limits: {memory: 1Gi}
   # The values from here to the end of this section go into the pod or its container as they are.
   # The other sections take them too.
@@ -90,6 +105,8 @@ worker:
   lanes: [interactive, bulk]
   # How many workers a node drain may take at once. null makes no budget.
   maxUnavailable: 25%
+  # The Deployment's strategy. On full nodes, a rollout needs maxUnavailable above 0.
+  strategy: {}
   # How long a stopping worker may take to finish its jobs. It must be a minute more than
   # settings.limits.submission_s, more than settings.limits.job_s, and less than
   # rabbitmq.consumerTimeoutSeconds.
@@ -99,22 +116,30 @@ worker:
   # false gives the pod a user namespace, which Sysbox needs under containerd.
   hostUsers: true
   docker:
-    # A Docker outside the pod, in place of the sidecar: tcp://HOST:2376
+    # Where the chart runs Docker. The values under `sidecar` apply to it in either place.
+    #   node     One on each node, which keeps its images, so that a new pod grades within seconds.
+    #   sidecar  One in each pod, which fetches its images anew.
+    #   auto     node for a new `helm install` with no host, runtimeClassName or user namespace,
+    #            and otherwise what the fleet has had. `helm template` takes sidecar.
+    placement: auto
+    # The folder in which a node keeps its Docker's images and socket.
+    nodeFolder: /var/lib/gradefleet
+    # A Docker of your own, in place of the chart's: tcp://HOST:2376
     host: ""
     # The Secret with which to reach that host. Its keys are ca.crt, tls.crt and tls.key.
     tlsSecret: ""
     # A kubernetes.io/dockerconfigjson Secret, with which the worker pulls the images of languages
-    # and of assignments.
+    # and of assignments. It comes before imagePullSecrets.
     pullSecret: ""
     sidecar:
       image: docker:29-dind
       # true, false, or auto: privileged unless there is a runtimeClassName.
       privileged: auto
-      # What the sidecar requests for each slot. Raise memoryMi if assignments ask for more than
-      # the default 512 MiB.
+      # What a pod requests for each slot. With auto, that is settings.sandbox.cpus, and 320 MiB
+      # more than settings.limits.max_memory_mb if you set it, or else than a program's usual 512.
       requestsPerSlot:
-        milliCpu: 750
-        memoryMi: 768
+        milliCpu: auto
+        memoryMi: auto
       # These are merged over the requests for the slots. A limit may not bind the sandboxes: see
       # docs/operator/kubernetes.md.
       resources:
@@ -122,7 +147,7 @@ worker:
       # The most that images may take of the node's disk. Assignments' images get half of it,
       # unless settings.sandbox.image_cache_mb is given.
       storageLimit: 20Gi
-      # More arguments and variables for dockerd, such as --registry-mirror=URL or HTTPS_PROXY.
+      # More arguments and variables for dockerd, such as --registry-mirror=URL.
       extraArgs: []
       extraEnv: []
       # The sidecar can mount the worker's extraVolumes, such as a registry's certificate authority
@@ -147,7 +172,7 @@ autoscaling:
   keda:
     # Scales workers by the jobs that wait or run in their lanes. It needs KEDA 2.
     enabled: false
-    # With 0, the first submission waits for a pod and its sandbox images.
+    # With 0, the first submission waits for a pod to start.
     minReplicas: 1
     maxReplicas: 10
     # Jobs for each slot before a pod is added. 1 aims for no waiting at all.
@@ -156,6 +181,8 @@ autoscaling:
     pollingInterval: 10
     # Seconds without a job before the last worker goes, if minReplicas is 0.
     cooldownPeriod: 600
+    # How many workers run while KEDA cannot read the queue, such as {failureThreshold: 3, replicas: 4}.
+    fallback: {}
     # The HorizontalPodAutoscaler's behavior.
     behavior:
       scaleDown:
@@ -165,8 +192,8 @@ rabbitmq:
   # Runs a single node. false uses a server of your own.
   enabled: true
   # For a server of your own, a Secret with the key url (amqp:// or amqps://).
-  # For the chart's, one with username and password, in letters, digits and "-._~", which count
-  # only when the volume is new. Without it they are generated.
+  # For the chart's, one with username and password, in letters, digits and "-._~". Without it they
+  # are generated. With the key keda-password, it also has a user keda, who can only watch.
   # With KEDA, either also needs management-url: http[s]://USER:PASSWORD@FULL_HOST_NAME:PORT[/VHOST]
   existingSecret: ""
   # How long a job may stay unacknowledged. For a server of your own, state its consumer_timeout.
@@ -253,8 +280,8 @@ ingress:
   host: ""
   # The Secret with the host's certificate. Without it, tokens travel in the clear.
   tlsSecret: ""
-  # The controller must take bodies of 15 MiB, or of settings.assets.max_mb if there is an asset
-  # store, and must not buffer event streams.
+  # The controller must take bodies of 64 MiB, or of settings.assets.max_mb if there is an asset
+  # store, and must not buffer event streams. examples/production.yaml says so to ingress-nginx.
   annotations: {}
 
 networkPolicy:

@@ -1,15 +1,7 @@
 # A pool for each lane on nodes of their own, scaled by KEDA, behind an ingress and monitored.
-image:
-  repository: registry.example.org/gradefleet
-
+# It is meant for a chart that `make publish` has packed, which names its own images.
 settings:
   sandbox:
-    images:
-      python: registry.example.org/sandbox-python:1
-      node: registry.example.org/sandbox-node:1
-      java: registry.example.org/sandbox-java:1
-      cpp: registry.example.org/sandbox-cpp:1
-      c: registry.example.org/sandbox-cpp:1
     allowed_images: [registry.example.org/courses/*]
   assets:
     s3: {bucket: grader-assets, region: eu-west-1}
@@ -45,6 +37,7 @@ worker:
   tolerations:
     - {key: workload, value: grading, effect: NoSchedule}
   docker:
+    placement: node
     pullSecret: sandbox-registry
 
 workerPools:
@@ -63,6 +56,12 @@ ingress:
   enabled: true
   host: grader.example.org
   tlsSecret: grader-tls
+  className: nginx
+  annotations:
+    # Without these, it refuses bodies above 1 MB, and holds back event streams.
+    nginx.ingress.kubernetes.io/proxy-body-size: 2048m
+    nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffering: "off"
 
 monitoring:
   serviceMonitor:

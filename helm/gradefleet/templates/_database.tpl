@@ -19,8 +19,7 @@ Under `helm upgrade --reuse-values` from the first release, there are no postgre
   {{- $namespace := .Release.Namespace }}
   {{- $prefix := include "gradefleet.fullname" . }}
   {{- $hasRun := or .Release.IsUpgrade (lookup "apps/v1" "Deployment" $namespace (print $prefix "-dispatcher")) (lookup "v1" "Secret" $namespace (print $prefix "-redis")) }}
-  {{- /* A cluster answers with a list even if it is empty. `helm template` answers with nothing. */}}
-  {{- $isNew := and (not $hasRun) (lookup "apps/v1" "StatefulSet" $namespace "") }}
+  {{- $isNew := and (not $hasRun) (include "gradefleet.seesCluster" .) }}
   {{- if or $isNew (lookup "apps/v1" "StatefulSet" $namespace (print $prefix "-postgresql")) }}
     {{- $mode = "bundled" }}
   {{- end }}

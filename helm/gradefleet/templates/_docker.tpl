@@ -1,5 +1,14 @@
 {{/* These templates connect a worker to Docker. Each takes a pool, unless it says otherwise. */}}
 
+{{/* What the placement `auto` stands for: node for a new release, and otherwise what the release has had. Takes the root. */}}
+{{- define "gradefleet.docker.usualPlacement" -}}
+{{- $isOnNode := and .Release.IsInstall (include "gradefleet.seesCluster" .) }}
+{{- range (lookup "apps/v1" "DaemonSet" .Release.Namespace "").items }}
+  {{- if hasPrefix (include "gradefleet.name" (list $ "docker")) .metadata.name }}{{ $isOnNode = true }}{{ end }}
+{{- end }}
+{{- empty $isOnNode | ternary "sidecar" "node" }}
+{{- end }}
+
 {{- define "gradefleet.docker.socket" -}}
 unix:///run/sidecar/docker.sock
 {{- end }}
@@ -23,8 +32,21 @@ unix:///run/sidecar/docker.sock
 {{- end }}
 {{- end }}
 
+{{/* Renders the volume of that name, in the pool's folder on the node. Takes a list of the root, a pool and the name. */}}
+{{- define "gradefleet.docker.nodeVolume" -}}
+{{- $own := index . 1 -}}
+- name: {{ last . }}
+  hostPath:
+    path: {{ list ($own.docker.nodeFolder | default "/var/lib/gradefleet") (first .).Release.Namespace (include "gradefleet.name" (list (first .) $own.name)) (last .) | join "/" | quote }}
+    type: DirectoryOrCreate
+{{- end }}
+
+{{/* Renders a worker pod's volumes. Takes a list of the root and a pool. */}}
 {{- define "gradefleet.docker.volumes" -}}
-{{- if .docker.host -}}
+{{- with last . }}
+{{- if .onNode -}}
+{{ include "gradefleet.docker.nodeVolume" (append $ "docker-socket") }}
+{{- else if .docker.host -}}
 - name: docker-tls
   secret:
     secretName: {{ .docker.tlsSecret | quote }}
@@ -38,41 +60,70 @@ unix:///run/sidecar/docker.sock
 - name: docker-data
   emptyDir: {sizeLimit: {{ .docker.sidecar.storageLimit }}}
 {{- end }}
-{{- with include "gradefleet.docker.pullSecret" . }}
-- name: docker-credentials
-  secret:
-    secretName: {{ quote . }}
-    items:
-      - {key: .dockerconfigjson, path: config.json}
 {{- end }}
 {{- end }}
 
-{{/* Earlier values name the Secret under the sidecar, where it has no effect on another host. */}}
-{{- define "gradefleet.docker.pullSecret" -}}
-{{ .docker.pullSecret | default (empty .docker.host | ternary .docker.sidecar.pullSecret "") | default "" }}
+{{/* Renders the sources of the files with which a worker pulls. Takes a list of the root and a pool. */}}
+{{- define "gradefleet.docker.logins" -}}
+{{- $docker := (last .).docker }}
+{{- /* Earlier values name the Secret under the sidecar, where it has no effect on another host. */}}
+{{- with $docker.pullSecret | default (empty $docker.host | ternary $docker.sidecar.pullSecret "") }}
+- secret: {name: {{ quote . }}, items: [{key: .dockerconfigjson, path: config.json}]}
+{{- end }}
+{{- /* A node passes over one of these that is missing or of the older type, and so does the worker. */}}
+{{- range $place, $secret := (first .).Values.imagePullSecrets }}
+- secret: {name: {{ quote $secret.name }}, optional: true, items: [{key: .dockerconfigjson, path: logins/{{ $place }}.json}]}
+{{- end }}
 {{- end }}
 
 {{/* The sidecar's storageLimit in MiB. */}}
 {{- define "gradefleet.docker.storageMb" -}}
-{{- $limit := .docker.sidecar.storageLimit | default "20Gi" }}
-{{- $bytes := regexFind "^[0-9.]+" $limit | float64 }}
-{{- range regexFind "[KMGT]" (upper $limit) | get (dict "K" 1 "M" 2 "G" 3 "T" 4) | until }}
-  {{- $bytes = hasSuffix "i" $limit | ternary 1024 1000 | mulf $bytes }}
-{{- end }}
-{{- div (int64 $bytes) 1048576 }}
+{{ include "gradefleet.mebibytes" (.docker.sidecar.storageLimit | default "20Gi") }}
 {{- end }}
 
-{{/* As a native sidecar, Docker is up before the worker starts and stays until it has drained. */}}
-{{- define "gradefleet.docker.sidecar" -}}
+{{/* What a pod's sandboxes need, as JSON with milliCpu and memoryMi. Takes a list of the root and a pool. */}}
+{{- define "gradefleet.docker.room" -}}
+{{- $settings := (first .).Values.settings | default dict }}
+{{- /* A slot needs its program's memory, and up to 320 MiB for its files. */}}
+{{- $perSlot := dict
+  "milliCpu" (($settings.sandbox).cpus | default 1 | mulf 1000 | ceil)
+  "memoryMi" (($settings.limits).max_memory_mb | default 512 | add 320)
+}}
+{{- range $name, $given := (last .).docker.sidecar.requestsPerSlot }}
+  {{- if ne (toString $given) "auto" }}{{ $_ := set $perSlot $name $given }}{{ end }}
+{{- end }}
+{{- dict "milliCpu" (mul (last .).slots $perSlot.milliCpu) "memoryMi" (mul (last .).slots $perSlot.memoryMi) | toJson }}
+{{- end }}
+
+{{/* The resources of a worker's container as JSON. Without a sidecar to hold the sandboxes' room on the node, the worker does. Takes a list of the root and a pool. */}}
+{{- define "gradefleet.docker.workerResources" -}}
+{{- $resources := (last .).resources | default dict | deepCopy }}
+{{- if (last .).onNode }}
+  {{- $room := include "gradefleet.docker.room" . | fromJson }}
+  {{- $_ := set $resources "requests" (merge ($resources.requests | default dict) (dict "cpu" "0" "memory" "0")) }}
+  {{- range $amounts := list $resources.requests ($resources.limits | default dict) }}
+    {{- with $amounts.cpu }}{{ $_ := set $amounts "cpu" (printf "%dm" (include "gradefleet.millicores" . | add $room.milliCpu)) }}{{ end }}
+    {{- with $amounts.memory }}{{ $_ := set $amounts "memory" (printf "%dMi" (include "gradefleet.mebibytes" . | add $room.memoryMi)) }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- toJson $resources }}
+{{- end }}
+
+{{/* Renders Docker's container. Takes a list of the root and a pool. */}}
+{{- define "gradefleet.docker.container" -}}
+{{- $root := first . }}
+{{- $room := include "gradefleet.docker.room" . | fromJson }}
+{{- with last . }}
 {{- $own := .docker.sidecar }}
 {{- $privileged := kindIs "bool" $own.privileged | ternary $own.privileged (empty .runtimeClassName) }}
-{{- $requests := dict
-  "cpu" (printf "%dm" (mul .slots $own.requestsPerSlot.milliCpu))
-  "memory" (printf "%dMi" (mul .slots $own.requestsPerSlot.memoryMi))
--}}
+{{- $requests := dict "cpu" (printf "%dm" (int $room.milliCpu)) "memory" (printf "%dMi" (int $room.memoryMi)) }}
+{{- if .onNode }}{{ $requests = dict "cpu" "100m" "memory" "256Mi" }}{{ end }}
 - name: docker
   image: {{ $own.image | quote }}
+  {{- if not .onNode }}
+  # As a native sidecar, Docker is up before the worker starts and stays until it has drained.
   restartPolicy: Always
+  {{- end }}
   args:
     # Unless dockerd is named, the image also listens on TCP.
     - dockerd
@@ -87,6 +138,7 @@ unix:///run/sidecar/docker.sock
     {{- include "gradefleet.items" $own.extraArgs | nindent 4 }}
   env:
     {{- include "gradefleet.docker.variables" . | nindent 4 }}
+    {{- include "gradefleet.proxy" (list $root $own) | nindent 4 }}
     {{- include "gradefleet.items" $own.extraEnv | nindent 4 }}
   securityContext:
     privileged: {{ $privileged }}
@@ -109,4 +161,5 @@ unix:///run/sidecar/docker.sock
     {{- include "gradefleet.docker.mount" . | nindent 4 }}
     - {name: docker-data, mountPath: /var/lib/docker}
     {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 4 }}
+{{- end }}
 {{- end }}

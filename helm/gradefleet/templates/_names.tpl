@@ -40,13 +40,24 @@ labels:
 {{- .Values.serviceAccount.name | default $usual }}
 {{- end }}
 
-{{/* The values of each worker Deployment, as a JSON list, with its `pool` and `name` added. */}}
+{{/* This is empty under `helm template`. A cluster answers with a list even if that has no items. */}}
+{{- define "gradefleet.seesCluster" -}}
+{{ if lookup "apps/v1" "StatefulSet" .Release.Namespace "" }}true{{ end }}
+{{- end }}
+
+{{/* The values of each worker Deployment, as a JSON list, with its `pool`, `name` and `onNode` added. */}}
 {{- define "gradefleet.pools" -}}
 {{- $pools := list }}
+{{- $usual := include "gradefleet.docker.usualPlacement" . }}
 {{- range $pool, $own := .Values.workerPools | default (dict "default" dict) }}
   {{- $shared := set (deepCopy $.Values.worker) "keda" (deepCopy $.Values.autoscaling.keda) }}
   {{- $name := ternary "worker" (print "worker-" $pool) (eq $pool "default") }}
-  {{- $pools = append $pools (mergeOverwrite $shared $own (dict "pool" $pool "name" $name)) }}
+  {{- $own = mergeOverwrite $shared $own (dict "pool" $pool "name" $name) }}
+  {{- $placement := $own.docker.placement | default "auto" }}
+  {{- if eq $placement "auto" }}
+    {{- $placement = or $own.docker.host $own.runtimeClassName (not $own.hostUsers) | empty | ternary $usual "" }}
+  {{- end }}
+  {{- $pools = append $pools (set $own "onNode" (eq $placement "node")) }}
 {{- end }}
 {{- toJson $pools }}
 {{- end }}

@@ -23,6 +23,14 @@ envFrom:
 {{- end }}
 {{- end }}
 
+{{/* Renders the fields of a container that runs one short command. Takes the section whose confinement it shares. */}}
+{{- define "gradefleet.briefContainer" -}}
+{{ toYaml (pick . "securityContext") }}
+resources:
+  requests: {cpu: 10m, memory: 64Mi}
+  limits: {memory: 256Mi}
+{{- end }}
+
 {{/* Renders items to add to a list, or nothing if there are none. */}}
 {{- define "gradefleet.items" -}}
 {{ with . }}{{ toYaml . }}{{ end }}
@@ -66,6 +74,20 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{ include "gradefleet.assets.variables" . }}
 {{- end }}
 
+{{/* Renders the proxy's variables, in both spellings, since programs differ in which they read. Takes a list of the root and a section, whose extraEnv comes first. */}}
+{{- define "gradefleet.proxy" -}}
+{{- $proxy := (first .).Values.proxy | default dict }}
+{{- $isOwn := false }}
+{{- range (last .).extraEnv }}{{ if regexMatch "(?i)^(https?|no)_proxy$" .name }}{{ $isOwn = true }}{{ end }}{{ end }}
+{{- if and $proxy.url (not $isOwn) }}
+{{- $direct := concat (list "localhost" "127.0.0.1" ".svc" ".cluster.local") ($proxy.except | default list) | join "," }}
+{{- range $name, $value := dict "http_proxy" $proxy.url "https_proxy" $proxy.url "no_proxy" $direct }}
+- {name: {{ $name }}, value: {{ quote $value }}}
+- {name: {{ upper $name }}, value: {{ quote $value }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "gradefleet.mounts" -}}
 - {name: settings, mountPath: /etc/gradefleet, readOnly: true}
 - {name: tmp, mountPath: /tmp}
@@ -74,7 +96,7 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- define "gradefleet.volumes" -}}
 - name: settings
   configMap:
-    name: {{ include "gradefleet.name" (list . "settings") }}
+    name: {{ include "gradefleet.name" (list . (include "gradefleet.settingsName" .)) }}
 {{ include "gradefleet.tmp" . }}
 {{ include "gradefleet.assets.volume" . }}
 {{- end }}
@@ -110,4 +132,20 @@ labels:
   {{- merge (fromYaml (index . 1)) ($own.podLabels | default dict) | toYaml | nindent 2 }}
 annotations:
   {{- merge (dict "checksum/files" (sha256sum (last .))) ($own.podAnnotations | default dict) | toYaml | nindent 2 }}
+{{- end }}
+
+{{/* Takes a quantity, such as 1.5Gi. */}}
+{{- define "gradefleet.mebibytes" -}}
+{{- $quantity := toString . }}
+{{- $bytes := regexFind "^[0-9.]+(e\\+[0-9]+)?" $quantity | float64 }}
+{{- range regexFind "[KMGT]" (upper $quantity) | get (dict "" 0 "K" 1 "M" 2 "G" 3 "T" 4) | until }}
+  {{- $bytes = hasSuffix "i" $quantity | ternary 1024 1000 | mulf $bytes }}
+{{- end }}
+{{- div (int64 $bytes) 1048576 }}
+{{- end }}
+
+{{/* Takes a quantity, such as 250m or 1.5. */}}
+{{- define "gradefleet.millicores" -}}
+{{- $quantity := toString . }}
+{{- hasSuffix "m" $quantity | ternary 1 1000 | mulf (trimSuffix "m" $quantity) | ceil | int }}
 {{- end }}

@@ -15,6 +15,24 @@ Takes a list of the keys so far and a map.
 {{- end }}
 {{- end }}
 
+{{/* The images of languages as JSON: those of the settings, and otherwise the ones that a release has pinned. */}}
+{{- define "gradefleet.sandboxImages" -}}
+{{- $settings := .Values.settings | default dict }}
+{{- $images := ($settings.sandbox).images | default dict | deepCopy }}
+{{- range $language, $image := .Files.Get "files/sandbox-images.yaml" | fromYaml }}
+  {{- if and $.Values.sandboxRegistry (not (hasKey $images $language)) (not (get ($settings.languages | default dict) $language)) }}
+    {{- $_ := set $images $language (print $.Values.sandboxRegistry "/" $image) }}
+  {{- end }}
+{{- end }}
+{{- toJson $images }}
+{{- end }}
+
 {{- define "gradefleet.settings" -}}
-{{ include "gradefleet.toml" (list "" .Values.settings) }}
+{{- $images := dict "sandbox" (dict "images" (include "gradefleet.sandboxImages" . | fromJson)) }}
+{{- include "gradefleet.toml" (list "" (mergeOverwrite (.Values.settings | default dict | deepCopy) $images)) }}
+{{- end }}
+
+{{/* Each content gets a ConfigMap of its own, so that a pod that restarts still finds the one that it began with. */}}
+{{- define "gradefleet.settingsName" -}}
+settings-{{ include "gradefleet.settings" . | sha256sum | trunc 10 }}
 {{- end }}

@@ -63,6 +63,15 @@
   labels: {severity: warning}
   annotations:
     summary: Redis has used 75% of its maxmemory. Workers pause at 98%, and a fleet without a database refuses new work at 90%. Add memory or shorten retention.
+{{- $volumes := printf "namespace=%q, persistentvolumeclaim=~\"data-%s-(postgresql|rabbitmq|redis)-0\"" .Release.Namespace (include "gradefleet.fullname" .) }}
+- alert: GradefleetVolumeNearlyFull
+  expr: >-
+    min by (namespace, persistentvolumeclaim) (kubelet_volume_stats_available_bytes{ {{- $volumes -}} } /
+    kubelet_volume_stats_capacity_bytes{ {{- $volumes -}} }) < 0.2
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The volume {{ "{{ $labels.persistentvolumeclaim }}" }} is 80% full, and new work is refused once it is full. Enlarge its claim, or shorten retention.
 - alert: GradefleetWebhookFailing
   expr: >-
     max by (namespace, job, webhook) (gradefleet_webhook_backlog{ {{- $dispatchers }}, state="given_up"}) > 0 or

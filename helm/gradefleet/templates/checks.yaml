@@ -20,8 +20,12 @@
 {{- range $name, $webhook := $settings.webhooks }}
   {{- $_ := set $refused (printf "webhooks.%s.secrets" $name) $secret }}
 {{- end }}
-{{- range $line := include "gradefleet.settings" . | splitList "\n" }}
+{{- $names := .Files.Get "files/setting-names.txt" | trim | replace "." "\\." | replace "*" ".+" | replace "\n" "|" }}
+{{- range $line := include "gradefleet.settings" . | splitList "\n" | compact }}
   {{- $key := splitList " = " $line | first | replace "\"" "" }}
+  {{- if not (regexMatch (printf "(?i)^(%s)$" $names) $key) }}
+    {{- fail (printf "settings.%s is not a setting: docs/operator/settings.md lists them" $key) }}
+  {{- end }}
   {{- with get $refused $key }}
     {{- fail (printf "settings.%s %s" $key .) }}
   {{- end }}
@@ -69,6 +73,9 @@
   {{- end }}
   {{- if ne (empty .docker.host) (empty .docker.tlsSecret) }}
     {{- fail (printf "%s.docker.host and tlsSecret need each other: a Docker without TLS makes anyone who reaches it root" $at) }}
+  {{- end }}
+  {{- if and .onNode (or .docker.host .runtimeClassName (not .hostUsers)) }}
+    {{- fail (printf "%s.docker.placement is node, which excludes docker.host, runtimeClassName and hostUsers: false" $at) }}
   {{- end }}
   {{- if and (not .docker.host) (not .runtimeClassName) (eq (toString .docker.sidecar.privileged) "false") }}
     {{- fail (printf "%s.docker.sidecar.privileged is false, so Docker needs a runtimeClassName such as sysbox-runc" $at) }}

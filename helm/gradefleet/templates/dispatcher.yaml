@@ -1,4 +1,8 @@
-{{- $own := .Values.dispatcher }}
+{{- $own := deepCopy .Values.dispatcher }}
+{{- /* A dispatcher can use twice its budget. Without a request of its own it asks for that, within its limit. */}}
+{{- $needed := ((.Values.settings).http).memory_mb | default 320 | mul 2 }}
+{{- with (($own.resources).limits).memory }}{{ $needed = include "gradefleet.mebibytes" . | min $needed }}{{ end }}
+{{- $_ := merge $own (dict "resources" (dict "requests" (dict "memory" (printf "%dMi" $needed)))) }}
 {{- $selector := include "gradefleet.selector" (list . "dispatcher") }}
 {{- $database := .Values.postgresql | default dict }}
 apiVersion: apps/v1
@@ -7,6 +11,10 @@ metadata:
   {{- include "gradefleet.metadata" (list . "dispatcher" "dispatcher") | nindent 2 }}
 spec:
   replicas: {{ int $own.replicas }}
+  {{- with $own.strategy }}
+  strategy:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -42,6 +50,7 @@ spec:
                   optional: true
             {{- include "gradefleet.secretVariable" (list . "GRADEFLEET_AUTH__SIGNING_SECRETS" "auth" "signing-secrets") | nindent 12 }}
                   optional: true
+            {{- include "gradefleet.proxy" (list $ $own) | nindent 12 }}
             {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
           ports:
             - {name: http, containerPort: 8000}

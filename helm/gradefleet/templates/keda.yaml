@@ -10,7 +10,16 @@ spec:
     - parameter: host
       name: {{ include "gradefleet.secretName" (list . "rabbitmq") }}
       key: management-url
-{{- range include "gradefleet.pools" . | fromJsonArray }}
+{{- $pools := include "gradefleet.pools" . | fromJsonArray }}
+{{- $sharers := dict }}
+{{- range $pools }}{{ range .lanes }}{{ $_ := set $sharers . (get $sharers . | default 0 | add1) }}{{ end }}{{ end }}
+{{- range $own := $pools }}
+{{- /* Pools that serve the same lane each take an equal part of it, so that no job is counted twice. */}}
+{{- $lanesBySharers := dict }}
+{{- range .lanes }}
+  {{- $count := get $sharers . | toString }}
+  {{- $_ := set $lanesBySharers $count (append (get $lanesBySharers $count | default list) .) }}
+{{- end }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -25,6 +34,10 @@ spec:
   pollingInterval: {{ int .keda.pollingInterval }}
   cooldownPeriod: {{ int .keda.cooldownPeriod }}
   {{- end }}
+  {{- with .keda.fallback }}
+  fallback:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   advanced:
     horizontalPodAutoscalerConfig:
       # The name that KEDA would choose could be too long.
@@ -34,6 +47,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
   triggers:
+    {{- range $count, $lanes := $lanesBySharers }}
     - type: rabbitmq
       authenticationRef:
         name: {{ $rabbitmq }}
@@ -44,8 +58,9 @@ spec:
         # With a trigger for each lane, the longer queue would count and not their sum.
         useRegex: "true"
         operation: sum
-        queueName: {{ printf "^%s\\.(%s)$" (regexQuoteMeta $namespace) (join "|" .lanes) | quote }}
+        queueName: {{ printf "^%s\\.(%s)$" (regexQuoteMeta $namespace) (join "|" $lanes) | quote }}
         mode: QueueLength
-        value: {{ mul .slots .keda.jobsPerSlot | quote }}
+        value: {{ mul $own.slots $own.keda.jobsPerSlot $count | quote }}
+    {{- end }}
 {{- end }}
 {{- end }}

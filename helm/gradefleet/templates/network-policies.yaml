@@ -14,11 +14,12 @@
 {{- define "gradefleet.egressPorts" -}}
 {{- $root := first . }}
 {{- $settings := $root.Values.settings | default dict }}
-{{- $addresses := list ($settings.telemetry).otlp_endpoint (($settings.assets).s3).endpoint }}
+{{- $addresses := list ($settings.telemetry).otlp_endpoint (($settings.assets).s3).endpoint ($root.Values.proxy).url }}
 {{- $variables := list }}
 {{- if eq (last .) "dispatcher" }}
   {{- $variables = $root.Values.dispatcher.extraEnv | default list }}
   {{- $addresses = append $addresses (($root.Values.postgresql).url | default "" | splitList "?" | first) }}
+  {{- $addresses = append $addresses ($settings.auth).jwks_url }}
   {{- range $settings.webhooks }}
     {{- $addresses = append $addresses (.).url }}
   {{- end }}
@@ -26,7 +27,7 @@
   {{- $addresses = append $addresses ($settings.ai).base_url }}
   {{- /* The patterns may be a list, or one text with commas. */}}
   {{- $images := ($settings.sandbox).allowed_images | join "," | nospace | splitList "," }}
-  {{- range ($settings.sandbox).images }}{{ $images = append $images . }}{{ end }}
+  {{- range include "gradefleet.sandboxImages" $root | fromJson }}{{ $images = append $images . }}{{ end }}
   {{- range $settings.languages }}{{ $images = append $images (.).image }}{{ end }}
   {{- range $images }}
     {{- /* The part before the first slash is the registry. Without a slash, a colon starts the tag. */}}
@@ -60,7 +61,7 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $own := .Values.networkPolicy }}
 {{- $pods := dict }}
-{{- range list "dispatcher" "worker" "rabbitmq" "redis" "postgresql" }}
+{{- range list "dispatcher" "worker" "docker" "test" "rabbitmq" "redis" "postgresql" }}
   {{- $_ := set $pods . (dict "podSelector" (dict "matchLabels" (include "gradefleet.selector" (list $ .) | fromYaml))) }}
 {{- end }}
 {{- $servers := dict }}
@@ -68,7 +69,12 @@
 {{- if .Values.redis.enabled }}{{ $_ := set $servers "redis" 6379 }}{{ end }}
 {{- if eq (include "gradefleet.database.mode" .) "bundled" }}{{ $_ := set $servers "postgresql" 5432 }}{{ end }}
 
-{{- range $service := list "dispatcher" "worker" }}
+{{- $serversOf := dict "dispatcher" $servers "worker" (omit $servers "postgresql") }}
+{{- range include "gradefleet.pools" . | fromJsonArray }}{{ if .onNode }}{{ $_ := set $serversOf "docker" dict }}{{ end }}{{ end }}
+{{- $callers := $own.apiFrom }}
+{{- if and $callers (kindIs "slice" $callers) }}{{ $callers = append $callers $pods.test }}{{ end }}
+
+{{- range $service, $used := $serversOf }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -78,16 +84,18 @@ spec:
   {{- get $pods $service | toYaml | nindent 2 }}
   policyTypes: [Ingress, Egress]
   ingress:
+    {{- if ne $service "docker" }}
     {{- include "gradefleet.admit" (list $own.metricsFrom 9090) | nindent 4 }}
+    {{- end }}
     {{- if eq $service "dispatcher" }}
-    {{- include "gradefleet.admit" (list $own.apiFrom 8000) | nindent 4 }}
+    {{- include "gradefleet.admit" (list $callers 8000) | nindent 4 }}
     {{- end }}
   egress:
     # DNS is allowed to any address, because a node's own DNS cache is not a pod.
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
-    {{- range $server, $port := eq $service "worker" | ternary (omit $servers "postgresql") $servers }}
+    {{- range $server, $port := $used }}
     - to:
         {{- get $pods $server | list | toYaml | nindent 8 }}
       ports:

@@ -5,6 +5,7 @@ rabbitmq.conf: |
   consumer_timeout = {{ mul .consumerTimeoutSeconds 1000 }}
   # The default log of quorum queues needs more memory than the default limit.
   raft.wal_max_size_bytes = 64000000
+  load_definitions = /tmp/users.json
   {{- .extraConfig | nindent 2 }}
 {{- end }}
 
@@ -56,12 +57,7 @@ spec:
             - sh
             - -c
             - |
-              # fsGroup makes an old cookie readable by the group, which Erlang refuses. A single
-              # node can do with a new cookie at each start.
-              rm -f "$HOME/.erlang.cookie"
-              # Erlang sizes its tables by this limit, which on some nodes is a billion.
-              [ "$(ulimit -n)" -le 65536 ] || ulimit -n 65536
-              exec rabbitmq-server
+              {{- .Files.Get "files/start-rabbitmq.sh" | trim | nindent 14 }}
           {{- include "gradefleet.container" $own | nindent 10 }}
           env:
             - {name: HOME, value: /var/lib/rabbitmq}
@@ -71,8 +67,10 @@ spec:
             - {name: RABBITMQ_NODENAME, value: rabbit@localhost}
             - {name: RABBITMQ_LOGS, value: "-"}
             - {name: RABBITMQ_LOG_BASE, value: /tmp}
-            {{- include "gradefleet.secretVariable" (list . "RABBITMQ_DEFAULT_USER" "rabbitmq" "username") | nindent 12 }}
-            {{- include "gradefleet.secretVariable" (list . "RABBITMQ_DEFAULT_PASS" "rabbitmq" "password") | nindent 12 }}
+            {{- include "gradefleet.secretVariable" (list . "FLEET_USERNAME" "rabbitmq" "username") | nindent 12 }}
+            {{- include "gradefleet.secretVariable" (list . "FLEET_PASSWORD" "rabbitmq" "password") | nindent 12 }}
+            {{- include "gradefleet.secretVariable" (list . "KEDA_PASSWORD" "rabbitmq" "keda-password") | nindent 12 }}
+                  optional: true
             # By itself RabbitMQ would take the node's memory for its own.
             - name: MEMORY_BYTES
               valueFrom:

@@ -1,23 +1,39 @@
-{{- $generated := dict
-  "auth" (dict "staff-tokens" (randAlphaNum 40) "submit-tokens" (randAlphaNum 40) "signing-secrets" (randAlphaNum 64))
-  "rabbitmq" (dict "username" "gradefleet" "password" (randAlphaNum 40))
-  "redis" (dict "password" (randAlphaNum 40))
+{{- /*
+Helm fills the Secrets itself where it can see what they hold. Where it cannot, each render would give
+other passwords, so it leaves them empty, and a Job fills them in the cluster.
+
+In $wanted, a key without a value is random and is kept. A text may name another key in braces.
+*/}}
+{{- $broker := printf "%s.%s.svc:15672" (include "gradefleet.name" (list . "rabbitmq")) .Release.Namespace }}
+{{- $wanted := dict
+  "auth" (dict "staff-tokens" nil "submit-tokens" nil "signing-secrets" nil)
+  "rabbitmq" (dict "password" nil "keda-password" nil "management-url" (print "http://keda:{keda-password}@" $broker))
+  "redis" (dict "password" nil)
 }}
+{{- $given := dict "rabbitmq" (dict "username" "gradefleet") }}
 {{- $database := include "gradefleet.database.mode" . }}
-{{- if ne $database "none" }}
-  {{- $_ := set $generated "postgresql" (dict "password" (randAlphaNum 40)) }}
+{{- if eq $database "bundled" }}
+  {{- $_ := set $wanted "postgresql" (dict "password" nil) }}
+{{- else if eq $database "external" }}
+  {{- $_ := set $wanted "postgresql" dict }}
+  {{- $_ := set $given "postgresql" (dict "url" (.Values.postgresql.url | default "")) }}
 {{- end }}
-{{- range $component, $fresh := $generated }}
+{{- $seesCluster := include "gradefleet.seesCluster" . }}
+{{- $unfilled := dict }}
+{{- range $component, $keys := $wanted }}
 {{- if not (get $.Values $component | default dict).existingSecret }}
 {{- $name := include "gradefleet.name" (list $ $component) }}
-{{- $data := deepCopy $fresh }}
-{{- range $key, $kept := (lookup "v1" "Secret" $.Release.Namespace $name).data }}
-  {{- $_ := set $data $key (b64dec $kept) }}
-{{- end }}
-{{- if eq $component "rabbitmq" }}
-  {{- $_ := set $data "management-url" (printf "http://%s:%s@%s.%s.svc:15672" $data.username $data.password $name $.Release.Namespace) }}
-{{- else if and (eq $component "postgresql") (eq $database "external") }}
-  {{- $data = dict "url" ($.Values.postgresql.url | default "") }}
+{{- $data := get $given $component | default dict }}
+{{- if and $keys $seesCluster }}
+  {{- range $key, $text := $keys }}{{ $_ := set $data $key (randAlphaNum 64) }}{{ end }}
+  {{- range $key, $kept := (lookup "v1" "Secret" $.Release.Namespace $name).data }}
+    {{- $_ := set $data $key (b64dec $kept) }}
+  {{- end }}
+  {{- range $key, $text := $keys }}
+    {{- with $text }}{{ $_ := set $data $key (replace "{keda-password}" (get $data "keda-password") .) }}{{ end }}
+  {{- end }}
+{{- else if $keys }}
+  {{- $_ := set $unfilled $name $keys }}
 {{- end }}
 ---
 apiVersion: v1
@@ -25,11 +41,16 @@ kind: Secret
 metadata:
   {{- include "gradefleet.metadata" (list $ $component $component) | nindent 2 }}
   annotations:
-    # The volumes outlive the release, and RabbitMQ's remembers its password.
+    # The data outlives the release, and so must the tokens that clients have for it.
     helm.sh/resource-policy: keep
+{{- with $data }}
 data:
-  {{- range $key, $value := $data }}
+  {{- range $key, $value := . }}
   {{ $key }}: {{ b64enc $value | quote }}
   {{- end }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- with $unfilled }}
+{{ include "gradefleet.fillSecrets" (list $ .) }}
 {{- end }}

@@ -2,20 +2,21 @@
 {{- $cacheDir := ($settings.assets).disk_cache_dir | default "/var/cache/gradefleet" }}
 {{- range $own := include "gradefleet.pools" . | fromJsonArray }}
 {{- $selector := include "gradefleet.poolSelector" (list $ $own) }}
-{{- $pullSecret := include "gradefleet.docker.pullSecret" $own }}
+{{- $logins := include "gradefleet.docker.logins" (list $ $own) }}
 {{- $needsCache := true }}
 {{- range $own.extraVolumeMounts }}
   {{- if hasPrefix (print (clean .mountPath) "/") (print $cacheDir "/") }}{{ $needsCache = false }}{{ end }}
 {{- end }}
 {{- /* These variables yield to the pool's extraEnv. */}}
 {{- $defaults := dict "GRADEFLEET_ASSETS__DISK_CACHE_DIR" $cacheDir }}
-{{- if $pullSecret }}
+{{- if $logins }}
   {{- $_ := set $defaults "DOCKER_CONFIG" "/etc/docker-credentials" }}
 {{- end }}
 {{- if and (not $own.docker.host) (kindIs "invalid" ($settings.sandbox).image_cache_mb) }}
   {{- /* The other half is for the languages' images, and for a pull that is under way. */}}
   {{- $_ := set $defaults "GRADEFLEET_SANDBOX__IMAGE_CACHE_MB" (div (include "gradefleet.docker.storageMb" $own) 2) }}
 {{- end }}
+{{- $_ := set $own "resources" (include "gradefleet.docker.workerResources" (list $ $own) | fromJson) }}
 {{- range $own.extraEnv }}{{ $_ := unset $defaults .name }}{{ end }}
 ---
 apiVersion: apps/v1
@@ -28,6 +29,10 @@ spec:
   {{- end }}
   # A new pod may have to build its sandbox images.
   progressDeadlineSeconds: 1800
+  {{- with $own.strategy }}
+  strategy:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -44,9 +49,9 @@ spec:
       {{- if not $own.hostUsers }}
       hostUsers: false
       {{- end }}
-      {{- if not $own.docker.host }}
+      {{- if not (or $own.docker.host $own.onNode) }}
       initContainers:
-        {{- include "gradefleet.docker.sidecar" $own | nindent 8 }}
+        {{- include "gradefleet.docker.container" (list $ $own) | nindent 8 }}
       {{- end }}
       containers:
         - name: worker
@@ -64,6 +69,7 @@ spec:
             - name: {{ $name }}
               value: {{ quote $value }}
             {{- end }}
+            {{- include "gradefleet.proxy" (list $ $own) | nindent 12 }}
             {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
           ports:
             - {name: telemetry, containerPort: 9090}
@@ -79,7 +85,7 @@ spec:
           volumeMounts:
             {{- include "gradefleet.mounts" $ | nindent 12 }}
             {{- include "gradefleet.docker.mount" $own | nindent 12 }}
-            {{- if $pullSecret }}
+            {{- if $logins }}
             - {name: docker-credentials, mountPath: /etc/docker-credentials, readOnly: true}
             {{- end }}
             {{- include "gradefleet.assets.mount" (list $ true) | nindent 12 }}
@@ -89,7 +95,13 @@ spec:
             {{- include "gradefleet.items" $own.extraVolumeMounts | nindent 12 }}
       volumes:
         {{- include "gradefleet.volumes" $ | nindent 8 }}
-        {{- include "gradefleet.docker.volumes" $own | nindent 8 }}
+        {{- include "gradefleet.docker.volumes" (list $ $own) | nindent 8 }}
+        {{- with $logins }}
+        - name: docker-credentials
+          projected:
+            sources:
+              {{- trim . | nindent 14 }}
+        {{- end }}
         {{- if $needsCache }}
         - name: asset-disk-cache
           emptyDir: {sizeLimit: {{ include "gradefleet.assets.cacheMb" (list $ $own) }}Mi}

@@ -38,6 +38,10 @@ tests:
         values: 0+100x40
       - series: 'gradefleet_retries_total{namespace="course", job="grader-gradefleet-worker-metrics"}'
         values: 0+1x40
+      - series: 'kubelet_volume_stats_available_bytes{namespace="course", persistentvolumeclaim="data-grader-gradefleet-postgresql-0"}'
+        values: 30x40
+      - series: 'kubelet_volume_stats_capacity_bytes{namespace="course", persistentvolumeclaim="data-grader-gradefleet-postgresql-0"}'
+        values: 100x40
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m
@@ -80,6 +84,10 @@ tests:
         values: 0+100x40
       - series: 'gradefleet_retries_total{namespace="course", job="grader-gradefleet-worker-metrics"}'
         values: 0+20x40
+      - series: 'kubelet_volume_stats_available_bytes{namespace="course", persistentvolumeclaim="data-grader-gradefleet-postgresql-0"}'
+        values: 10x40
+      - series: 'kubelet_volume_stats_capacity_bytes{namespace="course", persistentvolumeclaim="data-grader-gradefleet-postgresql-0"}'
+        values: 100x40
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m
@@ -92,6 +100,7 @@ tests:
           - {labels: '{alertname="GradefleetManyRetries"}', value: 1}
           - {labels: '{alertname="GradefleetDeadLetters"}', value: 1}
           - {labels: '{alertname="GradefleetRedisNearlyFull"}', value: 1}
+          - {labels: '{alertname="GradefleetVolumeNearlyFull"}', value: 1}
           - {labels: '{alertname="GradefleetWebhookFailing"}', value: 2}
           - {labels: '{alertname="GradefleetApiErrors"}', value: 1}
 
@@ -104,6 +113,10 @@ tests:
         values: 1x40
       - series: 'gradefleet_dead_letters{namespace="other", job="grader-gradefleet-dispatcher-metrics"}'
         values: 1x40
+      - series: 'kubelet_volume_stats_available_bytes{namespace="other", persistentvolumeclaim="data-grader-gradefleet-postgresql-0"}'
+        values: 10x40
+      - series: 'kubelet_volume_stats_capacity_bytes{namespace="other", persistentvolumeclaim="data-grader-gradefleet-postgresql-0"}'
+        values: 100x40
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m

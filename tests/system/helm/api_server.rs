@@ -13,7 +13,8 @@ use crate::probes::retrying;
 pub struct ApiServer {
     _processes: [Child; 2],
     folder: tempfile::TempDir,
-    _certificates: Certificates,
+    pub certificates: Certificates,
+    pub port: u16,
 }
 
 impl ApiServer {
@@ -62,7 +63,7 @@ impl ApiServer {
         let log = File::create(folder.path().join("log")).unwrap();
         let processes =
             [etcd, server].map(|mut it| it.stderr(log.try_clone().unwrap()).spawn().unwrap());
-        let this = Self { _processes: processes, folder, _certificates: certificates };
+        let this = Self { _processes: processes, folder, certificates, port };
         let ready = async || outcome(this.client("kubectl").args(["get", "--raw=/readyz"])).await;
         retrying("the API server", async || {
             tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok()?;
@@ -108,6 +109,30 @@ impl ApiServer {
         self.apply(&definition.to_string(), &[]).await.unwrap();
         let list = async || outcome(self.client("kubectl").args(["get", &plural])).await.ok();
         retrying(kind, list).await;
+    }
+}
+
+/// A release that one test has to itself on a shared API server.
+pub struct Release<'a> {
+    pub server: &'a ApiServer,
+    pub name: &'a str,
+}
+
+impl Release<'_> {
+    /// `command` is Helm's verb and flags. Returns the notes that Helm prints.
+    pub async fn helm(&self, command: &str, chart: &str, values: &str) -> Result<String, String> {
+        let (mut helm, values) = (self.server.client("helm"), file_with(values));
+        helm.args(command.split(' ')).args([self.name, chart, "--values"]).arg(values.path());
+        outcome(&mut helm).await
+    }
+
+    pub async fn uninstall(&self) {
+        printed(self.server.client("helm").args(["uninstall", self.name])).await;
+    }
+
+    pub async fn get(&self, kind: &str, name: &str) -> Value {
+        let name = format!("{}-gradefleet-{name}", self.name);
+        serde_json::from_str(&self.server.kubectl(&["get", kind, &name, "-ojson"]).await).unwrap()
     }
 }
 

@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::api_server::ApiServer;
-use super::{CHART, Rendered, example, file_with, items, template, text};
+use super::api_server::{ApiServer, Release};
+use super::{CHART, RELEASED_CHART, Rendered, example, items, template, text};
 use crate::probes::deploy::{in_checkout, outcome, printed};
 
-/// The chart as the first release had it.
-const RELEASED_CHART: &str = "tests/releases/aa848e3-chart.tgz";
 const URL: &str = "GRADEFLEET_DATABASE__URL";
 
 fn variable<'a>(deployment: &'a Value, name: &str) -> Option<&'a Value> {
@@ -27,7 +25,7 @@ async fn only_dispatchers_learn_of_the_database() {
         let dispatcher = chart.get("Deployment", "dispatcher");
         assert!(variable(dispatcher, URL).is_some(), "{values}");
         let others = chart.all("Deployment").filter(|it| *it != dispatcher);
-        for object in others.chain([chart.get("ConfigMap", "settings")]) {
+        for object in others.chain([chart.settings()]) {
             let written = object.to_string().to_lowercase();
             assert!(!written.contains("postgres") && !written.contains("database"), "{written}");
         }
@@ -76,29 +74,7 @@ async fn released_values_rendered_without_a_cluster_stay_on_redis() {
     }
 }
 
-/// A release that one test has to itself on a shared API server.
-struct Release<'a> {
-    server: &'a ApiServer,
-    name: &'a str,
-}
-
 impl Release<'_> {
-    /// `command` is Helm's verb and flags. Returns the notes that Helm prints.
-    async fn helm(&self, command: &str, chart: &str, values: &str) -> Result<String, String> {
-        let (mut helm, values) = (self.server.client("helm"), file_with(values));
-        helm.args(command.split(' ')).args([self.name, chart, "--values"]).arg(values.path());
-        outcome(&mut helm).await
-    }
-
-    async fn uninstall(&self) {
-        printed(self.server.client("helm").args(["uninstall", self.name])).await;
-    }
-
-    async fn get(&self, kind: &str, name: &str) -> Value {
-        let name = format!("{}-gradefleet-{name}", self.name);
-        serde_json::from_str(&self.server.kubectl(&["get", kind, &name, "-ojson"]).await).unwrap()
-    }
-
     async fn has_database(&self) -> bool {
         variable(&self.get("deployment", "dispatcher").await, URL).is_some()
     }

@@ -86,6 +86,8 @@ async fn the_rendered_containers_grade_through_a_socket_and_through_mutual_tls()
 
     alerts_name_real_series(&chart, &dispatcher, &remote).await;
 
+    only_the_secret_says_who_may_manage(&chart, &rabbitmq).await;
+
     // PostgreSQL crashes, and then finds its folder as `fsGroup` can leave it.
     docker(&["exec", &postgresql.id, "chmod", "g+rwx", "/var/lib/postgresql/record"]).await;
     docker(&["kill", &postgresql.id]).await;
@@ -114,11 +116,31 @@ async fn render(namespace: &str, certificates: &Certificates) -> Rendered {
         "monitoring": {"serviceMonitor": {"enabled": true}, "alerts": {"enabled": true}},
     });
     let mut chart = Rendered::with(&values.to_string()).await;
+    chart.fill_secrets();
     let [ca, crt, key] = ["ca.crt", "client.crt", "client.key"]
         .map(|name| BASE64_STANDARD.encode(std::fs::read(certificates.path(name)).unwrap()));
     let data = json!({"ca.crt": ca, "tls.crt": crt, "tls.key": key});
     chart.0.push(json!({"kind": "Secret", "metadata": {"name": "tls"}, "data": data}));
     chart
+}
+
+/// KEDA's user changes nothing, and a restart replaces a password that the Secret does not have.
+async fn only_the_secret_says_who_may_manage(chart: &Rendered, rabbitmq: &Pod<'_>) {
+    let set_password = async |user: &str, key: &str| {
+        let url = format!("http://{}/api/users/gradefleet", rabbitmq.address("management").await);
+        let put = http().put(url).basic_auth(user, Some(chart.secret("rabbitmq", key)));
+        let reply = put.json(&json!({"password": "another", "tags": "administrator"})).send().await;
+        Some(reply.ok()?.status().as_u16())
+    };
+    assert_eq!(set_password("keda", "keda-password").await, Some(401));
+    assert_eq!(set_password("gradefleet", "password").await, Some(204));
+    assert_eq!(set_password("gradefleet", "password").await, Some(401));
+    docker(&["restart", &rabbitmq.id]).await;
+    rabbitmq.await_probe("readinessProbe").await;
+    assert_eq!(
+        retrying("RabbitMQ", async || set_password("gradefleet", "password").await).await,
+        204
+    );
 }
 
 /// Starts a TLS proxy to Docker. It is only on the node's network, and admits only clients of the
@@ -145,6 +167,7 @@ async fn count_as_keda_does(chart: &Rendered, pool: &str, rabbitmq: &Pod<'_>) ->
     let source = &authentication["spec"]["secretTargetRef"][0];
     assert_eq!(source["parameter"], "host");
     let host = Url::parse(&chart.secret(text(&source["name"]), text(&source["key"]))).unwrap();
+    assert_eq!(host.username(), "keda");
     let service = host.domain().unwrap().strip_suffix(&format!(".{NAMESPACE}.svc")).unwrap();
     let ports = items(&chart.get("Service", service)["spec"]["ports"]);
     let port = ports.iter().find(|it| it["port"] == host.port().unwrap()).unwrap();

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::api_server::ApiServer;
 use super::{
-    CHART, NAMESPACE, RELEASE, Rendered, database, example, file_with, items, template, value_sets,
+    CHART, NAMESPACE, RELEASE, Rendered, database, docker, example, file_with, items, secrets,
+    template, text, value_sets,
 };
 use crate::probes::deploy::printed;
 use crate::support::fleet::Fleet;
@@ -27,6 +28,9 @@ async fn kubernetes_takes_every_object_and_secrets_outlive_upgrades_and_reinstal
     database::an_earlier_fleet_stays_on_redis_until_it_is_moved(&server).await;
     database::reused_values_can_name_an_external_database(&server).await;
     database::an_installation_that_may_have_data_is_not_taken_for_a_new_one(&server).await;
+    docker::a_new_release_has_docker_on_its_nodes_and_an_earlier_one_keeps_its_sidecars(&server)
+        .await;
+    secrets::a_job_fills_secrets_once_however_often_the_chart_is_applied(&server).await;
     only_the_sidecar_needs_privilege(&server).await;
 }
 
@@ -34,7 +38,7 @@ async fn upgrade_and_reinstall(server: &ApiServer) {
     let helm = async |verb: &str, values: &str| {
         let (mut helm, values) = (server.client("helm"), file_with(values));
         printed(helm.args([verb, RELEASE, CHART, "--values"]).arg(values.path())).await;
-        let kinds = "secrets,deployments,statefulsets";
+        let kinds = "secrets,configmaps,deployments,statefulsets";
         let list = server.kubectl(&["get", kinds, "--output=json"]).await;
         Rendered(items(&serde_json::from_str::<Value>(&list).unwrap()["items"]).to_vec())
     };
@@ -60,6 +64,13 @@ async fn upgrade_and_reinstall(server: &ApiServer) {
         json!({"dispatcher": 2, "worker": 2, "postgresql": 1, "rabbitmq": 1, "redis": 1})
     );
     assert_eq!(secrets(&changed), secrets(&installed));
+    // A pod from before the change can still restart with the settings that it had.
+    let earlier = installed.settings();
+    assert_eq!(
+        changed.get("ConfigMap", text(&earlier["metadata"]["name"]))["data"],
+        earlier["data"]
+    );
+    assert_ne!(changed.settings()["data"], earlier["data"]);
 
     // The test scales the workers as an autoscaler would, and an upgrade must keep that number.
     let scaled = "autoscaling: {keda: {enabled: true}}";

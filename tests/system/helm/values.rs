@@ -51,6 +51,55 @@ async fn settings_of_every_type_reach_the_binary_as_they_were_written() {
     assert_eq!(settings.webhooks["lms-2"].url.expose(), "https://lms.example.org/?a=1&b=2");
 }
 
+#[test]
+fn the_chart_knows_the_name_of_every_setting() {
+    let mut names = Settings::names();
+    names.sort();
+    let listed = include_str!("../../../helm/gradefleet/files/setting-names.txt");
+    assert_eq!(Vec::from_iter(listed.lines()), names);
+}
+
+#[tokio::test]
+async fn a_parent_chart_may_switch_it_on_and_rollouts_and_fallbacks_can_be_set() {
+    let values = "
+      enabled: true
+      dispatcher: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}
+      worker: {strategy: {type: Recreate}}
+      autoscaling: {keda: {enabled: true, fallback: {failureThreshold: 3, replicas: 4}}}";
+    let chart = Rendered::with(values).await;
+    let spec = |kind, name| &chart.get(kind, name)["spec"];
+    assert_eq!(spec("Deployment", "dispatcher")["strategy"]["rollingUpdate"]["maxSurge"], 0);
+    assert_eq!(spec("Deployment", "worker")["strategy"]["type"], "Recreate");
+    assert_eq!(spec("ScaledObject", "worker")["fallback"]["replicas"], 4);
+}
+
+#[tokio::test]
+async fn a_proxy_reaches_every_container_that_calls_out_and_has_none_of_its_own() {
+    let values = "
+      proxy: {url: 'http://proxy:3128', except: [lms.example.org]}
+      workerPools: {usual: {}, own: {extraEnv: [{name: https_proxy, value: 'http://other:1'}]}}";
+    let chart = Rendered::with(values).await;
+    for name in ["dispatcher", "worker-usual"] {
+        assert_eq!(listed(&chart, name, "env", "HTTPS_PROXY")["value"], "http://proxy:3128");
+        assert!(
+            text(&listed(&chart, name, "env", "no_proxy")["value"])
+                .ends_with(".local,lms.example.org")
+        );
+    }
+    assert!(listed(&chart, "worker-own", "env", "HTTPS_PROXY").is_null());
+    let sidecar = &pod(&chart, "Deployment", "worker-own")["spec"]["initContainers"][0];
+    assert!(
+        items(&sidecar["env"])
+            .contains(&json!({"name": "HTTPS_PROXY", "value": "http://proxy:3128"}))
+    );
+    for name in ["dispatcher", "worker"] {
+        assert!(
+            ports(items(&chart.get("NetworkPolicy", name)["spec"]["egress"]).iter())
+                .contains(&3128)
+        );
+    }
+}
+
 #[tokio::test]
 async fn values_that_would_break_the_fleet_are_refused_by_name() {
     let grace = |seconds| format!("worker: {{terminationGracePeriodSeconds: {seconds}}}");
@@ -84,6 +133,11 @@ async fn values_that_would_break_the_fleet_are_refused_by_name() {
         ("worker: {extraEnv: [{name: GRADEFLEET_DATABASE__URL}]}", "out of extraEnv"),
         ("settings: {worker: {slots: 8}}", "comes from the value worker.slots"),
         ("settings: {webhooks: {lms: {secrets: [x]}}}", "webhooks.lms.secrets is a secret"),
+        ("settings: {retention: {file_days: 30}}", "settings.retention.file_days is not a setting"),
+        ("settings: {webhooks: {lms: {uri: a}}}", "settings.webhooks.lms.uri is not a setting"),
+        ("worker: {resources: {limts: {memory: 1Gi}}}", "limts"),
+        ("worker: {docker: {sidecar: {resources: {requests: {memroy: 1Gi}}}}}", "memroy"),
+        ("autoscaling: {keda: {fallback: {replicas: 2}}}", "failureThreshold"),
         ("ingress: {enabled: true}", "ingress.host"),
         ("monitoring: {alerts: {enabled: true}}", "serviceMonitor.enabled"),
         (
@@ -114,8 +168,8 @@ async fn a_pool_overrides_the_shared_values_even_with_zero_or_false() {
             memory
         ])
     };
-    assert_eq!(summary("worker-plain"), json!([1, null, true, "1536Mi"]));
-    assert_eq!(summary("worker-boxed"), json!([0, false, false, "6144Mi"]));
+    assert_eq!(summary("worker-plain"), json!([1, null, true, "1664Mi"]));
+    assert_eq!(summary("worker-boxed"), json!([0, false, false, "6656Mi"]));
 
     let chart = Rendered::with(&example("production")).await;
     let bulk = &chart.get("ScaledObject", "worker-bulk")["spec"];
@@ -156,14 +210,19 @@ async fn dispatchers_and_workers_share_an_asset_store_and_a_workers_cache_follow
 
 #[tokio::test]
 async fn a_worker_pulls_with_the_pull_secret_and_leaves_room_in_its_sidecar() {
-    let values = "workerPools:
+    let values = "imagePullSecrets: [{name: of-nodes}]\nworkerPools:
       earlier: {docker: {sidecar: {pullSecret: login, storageLimit: 1.5Gi}}}
       remote: {docker: {host: 'tcp://docker:2376', tlsSecret: tls, pullSecret: login}}";
     let chart = Rendered::with(values).await;
     for (name, image_cache_mb) in [("worker-earlier", json!("768")), ("worker-remote", json!(null))]
     {
         let get = |list, item| listed(&chart, name, list, item);
-        assert_eq!(get("volumes", "docker-credentials")["secret"]["secretName"], "login");
+        let sources = get("volumes", "docker-credentials")["projected"]["sources"].take();
+        let file = |it: &Value| json!([it["secret"]["name"], it["secret"]["items"][0]["path"]]);
+        assert_eq!(
+            Value::from_iter(items(&sources).iter().map(file)),
+            json!([["login", "config.json"], ["of-nodes", "logins/0.json"]])
+        );
         let mount = get("volumeMounts", "docker-credentials");
         assert_eq!(text(&get("env", "DOCKER_CONFIG")["value"]), text(&mount["mountPath"]));
         assert_eq!(get("env", "GRADEFLEET_SANDBOX__IMAGE_CACHE_MB")["value"], image_cache_mb);
@@ -263,7 +322,7 @@ async fn every_alert_fires_for_its_trouble_and_none_for_a_healthy_fleet() {
 }
 
 fn settings(chart: &Rendered) -> Settings {
-    let file = file_with(text(&chart.get("ConfigMap", "settings")["data"]["settings.toml"]));
+    let file = file_with(text(&chart.settings()["data"]["settings.toml"]));
     Settings::from_sources(Some(file.path()), []).unwrap()
 }
 

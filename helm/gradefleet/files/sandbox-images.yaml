@@ -1,0 +1,2 @@
+# `make publish` writes each language's image and its digest here, in the chart that it packs.
+{}
