@@ -82,8 +82,13 @@ impl TestDir {
         let mut command = gradefleet();
         command.current_dir(&self.0).args(arguments).envs(variables.iter().copied());
         let ended = tokio::time::timeout(LONGEST_COMMAND, command.output()).await;
-        let output = ended.expect("waited in vain for the command to end").unwrap();
-        CommandOutput {
+        ended.expect("waited in vain for the command to end").unwrap().into()
+    }
+}
+
+impl From<std::process::Output> for CommandOutput {
+    fn from(output: std::process::Output) -> Self {
+        Self {
             status: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
