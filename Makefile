@@ -6,7 +6,7 @@ EXAMPLE := docs/examples/gcd
 IN_EACH_ISOLATION := misbehaviour:: sandbox::
 VM_TESTS := misbehaviour:: separation:: a_verdict_follows a_program_is_confined files_from_earlier_runs
 
-.PHONY: run test test-vm soak term pin-release fleet fleet-stop bench dist image debug release docker
+.PHONY: run test test-vm test-cluster soak term pin-release fleet fleet-stop bench dist publish image debug release docker
 
 run: debug
 	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
@@ -25,6 +25,13 @@ test-vm: debug
 	deploy/scripts/with-servers cargo test --locked --workspace --test system \
 		--config 'target."cfg(unix)".runner = "$(CURDIR)/deploy/scripts/test-in-vm"' -- $(or $(ONLY),$(VM_TESTS))
 
+test-cluster: debug
+	cargo test --locked --workspace --no-run
+	$(DEBUG) images build --servers --renew
+	deploy/scripts/install-deploy-tools
+	deploy/scripts/test-cluster $(DEBUG) \
+		cargo test --locked --workspace --test system -- --ignored --nocapture --test-threads 1 cluster::$(ONLY)
+
 soak:
 	TEST_SOAK=1 $(MAKE) test ONLY="--nocapture --include-ignored faults:: bursts:: deadline:: failover::"
 
@@ -38,7 +45,6 @@ pin-release:
 	RELEASE_NAME=$(or $(NAME),$(shell git rev-parse --short HEAD)) $(MAKE) test ONLY="--ignored pin_a_release"
 
 fleet: release
-	$(RELEASE) images build --servers
 	@deploy/scripts/fleet start $(RELEASE)
 
 fleet-stop:
@@ -50,8 +56,11 @@ bench: docker
 	$(if $(SANDBOX_DOCKER_HOST),DOCKER_HOST=$(SANDBOX_DOCKER_HOST) $(RELEASE) images build --renew python java cpp)
 	deploy/scripts/with-servers cargo bench --locked --workspace --bench benchmark -- $(ONLY)
 
-dist: release
-	@deploy/scripts/build-archive $(RELEASE)
+dist:
+	@binary=$$(deploy/scripts/build-static) && deploy/scripts/build-archive "$$binary"
+
+publish: docker
+	@deploy/scripts/publish "$(REGISTRY)"
 
 image: docker
 	@deploy/scripts/build-image

@@ -1,9 +1,11 @@
 //! Tests the binary on real RabbitMQ, Redis, Docker and S3. `make test` starts the servers.
 
 mod access;
+mod action;
 mod alarms;
 mod api;
 mod architecture;
+mod archive;
 mod authoring;
 mod backup;
 mod blame;
@@ -13,6 +15,7 @@ mod cancelling;
 mod cgroups;
 mod change;
 mod class;
+mod cluster;
 mod compose;
 mod contexts;
 mod courses;
@@ -54,6 +57,7 @@ mod schema;
 mod separation;
 mod service;
 mod slips;
+mod starts;
 mod steps;
 mod store;
 mod submit;

@@ -6,6 +6,7 @@ use super::local::TestDir;
 use crate::support::eventually;
 
 pub const BACKUP: &str = include_str!("../../../docs/operator/backup.md");
+pub const KUBERNETES: &str = include_str!("../../../docs/operator/kubernetes.md");
 
 pub fn example(path: &str) -> String {
     format!("{}/../docs/examples/{path}", env!("CARGO_MANIFEST_DIR"))

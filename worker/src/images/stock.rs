@@ -27,7 +27,7 @@ const DOCKERFILE_LABEL: &str = "gradefleet.dockerfile";
 
 #[derive(Embed)]
 #[folder = "../deploy/images"]
-#[exclude = "{browser,vm}.Dockerfile"]
+#[exclude = "{browser,stand-in,vm}.Dockerfile"]
 struct Sources;
 
 /// The files from which one of our images is built.

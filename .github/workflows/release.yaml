@@ -1,0 +1,52 @@
+name: Release
+"on":
+  push:
+    tags: ["v*"]
+permissions:
+  contents: read
+env:
+  # The repository's variable REGISTRY is the prefix of every image and of the chart.
+  REGISTRY: ${{ vars.REGISTRY }}
+  REGISTRY_USER: ${{ vars.REGISTRY_USER || github.actor }}
+
+jobs:
+  ci:
+    uses: ./.github/workflows/ci.yaml
+
+  machine:
+    needs: ci
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    permissions: {contents: read, packages: write}
+    steps:
+      - uses: actions/checkout@v5
+      - name: Check that the tag is this version
+        run: 'grep -xF "appVersion: ${GITHUB_REF_NAME#v}" helm/gradefleet/Chart.yaml'
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: echo "$PASSWORD" | docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin
+        env:
+          PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+      - run: deploy/scripts/publish "$REGISTRY" machine
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.runner }}
+          path: dist
+
+  chart:
+    needs: machine
+    runs-on: ubuntu-24.04
+    permissions: {contents: write, packages: write}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v4
+        with: {path: dist, merge-multiple: true}
+      - run: echo "$PASSWORD" | docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin
+        env:
+          PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+      - run: ARCHITECTURES="x86_64 aarch64" deploy/scripts/publish "$REGISTRY" chart
+      - run: helm push dist/gradefleet-*.tgz "oci://$REGISTRY/charts"
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes-file CHANGELOG.md
+        env:
+          GH_TOKEN: ${{ github.token }}
