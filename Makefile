@@ -1,15 +1,14 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 DEBUG := $(TARGET)/debug/gradefleet
 RELEASE := $(TARGET)/release/gradefleet
-EXAMPLE := docs/examples/gcd
 # These tests run in nested sandboxes, and then again in fresh containers.
 IN_EACH_ISOLATION := misbehaviour:: sandbox::
 VM_TESTS := misbehaviour:: separation:: a_verdict_follows a_program_is_confined files_from_earlier_runs
 
 .PHONY: run test test-vm test-cluster soak term pin-release fleet fleet-stop bench dist publish image debug release docker
 
-run: debug
-	$(DEBUG) grade $(EXAMPLE) $(EXAMPLE)/submissions/*
+run: docker
+	@deploy/scripts/run-example
 
 test: debug
 	cargo test --locked --workspace --no-run

@@ -3,8 +3,8 @@
 //! What needs sandboxes or the fleet's servers is built only on Linux.
 
 #![cfg_attr(
-    not(target_os = "linux"),
-    allow(dead_code, unused_imports, reason = "Linux's commands use the rest")
+    not(all(target_os = "linux", feature = "services")),
+    allow(dead_code, unused_imports, reason = "the commands that are left out use the rest")
 )]
 
 mod assignment;
@@ -22,7 +22,7 @@ mod help;
 #[cfg(target_os = "linux")]
 mod images;
 mod lms_times;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", feature = "services"))]
 mod operator;
 mod regrade;
 mod report;
@@ -117,7 +117,7 @@ enum Command {
     Status(status::Arguments),
     /// Follow a fleet's submissions as they are graded
     Watch(watch::Arguments),
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", feature = "services"))]
     #[command(flatten)]
     Operator(operator::Command),
     /// Print a JSON Schema
@@ -136,7 +136,7 @@ impl Command {
     /// Returns the name of the service that the command runs, and whether it must refuse doubtful settings.
     fn role(&self) -> (Option<&'static str>, bool) {
         match self {
-            #[cfg(target_os = "linux")]
+            #[cfg(all(target_os = "linux", feature = "services"))]
             Self::Operator(command) => (command.service(), command.is_strict()),
             _ => (None, false),
         }
@@ -205,7 +205,7 @@ async fn run_command(command: Command, settings: Settings) -> anyhow::Result<Exi
         Command::Audit(arguments) => audit::run(arguments).await?,
         Command::Status(arguments) => status::run(arguments).await?,
         Command::Watch(arguments) => watch::run(arguments).await?,
-        #[cfg(target_os = "linux")]
+        #[cfg(all(target_os = "linux", feature = "services"))]
         Command::Operator(command) => return operator::run(command, settings).await,
         Command::Schema { name } => {
             writeln!(std::io::stdout(), "{:#}", json!(schema::named(&name, settings.languages)))?

@@ -31,7 +31,7 @@ fn each_crate_stays_free_of_what_it_must_not_know() {
             "tree-sitter",
             &["lapin", "redis", "sqlx", "bollard", "axum", "git2", "gix"][..],
         ),
-        ("gradefleet-handin", "zip", &["gradefleet-fleet", "git2", "gix"]),
+        ("gradefleet-handin", "zip", &["lapin", "redis", "sqlx", "bollard", "axum", "git2", "gix"]),
         ("gradefleet-fleet", "lapin", &["bollard", "axum"]),
         ("gradefleet-agent", "rustix", &["tokio", "serde", "gradefleet-engine"]),
         ("gradefleet-dispatcher", "axum", &["bollard"]),

@@ -23,8 +23,15 @@ async fn the_example_class_gets_the_table_in_the_readme() {
     let arguments = Vec::from_iter([example].into_iter().chain(class.iter().map(String::as_str)));
 
     let printed = dir().grade(&arguments, &[]).await;
+    let compiled = " c-crashing           c          80.00     4/5  runtime error ×1
+ c-not-compiling      c           0.00       -  Compile failed with exit code 1.
+ cpp-partly-right     cpp        80.00     4/5  wrong answer ×1
+ java-right           java      100.00     5/5
+";
     assert!(printed.status == 0 && printed.rows().len() == 7, "{}", printed.stderr);
-    assert!(include_str!("../../README.md").contains(&printed.stdout), "{}", printed.stdout);
+    // `make run` leaves out the languages whose images take long to build.
+    let of_make_run = printed.stdout.replace(compiled, "");
+    assert!(include_str!("../../README.md").contains(&of_make_run), "{}", printed.stdout);
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod delivery;
 pub mod docker;
 mod execution;
 pub mod images;
+mod lease_keeper;
 mod metrics;
 pub mod model;
 mod room;

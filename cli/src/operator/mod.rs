@@ -18,7 +18,7 @@ use crate::{images, webhooks};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Check Docker, the images, RabbitMQ and Redis, and say how to mend what is wrong
+    /// Check Docker, the images, RabbitMQ, Redis and PostgreSQL, and say how to mend what is wrong
     Doctor(doctor::Arguments),
     /// Ask the service at telemetry.listen how it is, for a container's health check
     Probe(probe::Arguments),

@@ -1,9 +1,11 @@
-//! Publishes messages to RabbitMQ, and counts those that wait in its queues.
+//! Publishes messages to RabbitMQ.
 //!
 //! A method that publishes returns `Ok` only after RabbitMQ has confirmed the message.
 
 mod alarm;
+mod depth;
 mod link;
+mod mark;
 mod nodes;
 mod route;
 mod topology;
@@ -12,12 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use lapin::options::{
-    BasicConsumeOptions, BasicPublishOptions, ConfirmSelectOptions, ExchangeDeclareOptions,
-    QueueDeclareOptions,
-};
-use lapin::types::FieldTable;
-use lapin::{BasicProperties, Channel, Confirmation, ExchangeKind};
+use lapin::options::{BasicConsumeOptions, BasicPublishOptions, ConfirmSelectOptions};
+use lapin::{BasicProperties, Channel, Confirmation};
 
 pub use self::alarm::Alarm;
 pub use self::link::Link;
@@ -25,7 +23,7 @@ use self::link::SharedLink;
 use self::nodes::Nodes;
 pub use self::route::Route;
 pub use self::topology::Topology;
-use crate::request::{Lane, RequestId};
+use crate::request::RequestId;
 use crate::settings::Settings;
 
 /// The AMQP reply code for closing a connection or channel normally.
@@ -202,70 +200,6 @@ impl Broker {
             Ok(())
         })
         .await
-    }
-
-    /// Sets or removes the mark that says that the fleet's records are in a database.
-    pub async fn set_database_mark(&self, is_marked: bool) -> Result<(), BrokerError> {
-        let link = self.counter.get_or_open(self.connect()).await?;
-        let set = async {
-            let (channel, mark) = (&link.channel, self.topology.database_mark().into());
-            if is_marked {
-                let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
-                channel
-                    .exchange_declare(mark, ExchangeKind::Direct, durable, FieldTable::default())
-                    .await
-            } else {
-                channel.exchange_delete(mark, Default::default()).await
-            }
-        };
-        self.counter.drop_if_failed(&link, with_timeout(set).await).await
-    }
-
-    /// Says whether a dispatcher has marked the fleet as one with a database.
-    pub async fn has_database_mark(&self) -> Result<bool, BrokerError> {
-        let link = self.counter.get_or_open(self.connect()).await?;
-        let look = async {
-            // RabbitMQ closes the channel if the exchange is missing.
-            let channel = link.connection.create_channel().await?;
-            let passive = ExchangeDeclareOptions { passive: true, ..Default::default() };
-            let (mark, kind) = (self.topology.database_mark().into(), ExchangeKind::Direct);
-            match channel.exchange_declare(mark, kind, passive, FieldTable::default()).await {
-                Err(error) if error.is_amqp_soft_error() => Ok(false),
-                found => found.map(|()| true),
-            }
-        };
-        self.counter.drop_if_failed(&link, with_timeout(look).await).await
-    }
-
-    /// Counts the messages in a lane that no worker holds.
-    pub async fn waiting(&self, lane: Lane) -> Result<u32, BrokerError> {
-        self.count(&self.topology.lane_queue(lane)).await
-    }
-
-    /// Counts the messages in the dead-letter queue.
-    pub async fn dead_letters(&self) -> Result<u32, BrokerError> {
-        self.count(&self.topology.dead_queue()).await
-    }
-
-    /// Counts like [`Broker::waiting`], but on the caller's own channel.
-    pub async fn waiting_on(&self, channel: &Channel, lane: Lane) -> lapin::Result<u32> {
-        Self::depth(channel, &self.topology.lane_queue(lane)).await
-    }
-
-    /// Counts the messages in a queue that no consumer holds.
-    pub async fn depth(channel: &Channel, queue: &str) -> lapin::Result<u32> {
-        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-        Ok(channel
-            .queue_declare(queue.into(), passive, FieldTable::default())
-            .await?
-            .message_count())
-    }
-
-    async fn count(&self, queue: &str) -> Result<u32, BrokerError> {
-        let link = self.counter.get_or_open(self.connect()).await?;
-        self.counter
-            .drop_if_failed(&link, with_timeout(Self::depth(&link.channel, queue)).await)
-            .await
     }
 
     async fn with_publisher<T>(

@@ -114,9 +114,8 @@ impl Check for Dialogue {
         }
         let screen = self.script.screen(&printed.by_turn);
         parts.push(labelled_excerpt(locale, &text!(locale, "label-terminal"), &screen));
-        let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
         Ok(Mark {
-            score,
+            score: verdict.score(),
             report: parts.join("\n\n"),
             metadata: run.metadata(verdict),
             ..Mark::default()

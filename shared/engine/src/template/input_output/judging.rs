@@ -36,8 +36,7 @@ pub struct Judgement {
 }
 
 pub fn judged(verdict: Verdict, report: impl Into<Report>) -> Judgement {
-    let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
-    Judgement { verdict, score, report: report.into(), metadata: Map::new() }
+    Judgement { verdict, score: verdict.score(), report: report.into(), metadata: Map::new() }
 }
 
 pub fn of_abnormal_end(run: &Execution, limits: Limits, locale: Locale) -> Judgement {

@@ -106,8 +106,12 @@ impl Check for ExpectRows {
             ),
             None => abnormal_end(&run, context.limits, locale),
         };
-        let score = if verdict == Verdict::Accepted { 100.0 } else { 0.0 };
-        Ok(Mark { score, report, metadata: run.metadata(verdict), ..Mark::default() })
+        Ok(Mark {
+            score: verdict.score(),
+            report,
+            metadata: run.metadata(verdict),
+            ..Mark::default()
+        })
     }
 
     fn can_judge(&self, language: Language) -> bool {

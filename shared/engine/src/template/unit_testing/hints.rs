@@ -6,7 +6,7 @@ use super::cases::MatchedCases;
 use super::framework::Framework;
 use super::java_sources::{JavaFile, Sources};
 use super::reported::{Kind, Outcome, Results, Stop};
-use crate::hints::GradingFiles;
+use crate::hints::{GradingFiles, MAX_HINTS, labelled};
 use crate::input::files::file_name;
 use crate::platform::End;
 use crate::text::locale::{Locale, text};
@@ -16,7 +16,6 @@ use crate::verdict::CaseStatus;
 /// What pytest says when the tested code reads input, and the advice that it adds.
 const PYTEST_READ_INPUT: &str = "pytest: reading from stdin while output is captured!";
 const PYTEST_ADVICE: &str = "  Consider using `-s`.";
-const MAX_HINTS: usize = 3;
 /// Later failures mostly repeat the first ones.
 const MAX_FAILURES_READ: usize = 5;
 const MAX_CLASSES_NAMED: usize = 10;
@@ -162,8 +161,4 @@ fn missing_class_hint(
     let classes = sources.students.iter().flat_map(|file| &file.types).take(MAX_CLASSES_NAMED);
     let found = classes.map(|name| code(name)).reduce(|all, name| format!("{all}, {name}"))?;
     Some(text!(locale, "hint-class-missing", class = code(class), found = found))
-}
-
-fn labelled(hint: String, locale: Locale) -> String {
-    text!(locale, "hint", text = hint)
 }
