@@ -53,6 +53,10 @@ spec:
             {{- include "gradefleet.items" $own.extraEnv | nindent 12 }}
           ports:
             - {name: postgresql, containerPort: 5432}
+          # At SIGTERM, which is the default stop signal, PostgreSQL waits for the dispatchers to hang up.
+          lifecycle:
+            preStop:
+              exec: {command: [sh, -c, kill -INT 1]}
           # There is no liveness probe, because a restart only lengthens a long recovery.
           readinessProbe:
             exec: {command: [pg_isready, --quiet]}

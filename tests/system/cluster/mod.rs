@@ -80,9 +80,12 @@ async fn time_scaling(release: &Release, class: &Class) {
         release.run("kubectl wait pods $(of worker) --for delete --timeout 5m").await;
         let (first, started) = (class.size(), Instant::now());
         let burst = if replicas == 1 { 1 } else { BURST };
-        tokio::join!(class.hand_in(burst), release.scale_workers(replicas));
-        class.result_of(first).await;
-        let to_first = started.elapsed();
+        tokio::join!(class.hand_in(1), release.scale_workers(replicas));
+        let until_first = async {
+            class.result_of(first).await;
+            started.elapsed()
+        };
+        let (to_first, ()) = tokio::join!(until_first, class.hand_in(burst - 1));
         for student in first..class.size() {
             class.result_of(student).await;
         }
