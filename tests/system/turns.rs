@@ -164,6 +164,30 @@ async fn a_backlog_from_the_queue_alternates_with_other_work_and_is_all_answered
     }
 }
 
+/// The rescuer would otherwise publish it again, and its sender would be answered twice.
+#[tokio::test]
+async fn a_request_that_gives_way_is_known_to_be_in_its_lane() {
+    for record in [&[][..], &[WITHOUT_DATABASE]] {
+        let fleet = start(record).await;
+        let held = assignment(json!([prints("sh main.py", "")]), Value::Null);
+        fleet.post("/configs", &in_course("held", held)).await;
+        await_depth(&fleet, 0).await;
+        let upstream = Upstream::of(&fleet).await;
+        for id in ["first", "second"] {
+            let direct = sent_by("direct", "a", submission(""));
+            upstream.publish("interactive", request(id, direct, Value::Null)).await;
+        }
+        let mut other = fleet.submit(&sent_by("other", "held", submission(HOLD))).await;
+        await_depth(&fleet, 3).await;
+
+        let _worker = fleet.worker(&[]).await;
+        other.trail.until("GradeStep running").await;
+        let waiting = format!("{}:waiting:interactive", fleet.namespace);
+        let waiting: Vec<String> = redis().await.unwrap().zrange(waiting, 0, -1).await.unwrap();
+        assert_eq!(waiting, ["second"]);
+    }
+}
+
 #[tokio::test]
 async fn without_a_dispatcher_the_queues_own_order_goes_on() {
     let fleet = start(&[]).await;

@@ -50,6 +50,8 @@ elseif not is_spare then
     return { "own" }
   end
   write_fields(key("run", own.request_id), { has_given_way = 1 })
+  -- The message goes back into the lane, so the rescuer must not take the run for one without any.
+  wait_in_lane(own, now)
   verdict = "first"
 end
 
