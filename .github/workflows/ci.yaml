@@ -20,10 +20,11 @@ jobs:
 
   cluster:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 75
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: make run
       - run: make test-cluster
 
   clients:

@@ -24,10 +24,18 @@ jobs:
       - uses: actions/checkout@v5
       - name: Check that the tag is this version
         run: 'grep -xF "appVersion: ${GITHUB_REF_NAME#v}" helm/gradefleet/Chart.yaml'
+      - name: Check that the variable REGISTRY is set
+        run: test -n "$REGISTRY"
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Check that the binary is static, finds a host by its name, and grades
+        run: |
+          binary=$(deploy/scripts/build-static)
+          ldd "$binary" 2>&1 | grep -E 'statically linked|not a dynamic'
+          "$binary" status --url http://localhost:1 2>&1 | grep -i refused
+          "$binary" grade docs/examples/gcd docs/examples/gcd/submissions/python-right --fail-under 100
       - run: echo "$PASSWORD" | docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin
         env:
-          PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+          PASSWORD: ${{ startsWith(vars.REGISTRY, 'ghcr.io/') && github.token || secrets.REGISTRY_PASSWORD }}
       - run: deploy/scripts/publish "$REGISTRY" machine
       - uses: actions/upload-artifact@v4
         with:
@@ -44,7 +52,7 @@ jobs:
         with: {path: dist, merge-multiple: true}
       - run: echo "$PASSWORD" | docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin
         env:
-          PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+          PASSWORD: ${{ startsWith(vars.REGISTRY, 'ghcr.io/') && github.token || secrets.REGISTRY_PASSWORD }}
       - run: ARCHITECTURES="x86_64 aarch64" deploy/scripts/publish "$REGISTRY" chart
       - run: helm push dist/gradefleet-*.tgz "oci://$REGISTRY/charts"
       - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes-file CHANGELOG.md

@@ -41,6 +41,21 @@ async fn its_binary_manual_pages_and_scripts_work_where_it_is_unpacked() {
     assert_eq!(version.replace(' ', "-"), NAME);
 }
 
+/// Otherwise `images build --renew` would build the images of `make run` a second time.
+#[tokio::test]
+async fn the_script_labels_an_image_as_the_binary_does() {
+    let image = format!("gradefleet-test/labelled-{}", std::process::id());
+    printed(Command::new(in_checkout("deploy/scripts/build-dockerfile")).args(["shell", &image]))
+        .await;
+    let label = r#"--format={{index .Config.Labels "gradefleet.dockerfile"}}"#;
+    let labels = docker(&["inspect", label, &image, "gradefleet/sandbox-shell:latest"]).await;
+    docker(&["rmi", &image]).await;
+    assert!(
+        matches!(Vec::from_iter(labels.lines())[..], [ours, theirs] if ours == theirs),
+        "{labels}"
+    );
+}
+
 #[tokio::test]
 async fn a_shell_completes_commands_and_their_options() {
     let dir = TestDir::empty();

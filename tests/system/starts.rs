@@ -44,7 +44,7 @@ async fn a_worker_takes_no_work_while_no_container_starts_and_no_job_pays_for_it
 }
 
 #[tokio::test]
-async fn an_image_that_is_missing_or_runs_nothing_stops_no_other_language_and_costs_no_job() {
+async fn an_image_that_runs_nothing_costs_no_job_and_a_missing_one_stops_no_other_language() {
     let fleet = Fleet::start(&[ONE_ATTEMPT]).await;
     let (dir, foreign) = (TestDir::empty(), format!("gradefleet-test/{}", fleet.namespace));
     // The byte at 18 names the program's architecture.

@@ -116,8 +116,13 @@ unix:///run/sidecar/docker.sock
 {{- with last . }}
 {{- $own := .docker.sidecar }}
 {{- $privileged := kindIs "bool" $own.privileged | ternary $own.privileged (empty .runtimeClassName) }}
-{{- $requests := dict "cpu" (printf "%dm" (int $room.milliCpu)) "memory" (printf "%dMi" (int $room.memoryMi)) }}
-{{- if .onNode }}{{ $requests = dict "cpu" "100m" "memory" "256Mi" }}{{ end }}
+{{- if .onNode }}{{ $room = dict "milliCpu" 100 "memoryMi" 256 }}{{ end }}
+{{- /* Kubernetes refuses a request that is above its limit. */}}
+{{- $cpu := int $room.milliCpu }}
+{{- $memory := int $room.memoryMi }}
+{{- with (($own.resources).limits).cpu }}{{ $cpu = include "gradefleet.millicores" . | min $cpu }}{{ end }}
+{{- with (($own.resources).limits).memory }}{{ $memory = include "gradefleet.mebibytes" . | min $memory }}{{ end }}
+{{- $requests := dict "cpu" (printf "%dm" $cpu) "memory" (printf "%dMi" $memory) }}
 - name: docker
   image: {{ $own.image | quote }}
   {{- if not .onNode }}

@@ -55,7 +55,9 @@ labels:
   {{- $own = mergeOverwrite $shared $own (dict "pool" $pool "name" $name) }}
   {{- $placement := $own.docker.placement | default "auto" }}
   {{- if eq $placement "auto" }}
-    {{- $placement = or $own.docker.host $own.runtimeClassName (not $own.hostUsers) | empty | ternary $usual "" }}
+    {{- $running := lookup "apps/v1" "Deployment" $.Release.Namespace (include "gradefleet.name" (list $ $name)) }}
+    {{- $hasSidecar := dig "spec" "template" "spec" "initContainers" list $running }}
+    {{- $placement = or $hasSidecar $own.docker.host $own.runtimeClassName (not $own.hostUsers) | empty | ternary $usual "" }}
   {{- end }}
   {{- $pools = append $pools (set $own "onNode" (eq $placement "node")) }}
 {{- end }}

@@ -35,11 +35,12 @@ SELECT id, assignment, student, at, request_id, status,
 FROM copies JOIN originals USING (number) ORDER BY id;
 
 INSERT INTO runs (id, request_id, submission_id, digest, lane, details, assignment_hash,
-                  config_version, webhooks, accepted_at, attempt, status, score, graded_at,
+                  config_version, webhooks, accepted_at, attempt, status, fault, score, graded_at,
                   result_position)
 OVERRIDING SYSTEM VALUE
 SELECT id, request_id, id, digest, lane, details, (SELECT min(hash) FROM assignment_versions),
-       1, '{}', at, 1, status, score, at, (extract(epoch FROM at) * 1000)::bigint << 20
+       1, '{}', at, 1, status, CASE status WHEN 'failed' THEN 'student' END, score, at,
+       (extract(epoch FROM at) * 1000)::bigint << 20
 FROM copies JOIN originals USING (number) ORDER BY id;
 
 -- Only the results that the benchmark reads are whole, because a million would take many gigabytes.
@@ -54,8 +55,8 @@ SELECT n + 1, 'task-' || n * 10, 1, '"latest"', true, now()
 FROM generate_series(0, ({stored} - 1) / 50000) n;
 
 INSERT INTO runs (id, request_id, submission_id, regrade_id, digest, lane, details, assignment_hash,
-                  config_version, webhooks, accepted_at, attempt, status, score, graded_at)
+                  config_version, webhooks, accepted_at, attempt, status, fault, score, graded_at)
 OVERRIDING SYSTEM VALUE
 SELECT {stored} + id, md5(request_id)::uuid::text, id, id / 50000 + 1, digest, 'bulk', details,
-       assignment_hash, 1, '{}', now(), 1, status, score, now()
+       assignment_hash, 1, '{}', now(), 1, status, fault, score, now()
 FROM runs WHERE id % 50000 BETWEEN 8001 AND 10000 AND id % 2 = 1;

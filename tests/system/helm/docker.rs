@@ -40,13 +40,17 @@ async fn a_nodes_docker_is_wherever_its_workers_may_be_and_they_hold_the_room_fo
 pub async fn a_new_release_has_docker_on_its_nodes_and_an_earlier_one_keeps_its_sidecars(
     server: &ApiServer,
 ) {
-    let pools = "workerPools: {default: {}, boxed: {runtimeClassName: sysbox-runc}}";
+    let pools = "workerPools: {default: {}, boxed: {runtimeClassName: sysbox-runc}, \
+        moved: {docker: {placement: node}}}";
     for (name, first_chart, has_sidecar) in
         [("new", CHART, false), ("earlier", RELEASED_CHART, true)]
     {
         let release = Release { server, name };
         release.helm("install", first_chart, "").await.unwrap();
-        release.helm("upgrade", CHART, pools).await.unwrap();
+        // The second upgrade finds the Docker of the pool that has moved.
+        for _ in 0..2 {
+            release.helm("upgrade", CHART, pools).await.unwrap();
+        }
         for (pool, expected) in [("worker", has_sidecar), ("worker-boxed", true)] {
             let pod = &release.get("deployment", pool).await["spec"]["template"]["spec"];
             assert_eq!(pod["initContainers"].is_array(), expected, "{name}, {pool}");

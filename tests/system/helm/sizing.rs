@@ -12,11 +12,13 @@ async fn requests_follow_the_settings_unless_they_are_given() {
         "settings: {sandbox: {cpus: 1.5}, limits: {max_memory_mb: 2048}, http: {memory_mb: 400}}";
     let given = "worker: {docker: {sidecar: {requestsPerSlot: {milliCpu: 100}}}}\n\
         dispatcher: {resources: {requests: {memory: 128Mi}}}";
+    let limited = "worker: {docker: {sidecar: {resources: {limits: {cpu: 1.5, memory: 1.5Gi}}}}}";
     for (values, expected) in [
         ("", ["2000m", "1664Mi", "640Mi"]),
         (settings, ["3000m", "4736Mi", "800Mi"]),
         (given, ["200m", "1664Mi", "128Mi"]),
         ("dispatcher: {resources: {limits: {memory: 0.5Gi}}}", ["2000m", "1664Mi", "512Mi"]),
+        (limited, ["1500m", "1536Mi", "640Mi"]),
     ] {
         let chart = Rendered::with(values).await;
         let requests = |name, list| {
