@@ -70,9 +70,12 @@ async fn a_missing_file_fails_before_any_container_is_taken() {
     assert_eq!([&result["fault"], &result["final_score"]], [&json!("student"), &json!(0.0)]);
     assert_eq!(last_step(&result)["error_details"]["missing_files"], json!(["main.py"]));
 
-    // The first container that this namespace ever starts is the next submission's.
+    // The first container is the worker's proof that one starts, and the second is the next submission's.
     fleet.submit(&submission("")).await.trail.until("GradeStep running").await;
-    assert_eq!(containers.events("start").next().await.unwrap(), containers.release().await);
+    assert_eq!(
+        containers.events("start").skip(1).next().await.unwrap(),
+        containers.release().await
+    );
 }
 
 #[tokio::test]
