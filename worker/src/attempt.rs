@@ -30,7 +30,7 @@ enum AttemptEnd {
     Graded(Box<Outcome>),
     /// It has failed because this worker's Docker, or its image of the language, does not work.
     LacksSandbox(Box<Outcome>),
-    /// Nothing was done, because this image is still being pulled or built.
+    /// Nothing was done, because this worker lacks an image. The text says why.
     AwaitsImage(String),
 }
 
@@ -61,7 +61,7 @@ pub(crate) async fn make(
         Ok(AttemptEnd::LacksSandbox(outcome)) => {
             return retry_or_fail(worker, lease, *outcome, false).await;
         }
-        Ok(AttemptEnd::AwaitsImage(image)) => return wait_for_image(worker, lease, &image).await,
+        Ok(AttemptEnd::AwaitsImage(why)) => return wait_for_image(worker, lease, &why).await,
         Err(error) => ungraded(&run, &Failure::internal(error.to_string())),
     };
     if outcome.fault == Some(Fault::Platform) {
@@ -90,10 +90,10 @@ async fn grade(
     let submission = envelope.request().and_then(|request| worker.admission.submission(&request));
     let submission = submission.map_err(AdmissionError::Incompatible)?;
     let needed = pipeline::sandboxes_needed(&assignment, language);
-    // A job that only ever meets workers that are still trying must end too, so at last it stays.
+    // A job that only ever meets workers without its image must end too, so at last it stays.
     let may_wait = run.attempt < MAX_WAITS_FOR_AN_IMAGE;
-    if may_wait && let Some(image) = worker.sandboxes.awaited_image(&needed).await {
-        return Ok(AttemptEnd::AwaitsImage(image));
+    if may_wait && let Some(reason) = worker.sandboxes.reason_to_wait(&needed).await {
+        return Ok(AttemptEnd::AwaitsImage(reason));
     }
     trail.add(NewEntry::attempt_started(&Step::plan(&assignment)));
     let Worker { sandboxes, assets, model, .. } = worker;
@@ -115,9 +115,9 @@ async fn grade(
 async fn wait_for_image(
     worker: &Worker,
     lease: Lease,
-    image: &str,
+    why: &str,
 ) -> Result<DeliveryOutcome, StoreError> {
-    let reason = format!("The image {image} is being fetched.");
+    let reason = format!("The image {why}.");
     let delay = worker.settings.delivery.delay_covering(RECHECK);
     let postponement = Postponement { reason, delay, failed: false };
     write_patiently(worker, || lease.release(&postponement)).await?;

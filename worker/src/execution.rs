@@ -26,10 +26,8 @@ pub(crate) async fn run(
     let (results, refusal) = match read {
         Err(refusal) => (Vec::new(), Some(refusal.reason_with_path())),
         Ok((runs, true)) => (runs.not_run("no worker was free in time"), None),
-        Ok((runs, false)) => match worker.sandboxes.awaited_image(&[runs.requirements()]).await {
-            Some(image) => {
-                (runs.not_run(&format!("{image} is being fetched: try again shortly")), None)
-            }
+        Ok((runs, false)) => match worker.sandboxes.reason_to_wait(&[runs.requirements()]).await {
+            Some(reason) => (runs.not_run(&format!("{reason}: try again shortly")), None),
             None => (runs.run(&worker.sandboxes, &worker.assets).await, None),
         },
     };

@@ -154,7 +154,6 @@ async fn open_pool(
         // The other languages can be graded without it.
         if let Err(error) = images::ensure(&docker, image, &announce).await {
             tracing::warn!("{error:#}");
-            pool.forget_image(image);
         }
     }
     let proof = (|| Box::pin(pool.check_starts())).retry(patiently);

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use bollard::Docker;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use gradefleet_engine::language::Language;
 use gradefleet_engine::platform::PlatformError;
 use gradefleet_fleet::settings::Settings;
 use tokio::sync::Notify;
@@ -19,10 +18,12 @@ use super::{LONGEST_FETCH, cache, registry};
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// A job that has given up its slot asks again after this long.
 pub(crate) const RECHECK: Duration = Duration::from_secs(5);
-/// A slow failure is kept until a job has come back for it, which may take long behind a backlog. It is
+/// A failure is kept until a job has come back for it, which may take long behind a backlog. It is
 /// then kept a little longer, for the other jobs that have waited.
 const UNREAD_FAILURE_LIFETIME: Duration = Duration::from_secs(600);
 const READ_FAILURE_LIFETIME: Duration = RECHECK.saturating_mul(2);
+/// Jobs keep coming back for an operator's image, so a failure to get one is kept longer once read.
+const OPERATORS_FAILURE_LIFETIME: Duration = Duration::from_secs(30);
 
 type Fetch = Shared<BoxFuture<'static, Result<(), PlatformError>>>;
 
@@ -44,6 +45,13 @@ struct State {
     present: HashMap<String, Usage>,
 }
 
+/// Why an image cannot be used now.
+pub(crate) enum Absence {
+    /// It takes longer to get than a job should wait.
+    OnItsWay,
+    NotFetched(PlatformError),
+}
+
 #[derive(Clone)]
 pub(crate) struct Usage {
     pub id: String,
@@ -56,38 +64,32 @@ impl Fetcher {
     pub fn new(docker: Docker, settings: &Settings) -> Self {
         let of_languages = settings.languages.all().iter().map(|it| it.definition().image.clone());
         let permanent = of_languages.chain(settings.sandbox.images.values().cloned()).collect();
-        let fetcher = Self { docker, permanent, state: Mutex::default(), pulled: Notify::new() };
-        // Whoever opens a pool gets these first, so no job needs to ask Docker about them.
-        for language in Language::CORE {
-            let image = super::for_language(&settings.sandbox, language).to_owned();
-            let usage = Usage { id: String::new(), last: Instant::now(), has_served: true };
-            fetcher.lock().present.insert(image, usage);
-        }
-        fetcher
+        Self { docker, permanent, state: Mutex::default(), pulled: Notify::new() }
     }
 
-    /// Returns true if the image is missing, and takes longer to get than a job should wait.
-    pub async fn is_on_its_way(self: &Arc<Self>, image: &str) -> bool {
+    /// Starts to get the image if it is missing, and says why a job cannot use it now.
+    pub async fn absence_of(self: &Arc<Self>, image: &str) -> Option<Absence> {
+        if self.is_present(image) {
+            return None;
+        }
         // A busy Docker may be slow even to say that it has the image, and that is no reason to leave.
-        let is_missing = !self.is_present(image)
-            && super::exists(&self.docker, image).await.is_ok_and(|exists| !exists);
-        if !is_missing {
-            return false;
+        if super::exists(&self.docker, image).await.ok()? {
+            self.forget_failure_after(image, Duration::ZERO);
+            return None;
         }
         // Only the job that starts the fetch waits, or a class of them would fill every slot.
         let is_under_way = self.lock().fetches.contains_key(image);
         let patience = if is_under_way { Duration::ZERO } else { PATIENCE };
-        tokio::time::timeout(patience, self.fetch(image)).await.is_err()
+        match tokio::time::timeout(patience, self.await_fetch(image)).await {
+            Ok(fetched) => fetched.err().map(Absence::NotFetched),
+            Err(_) => Some(Absence::OnItsWay),
+        }
     }
 
     /// Waits until the image is there, and notes that a job uses it.
     pub async fn take(self: &Arc<Self>, image: &str) -> Result<(), PlatformError> {
-        if !self.is_present(image)
-            && let Err(failure) = self.fetch(image).await
-        {
-            let soon = Instant::now() + READ_FAILURE_LIFETIME;
-            self.lock().expiries.entry(image.into()).and_modify(|time| *time = soon.min(*time));
-            return Err(failure);
+        if !self.is_present(image) {
+            self.await_fetch(image).await?;
         }
         if let Some(usage) = self.lock().present.get_mut(image) {
             (usage.last, usage.has_served) = (Instant::now(), true);
@@ -96,7 +98,7 @@ impl Fetcher {
     }
 
     /// Returns the fetch that is under way, or starts one. It goes on if nobody waits for it.
-    pub fn fetch(self: &Arc<Self>, image: &str) -> Fetch {
+    fn fetch(self: &Arc<Self>, image: &str) -> Fetch {
         let start = || {
             let task = tokio::spawn(self.clone().run(image.to_owned()));
             let lost = |_| Err(PlatformError::Unavailable("an image was not fetched".into()));
@@ -120,12 +122,36 @@ impl Fetcher {
         self.lock().present.remove(image);
     }
 
+    /// Asks Docker even about an image that it has had, and gets the image if it is missing.
+    pub async fn await_fetch(self: &Arc<Self>, image: &str) -> Result<(), PlatformError> {
+        self.fetch(image).await.inspect_err(|_| {
+            let lifetime = match self.is_operators(image) {
+                true => OPERATORS_FAILURE_LIFETIME,
+                false => READ_FAILURE_LIFETIME,
+            };
+            self.forget_failure_after(image, lifetime);
+        })
+    }
+
+    fn forget_failure_after(&self, image: &str, wait: Duration) {
+        let latest = Instant::now() + wait;
+        self.lock().expiries.entry(image.into()).and_modify(|time| *time = latest.min(*time));
+    }
+
+    fn is_operators(&self, image: &str) -> bool {
+        self.permanent.contains(image) || Recipe::of(image).is_some()
+    }
+
     async fn run(self: Arc<Self>, image: String) -> Result<(), PlatformError> {
         let started = Instant::now();
         let fetched = tokio::time::timeout(LONGEST_FETCH, Box::pin(self.get(&image))).await;
         let fetched =
             fetched.unwrap_or_else(|_| Err(anyhow::anyhow!("{image} took too long to get")));
-        if fetched.is_err() && started.elapsed() > PATIENCE {
+        // A failure of Docker itself is not kept, or it would outlast the outage.
+        if fetched.is_err()
+            && (started.elapsed() > PATIENCE || self.is_operators(&image))
+            && super::exists(&self.docker, &image).await.is_ok_and(|exists| !exists)
+        {
             self.lock().expiries.insert(image, Instant::now() + UNREAD_FAILURE_LIFETIME);
         } else {
             self.lock().fetches.remove(&image);
@@ -150,14 +176,14 @@ impl Fetcher {
         let id = self.docker.inspect_image(image).await?.id.unwrap_or_default();
         let usage = Usage { id: id.clone(), last: Instant::now(), has_served: !is_new };
         self.lock().present.insert(image.to_owned(), usage);
-        if is_new && Recipe::of(image).is_none() && !self.permanent.contains(image) {
+        if is_new && !self.is_operators(image) {
             cache::mark(&self.docker, image, &id).await?;
             self.pulled.notify_one();
         }
         Ok(())
     }
 
-    pub fn is_present(&self, image: &str) -> bool {
+    fn is_present(&self, image: &str) -> bool {
         self.lock().present.contains_key(image)
     }
 

@@ -40,6 +40,7 @@ use self::renewable::RenewableSandbox;
 use self::warm_pools::WarmPools;
 use crate::docker::{self, Daemon, Unreachable};
 use crate::images;
+use crate::images::fetcher::Absence;
 
 /// Every container carries this label, with the fleet's namespace as its value.
 pub const LABEL: &str = "gradefleet.sandbox";
@@ -88,15 +89,22 @@ impl Pool {
         Ok(self.host.isolation.get())
     }
 
-    /// Starts to get each missing image. Returns the name of one that is slow to come, so that the
-    /// caller can do other work meanwhile.
-    pub(crate) async fn awaited_image(&self, needed: &[Requirements]) -> Option<String> {
+    /// Starts to get each missing image. Says why the job must wait for one, so that the caller can do
+    /// other work meanwhile.
+    pub(crate) async fn reason_to_wait(&self, needed: &[Requirements]) -> Option<String> {
         let allowed = needed.iter().filter(|needed| self.refusal_of(needed).is_none());
-        let awaited = allowed.map(async |needed| {
+        let reasons = allowed.map(async |needed| {
             let image = self.kind_meeting(needed).image;
-            self.host.images.is_on_its_way(&image).await.then_some(image)
+            match self.host.images.absence_of(&image).await? {
+                Absence::OnItsWay => Some(format!("{image} is being fetched")),
+                // The operator provides a language's image, and another worker may have it.
+                Absence::NotFetched(error) if needed.image.is_none() => {
+                    Some(format!("{image} is not on this worker: {error}"))
+                }
+                Absence::NotFetched(_) => None,
+            }
         });
-        futures::future::join_all(Vec::from_iter(awaited)).await.into_iter().flatten().next()
+        futures::future::join_all(Vec::from_iter(reasons)).await.into_iter().flatten().next()
     }
 
     fn kind_meeting(&self, needed: &Requirements) -> ContainerKind {
@@ -108,11 +116,6 @@ impl Pool {
         let image =
             needed.image.as_ref().filter(|it| !self.host.settings.allowed_images.allows(it))?;
         Some(PlatformError::Refused(format!("sandbox.allowed_images does not allow {image}")))
-    }
-
-    /// Has a language's image fetched again when it is next needed.
-    pub(crate) fn forget_image(&self, image: &str) {
-        self.host.images.forget(image);
     }
 
     pub(crate) fn chosen_isolation(&self) -> ChosenIsolation {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use gradefleet_engine::language::Language;
 use gradefleet_engine::limits::Limits;
 use gradefleet_engine::platform::{Command, End, Requirements};
@@ -47,9 +47,7 @@ impl Pool {
             return true;
         }
         for needed in needed.iter().filter(|needed| needed.image.is_none()) {
-            if self.host.images.is_present(&self.kind_meeting(needed).image)
-                && let Err(error) = self.prove(needed).await
-            {
+            if let Err(error) = self.prove(needed).await {
                 tracing::warn!("{error:#}");
                 return true;
             }
@@ -65,7 +63,9 @@ impl Pool {
         if proved.contains(image) {
             return Ok(());
         }
-        ensure!(!self.host.images.is_on_its_way(image).await, "{image} is being fetched");
+        if let Some(reason) = self.reason_to_wait(std::slice::from_ref(needed)).await {
+            bail!(reason);
+        }
         self.host.images.take(image).await?;
         let mut session = self.host.start(&kind).await??;
         let ran = session.run(Command::new("true", &[], Limits::default()), None).await;
