@@ -33,7 +33,7 @@ impl Document {
     /// Builds each image that is missing or has changed, and puts its name into the assignment.
     pub async fn with_images(mut self, settings: &Settings) -> anyhow::Result<Self> {
         for index in 0..self.recipes.len() {
-            let built = self.build(&self.recipes[index], settings).await;
+            let built = build(&self.recipes[index], settings).await;
             self.rename_image(index, built.with_context(|| self.file.display().to_string())?);
         }
         Ok(self)
@@ -71,46 +71,46 @@ impl Document {
             .filter(|it| it.image == old)
             .for_each(|it| it.image.clone_from(&new));
     }
+}
 
-    async fn build(&self, recipe: &Recipe, settings: &Settings) -> anyhow::Result<String> {
-        let docker = docker::connect().await?;
-        let name_for = |text: &str| format!("{REPOSITORY}:{}", &digest::of_text(text)[..24]);
-        match &recipe.source {
-            Source::Dockerfile(file) => {
-                let text = super::read_text(file).context(file.display().to_string())?;
-                let ours =
-                    text.split_whitespace().filter(|word| word.starts_with("gradefleet/sandbox-"));
-                for base in ours.map(|name| {
-                    if name.contains(':') { name.into() } else { format!("{name}:latest") }
-                }) {
-                    if stock::can_build(&base) {
-                        images::ensure(&docker, &base, &announce).await?;
-                    }
-                }
-                // Only Docker knows which files it copies, so its cache decides whether anything is built.
-                let image = name_for(&file.to_string_lossy());
-                docker_build(file, &image).await.map(|()| image)
-            }
-            Source::Packages { packages, base } => {
-                let language = settings.languages.find(&recipe.language);
-                let language = language.map_err(|reason| anyhow::anyhow!("a language {reason}"))?;
-                let base = base.clone().unwrap_or_else(|| match language {
-                    Language::Node if self.json.contains(r#""framework":"jest""#) => {
-                        images::for_toolchain(&settings.sandbox, "jest")
-                    }
-                    _ => images::for_language(&settings.sandbox, language).into(),
-                });
-                let text = dockerfile_for(packages, &base);
-                let image = name_for(&text);
-                if !images::exists(&docker, &image).await? {
+async fn build(recipe: &Recipe, settings: &Settings) -> anyhow::Result<String> {
+    let docker = docker::connect().await?;
+    let name_for = |text: &str| format!("{REPOSITORY}:{}", &digest::of_text(text)[..24]);
+    match &recipe.source {
+        Source::Dockerfile(file) => {
+            let text = super::read_text(file).context(file.display().to_string())?;
+            let ours =
+                text.split_whitespace().filter(|word| word.starts_with("gradefleet/sandbox-"));
+            for base in ours
+                .map(|name| if name.contains(':') { name.into() } else { format!("{name}:latest") })
+            {
+                if stock::can_build(&base) {
                     images::ensure(&docker, &base, &announce).await?;
-                    let folder = tempfile::tempdir()?;
-                    fs::write(folder.path().join(HOST_CERTIFICATES), stock::host_certificates())?;
-                    fs::write(folder.path().join("Dockerfile"), text)?;
-                    docker_build(&folder.path().join("Dockerfile"), &image).await?;
                 }
-                Ok(image)
             }
+            // Only Docker knows which files it copies, so its cache decides whether anything is built.
+            let image = name_for(&file.to_string_lossy());
+            docker_build(file, &image).await.map(|()| image)
+        }
+        Source::Packages { packages, base } => {
+            let language = settings.languages.find(&recipe.language);
+            let language = language.map_err(|reason| anyhow::anyhow!("a language {reason}"))?;
+            let base = base.clone().unwrap_or_else(|| match language {
+                Language::Node if recipe.uses_jest => {
+                    images::for_toolchain(&settings.sandbox, "jest")
+                }
+                _ => images::for_language(&settings.sandbox, language).into(),
+            });
+            let text = dockerfile_for(packages, &base);
+            let image = name_for(&text);
+            if !images::exists(&docker, &image).await? {
+                images::ensure(&docker, &base, &announce).await?;
+                let folder = tempfile::tempdir()?;
+                fs::write(folder.path().join(HOST_CERTIFICATES), stock::host_certificates())?;
+                fs::write(folder.path().join("Dockerfile"), text)?;
+                docker_build(&folder.path().join("Dockerfile"), &image).await?;
+            }
+            Ok(image)
         }
     }
 }

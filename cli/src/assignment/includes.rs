@@ -182,7 +182,7 @@ fn reference(value: &Value, key: &str) -> anyhow::Result<Option<String>> {
     }
 }
 
-fn portable(path: &str) -> String {
+pub(super) fn portable(path: &str) -> String {
     path.replace('\\', "/")
 }
 

@@ -169,3 +169,17 @@ async fn a_package_from_npm_is_found_by_require_and_by_import() {
         grade_each(&dir, "index.mjs", ["import twice from 'twice'; console.log(twice(3))"]).await;
     assert_graded(&result, 100.0, &[]);
 }
+
+#[tokio::test]
+async fn packages_are_added_to_jests_image_when_parameters_are_a_list() {
+    let test = "test('six', () => expect(require('./six')).toBe(6))";
+    let tests = json!([{"name": "unit_tests", "parameters": [
+        {"name": "framework", "value": "jest"},
+        {"name": "test_files", "value": {"six.test.js": test}},
+        {"name": "cases", "value": ["six"]},
+    ]}]);
+    let packages = json!({"packages": {"apt": ["tree"]}});
+    let dir = TestDir::with(&assignment_in("node", "unit_testing", tests, packages));
+    let [result] = grade_each(&dir, "six.js", ["module.exports = 6"]).await;
+    assert_graded(&result, 100.0, &[]);
+}
