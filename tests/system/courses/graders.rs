@@ -114,3 +114,12 @@ async fn a_students_program_is_not_taken_for_a_test_because_of_its_name() {
     dir.run(&["import", "repository", "lab"], &[]).await.assert(0, &["the student's own grade.py"]);
     assert!(!dir.read("lab/assignment.yaml").contains("provided"));
 }
+
+#[tokio::test]
+async fn the_packages_that_npm_left_in_an_autograders_folder_are_not_imported() {
+    let dir = TestDir::empty();
+    dir.write_all("hw", &[("run_autograder", "#!/bin/bash\n"), ("setup.sh", "")]);
+    dir.shell("mkdir hw/node_modules && ln -s /bin/sh hw/node_modules/linked");
+    dir.run(&["import", "hw", "lab", "--points", "8"], &[]).await.assert(0, &[]);
+    dir.shell("! find lab | grep node_modules");
+}

@@ -17,14 +17,13 @@ use gradefleet_fleet::settings::Settings;
 use serde_json::{Value, json};
 
 use self::problem::Problem;
-use super::package::Package;
+use super::package::{Package, is_a_projects_own};
 use super::{Arguments, Import};
 use crate::assignment::Document;
 use crate::author::{name_of, write_new};
 use crate::grade::local::Local;
 use crate::handin::Handin;
 use crate::report::SubmissionView;
-use gradefleet_handin::archive::is_litter;
 
 /// The processor time that an accepted solution gets while it is being timed.
 const TIMING_CPU_S: f64 = 60.0;
@@ -35,7 +34,7 @@ const TIME_LIMIT_FILE: &str = ".timelimit";
 pub(super) fn is_needed(name: &str) -> bool {
     let unused = ["input_validators", "input_format_validators", "answer_validators", "generators"];
     name == TIME_LIMIT_FILE
-        || !name.starts_with(['.', '-']) && !is_litter(name) && !unused.contains(&name)
+        || !name.starts_with(['.', '-']) && is_a_projects_own(name) && !unused.contains(&name)
 }
 
 pub(super) async fn convert(
