@@ -37,7 +37,7 @@ unix:///run/sidecar/docker.sock
 {{- $own := index . 1 -}}
 - name: {{ last . }}
   hostPath:
-    path: {{ list ($own.docker.nodeFolder | default "/var/lib/gradefleet") (first .).Release.Namespace (include "gradefleet.name" (list (first .) $own.name)) (last .) | join "/" | quote }}
+    path: {{ list $own.docker.nodeFolder (first .).Release.Namespace (include "gradefleet.name" (list (first .) $own.name)) (last .) | join "/" | quote }}
     type: DirectoryOrCreate
 {{- end }}
 

@@ -53,6 +53,7 @@ labels:
   {{- $shared := set (deepCopy $.Values.worker) "keda" (deepCopy $.Values.autoscaling.keda) }}
   {{- $name := ternary "worker" (print "worker-" $pool) (eq $pool "default") }}
   {{- $own = mergeOverwrite $shared $own (dict "pool" $pool "name" $name) }}
+  {{- $_ := set $own.docker "nodeFolder" ($own.docker.nodeFolder | default "/var/lib/gradefleet") }}
   {{- $placement := $own.docker.placement | default "auto" }}
   {{- if eq $placement "auto" }}
     {{- $running := lookup "apps/v1" "Deployment" $.Release.Namespace (include "gradefleet.name" (list $ $name)) }}

@@ -36,3 +36,8 @@ Takes a list of the keys so far and a map.
 {{- define "gradefleet.settingsName" -}}
 settings-{{ include "gradefleet.settings" . | sha256sum | trunc 10 }}
 {{- end }}
+
+{{/* The most memory that a dispatcher can use, which is twice its budget. */}}
+{{- define "gradefleet.dispatcherMebibytes" -}}
+{{ ((.Values.settings).http).memory_mb | default 320 | mul 2 }}
+{{- end }}

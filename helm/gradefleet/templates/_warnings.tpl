@@ -12,7 +12,7 @@ A job may take {{ $job }} seconds, but the terminationGracePeriodSeconds of {{ .
 {{- if lt (int .Values.dispatcher.terminationGracePeriodSeconds) 95 }}
 dispatcher.terminationGracePeriodSeconds is below 95, so a stopping dispatcher may cut off requests.
 {{- end }}
-{{- $needed := ($settings.http).memory_mb | default 320 | mul 2 }}
+{{- $needed := include "gradefleet.dispatcherMebibytes" . | int }}
 {{- with ((.Values.dispatcher.resources).limits).memory }}
 {{- if lt (include "gradefleet.mebibytes" . | int) $needed }}
 A dispatcher can use {{ $needed }} MiB, twice settings.http.memory_mb, but dispatcher.resources.limits.memory is {{ . }}.

@@ -1,6 +1,6 @@
 {{- $own := deepCopy .Values.dispatcher }}
-{{- /* A dispatcher can use twice its budget. Without a request of its own it asks for that, within its limit. */}}
-{{- $needed := ((.Values.settings).http).memory_mb | default 320 | mul 2 }}
+{{- /* Without a request of its own, a dispatcher asks for all that it can use, within its limit. */}}
+{{- $needed := include "gradefleet.dispatcherMebibytes" . | int }}
 {{- with (($own.resources).limits).memory }}{{ $needed = include "gradefleet.mebibytes" . | min $needed }}{{ end }}
 {{- $_ := merge $own (dict "resources" (dict "requests" (dict "memory" (printf "%dMi" $needed)))) }}
 {{- $selector := include "gradefleet.selector" (list . "dispatcher") }}
