@@ -39,6 +39,16 @@ async fn its_binary_manual_pages_and_scripts_work_where_it_is_unpacked() {
     let version = docker(&["run", "--rm", "--network=none", &image, "--version"]).await;
     docker(&["rmi", &image]).await;
     assert_eq!(version.replace(' ', "-"), NAME);
+
+    let trial = "trap 'deploy/scripts/fleet stop' EXIT
+        deploy/scripts/fleet start ./gradefleet >&2; . .local/fleet/env
+        ./gradefleet push docs/examples/api/assignment.json";
+    let mut shell = isolated("bash");
+    shell.current_dir(dir.0.path().join("it")).args(["-ec", trial]).envs([
+        ("GRADEFLEET_NAMESPACE", &*fleet.namespace),
+        ("GRADEFLEET_HTTP__LISTEN", "127.0.0.1:0"),
+    ]);
+    assert!(printed(&mut shell).await.contains("as version 1"));
 }
 
 /// Otherwise `images build --renew` would build the images of `make run` a second time.

@@ -75,3 +75,11 @@ async fn the_notes_warn_of_what_is_too_short_or_too_small() {
         assert!(notes.contains(warning), "{notes}");
     }
 }
+
+#[tokio::test]
+async fn the_examples_ingress_lets_the_largest_upload_through() {
+    let rendered = Rendered::with(&super::example("production")).await;
+    let annotations = &rendered.all("Ingress").next().unwrap()["metadata"]["annotations"];
+    let largest = gradefleet_fleet::settings::Settings::default().assets.max_mb;
+    assert_eq!(annotations["nginx.ingress.kubernetes.io/proxy-body-size"], format!("{largest}m"));
+}
