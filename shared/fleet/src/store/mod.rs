@@ -1,10 +1,11 @@
-//! Stores a fleet's state. The store has two parts, and most callers need only one of them.
+//! Stores a fleet's state. The store has three parts, and most callers need only one of them.
 //!
 //! - [`Records`] is what the fleet keeps: assignments, templates, submissions with their results
 //!   and trails, regrades, and the webhook calls that are owed. It is in PostgreSQL if the settings
 //!   have `database.url`, and otherwise in Redis.
 //! - [`Coordinator`] is how services share out live work: leases, event streams and workers'
 //!   reports. It is always in Redis.
+//! - [`Database`] is what only PostgreSQL keeps, such as courses and staff's decisions on grades.
 //!
 //! A submission has one or more runs. In Redis, a run changes state only inside one of the Lua
 //! scripts in `scripts/`, so a crash leaves each change either complete or not begun:
@@ -42,7 +43,7 @@ use self::redis_client::RedisClient;
 use self::redis_records::RedisRecords;
 use crate::settings::Settings;
 
-/// Both parts of the store, as the settings describe them.
+/// The parts of the store, as the settings describe them.
 pub struct Store {
     pub records: Arc<dyn Records>,
     pub coordinator: Coordinator,
