@@ -41,12 +41,8 @@ fn split(name: &str) -> Vec<String> {
 
 /// A roster may have a participant under a group's id, and that name would hide which of them is meant.
 pub fn take_name_from_download(grade: &mut Grade) {
-    let is_own = grade.counted.handed_in_by.as_ref() == Some(&grade.external_user_id);
-    if let Some(name) = &grade.counted.username
-        && is_own
-        && Lms::Moodle.is_source_of(grade)
-    {
-        grade.name = name.clone();
+    if let Some(name) = grade.name_in_moodle() {
+        grade.name = name.to_owned();
     }
 }
 

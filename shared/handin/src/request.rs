@@ -81,8 +81,8 @@ impl<'a> Target<'a> {
         let Ok(language) = assignment.language_for(self.language_of(sources)?) else {
             return Ok(());
         };
-        let required = assignment.setup.block(language).required_files.iter().map(String::as_str);
-        let missing = Vec::from_iter(required.filter(|name| !files.by_name.contains_key(*name)));
+        let setup = assignment.setup.block(language);
+        let missing = setup.missing_files(|name| files.by_name.contains_key(name));
         ensure!(
             missing.is_empty(),
             "it lacks {}, and has {}",

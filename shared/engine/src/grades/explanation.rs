@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Adjustment, AttemptSummary, Grade};
+use super::{Adjustment, Grade};
 use crate::results::rounded;
 use crate::text::locale::{Locale, text};
 use crate::text::markdown::inline;
@@ -42,13 +42,11 @@ impl Grade {
 
     /// A download from Moodle has ids of its own, and one of them may equal another student's on the roster.
     fn name_of_a_stranger(&self) -> Option<&str> {
-        let AttemptSummary { lms, handed_in_by, username, .. } = &self.counted;
-        let is_own = handed_in_by.as_ref() == Some(&self.external_user_id);
         let words = |name: &str| {
             let words = name.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
             HashSet::<_>::from_iter(words.map(str::to_lowercase))
         };
-        let name = username.as_deref().filter(|_| is_own && lms.as_deref() == Some("moodle"))?;
+        let name = self.name_in_moodle()?;
         (self.on_roster == Some(true) && words(name).is_disjoint(&words(&self.name)))
             .then_some(name)
     }

@@ -94,6 +94,13 @@ impl Grade {
         self.grade.filter(|_| !self.incomplete).map(|grade| (grade * full_points).round() / 100.0)
     }
 
+    /// Returns the name that Moodle's download gave the student, unless a teammate handed the work in.
+    pub fn name_in_moodle(&self) -> Option<&str> {
+        let AttemptSummary { lms, handed_in_by, username, .. } = &self.counted;
+        let is_own = handed_in_by.as_ref() == Some(&self.external_user_id);
+        username.as_deref().filter(|_| is_own && lms.as_deref() == Some("moodle"))
+    }
+
     pub fn has_handed_in(&self) -> bool {
         self.counted.submission_id.is_some()
     }

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexSet;
-
 use super::{Job, StepResult, counted};
 use crate::hints::GradingFiles;
 use crate::verdict::{Failure, Fault, StepError};
@@ -20,14 +18,11 @@ impl<'a> Job<'a> {
     }
 
     pub(super) fn check_files(&self) -> StepResult {
-        let submitted: HashSet<_> = self.submission.files.iter().map(|file| &file.name).collect();
-        let required: IndexSet<_> =
-            self.assignment.setup.block(self.language).required_files.iter().collect();
-        let missing_files: Vec<String> = required
-            .iter()
-            .filter(|&name| !submitted.contains(name))
-            .map(|&name| name.clone())
-            .collect();
+        let submitted: HashSet<_> = self.submission.files.iter().map(|file| &*file.name).collect();
+        let setup = self.assignment.setup.block(self.language);
+        let required = HashSet::<_>::from_iter(&setup.required_files);
+        let missing = setup.missing_files(|name| submitted.contains(name));
+        let missing_files = Vec::from_iter(missing.into_iter().map(str::to_owned));
         match missing_files.first().cloned() {
             None if required.is_empty() => {
                 Ok(format!("No file is required for {}.", self.language))

@@ -36,5 +36,12 @@ pub static BUILT_IN: &[&Template] = &[
 /// Returns true if no stored template may have this name. One may have the name of any later built-in
 /// template, and then takes its place, because it may be older than that.
 pub fn is_reserved(name: &str) -> bool {
-    BUILT_IN[..5].iter().any(|template| template.answers_to(name))
+    let reserved = [
+        &web_dev::TEMPLATE,
+        &api::TEMPLATE,
+        &input_output::TEMPLATE,
+        &static_analysis::TEMPLATE,
+        &unit_testing::TEMPLATE,
+    ];
+    reserved.iter().any(|template| template.answers_to(name))
 }

@@ -49,8 +49,7 @@ impl OwnCommand {
         let mut results = Results::default();
         let mut budget = RestartBudget::new(run.limits, run.workspace.time_left());
         for case in cases {
-            let time = run.test.case_timeout.or(budget.shortened());
-            let limits = Limits { wall: time.unwrap_or(run.limits.wall), ..run.limits };
+            let limits = budget.for_a_case(run.limits, run.test.case_timeout);
             let line = format!("export CASE={}\n{}", shell::word(&case.name), self.whole_line());
             let mut one = self.run_once(run, &line, limits).await?;
             // A framework may call the cases that it was not asked for skipped.

@@ -64,8 +64,7 @@ impl Compiled {
             let listed = self.build(program, run, &mut results).await?;
             let mut pending = self.wanted(program, &listed, run.test.cases.as_deref());
             while let Some(test) = pending.pop_front().filter(|_| !budget.is_spent()) {
-                let time = run.test.case_timeout.or(budget.shortened());
-                let limits = Limits { wall: time.unwrap_or(run.limits.wall), ..run.limits };
+                let limits = budget.for_a_case(run.limits, run.test.case_timeout);
                 let line =
                     format!("binary={SCRATCH}/tests\n{} 2>&1", self.harness.start(program, &test));
                 let mut ran = run.workspace.run(&line, &[], limits, None).await?;

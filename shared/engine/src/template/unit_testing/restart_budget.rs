@@ -34,6 +34,11 @@ impl RestartBudget {
         (time < self.wall).then_some(time)
     }
 
+    /// Returns the limits of a run of one case, which may have a time of its own.
+    pub fn for_a_case(&self, limits: Limits, own_time: Option<Duration>) -> Limits {
+        Limits { wall: own_time.or(self.shortened()).unwrap_or(limits.wall), ..limits }
+    }
+
     /// Charges a run to the budget. `clock` is the time that the run's last case was given.
     pub fn spend(&mut self, run: &Execution, clock: Duration) {
         let has_hung = match run.end {
