@@ -15,6 +15,7 @@ const FILES: &[(&str, &str)] = &[
     ("import", include_str!("migrations/0003_import.sql")),
     ("courses", include_str!("migrations/0004_courses.sql")),
     ("grades", include_str!("migrations/0005_grades.sql")),
+    ("rounds by index", include_str!("migrations/0006_rounds_by_index.sql")),
 ];
 
 /// Runs the migrations that are due, each in a transaction. Dispatchers that start together take
