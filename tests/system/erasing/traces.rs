@@ -6,6 +6,7 @@ use gradefleet_fleet::store::compression::decompress;
 use sqlx::AssertSqlSafe;
 
 use crate::probes::ageing::tables_of;
+use crate::probes::retrying;
 use crate::support::fleet::redis;
 
 pub const MARKER: &str = "forget-me";
@@ -58,7 +59,10 @@ pub async fn in_redis(namespace: &str) -> BTreeSet<String> {
 }
 
 pub async fn assert_no_trace(namespace: &str) {
-    assert_eq!(traces(namespace).await, BTreeSet::new());
+    // A message that was waiting passes through Redis on its way to being dropped.
+    let settled =
+        async || Some(traces(namespace).await).filter(|it| !it.contains("redis referral"));
+    assert_eq!(retrying("the last referral", settled).await, BTreeSet::new());
 }
 
 /// Shows that the search finds what is there, so that finding nothing later means something.
