@@ -5,7 +5,7 @@ RELEASE := $(TARGET)/release/gradefleet
 IN_EACH_ISOLATION := misbehaviour:: sandbox::
 VM_TESTS := misbehaviour:: separation:: a_verdict_follows a_program_is_confined files_from_earlier_runs
 
-.PHONY: run test test-vm test-cluster soak term pin-release fleet fleet-stop bench dist publish image debug release docker
+.PHONY: run test test-slow test-vm test-cluster soak term pin-release fleet fleet-stop bench dist publish image debug release docker
 
 run: docker
 	@deploy/scripts/run-example
@@ -17,6 +17,9 @@ test: debug
 	deploy/scripts/build-browser
 	deploy/scripts/with-servers --for-tests sh -ec 'cargo test --locked --workspace -- $(ONLY); \
 		$(if $(ONLY),,TEST_ISOLATION=fresh cargo test --locked --workspace --test system -- $(IN_EACH_ISOLATION))'
+
+test-slow:
+	$(MAKE) test ONLY="--ignored compose:: courses::"
 
 test-vm: debug
 	cargo test --locked --workspace --no-run

@@ -17,6 +17,7 @@ jobs:
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: sudo apt-get update && sudo apt-get install --yes shellcheck lua-check
       - run: .ci/run
+      - run: make test-slow
 
   cluster:
     runs-on: ubuntu-24.04

@@ -144,6 +144,7 @@ async fn debians_packages_are_installed_and_a_name_is_never_read_as_shell() {
 }
 
 #[tokio::test]
+#[ignore = "slow: `make test-slow` runs it"]
 async fn a_package_from_npm_is_found_by_require_and_by_import() {
     let files = TestDir::empty();
     files.write_all(
@@ -171,6 +172,7 @@ async fn a_package_from_npm_is_found_by_require_and_by_import() {
 }
 
 #[tokio::test]
+#[ignore = "slow: `make test-slow` runs it"]
 async fn packages_are_added_to_jests_image_when_parameters_are_a_list() {
     let test = "test('six', () => expect(require('./six')).toBe(6))";
     let tests = json!([{"name": "unit_tests", "parameters": [

@@ -48,6 +48,7 @@ fn assert_graded(result: &Value, score: f64, parts: &[&str]) {
 }
 
 #[tokio::test]
+#[ignore = "slow: `make test-slow` runs it"]
 async fn one_fleet_grades_the_manuals_five_kinds_of_course_side_by_side() {
     let (registry, dir) = (Registry::start().await, TestDir::empty());
     let import = ["import", &example("gradescope/autograder"), "leap"];
