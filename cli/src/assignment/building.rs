@@ -8,6 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use gradefleet_engine::assignment::written::WrittenTest;
 use gradefleet_engine::language::Language;
 use gradefleet_engine::without_terminal_codes;
 use gradefleet_fleet::digest;
@@ -33,7 +34,7 @@ impl Document {
     /// Builds each image that is missing or has changed, and puts its name into the assignment.
     pub async fn with_images(mut self, settings: &Settings) -> anyhow::Result<Self> {
         for index in 0..self.recipes.len() {
-            let built = build(&self.recipes[index], settings).await;
+            let built = build(&self.recipes[index], &self.json, settings).await;
             self.rename_image(index, built.with_context(|| self.file.display().to_string())?);
         }
         Ok(self)
@@ -73,7 +74,7 @@ impl Document {
     }
 }
 
-async fn build(recipe: &Recipe, settings: &Settings) -> anyhow::Result<String> {
+async fn build(recipe: &Recipe, assignment: &str, settings: &Settings) -> anyhow::Result<String> {
     let docker = docker::connect().await?;
     let name_for = |text: &str| format!("{REPOSITORY}:{}", &digest::of_text(text)[..24]);
     match &recipe.source {
@@ -96,7 +97,7 @@ async fn build(recipe: &Recipe, settings: &Settings) -> anyhow::Result<String> {
             let language = settings.languages.find(&recipe.language);
             let language = language.map_err(|reason| anyhow::anyhow!("a language {reason}"))?;
             let base = base.clone().unwrap_or_else(|| match language {
-                Language::Node if recipe.uses_jest => {
+                Language::Node if uses_jest(assignment) => {
                     images::for_toolchain(&settings.sandbox, "jest")
                 }
                 _ => images::for_language(&settings.sandbox, language).into(),
@@ -113,6 +114,17 @@ async fn build(recipe: &Recipe, settings: &Settings) -> anyhow::Result<String> {
             Ok(image)
         }
     }
+}
+
+/// Returns true if a test of any type has Jest as its `framework`. The assignment cannot be parsed for
+/// this, since it may name a template that only a fleet has.
+fn uses_jest(assignment: &str) -> bool {
+    let framework = |test: &WrittenTest| {
+        let (_, parameters) = test.type_and_parameters().ok()?;
+        parameters.get("framework")?.string().ok()
+    };
+    let tests = WrittenTest::all_in(assignment).unwrap_or_default();
+    tests.iter().filter_map(framework).any(|name| name == "jest")
 }
 
 /// The names are arguments of each script, so that no shell reads them.
@@ -191,4 +203,22 @@ async fn run(command: &mut Command) -> anyhow::Result<()> {
     let last = lines[lines.len().saturating_sub(LOG_LINES)..].join("\n");
     ensure!(output.status.success(), "Docker ended with these lines:\n{}", many_lines(&last));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jest_is_known_by_the_framework_of_any_test_and_not_by_other_data() {
+        for (test, expected) in [
+            (json!({"name": "unit_tests", "framework": "jest"}), true),
+            (json!({"name": "a_script", "parameters": {"framework": "jest"}}), true),
+            (json!({"name": "unit_tests", "framework": "node"}), false),
+            (json!({"name": "a_request", "body": {"framework": "jest"}}), false),
+        ] {
+            let assignment = json!({"criteria_config": {"base": {"tests": [test]}}});
+            assert_eq!(uses_jest(&assignment.to_string()), expected, "{test}");
+        }
+    }
 }

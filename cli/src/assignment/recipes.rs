@@ -19,7 +19,6 @@ pub struct Recipe {
     /// The name that stands in the assignment. It is a placeholder until the image is built.
     pub image: String,
     pub source: Source,
-    pub uses_jest: bool,
 }
 
 #[derive(Clone)]
@@ -61,7 +60,7 @@ pub(super) fn take_from(assignment: &mut Value, folder: &Path) -> anyhow::Result
     if let Some(setup) = top.get_mut("setup_config").and_then(Value::as_object_mut) {
         for_all = take_stated(setup, folder).context("setup_config")?.or(|| for_all);
     }
-    let (mut recipes, uses_jest) = (Vec::new(), names_jest(&assignment["criteria_config"]));
+    let mut recipes = Vec::new();
     for language in languages {
         let keys = assignment["setup_config"].as_object().into_iter().flat_map(Map::keys);
         let key =
@@ -95,7 +94,7 @@ pub(super) fn take_from(assignment: &mut Value, folder: &Path) -> anyhow::Result
         if is_open(&assignment["setup_config"]) && is_open(&assignment["setup_config"][&key]) {
             let image = format!("{REPOSITORY}:unbuilt-{}-", recipes.len());
             assignment["setup_config"][&key]["image"] = json!(image);
-            recipes.push(Recipe { language, image, source, uses_jest });
+            recipes.push(Recipe { language, image, source });
         }
     }
     Ok(recipes)
@@ -148,18 +147,4 @@ fn beside_the_assignment(folder: &Path) -> Stated {
          To use it, add `dockerfile: Dockerfile` to the assignment. To be rid of this warning, add `dockerfile: false`."
     );
     Stated::NoImage
-}
-
-/// Returns true if a test's `framework` is Jest, whether its parameters are members or a list. The
-/// assignment cannot be parsed for this, since it may name a template that only a fleet has.
-fn names_jest(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(names_jest),
-        Value::Object(members) => {
-            value["framework"] == "jest"
-                || value["name"] == "framework" && value["value"] == "jest"
-                || members.values().any(names_jest)
-        }
-        _ => false,
-    }
 }

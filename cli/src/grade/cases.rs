@@ -6,8 +6,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, bail, ensure};
+use gradefleet_engine::assignment::written::WrittenTest;
 use gradefleet_engine::assignment::{Assignment, Rules};
-use gradefleet_engine::json::{Field, Invalid, Object, quote};
+use gradefleet_engine::json::{Field, Invalid, quote};
 use gradefleet_engine::results::{CaseStatus, TestResult};
 use gradefleet_engine::template::LISTING_CASES;
 use gradefleet_fleet::settings::Settings;
@@ -22,8 +23,6 @@ use crate::report::{SubmissionView, many_lines, one_line};
 
 /// A message names at most this many cases.
 const NAMED_CASES: usize = 5;
-/// No valid assignment has subjects this deep.
-const MAX_DEPTH: usize = 100;
 
 /// A unit test without `cases`.
 struct UnlistedTest {
@@ -66,42 +65,18 @@ pub async fn fill_in(document: Document, settings: &Settings) -> anyhow::Result<
 }
 
 fn gaps_in(json: &str) -> Result<Vec<UnlistedTest>, Invalid> {
-    fn tests_of<'a>(group: &Field<'a>, depth: usize) -> Result<Vec<Field<'a>>, Invalid> {
-        if depth > MAX_DEPTH {
-            return Ok(Vec::new());
-        }
-        let group = group.object()?;
-        let mut tests = group.list("subjects", |subject| tests_of(subject, depth + 1))?.concat();
-        tests.extend(group.list("tests", |test| Ok(test.clone()))?);
-        Ok(tests)
-    }
-    let criteria =
-        Field::parse(json.as_bytes())?.object()?.required("criteria_config")?.object()?;
-    let (mut gaps, mut position) = (Vec::new(), 0);
-    for category in ["base", "bonus", "penalty"] {
-        for test in criteria.optional(category, |group| tests_of(group, 0))?.unwrap_or_default() {
-            if lacks_cases(&test.object()?)? {
-                let text = test.raw().get();
-                let end = text.as_ptr().addr() - json.as_ptr().addr() + text.len() - 1;
-                gaps.push(UnlistedTest { position, end, is_bonus: category == "bonus" });
-            }
-            position += 1;
+    let mut gaps = Vec::new();
+    for (position, test) in WrittenTest::all_in(json)?.iter().enumerate() {
+        if let Ok((test_type, parameters)) = test.type_and_parameters()
+            && test_type == "unit_tests"
+            && parameters.get("cases").is_none()
+        {
+            let text = test.field.raw().get();
+            let end = text.as_ptr().addr() - json.as_ptr().addr() + text.len() - 1;
+            gaps.push(UnlistedTest { position, end, is_bonus: test.category == "bonus" });
         }
     }
     Ok(gaps)
-}
-
-fn lacks_cases(test: &Object) -> Result<bool, Invalid> {
-    let test_type = test.optional("type", Field::string)?.filter(|name| !name.is_empty());
-    if test_type.or(test.optional("name", Field::string)?).as_deref() != Some("unit_tests") {
-        return Ok(false);
-    }
-    let parameters: Value =
-        test.optional("parameters", |json| json.typed("JSON"))?.unwrap_or_default();
-    let mut listed = parameters.as_array().into_iter().flatten();
-    Ok(test.get("cases").is_none()
-        && parameters["cases"].is_null()
-        && !listed.any(|parameter| parameter["name"] == "cases" && !parameter["value"].is_null()))
 }
 
 /// The text is edited in place, because integers of any length must stay as they are.

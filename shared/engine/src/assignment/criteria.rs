@@ -13,7 +13,7 @@ use crate::input::warnings;
 use crate::setup::Setup;
 use crate::template::{AnyTemplate, AnyTestType};
 
-const MAX_DEPTH: usize = 32;
+pub(super) const MAX_DEPTH: usize = 32;
 const MAX_TESTS: usize = 5000;
 
 json_object! {

@@ -12,6 +12,7 @@ mod tests;
 pub mod update;
 #[cfg(test)]
 mod warning_tests;
+pub mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
