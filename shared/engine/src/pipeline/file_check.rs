@@ -20,7 +20,7 @@ impl<'a> Job<'a> {
     pub(super) fn check_files(&self) -> StepResult {
         let submitted: HashSet<_> = self.submission.files.iter().map(|file| &*file.name).collect();
         let setup = self.assignment.setup.block(self.language);
-        let required = HashSet::<_>::from_iter(&setup.required_files);
+        let required = setup.distinct_required_files();
         let missing = setup.missing_files(|name| submitted.contains(name));
         let missing_files = Vec::from_iter(missing.into_iter().map(str::to_owned));
         match missing_files.first().cloned() {
