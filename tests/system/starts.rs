@@ -1,9 +1,9 @@
 //! Tests a worker whose Docker answers, but cannot run a sandbox.
 
-use bollard::{API_DEFAULT_VERSION, Docker};
 use gradefleet_engine::language::Language;
 use gradefleet_engine::platform::Sandboxes;
 use gradefleet_fleet::settings::Settings;
+use gradefleet_worker::docker::{Endpoint, Source, connect_to};
 use gradefleet_worker::sandbox::Pool;
 use redis::AsyncCommands;
 use serde_json::{Value, json};
@@ -117,8 +117,9 @@ async fn sandboxes_start_again_as_soon_as_docker_is_back() {
     let fleet = Fleet::start(&[("SANDBOX__ISOLATION", "fresh")]).await;
     let settings = Settings::from_sources(None, fleet.environment(&[])).unwrap();
     let gate = Gate::before_docker();
-    let docker = Docker::connect_with_unix(&gate.url, 120, API_DEFAULT_VERSION).unwrap();
-    let pool = Pool::open(docker.negotiate_version().await.unwrap(), &settings, 0).await.unwrap();
+    let endpoint =
+        Endpoint { host: gate.url.clone(), source: Source::DockerHost, certificates: None };
+    let pool = Pool::open(connect_to(&endpoint).await.unwrap(), &settings, 0).await.unwrap();
     gate.set(GateState::Closed);
     for _ in 0..2 {
         assert!(pool.take(Language::Python).await.is_err());

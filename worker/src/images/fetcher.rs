@@ -22,8 +22,8 @@ pub(crate) const RECHECK: Duration = Duration::from_secs(5);
 /// then kept a little longer, for the other jobs that have waited.
 const UNREAD_FAILURE_LIFETIME: Duration = Duration::from_secs(600);
 const READ_FAILURE_LIFETIME: Duration = RECHECK.saturating_mul(2);
-/// Jobs keep coming back for an operator's image, so a failure to get one is kept longer once read.
-const OPERATORS_FAILURE_LIFETIME: Duration = Duration::from_secs(30);
+/// Jobs keep coming back for a permanent image, so a failure to get one is kept longer once read.
+const PERMANENT_IMAGE_FAILURE_LIFETIME: Duration = Duration::from_secs(30);
 
 type Fetch = Shared<BoxFuture<'static, Result<(), PlatformError>>>;
 
@@ -80,7 +80,7 @@ impl Fetcher {
         // Only the job that starts the fetch waits, or a class of them would fill every slot.
         let is_under_way = self.lock().fetches.contains_key(image);
         let patience = if is_under_way { Duration::ZERO } else { PATIENCE };
-        match tokio::time::timeout(patience, self.await_fetch(image)).await {
+        match tokio::time::timeout(patience, self.fetch(image)).await {
             Ok(fetched) => fetched.err().map(Absence::NotFetched),
             Err(_) => Some(Absence::OnItsWay),
         }
@@ -89,7 +89,7 @@ impl Fetcher {
     /// Waits until the image is there, and notes that a job uses it.
     pub async fn take(self: &Arc<Self>, image: &str) -> Result<(), PlatformError> {
         if !self.is_present(image) {
-            self.await_fetch(image).await?;
+            self.fetch(image).await?;
         }
         if let Some(usage) = self.lock().present.get_mut(image) {
             (usage.last, usage.has_served) = (Instant::now(), true);
@@ -97,18 +97,28 @@ impl Fetcher {
         Ok(())
     }
 
-    /// Returns the fetch that is under way, or starts one. It goes on if nobody waits for it.
-    fn fetch(self: &Arc<Self>, image: &str) -> Fetch {
+    /// Asks Docker even about an image that it has had, and gets the image if it is missing. Callers
+    /// share one fetch, which goes on if nobody waits for it.
+    pub async fn fetch(self: &Arc<Self>, image: &str) -> Result<(), PlatformError> {
         let start = || {
             let task = tokio::spawn(self.clone().run(image.to_owned()));
             let lost = |_| Err(PlatformError::Unavailable("an image was not fetched".into()));
             task.map(move |ended| ended.unwrap_or_else(lost)).boxed().shared()
         };
-        let State { fetches, expiries, .. } = &mut *self.lock();
-        for (expired, _) in expiries.extract_if(|_, time| *time <= Instant::now()) {
-            fetches.remove(&expired);
-        }
-        fetches.entry(image.to_owned()).or_insert_with(start).clone()
+        let fetch = {
+            let State { fetches, expiries, .. } = &mut *self.lock();
+            for (expired, _) in expiries.extract_if(|_, time| *time <= Instant::now()) {
+                fetches.remove(&expired);
+            }
+            fetches.entry(image.to_owned()).or_insert_with(start).clone()
+        };
+        fetch.await.inspect_err(|_| {
+            let lifetime = match self.is_permanent(image) {
+                true => PERMANENT_IMAGE_FAILURE_LIFETIME,
+                false => READ_FAILURE_LIFETIME,
+            };
+            self.forget_failure_after(image, lifetime);
+        })
     }
 
     /// Returns the names under which jobs know the image with this id, and how they have used it.
@@ -122,23 +132,12 @@ impl Fetcher {
         self.lock().present.remove(image);
     }
 
-    /// Asks Docker even about an image that it has had, and gets the image if it is missing.
-    pub async fn await_fetch(self: &Arc<Self>, image: &str) -> Result<(), PlatformError> {
-        self.fetch(image).await.inspect_err(|_| {
-            let lifetime = match self.is_operators(image) {
-                true => OPERATORS_FAILURE_LIFETIME,
-                false => READ_FAILURE_LIFETIME,
-            };
-            self.forget_failure_after(image, lifetime);
-        })
-    }
-
     fn forget_failure_after(&self, image: &str, wait: Duration) {
         let latest = Instant::now() + wait;
         self.lock().expiries.entry(image.into()).and_modify(|time| *time = latest.min(*time));
     }
 
-    fn is_operators(&self, image: &str) -> bool {
+    fn is_permanent(&self, image: &str) -> bool {
         self.permanent.contains(image) || Recipe::of(image).is_some()
     }
 
@@ -149,7 +148,7 @@ impl Fetcher {
             fetched.unwrap_or_else(|_| Err(anyhow::anyhow!("{image} took too long to get")));
         // A failure of Docker itself is not kept, or it would outlast the outage.
         if fetched.is_err()
-            && (started.elapsed() > PATIENCE || self.is_operators(&image))
+            && (started.elapsed() > PATIENCE || self.is_permanent(&image))
             && super::exists(&self.docker, &image).await.is_ok_and(|exists| !exists)
         {
             self.lock().expiries.insert(image, Instant::now() + UNREAD_FAILURE_LIFETIME);
@@ -176,7 +175,7 @@ impl Fetcher {
         let id = self.docker.inspect_image(image).await?.id.unwrap_or_default();
         let usage = Usage { id: id.clone(), last: Instant::now(), has_served: !is_new };
         self.lock().present.insert(image.to_owned(), usage);
-        if is_new && !self.is_operators(image) {
+        if is_new && !self.is_permanent(image) {
             cache::mark(&self.docker, image, &id).await?;
             self.pulled.notify_one();
         }

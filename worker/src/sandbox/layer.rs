@@ -36,7 +36,7 @@ pub(super) struct Layer {
 
 pub(super) async fn add_agent(host: &Arc<Host>, image: &str) -> anyhow::Result<Layer> {
     // An image that is not in use can be pruned at any time.
-    host.images.await_fetch(image).await?;
+    host.images.fetch(image).await?;
     let inspected = host.docker.inspect_image(image).await;
     let inspected = inspected.with_context(|| format!("the image {image} cannot be used"))?;
     let digest = registry::digest_of(image, &inspected).map(str::to_owned);
