@@ -19,6 +19,7 @@ mod mentions;
 mod node_packages;
 pub mod notes;
 mod outside;
+mod own_folder;
 pub mod paths;
 mod products;
 mod renamed;

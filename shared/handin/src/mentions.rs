@@ -73,6 +73,24 @@ pub fn imported_modules(files: &Files) -> HashSet<String> {
     modules
 }
 
+/// Returns the parts of each name that Python source imports outside any block: `a`, `b` and `c`
+/// for `from a.b import c`. An import within a block may be guarded, or never reached.
+pub fn unconditional_imports(source: &str) -> Vec<Vec<&str>> {
+    let mut imports = Vec::new();
+    for line in source.lines().filter_map(|line| line.split(['#', ';']).next()) {
+        if let Some(modules) = line.strip_prefix("import ") {
+            let modules = modules.split(',').filter_map(|it| it.split_whitespace().next());
+            imports.extend(modules.map(|module| Vec::from_iter(module.split('.'))));
+        } else if let Some((module, names)) =
+            line.strip_prefix("from ").and_then(|rest| rest.split_once(" import "))
+        {
+            let first = names.split([' ', ',', '(', ')']).find(|name| !name.is_empty());
+            imports.push(Vec::from_iter(module.trim().split('.').chain(first)));
+        }
+    }
+    imports
+}
+
 /// Returns each pair of neighbouring parts in the Java files' imports, such as `util/Stack`.
 pub fn java_imports(files: &Files) -> HashSet<String> {
     let mut imports = HashSet::new();

@@ -19,6 +19,8 @@ pub enum Action {
     Entered,
     #[strum(to_string = "Took along, since the work or the assignment names it")]
     TookAlong,
+    #[strum(to_string = "Copied to where the work looks for it")]
+    Copied,
     #[strum(to_string = "Renamed")]
     Renamed,
     #[strum(to_string = "Turned into plain UTF-8")]

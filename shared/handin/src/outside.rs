@@ -8,7 +8,7 @@ use crate::files::Files;
 use crate::item::Item;
 use crate::layout::Layout;
 use crate::mentions::{self, Mentions};
-use crate::paths::{extension, file_name, folder_of, is_shell_script, is_source, stem};
+use crate::paths::{extension, file_name, folder_of, is_shell_script, is_source, module_of, stem};
 
 /// Programs name the folder above theirs in these ways when they put a path together.
 const WAYS_UP: [&str; 5] =
@@ -92,9 +92,4 @@ impl<'a> OutsideNeeds<'a> {
         );
         Ok(())
     }
-}
-
-/// Returns the name under which Python imports the file, or the package that holds it.
-fn module_of(path: &str) -> &str {
-    path.split(['/', '.']).next().unwrap_or_default()
 }

@@ -28,6 +28,11 @@ pub fn file_name(path: &str) -> &str {
     split(path).1
 }
 
+/// Returns the name under which Python imports the file, or the package that holds it.
+pub fn module_of(path: &str) -> &str {
+    path.split(['/', '.']).next().unwrap_or_default()
+}
+
 /// Lists the folders around a path, from the outside in: ``, `a/` and `a/b/` for `a/b/c`.
 pub fn folders_around(path: &str) -> impl Iterator<Item = &str> {
     [""].into_iter().chain(path.match_indices('/').map(|(end, _)| &path[..=end]))

@@ -16,7 +16,7 @@ use crate::paths::{extension, folder_of, is_build_file, is_shell_script, is_sour
 use crate::products::{BuildEvidence, HEAD_BYTES, Product};
 use crate::renamed::{self, NumberedName};
 use crate::search::SearchResult;
-use crate::{encoding, node_packages};
+use crate::{encoding, node_packages, own_folder};
 
 /// A browser saves a link to a page as one of these.
 const SHORTCUTS: [&str; 4] = ["url", "webloc", "lnk", "desktop"];
@@ -62,6 +62,8 @@ impl Work {
         work.add_needed_products(products, &words, layout)?;
         let wants = OutsideNeeds::of(&work.files, &words, layout);
         work.take_along(outside, packed, &wants)?;
+        own_folder::ensure_name_is_unused(&work.folder, &work.files, &words, layout)?;
+        work.add_copies(&words, layout)?;
         work.leave_links(&links, layout)?;
 
         let mut names = work.files.by_name.keys();
@@ -182,6 +184,15 @@ impl Work {
                 let top = item.name.split_inclusive('/').next().unwrap_or_default();
                 self.notes.add(Action::LeftOutside, item.origin_of(top));
             }
+        }
+        Ok(())
+    }
+
+    fn add_copies(&mut self, words: &Mentions, layout: &Layout) -> anyhow::Result<()> {
+        for (name, path) in own_folder::wanted_copies(&self.folder, &self.files, words, layout) {
+            let item = Item { name: path.clone(), ..self.sources[&name].clone() };
+            self.add(&item, Cursor::new(self.files.by_name[&name].clone()))?;
+            self.notes.add(Action::Copied, format!("{name} to {path}"));
         }
         Ok(())
     }

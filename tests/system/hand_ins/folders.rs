@@ -70,6 +70,56 @@ async fn the_one_folder_with_the_required_files_is_the_work() {
 }
 
 #[tokio::test]
+async fn work_that_names_its_own_folder_gets_its_data_there_or_no_score() {
+    let main = |source: &'static [u8]| ("a/src/main.py", source);
+    let [calc, data] = [("a/src/calc.py", CODE), ("a/src/in.txt", b"")];
+    let (plain, copied) = ("calc.py main.py", "in.txt main.py src/in.txt");
+    let no_package = "no score: imports from src";
+    let no_folder = "no score: its folder has another name";
+    let guarded = b"try:\n    import src.calc\nexcept ImportError:\n    import calc";
+    let printed = assert_cases(
+        &requiring(&["main.py"]),
+        &[
+            ("opened", &[main(b"open('src/in.txt')"), data], copied),
+            ("joined", &[main(b"Path('src') / 'in.txt'"), data], copied),
+            ("further", &[main(b"open('a/src/in.txt')"), data], "a/src/in.txt in.txt main.py"),
+            ("beside", &[main(b"open('in.txt')"), data], "in.txt main.py"),
+            ("added", &[main(b"open('src/' + 'in.txt')"), data], copied),
+            ("word", &[main(b"src = open('in.txt')"), data], "in.txt main.py"),
+            (
+                "built",
+                &[
+                    ("lab/main.py", b"# ./lab < lab/in.txt"),
+                    ("lab/in.txt", b""),
+                    ("lab/Makefile", b"lab: main.py"),
+                ],
+                "Makefile in.txt main.py",
+            ),
+            ("back", &[main(b"open('../src/in.txt')"), data], no_folder),
+            ("from", &[main(b"from src.calc import add"), calc], no_package),
+            ("module", &[main(b"from src import calc"), calc], no_package),
+            ("dotted", &[main(b"import os, a.src.calc as calc"), calc], no_package),
+            ("package", &[main(b"from src import add"), ("a/src/__init__.py", CODE)], no_package),
+            (
+                "indirect",
+                &[main(b"import util"), calc, ("a/src/util.py", b"import src.calc")],
+                no_package,
+            ),
+            ("guarded", &[main(guarded), calc], plain),
+            ("comment", &[main(b"# src/main.py\nimport calc # not src.calc"), calc], plain),
+            (
+                "tested",
+                &[main(b"import calc"), calc, ("a/src/test_calc.py", b"import src.calc")],
+                "calc.py main.py test_calc.py",
+            ),
+            ("library", &[("math/main.py", b"import math, calc"), ("math/calc.py", CODE)], plain),
+        ],
+    )
+    .await;
+    printed.assert(2, &["opened: Copied to where the work looks for it: in.txt to src/in.txt."]);
+}
+
+#[tokio::test]
 async fn code_that_a_script_or_a_java_import_needs_from_outside_gives_no_score() {
     let script = ("lab/scripts/run.sh", &b"python3 src/main.py"[..]);
     let outside = "no score: which is outside its folder";
