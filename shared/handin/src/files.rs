@@ -25,4 +25,8 @@ impl Files {
         ensure!(self.by_name.len() <= MAX_FILES, "it has more than {MAX_FILES} files");
         Ok(())
     }
+
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.bytes + bytes <= MAX_REQUEST_BYTES
+    }
 }

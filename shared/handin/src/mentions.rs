@@ -9,6 +9,7 @@ use crate::files::Files;
 use crate::paths::file_name;
 
 const MAX_WORD_BYTES: usize = 255;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 #[derive(Default)]
 pub struct Mentions {
@@ -23,7 +24,7 @@ impl Mentions {
         let words =
             text.split(|letter: char| !letter.is_alphanumeric() && !"_-+./".contains(letter));
         // Only quotes show where a name with spaces starts and ends.
-        let quoted = text.lines().flat_map(|line| line.split(['"', '\'', '`']).skip(1));
+        let quoted = text.lines().flat_map(|line| line.split(QUOTES).skip(1));
         for word in words.chain(quoted).chain([text]).filter(|word| word.len() <= MAX_WORD_BYTES) {
             // The sandbox's working directory is `/app`.
             let path = word.trim_start_matches("/app/").trim_start_matches("./");
@@ -73,11 +74,21 @@ pub fn imported_modules(files: &Files) -> HashSet<String> {
     modules
 }
 
+/// Returns what stands between two quotes on a line, without a leading `./` or a last slash.
+pub fn quoted_paths(source: &str) -> impl Iterator<Item = &str> {
+    let between = source.lines().filter_map(|line| line.rsplit_once(QUOTES));
+    let pieces = between.flat_map(|(line, _)| line.split(QUOTES).skip(1));
+    pieces.map(|piece| piece.trim_start_matches("./").trim_end_matches('/'))
+}
+
 /// Returns the parts of each name that Python source imports outside any block: `a`, `b` and `c`
 /// for `from a.b import c`. An import within a block may be guarded, or never reached.
 pub fn unconditional_imports(source: &str) -> Vec<Vec<&str>> {
     let mut imports = Vec::new();
-    for line in source.lines().filter_map(|line| line.split(['#', ';']).next()) {
+    // Every second piece between triple quotes is text.
+    let code = source.split("\"\"\"").step_by(2).flat_map(|piece| piece.split("'''").step_by(2));
+    let lines = code.flat_map(str::lines).filter(|line| line.len() <= MAX_WORD_BYTES);
+    for line in lines.filter_map(|line| line.split(['#', ';']).next()) {
         if let Some(modules) = line.strip_prefix("import ") {
             let modules = modules.split(',').filter_map(|it| it.split_whitespace().next());
             imports.extend(modules.map(|module| Vec::from_iter(module.split('.'))));

@@ -62,8 +62,9 @@ impl Work {
         work.add_needed_products(products, &words, layout)?;
         let wants = OutsideNeeds::of(&work.files, &words, layout);
         work.take_along(outside, packed, &wants)?;
-        own_folder::ensure_name_is_unused(&work.folder, &work.files, &words, layout)?;
-        work.add_copies(&words, layout)?;
+        let additions = own_folder::additions(&work.folder, &work.files, layout)?;
+        work.add_copies(additions.copies, &words)?;
+        folders.extend(additions.folders);
         work.leave_links(&links, layout)?;
 
         let mut names = work.files.by_name.keys();
@@ -188,10 +189,20 @@ impl Work {
         Ok(())
     }
 
-    fn add_copies(&mut self, words: &Mentions, layout: &Layout) -> anyhow::Result<()> {
-        for (name, path) in own_folder::wanted_copies(&self.folder, &self.files, words, layout) {
+    fn add_copies(
+        &mut self,
+        copies: Vec<(String, String)>,
+        words: &Mentions,
+    ) -> anyhow::Result<()> {
+        for (name, path) in copies {
+            let content = self.files.by_name[&name].clone();
+            // A program that tries both paths can do without a copy that would pass the limit.
+            let tries_both = words.has_path(&name) && words.has_path(&path);
+            if tries_both && !self.files.has_room_for(content.len()) {
+                continue;
+            }
             let item = Item { name: path.clone(), ..self.sources[&name].clone() };
-            self.add(&item, Cursor::new(self.files.by_name[&name].clone()))?;
+            self.add(&item, Cursor::new(content))?;
             self.notes.add(Action::Copied, format!("{name} to {path}"));
         }
         Ok(())

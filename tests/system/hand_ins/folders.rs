@@ -76,6 +76,7 @@ async fn work_that_names_its_own_folder_gets_its_data_there_or_no_score() {
     let (plain, copied) = ("calc.py main.py", "in.txt main.py src/in.txt");
     let no_package = "no score: imports from src";
     let no_folder = "no score: its folder has another name";
+    let large = vec![b'1'; 8 << 20];
     let guarded = b"try:\n    import src.calc\nexcept ImportError:\n    import calc";
     let printed = assert_cases(
         &requiring(&["main.py"]),
@@ -89,7 +90,7 @@ async fn work_that_names_its_own_folder_gets_its_data_there_or_no_score() {
             (
                 "built",
                 &[
-                    ("lab/main.py", b"# ./lab < lab/in.txt"),
+                    ("lab/main.py", b"USAGE = 'lab/in.txt'"),
                     ("lab/in.txt", b""),
                     ("lab/Makefile", b"lab: main.py"),
                 ],
@@ -99,11 +100,43 @@ async fn work_that_names_its_own_folder_gets_its_data_there_or_no_score() {
             ("from", &[main(b"from src.calc import add"), calc], no_package),
             ("module", &[main(b"from src import calc"), calc], no_package),
             ("dotted", &[main(b"import os, a.src.calc as calc"), calc], no_package),
-            ("package", &[main(b"from src import add"), ("a/src/__init__.py", CODE)], no_package),
+            (
+                "package",
+                &[main(b"from src import add"), ("a/src/__init__.py", b"def add(): pass")],
+                no_package,
+            ),
             (
                 "indirect",
                 &[main(b"import util"), calc, ("a/src/util.py", b"import src.calc")],
                 no_package,
+            ),
+            ("project", &[main(b"import src.calc"), calc, ("a/src/src.iml", b"")], no_package),
+            ("written", &[main(b"open('src/out.txt', 'w')")], "main.py src/.keep"),
+            ("fallback", &[main(b"['in.txt', '../src/in.txt']"), data], "in.txt main.py"),
+            (
+                "large",
+                &[main(b"['in.txt', 'src/in.txt']"), ("a/src/in.txt", &large)],
+                "in.txt main.py src/.keep",
+            ),
+            (
+                "unrun",
+                &[
+                    main(b"# Run ../src/main.py < src/in.txt\n'''\nimport src.main\n'''"),
+                    data,
+                    ("a/src/run.sh", b"python3 '../src/main.py'"),
+                    ("a/src/test_main.py", b"import util; open('../src/in.txt')"),
+                    ("a/src/util.py", b"import src.main"),
+                ],
+                "in.txt main.py run.sh test_main.py util.py",
+            ),
+            (
+                "namesake",
+                &[
+                    ("statistics/main.py", b"from statistics import mean"),
+                    ("statistics/__init__.py", b""),
+                    ("statistics/mean.txt", b""),
+                ],
+                "__init__.py main.py mean.txt",
             ),
             ("guarded", &[main(guarded), calc], plain),
             ("comment", &[main(b"# src/main.py\nimport calc # not src.calc"), calc], plain),
